@@ -1,0 +1,1 @@
+"""The only code that touches agy: its binary, processes, settings and files."""

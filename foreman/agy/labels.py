@@ -1,0 +1,67 @@
+"""The captured labels that admit a (model, effort) pair."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from foreman import files, paths
+from foreman.antigravity_native.labels import SHIPPED, Labels
+from foreman.errors import ForemanError
+from foreman.tiers import Tier
+
+FORMAT = 1
+
+
+def store_path() -> Path:
+    return paths.config_dir() / "labels.toml"
+
+
+def _document() -> dict[str, Any]:
+    path = store_path()
+    document = {"format": FORMAT, "captures": {}} | (files.read_toml(path) if path.exists() else {})
+    if document["format"] != FORMAT:
+        detail = f"{path} has format {document['format']!r}, from a newer release."
+        raise ForemanError("config_error", detail, "Upgrade agy-foreman.")
+    entries = document["captures"]
+    for slug, entry in entries.items() if isinstance(entries, dict) else [("", None)]:
+        fields = [entry.get(name) for name in Labels._fields] if isinstance(entry, dict) else [None]
+        if not all(field and isinstance(field, str) for field in fields):
+            detail = f'{path}: [captures."{slug}"] needs a footer and a transcript label.'
+            raise ForemanError("config_error", detail, "Remove it, and capture the pair again.")
+    return document
+
+
+def captures() -> dict[str, dict[str, Any]]:
+    """The user's own captures, by catalog id."""
+    return dict(_document()["captures"])
+
+
+def admitted() -> dict[str, Labels]:
+    own = {slug: Labels(entry["footer"], entry["transcript"]) for slug, entry in captures().items()}
+    return SHIPPED | own
+
+
+def labels_for(tier: Tier) -> Labels:
+    if labels := admitted().get(tier.slug):
+        return labels
+    detail = f"{tier.slug} is not admitted: its labels were never captured."
+    advice = f"Run `agy-foreman capture {tier.flags}`, which spends no quota."
+    raise ForemanError("model_uncaptured", detail, advice)
+
+
+def admit(tier: Tier, labels: Labels, agy_version: str) -> dict[str, str]:
+    import tomli_w
+
+    entry = {
+        "model": tier.model,
+        **({"effort": tier.effort} if tier.effort else {}),
+        **labels._asdict(),
+        "agy_version": agy_version,
+        "captured": time.strftime("%Y-%m-%d"),
+    }
+    paths.config_dir().mkdir(parents=True, exist_ok=True)
+    with files.Lock(paths.config_dir(), wait=True):
+        document = _document()
+        document["captures"][tier.slug] = entry
+        files.replace(store_path(), tomli_w.dumps(document))
+    return entry

@@ -1,0 +1,92 @@
+"""What print mode writes. Exit 0 with SUCCESS can hide a timeout, a denial or an empty reply."""
+
+import re
+from typing import Any, NamedTuple
+
+from foreman.antigravity_native import notices
+from foreman.antigravity_native.log import is_uuid
+from foreman.antigravity_native.steps import load_json
+from foreman.errors import ForemanError
+
+DISPLAY_FIELDS = ("toolAction", "toolSummary")
+_COUNTS = ("input", "output", "thinking", "cache_read")
+_QUIET_FAILURE = re.compile(r"^(?:\[agy\] print timeout|jetski: no output).*", re.MULTILINE)
+
+
+class Printed(NamedTuple):
+    """`fault` is None only for a clean, non-empty answer; the transcript must still prove it."""
+
+    fault: ForemanError | None
+    conversation: str | None
+    text: str
+    structured: Any
+    total_tokens: dict[str, int]  # of the whole conversation
+    step_tokens: dict[str, int]  # of this call's steps
+    turns: int
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _tokens(usages: list[Any]) -> dict[str, int]:
+    listed = [usage for usage in usages if isinstance(usage, dict)]
+    counts = {name: [usage.get(f"{name}_tokens") for usage in listed] for name in _COUNTS}
+    return {
+        name: sum(n for n in values if type(n) is int) for name, values in counts.items() if values
+    }
+
+
+def read_printed(stdout: str, stderr: str, exit_status: int | None) -> Printed:
+    """Takes `json` or `stream-json` output, finished or not."""
+    events = [_object(load_json(line)) for line in stdout.split("\n") if line.startswith("{")]
+    results = [_object(event.get("result", event)) for event in events]
+    envelope = next((result for result in reversed(results) if "status" in result), {})
+    steps = [_object(event.get("step_update")) for event in events]
+    text = envelope.get("response")
+    if not (text and isinstance(text, str)):
+        text = "".join(delta for step in steps if isinstance(delta := step.get("text_delta"), str))
+    ids = (part.get("conversation_id") for part in (envelope, *events))
+    turns = envelope.get("num_turns")
+    return Printed(
+        fault=_fault(envelope, text, stderr, exit_status),
+        conversation=next(filter(is_uuid, ids), None),
+        text=text,
+        structured=envelope.get("structured_output"),
+        total_tokens=_tokens([envelope.get("usage")]),
+        step_tokens=_tokens([step.get("usage") for step in steps if step.get("state") == "DONE"]),
+        turns=turns if type(turns) is int else 0,
+    )
+
+
+def _fault(
+    envelope: dict[str, Any], text: str, stderr: str, exit_status: int | None
+) -> ForemanError | None:
+    status, error = envelope.get("status"), str(envelope.get("error") or "")
+    failed = bool(exit_status) or status != "SUCCESS"
+    # After a success, stderr may still tell of errors that a retry overcame.
+    said = (error, stderr) if failed else ("\n".join(_QUIET_FAILURE.findall(stderr)),)
+    known = next(filter(None, map(notices.recognise, said)), None)
+    denied = envelope.get("denied_actions")
+    if isinstance(denied, list) and denied and (not known or known.code == "permission_required"):
+        action = re.sub(r"\W", "", str(_object(denied[0]).get("action", "command")))
+        detail = f"agy denied a tool that needs the {action} permission."
+        return ForemanError(
+            "permission_required", detail, f"--allow '{action}(TARGET)' would grant it."
+        )
+    if known:
+        return known
+    if envelope.get("finished_reason") == "print_timeout":
+        return ForemanError("timed_out", "agy's print timeout expired.")
+    if status in ("CANCELED", "INTERRUPTED") or envelope.get("finished_reason") == "interrupted":
+        return ForemanError("agy_interrupted", "agy cancelled the turn.")
+    if failed:
+        detail = (
+            f'agy gave no result (exit status {exit_status}): "{notices.quoted(error or stderr)}"'
+        )
+        return ForemanError("agy_failed" if envelope else "agy_exited", detail)
+    if text.strip() or envelope.get("structured_output") is not None:
+        return None
+    if envelope.get("duration_seconds") == 0 and envelope.get("num_turns"):
+        return ForemanError("timed_out", "agy left while the turn was still in progress.")
+    return ForemanError("empty_reply", "The reply is empty.")

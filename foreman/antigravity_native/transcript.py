@@ -1,0 +1,137 @@
+"""Folds transcript rows, as they come, into the facts about the latest turn."""
+
+import re
+from collections import deque
+from typing import NamedTuple
+
+from foreman.antigravity_native.envelope import selection_after, user_request
+from foreman.antigravity_native.steps import Step, Usage, parse_step, read_usage
+
+_TASK_STARTED = re.compile(r"background task with task id: (\S+)(?:\nTask Description: (.*))?")
+_TASK_ENDED = re.compile(r'Task id "([^"\n]+)" (?:finished|was cancel)')
+_WAKE_UP = "a scheduled wake-up"
+
+
+def ended_tasks(step: Step) -> list[str]:
+    return _TASK_ENDED.findall(step.content) if step.type == "SYSTEM_MESSAGE" else []
+
+
+class TurnFacts:
+    """What a request and the rows after it show. Its size does not grow with the turn's text."""
+
+    def __init__(self, request: Step, selection: str | None) -> None:
+        self.request = request
+        self.selection = selection
+        self.last: Step | None = None  # by step index, checkpoints aside
+        self.spoken: Step | None = None  # the last step with the model's text
+        self.row_models: set[str] = set()
+        self.usage: Usage | None = None
+        self.damage: str | None = None
+        self._tasks: dict[str, str] = {}
+        self._ended: set[str] = set()
+        self._scheduled_at: int | None = None
+
+    @property
+    def open_tasks(self) -> tuple[str, ...]:
+        running = [what for task, what in self._tasks.items() if task not in self._ended]
+        return (*running, *([] if self._scheduled_at is None else [_WAKE_UP]))
+
+    def add(self, step: Step) -> None:
+        if usage := read_usage(step.row):
+            self.usage = usage.plus(self.usage)
+        if step.type == "CHECKPOINT":
+            return
+        self._track_tasks(step)
+        if step.is_from_model:
+            self.row_models.add(step.model)
+            if step.content and (not self.spoken or step.index > self.spoken.index):
+                self.spoken = step
+        if not self.last or step.index > self.last.index:
+            self.last = step
+
+    def _track_tasks(self, step: Step) -> None:
+        # A `schedule` wait sends no end message: it is over once a step follows the waiting reply.
+        if self._scheduled_at is not None and self.last and self.last.is_reply:
+            self._scheduled_at = None
+        if any(call.name == "schedule" for call in step.calls):
+            self._scheduled_at = step.index
+        elif step.status == "RUNNING" and (started := _TASK_STARTED.search(step.content)):
+            if self._scheduled_at != step.index - 1:
+                self._tasks[started[1]] = started[2] or started[1]
+        else:
+            self._ended.update(ended_tasks(step))
+
+
+class Continued(NamedTuple):
+    """Under --json-schema agy prompts itself again; those rows continue this request's turn."""
+
+    request: str
+    after: int | None
+
+    def is_opened_by(self, step: Step) -> bool:
+        is_new = self.after is None or step.index > self.after
+        return is_new and user_request(step.content) == self.request
+
+
+class Transcript:
+    """Rows arrive out of order and with gaps. `revision` rises with every row."""
+
+    def __init__(self, continued: Continued | None = None) -> None:
+        self.turn: TurnFacts | None = None
+        self.revision = 0
+        self._selection: str | None = None
+        self._indexes: set[int] = set()
+        self._highest = -1
+        self._recent: deque[Step] = deque(maxlen=12)
+        self._continued = continued
+
+    def feed(self, line: bytes) -> None:
+        if not line.strip():
+            return
+        self.revision += 1
+        if not (step := parse_step(line)):
+            self._damaged("a row is not valid JSON with a step index")
+            if b"USER_SETTINGS_CHANGE" in line:
+                self._selection = None
+            return
+        repeated = step.index in self._indexes
+        if step.is_request:
+            self._open_turn(step, repeated)
+        elif self.turn and step.index > self.turn.request.index:
+            self.turn.add(step)
+        if repeated:
+            self._damaged(f"step {step.index} is written twice")
+        self._indexes.add(step.index)
+        self._highest = max(self._highest, step.index)
+        self._recent.append(step)
+
+    def _damaged(self, how: str) -> None:
+        if self.turn:
+            self.turn.damage = how
+
+    def _open_turn(self, request: Step, rewound: bool) -> None:
+        self._selection = selection_after(request.row, self._selection)
+        earlier = self.turn
+        if earlier and self._continued and self._continued.is_opened_by(earlier.request):
+            earlier.selection = self._selection
+            return
+        self.turn = TurnFacts(request, self._selection)
+        if request.index > self._highest:
+            return
+        ahead = set(filter(self._indexes.__contains__, self._span(request.index)))
+        if rewound:
+            # The old rows stay in the file, but later turns may use their numbers again.
+            self._indexes -= ahead
+            self._highest = request.index
+            return
+        early = [step for step in self._recent if step.index > request.index]
+        if len(early) != len(ahead) or any(step.is_request for step in early):
+            self._damaged(f"the request (step {request.index}) is far out of order")
+        for step in early:
+            self.turn.add(step)
+
+    def _span(self, start: int) -> range | list[int]:
+        """Every used index above `start`, by the shorter way round."""
+        if self._highest - start < len(self._indexes):
+            return range(start + 1, self._highest + 1)
+        return [index for index in self._indexes if index > start]

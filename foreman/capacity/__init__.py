@@ -1,0 +1,1 @@
+"""How much quota is left, and who should take which role."""

@@ -1,0 +1,83 @@
+"""`install` and `package`."""
+
+from pathlib import Path
+
+import click
+
+from foreman.cli import options
+from foreman.text import show
+
+_undo = options.flag("--undo", help="Remove what was installed.")
+
+
+@click.group()
+def install() -> None:
+    """Wire in the hook or the drop-in commands."""
+
+
+@install.command()
+@_undo
+@options.as_json
+def hook(undo: bool, as_json: bool) -> int:
+    """Add our SessionStart block to agy's hooks.json."""
+    from foreman.cli import output
+    from foreman.hosts import install as installing
+
+    path, changed = installing.hook(undo=undo)
+    done = (
+        ("Removed the hook from" if undo else "Added the hook to")
+        if changed
+        else "Nothing to change in"
+    )
+    output.emit({"path": str(path), "changed": changed}) if as_json else show(f"{done} {path}")
+    return 0
+
+
+@install.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option(
+    "--dir", "folder", type=options.FOLDER, default="~/.local/bin", help="Default: ~/.local/bin."
+)
+@_undo
+@options.as_json
+def shims(names: tuple[str, ...], folder: str, undo: bool, as_json: bool) -> int:
+    """Put drop-in commands for other wrappers on PATH.
+
+    NAME is agy-delegate, agy-job, agy-trace, agy-doctor, agy-bridge or gemini. Default: all.
+    """
+    from foreman.cli import output
+    from foreman.hosts import install as installing
+
+    placed = installing.shims(names, Path(folder).expanduser().absolute(), undo=undo)
+    if as_json:
+        output.emit({"shims": [one._asdict() for one in placed]})
+    else:
+        show(
+            "\n".join(
+                f"{one.path}: {one.outcome}" + f"; {one.note}" * bool(one.note) for one in placed
+            )
+        )
+    return 2 * any(one.outcome == "kept" and not undo for one in placed)
+
+
+@click.command()
+@click.argument("host", type=click.Choice(["tessl", "acr", "agy", "claude-code"]))
+@click.option("--out", type=options.FOLDER, required=True, help="A new or empty folder.")
+@click.option(
+    "--name",
+    metavar="OWNER/NAME",
+    default="agy-foreman/agy-foreman",
+    help="Where you will publish it.",
+)
+@options.as_json
+def package(host: str, out: str, name: str, as_json: bool) -> int:
+    """Build a package for a host."""
+    from foreman.cli import output
+    from foreman.hosts.packages import build
+
+    folder = Path(out).absolute()
+    written = build(host, folder, name)
+    output.emit({"out": str(folder), "files": written}) if as_json else show(
+        f"Wrote {len(written)} files to {folder}"
+    )
+    return 0

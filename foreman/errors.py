@@ -1,0 +1,112 @@
+"""Every way that work can stop short: its code, its exit status and the next step."""
+
+from typing import NamedTuple
+
+EXIT_UNCONFIRMED = 16
+EXIT_NEEDS_PERSON = 15
+EXIT_CANCELLED = 130
+
+
+class Cause(NamedTuple):
+    exit_status: int
+    meaning: str
+    next_step: str
+
+
+_INSPECT = "Read `agy-foreman trace` and the working directory before you rely on the work."
+_LOOK = "`agy-foreman peek ID` shows the last screen."
+_DOCTOR = "Run `agy-foreman doctor`."
+
+CAUSES = {
+    "agy_failed": Cause(1, "agy reported an error", _DOCTOR),
+    "agy_exited": Cause(1, "agy ended before the turn did", _DOCTOR),
+    "agy_interrupted": Cause(1, "agy cancelled the turn itself", "Continue it with --resume."),
+    "output_too_large": Cause(1, "agy printed more than the limit", "Ask for a shorter reply."),
+    "herdr_failed": Cause(1, "Herdr is unreachable or refused", "Check Herdr, or use --pane pty."),
+    "integration_missing": Cause(
+        1,
+        "Herdr's agy integration is not installed",
+        "Run `herdr integration install antigravity-cli`.",
+    ),
+    "pane_not_ready": Cause(1, "the screen never became an idle, empty composer", _LOOK),
+    "process_mismatch": Cause(
+        1,
+        "the pane does not run the expected command",
+        "Remove any alias or wrapper that changes agy's arguments or directory.",
+    ),
+    "draft_not_drawn": Cause(1, "the pasted request never showed, so Enter was withheld", _LOOK),
+    "never_sent": Cause(1, "the supervisor died before sending", "It is safe to run it again."),
+    "state_error": Cause(
+        1,
+        "the state folder or ledger can't be used",
+        "Free disk space or mend its permissions, or set XDG_STATE_HOME to another folder.",
+    ),
+    "git_failed": Cause(1, "git could not make the worktree", "Use a repository with a commit."),
+    "quota_unavailable": Cause(1, "agy gave no usable quota reading", _DOCTOR),
+    "usage_error": Cause(2, "an option or an input file is wrong", "See --help."),
+    "config_error": Cause(2, "a config, label, price or host file is wrong", "Mend it and retry."),
+    "tier_refused": Cause(2, "agy may not take this role or round", "Give it to another provider."),
+    "no_candidate": Cause(2, "no worker kind can take a role", "See each candidate's reason."),
+    "name_conflict": Cause(2, "the name belongs to different work", "Choose another --name."),
+    "not_found": Cause(2, "no such assignment or conversation", "See `agy-foreman status`."),
+    "conversation_busy": Cause(2, "another worker holds the conversation", "Wait, or cancel it."),
+    "empty_reply": Cause(3, "the model answered with nothing", "Rephrase the prompt."),
+    "quota_exhausted": Cause(10, "the quota is spent", "`agy-foreman measure` shows the reset."),
+    "not_signed_in": Cause(11, "agy is not signed in", "Run `agy` yourself and sign in."),
+    "not_subscription": Cause(
+        11,
+        "agy would bill an API key, project or gateway",
+        "Remove that override from agy's settings and your shell's start-up files.",
+    ),
+    "timed_out": Cause(12, "the time ran out", "Allow more with --timeout."),
+    "agy_missing": Cause(13, "agy was not found", "Install the Antigravity CLI, or set AGY_BIN."),
+    "agy_too_old": Cause(13, "this agy lacks a needed feature", "Run `agy update`."),
+    "model_unlisted": Cause(14, "the account lacks the model", "Pick one of `agy-foreman models`."),
+    "model_uncaptured": Cause(14, "the model's labels are unknown", "Run `agy-foreman capture`."),
+    "model_substituted": Cause(
+        14, "agy chose another model", "Check the id against `agy-foreman models`."
+    ),
+    "label_unreadable": Cause(14, "the footer's model label is missing or clipped", _LOOK),
+    "trust_required": Cause(15, "agy asks to trust the folder", "If you trust it, add --trust."),
+    "permission_required": Cause(15, "a tool needs a grant", "Add --allow RULE, or --yolo."),
+    "question_asked": Cause(15, "the model asks a question", "Answer it in a follow-up."),
+    "dialog_open": Cause(15, "a menu, survey or first-run screen is open", "Run `agy` once."),
+    "composer_occupied": Cause(15, "the composer holds a draft", "Clear it, and retry."),
+    "plan_mode": Cause(15, "plan mode would rewrite the request", "Leave plan mode, and retry."),
+    "hold_open": Cause(15, "the host foreman has an open hold", "Resume it in the host foreman."),
+    "request_unrecorded": Cause(16, "the transcript never showed the request", _INSPECT),
+    "request_mismatch": Cause(16, "the latest request is not the one sent", _INSPECT),
+    "model_unproven": Cause(16, "the transcript names no model", _INSPECT),
+    "reply_missing": Cause(16, "the turn ended without a final reply", _INSPECT),
+    "marker_missing": Cause(16, "the reply does not end with the bare marker", _INSPECT),
+    "report_missing": Cause(16, "the report is absent, empty or no regular file", _INSPECT),
+    "brief_changed": Cause(16, "the frozen brief was altered", _INSPECT),
+    "transcript_damaged": Cause(16, "the turn has a broken, repeated or cut row", _INSPECT),
+    "conversation_changed": Cause(16, "agy is in another conversation", _INSPECT),
+    "pane_lost": Cause(16, "the pane was closed, replaced or unreadable", _INSPECT),
+    "tasks_killed": Cause(16, "agy left while background tasks ran", _INSPECT),
+    "schema_mismatch": Cause(16, "the result does not fit --schema", "Tighten the prompt."),
+    "cancelled": Cause(130, "the work was stopped on request", "Edits made so far remain."),
+}
+
+
+class ForemanError(Exception):
+    """What was seen (`detail`) and what to do about it (`next_step`)."""
+
+    def __init__(self, code: str, detail: str, next_step: str | None = None) -> None:
+        super().__init__(code, detail, next_step)
+        self.code = code
+        self.detail = detail
+        self.next_step = CAUSES[code].next_step if next_step is None else next_step
+
+    @property
+    def exit_status(self) -> int:
+        return CAUSES[self.code].exit_status
+
+    def __str__(self) -> str:
+        gap = "\n" if "\n" in self.detail else " "
+        return f"{self.detail}{gap}{self.next_step}".strip()
+
+
+def usage_error(detail: str, next_step: str = "") -> ForemanError:
+    return ForemanError("usage_error", detail, next_step)

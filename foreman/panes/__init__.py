@@ -1,0 +1,1 @@
+"""Terminals that agy runs in."""

@@ -1,0 +1,62 @@
+"""What a worker needs from a terminal."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from foreman.agy.processes import Process
+from foreman.antigravity_native import notices
+from foreman.antigravity_native.screen import Screen
+from foreman.errors import ForemanError
+
+
+class PaneSpec(NamedTuple):
+    launch_id: str
+    argv: list[str]
+    cwd: str
+    role: str
+    model: str
+
+
+class Identity(NamedTuple):
+    """`process` is None until agy runs. `session` is None for a pane that names no conversation."""
+
+    process: Process | None
+    session: str | None = None
+
+
+class Pane(Protocol):
+    attended: bool  # a person can answer a dialog in it
+    gone: ForemanError | None  # why agy is no longer there, as of the last `screen`
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What another process needs to find this pane again."""
+
+    def screen(self) -> Screen: ...
+
+    def paste(self, text: str) -> None: ...
+
+    def enter(self) -> None: ...
+
+    def wait(self, timeout: float, wake: Sequence[int] = ()) -> set[int]:
+        """Until the screen changes (a spinner aside) or `wake` is readable; gives the latter."""
+
+    def identity(self) -> Identity: ...
+
+    def show(self, state: str) -> None:
+        """Tell anyone watching how the work stands."""
+
+    def close(self, conversation: str | None = None) -> bool:
+        """End the pane and its processes. False if that has to be tried again later."""
+
+
+def bracketed(text: str) -> str:
+    return f"\x1b[200~{text}\x1b[201~"
+
+
+def exited(how: str, screen: Screen) -> ForemanError:
+    """Rows at the margin are agy's own words; replies are indented."""
+    own = [row for row in screen.text.split("\n")[-6:] if row[:1] not in ("", " ", ">", "─")]
+    return ForemanError(
+        "agy_exited", f'agy {how}. Its last words: "{notices.quoted(" ".join(own))}"'
+    )

@@ -1,0 +1,119 @@
+"""A pane on a pty of our own. It ends with this process."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from ptyprocess import PtyProcess, PtyProcessError
+
+from foreman.agy import environment, processes
+from foreman.antigravity_native.screen import Screen, only_spinner_moved
+from foreman.errors import ForemanError
+from foreman.panes.base import Identity, PaneSpec, bracketed, exited
+from foreman.waiting import ready
+
+# Wide, so that neither the footer nor the turn separator is ever squeezed.
+COLUMNS, ROWS = 200, 60
+_WRITE_SECONDS = 10
+_one_fork = threading.Lock()
+
+
+class PtyPane:
+    attended = False
+
+    def __init__(self, spec: PaneSpec) -> None:
+        self.gone: ForemanError | None = None
+        variables = environment.for_child(spec.launch_id) | {"TERM": "xterm-256color"}
+        try:
+            with _one_fork:
+                self._child = PtyProcess.spawn(
+                    list(spec.argv), spec.cwd, variables, echo=False, dimensions=(ROWS, COLUMNS)
+                )
+                os.set_inheritable(self._child.fd, False)
+        except OSError as error:
+            raise ForemanError("agy_failed", f"Can't start agy on a pty: {error}.") from None
+        self._child.delayafterclose = 0
+        self._descriptor: int = self._child.fd
+        os.set_blocking(self._descriptor, False)
+        self._tree = processes.Tree(spec.launch_id, session=self._child.pid)
+        self._hung_up = False
+
+        from foreman.panes.terminal import Terminal  # loads while agy starts
+
+        self._terminal = Terminal(COLUMNS, ROWS)
+        self._shown = self._terminal.screen()
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return {"kind": "pty", "pid": self._child.pid}
+
+    def screen(self) -> Screen:
+        alive = self._child.isalive()
+        self._drain()
+        self._shown = self._terminal.screen()
+        if not alive:
+            signal = self._child.signalstatus
+            how = f"signal {signal}" if signal else f"status {self._child.exitstatus}"
+            self.gone = exited(f"ended with {how}", self._shown)
+        return self._shown
+
+    def _drain(self) -> None:
+        for _ in range(16):  # endless output must not keep us from the deadline
+            try:
+                data = os.read(self._descriptor, 65536)
+            except BlockingIOError:
+                return
+            except OSError:
+                data = b""
+            if not data:
+                self._hung_up = True
+                return
+            self._terminal.feed(data)
+
+    def wait(self, timeout: float, wake: Sequence[int] = ()) -> set[int]:
+        deadline = time.monotonic() + timeout
+        while not self._hung_up:
+            left = deadline - time.monotonic()
+            woken = ready([self._descriptor, *wake], left)
+            if woken != {self._descriptor}:
+                return woken - {self._descriptor}
+            self._drain()
+            now = self._terminal.screen()
+            settled = now.finished and not self._shown.finished
+            if left <= 0 or settled or not only_spinner_moved(self._shown, now):
+                return set()
+        # The exit follows the hang-up within moments.
+        return ready(wake, min(timeout, 0.01) if self.gone is None else timeout)
+
+    def paste(self, text: str) -> None:
+        self._write(bracketed(text).encode())
+
+    def enter(self) -> None:
+        self._write(b"\r")
+
+    def _write(self, data: bytes) -> None:
+        """Reads while it writes: a child that echoes would otherwise block us both."""
+        deadline = time.monotonic() + _WRITE_SECONDS
+        while data and not self._hung_up and (left := deadline - time.monotonic()) > 0:
+            try:
+                data = data[os.write(self._descriptor, data) :]
+            except BlockingIOError:
+                ready([self._descriptor], left, writers=[self._descriptor])
+                self._drain()
+            except OSError:
+                self._hung_up = True
+
+    def identity(self) -> Identity:
+        return Identity(processes.describe(self._child.pid))
+
+    def show(self, state: str) -> None:
+        """Nobody watches a pty."""
+
+    def close(self, conversation: str | None = None) -> bool:
+        self._tree.end(hang_up=self._child.fileobj.close)
+        with suppress(PtyProcessError):
+            self._child.close()
+        return True

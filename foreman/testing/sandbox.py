@@ -1,0 +1,111 @@
+"""A scratch home with the simulated agy installed in it."""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+_PROGRAM = """\
+#!/bin/sh
+'''exec' {python} -IS "$0" "$@"
+' '''
+import sys
+sys.path.insert(0, {package!r})
+from simulator.main import main
+main({scenario!r}, {records!r})
+"""
+
+
+class Sandbox:
+    """`configure` takes the fields of `simulator.scenario.Scenario`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.home = self.root / "home"
+        self.workspace = self.root / "project"
+        self.agy = self.root / "bin" / "agy"
+        self.data = self.home / ".gemini" / "antigravity-cli"
+        self._records = self.root / "records"
+        self._scenario: dict[str, Any] = {}
+        for folder in (self.workspace, self.agy.parent, self.data, self._records):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.configure()
+        self.set_settings(trustedWorkspaces=[str(self.workspace)])
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {
+            "HOME": str(self.home),
+            "XDG_CONFIG_HOME": str(self.home / ".config"),
+            "XDG_STATE_HOME": str(self.home / ".local" / "state"),
+            "AGY_BIN": str(self.agy),
+            "HERDR_ENV": "",
+            "SIMULATED_AGY_ROOT": str(self.root),
+        }
+
+    def configure(self, **scenario: Any) -> None:
+        """Like an update of agy, this replaces the program."""
+        self._scenario |= scenario
+        draft = self.agy.with_name("agy.new")
+        draft.write_text(
+            _PROGRAM.format(
+                python=shlex.quote(os.path.realpath(sys.executable)),
+                package=str(Path(__file__).parent),
+                scenario=self._scenario,
+                records=str(self._records),
+            ),
+            encoding="utf-8",
+        )
+        draft.chmod(0o755)
+        draft.replace(self.agy)
+
+    def set_settings(self, **settings: Any) -> None:
+        """Change the user's own agy settings."""
+        path = self.data / "settings.json"
+        current = json.loads(path.read_bytes()) if path.exists() else {}
+        path.write_text(json.dumps(current | settings))
+
+    def _events(self, kind: str) -> list[dict[str, Any]]:
+        path = self._records / "events.jsonl"
+        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+        return [event for event in map(json.loads, lines) if event["kind"] == kind]
+
+    @property
+    def starts(self) -> list[dict[str, Any]]:
+        """Every start of agy, with its `argv`, `environment`, `cwd`, `settings` and `pid`."""
+        return self._events("start")
+
+    @property
+    def reads(self) -> list[bytes]:
+        """What agy received, read by read."""
+        return [bytes.fromhex(event["hex"]) for event in self._events("input")]
+
+    @property
+    def received(self) -> bytes:
+        return b"".join(self.reads)
+
+    @property
+    def prompts(self) -> list[str]:
+        return [event["text"] for event in self._events("prompt")]
+
+    @property
+    def moments(self) -> list[dict[str, Any]]:
+        """When (`at`) agy became `ready`, took a `prompt` or `finished` a turn (`what`)."""
+        return self._events("moment")
+
+    def survivors(self) -> list[psutil.Process]:
+        """The simulated agy's processes that are still running, re-parented ones included."""
+        pids = {event["pid"] for kind in ("start", "child") for event in self._events(kind)}
+        found = []
+        for pid in pids:
+            try:
+                process = psutil.Process(pid)
+                if any(str(self.root) in word for word in process.cmdline()):
+                    found.append(process)
+            except psutil.Error:
+                continue
+        return found

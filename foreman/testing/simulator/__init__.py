@@ -1,0 +1,1 @@
+"""The simulated agy: a program of its own that shares no code or constant with the product."""

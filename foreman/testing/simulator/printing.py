@@ -1,0 +1,180 @@
+"""Print mode, and the commands that need no model turn."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+
+from .conversation import Conversation
+from .model import FOREVER, ModelTurn
+from .options import Options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+_LOGIN = (
+    "Authentication required. Please visit the URL to log in: https://login.invalid/?code=SECRET"
+)
+
+
+def _tokens(steps: int) -> dict[str, int]:
+    counts = {"input": 1200, "output": 40, "thinking": 10, "cache_read": 300, "total": 1240}
+    return {f"{name}_tokens": count * steps for name, count in counts.items()}
+
+
+def _quota() -> dict[str, Any]:
+    def group(name: str, prefix: str, weekly: float, short: float) -> dict[str, Any]:
+        def bucket(window: str, left: float, hours: int) -> dict[str, Any]:
+            reset = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + hours * 3600))
+            return {
+                "id": f"{prefix}-{window}",
+                "window": window,
+                "remaining_fraction": left,
+                "reset_time": reset,
+            }
+
+        return {"name": name, "buckets": [bucket("weekly", weekly, 70), bucket("5h", short, 3)]}
+
+    groups = [
+        group("Gemini Models", "gemini", 0.82, 1),
+        group("Claude and GPT models", "3p", 0.64, 0.9),
+    ]
+    return {"name": "usage", "data": {"groups": groups}}
+
+
+class Printer:
+    def __init__(self, options: Options) -> None:
+        self.options, self.scenario = options, options.scenario
+        self.format = options.given.get("--output-format", "text")
+        self.envelope: dict[str, Any] = {"conversation_id": "", "status": "SUCCESS", "response": ""}
+        self.envelope |= {"duration_seconds": 0, "num_turns": 0, "usage": _tokens(0)}
+        limit = options.given.get("--print-timeout", "1h")
+        self.deadline = (
+            time.monotonic() + float(limit[:-1]) * {"s": 1, "m": 60, "h": 3600}[limit[-1]]
+        )
+
+    def _event(self, event: str, **fields: Any) -> None:
+        if self.format == "stream-json":
+            print(json.dumps({"event": event, **fields}), flush=True)
+
+    def _finish(self, status: int = 0, **fields: Any) -> NoReturn:
+        self.envelope |= fields
+        if error := fields.get("error"):
+            self.envelope["status"] = "ERROR"
+            print(f"error: {error}", file=sys.stderr)
+        self._event("result", result=self.envelope)
+        if self.format != "stream-json":
+            print(json.dumps(self.envelope) if self.format == "json" else self.envelope["response"])
+        self.scenario.moment("finished")
+        sys.exit(status)
+
+    def run(self) -> None:
+        faults = self.scenario.faults
+        if "login_prompt" in faults:
+            print(_LOGIN, file=sys.stderr, flush=True)
+        if faults & {"login_prompt", "stuck_splash"}:
+            time.sleep(FOREVER)
+        while "endless_output" in faults:
+            print("y" * 65535)
+        if "signed_out" in faults:
+            print(_LOGIN, file=sys.stderr)
+            self._finish(1, error="authentication failed or timed out")
+        if self.options.complaint:
+            self._finish(1, error=f"invalid model selection: {self.options.complaint}")
+        prompt = self.options.given.get("-p")
+        if prompt is None:
+            if not self.scenario.at_least("1.1.26") or not (
+                prompt := sys.stdin.buffer.read().decode()
+            ):
+                time.sleep(FOREVER)
+            assert prompt
+        commands = "--disable-slash-commands" not in self.options.given
+        if prompt == "/usage" and commands and self.scenario.at_least("1.1.11"):
+            if self.scenario.usage is not None:
+                print(self.scenario.usage)
+                return
+            self._finish(command=_quota())
+        self.scenario.record("prompt", text=prompt)
+        self._converse(prompt)
+
+    def _converse(self, prompt: str) -> None:
+        talk = Conversation(self.options)
+        if talk.warning:
+            print(talk.warning, file=sys.stderr)
+        turn = ModelTurn(talk, prompt)
+        for kind, *facts in turn.play():
+            if not self.envelope["conversation_id"]:
+                self._event(
+                    "init",
+                    conversation_id=talk.id,
+                    init={"model": self.options.given.get("--model")},
+                )
+            self.envelope |= {
+                "conversation_id": talk.id,
+                "num_turns": talk.turns,
+                "duration_seconds": 0.1,
+            }
+            if kind == "task" and (
+                not self.scenario.at_least("1.5.0") or "kills_tasks" in turn.faults
+            ):
+                break
+            if kind in ("think", "task"):
+                self._wait(facts[-1], ignore_limit="hang" in turn.faults)
+            elif kind == "say":
+                self._said(talk, facts[0] + "\n")
+            elif kind == "denied":
+                self._deny(facts[0])
+            elif kind == "error":
+                self._finish(3 if self.scenario.at_least("1.2.6") else 1, error=facts[0])
+            elif kind == "exit":
+                sys.exit(facts[0])
+        if "canceled" in turn.faults:
+            self.envelope["status"] = "CANCELED"
+        self.envelope["usage"] = _tokens(talk.turns)  # cumulative over a resumed conversation
+        if "--json-schema" in self.options.given:
+            self._structure(talk)
+        self._finish()
+
+    def _said(self, talk: Conversation, text: str) -> None:
+        self.envelope["response"] += text
+        update = {"conversation_id": talk.id, "step_index": talk.step - 1, "state": "DONE"}
+        update |= {"step_type": "agent_response", "text_delta": text, "usage": _tokens(1)}
+        self._event("step_update", step_update=update)
+
+    def _structure(self, talk: Conversation) -> None:
+        if "structured" in self.scenario.faults:  # agy prompts itself, as in the recorded stream
+            talk.prompt("Call the finish tool with the result.", set())
+            talk.respond(tool_calls=[{"name": "finish", "args": {}}])
+            self.envelope["structured_output"] = json.loads(self.scenario.reply or "{}")
+
+    def _deny(self, action: str) -> None:
+        if self.scenario.at_least("1.1.13") and not self.scenario.at_least("1.1.20"):
+            self._finish(1, error=f"permission check failed for {action}: user denied permission")
+        if self.scenario.at_least("1.1.27"):
+            self.envelope["denied_actions"] = [{"action": action, "display_name": action.title()}]
+        if not self.envelope["response"]:
+            notice = (
+                f'a tool required the "{action}" permission that headless mode cannot prompt for'
+            )
+            print(f"jetski: no output produced — {notice}, so it was auto-denied.", file=sys.stderr)
+
+    def _wait(self, seconds: float, ignore_limit: bool) -> None:
+        left = self.deadline - time.monotonic()
+        if "early_timeout" in self.scenario.faults and seconds:
+            left, self.envelope["response"] = 0, "Half an ans"
+        time.sleep(seconds if ignore_limit else max(min(seconds, left), 0))
+        if seconds <= left:
+            return
+        if self.scenario.at_least("1.4.11"):
+            self.envelope["finished_reason"] = "print_timeout"
+        if self.scenario.at_least("1.5.0"):
+            self._finish(3, error="print timeout after 5s with the turn still in progress")
+        if not self.scenario.at_least("1.1.28"):
+            self._finish(1, error="timeout waiting for response")
+        print(
+            "[agy] print timeout after 5s with turn in progress; returning partial output",
+            file=sys.stderr,
+        )
+        self._finish()

@@ -1,0 +1,231 @@
+"""Many assignments in one process: a thread pool over `run`."""
+
+import os
+import resource
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from foreman import files
+from foreman.errors import ForemanError, usage_error
+from foreman.ledger import Ledger
+from foreman.text import one_line
+from foreman.waiting import CancelToken
+from foreman.work.assignment import Assignment, Controls, Event, Progress, absolute
+from foreman.work.custody import CONTINUE, as_fault, fingerprint, same_work
+from foreman.work.dispatch import dispatch
+from foreman.work.order import resolve
+from foreman.work.result import Result
+
+DEFAULT_JOBS = 4
+MAX_LINES = 10_000
+_UNKNOWN_RESET = 300.0
+_QUOTA = "quota_exhausted"
+
+
+class Line(NamedTuple):
+    number: int
+    assignment: Assignment
+
+
+def read_lines(text: str, source: str, defaults: dict[str, Any]) -> list[Line]:
+    """Every fault in the file is reported at once, before anything starts."""
+    from pydantic import TypeAdapter, ValidationError
+
+    adapter, known = TypeAdapter(Assignment), set(Assignment.__dataclass_fields__)
+    lines, faults = [], []
+    for number, row in enumerate(text.removeprefix("\ufeff").split("\n"), start=1):
+        if not row.strip():
+            continue
+        try:
+            given = files.parse_object(row, "the JSON")
+            options = {key.replace("-", "_"): value for key, value in given.items()}
+            if unknown := sorted(options.keys() - known):
+                raise usage_error(f"`run` has no option {', '.join(unknown)}.")
+            if isinstance(options.get("allow"), str):
+                options["allow"] = [options["allow"]]
+            lines.append(Line(number, adapter.validate_python(_over(defaults, options))))
+        except ForemanError as error:
+            faults.append(f"line {number}: {error}")
+        except ValidationError as error:
+            first = error.errors()[0]
+            faults.append(f"line {number}: {first['loc'][0]}: {first['msg']}.")
+    return prepare(lines, source, faults)
+
+
+def _over(defaults: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """A line that picks its own model takes no part of the default one."""
+    tier = {"model", "effort", "role"} if {"model", "role", "resume"} & options.keys() else set()
+    place = {"cwd", "worktree"} if "resume" in options else set()
+    return {key: value for key, value in defaults.items() if key not in tier | place} | options
+
+
+def prepare(lines: list[Line], source: str, faults: list[str]) -> list[Line]:
+    """Validate, and name each line after its work rather than its place in the file."""
+    if len(lines) > MAX_LINES:
+        raise usage_error(f"The batch has over {MAX_LINES} lines.", "Split it.")
+    repeats: Counter[str] = Counter()
+    claimed: set[str] = set()
+    prepared = []
+    with Ledger() as ledger:
+        for number, asked in lines:
+            try:
+                asked = replace(asked, pane=asked.pane or "pty").checked("run").with_task()
+                if asked.detach:
+                    raise usage_error("A line can't detach.", "Use `batch --detach`.")
+                repeats[work := fingerprint(asked)] += 1
+                name = (
+                    asked.name
+                    or "batch-"
+                    + fingerprint(replace(asked, task=f"{source}\0{work}\0{repeats[work]}"))[:16]
+                )
+                asked = replace(asked, name=name)
+                claims = {f"the name {name}"}
+                if existing := ledger.named(name):
+                    same_work(existing, asked)
+                elif report := resolve(asked, ledger).assignment.report:
+                    claims.add(f"the report {report}")
+                if twice := claims & claimed:
+                    raise usage_error(f"An earlier line has {twice.pop()}.")
+                claimed |= claims
+                prepared.append(Line(number, asked))
+            except ForemanError as error:
+                faults.append(f"line {number}: {one_line(str(error), 400)}")
+    if faults or not prepared:
+        faults.sort(key=lambda fault: int(fault.split()[1][:-1]))
+        more = [f"and {len(faults) - 20} more"] * (len(faults) > 20)
+        listed = "\n".join([f"{source}:", *faults[:20], *more]) if faults else f"{source} is empty."
+        raise usage_error(listed, "Nothing was started.")
+    return prepared
+
+
+class Batch:
+    def __init__(
+        self,
+        lines: list[Line],
+        cancel: CancelToken,
+        on_event: Callable[[int, Event], object],
+        *,
+        jobs: int = DEFAULT_JOBS,
+        wait_for_quota: bool = False,
+        follow_up: bool = False,
+    ) -> None:
+        if jobs < 1:
+            raise usage_error("--jobs must be at least 1.")
+        self._lines, self._cancel, self._on_event = lines, cancel, on_event
+        self._jobs, self._wait_for_quota, self._follow_up = jobs, wait_for_quota, follow_up
+        self._began = time.time()
+        self._quota_back: float | None = None
+        self._guard = threading.Lock()
+
+    def results(self) -> Iterator[Result]:
+        """In order of completion. Leaving the loop early cancels the rest."""
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < (needed := 64 + 14 * self._jobs):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
+        with ThreadPoolExecutor(self._jobs) as pool:
+            try:
+                for future in as_completed([pool.submit(self._take, line) for line in self._lines]):
+                    yield future.result()
+            except BaseException:
+                self._cancel.cancel()
+                raise
+
+    def _take(self, line: Line) -> Result:
+        controls = Controls(lambda event: self._on_event(line.number, event), self._cancel)
+        try:
+            result = self._carry_out(line, controls)
+        except Exception as error:  # one line's failure touches no other
+            result = replace(Result.refusal(as_fault(error)), name=line.assignment.name)
+        return replace(result, details={**result.details, "line": line.number})
+
+    def _carry_out(self, line: Line, controls: Controls) -> Result:
+        while True:
+            asked, settled = self._next_attempt(line.assignment)
+            if settled:
+                return settled
+            self._pass_quota(controls)
+            result = dispatch(asked, controls)
+            if result.code == _QUOTA:
+                with self._guard:
+                    back = result.details.get("resets_at", time.time() + _UNKNOWN_RESET)
+                    self._quota_back = max(self._quota_back or 0, back)
+            if not (result.code == _QUOTA and not result.sent and self._wait_for_quota):
+                return result
+
+    def _next_attempt(self, asked: Assignment) -> tuple[Assignment, Result | None]:
+        """The line itself, a follow-up to it, or the result that it has already."""
+        with Ledger() as ledger:
+            latest, count = ledger.named(asked.name or ""), 1
+            while latest and (later := ledger.named(f"{asked.name}+{count}")):
+                latest, count = later, count + 1
+        if latest is None:
+            return asked, None
+        if not latest.settled:
+            from foreman.work import follow
+
+            result = follow.wait(latest.id, cancel=self._cancel)[0]
+            return (
+                (asked, result)
+                if result.sent or self._cancel.cancelled
+                else self._next_attempt(asked)
+            )
+        if not (self._follow_up and "resume" in latest.evidence and latest.created < self._began):
+            return asked, Result.of(latest)
+        kept = {
+            key: getattr(asked, key)
+            for key in ("timeout", "grace", "allow", "yolo", "mode", "pane")
+        }
+        report = (
+            latest.report if asked.report and not os.path.lexists(latest.report or "") else None
+        )
+        name = f"{asked.name}+{count}"
+        return Assignment(task=CONTINUE, resume=latest.id, name=name, report=report, **kept), None
+
+    def _pass_quota(self, controls: Controls) -> None:
+        if self._quota_back is not None and not self._wait_for_quota:
+            raise ForemanError(
+                _QUOTA, "Not started: the quota is spent.", "Run the batch again later."
+            )
+        while (left := (self._quota_back or 0) - time.time()) > 0 and not self._cancel.cancelled:
+            until = time.strftime("%a %H:%M", time.localtime(self._quota_back))
+            controls.progress(Event("", "warning", f"waiting for the quota until {until}"))
+            self._cancel.wait(left)
+        if self._cancel.cancelled:
+            raise ForemanError("cancelled", "Not started: the batch was cancelled.", "")
+
+
+def batch(
+    work: str | Path | Iterable[Assignment],
+    *,
+    jobs: int = DEFAULT_JOBS,
+    wait_for_quota: bool = False,
+    follow_up: bool = False,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> Iterator[Result]:
+    """Run a JSON Lines file or some Assignments; yields results as they end.
+
+    Running a file again picks up only what was never sent. Assignments need a `name` for that.
+    """
+    if isinstance(work, str | Path):
+        path = os.path.realpath(absolute(work))
+        lines = read_lines(files.read_text(Path(path)), path, {})
+    else:
+        numbered = [Line(number, one) for number, one in enumerate(work, start=1)]
+        lines = prepare(numbered, f"batch {os.urandom(6).hex()}", [])
+    return Batch(
+        lines,
+        cancel or CancelToken(),
+        lambda _, event: progress and progress(event),
+        jobs=jobs,
+        wait_for_quota=wait_for_quota,
+        follow_up=follow_up,
+    ).results()
