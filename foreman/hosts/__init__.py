@@ -1,0 +1,1 @@
+"""Living inside other tools: the hook, packages and drop-in commands."""

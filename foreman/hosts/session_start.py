@@ -1,0 +1,119 @@
+"""agy's SessionStart hook: gives the worker protocol to an active assignment's conversation.
+
+This file is copied and run on its own. It uses the standard library alone, only reads, and always
+exits 0. It prints nothing for subagents, the user's own conversations or bad input.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+PROTOCOL = """\
+# Worker protocol
+
+A foreman gave you this assignment, and nobody is watching as you work.
+
+- Do what the request or its brief says, and nothing beyond it. Read a brief to its last line.
+- Stay in the working directory. Dispatch no other workers, and don't approve your own work.
+- Write the report to the path that the request names: what you changed, what you ran and what it
+  showed, then a `## Handoff observations` section. Write `unknown` for what you did not check.
+- If you can't go on, ask no question: say why under `## BLOCKED` in the report, and finish.
+- Let background tasks and subagents end before you finish.
+- End your reply, and any later one, with a blank line and then the request's `REPORT:` line,
+  exactly as given: not indented, quoted, fenced or in a list.
+"""
+MAX_INPUT_BYTES = 65536
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_FIRST_CONVERSATION = rf"(?m)^[IWEF]\d{{4}} [^\]\n]*\] Created conversation ({_UUID})"
+_HOST_REQUEST = "New assignment from the team lead."
+
+
+def _read(path: str, limit: int) -> str:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
+            return (stream.read(limit) or b"").decode("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def _objects(paths: list[str]) -> Iterator[dict[str, Any]]:
+    for path in paths:
+        try:
+            yield dict(json.loads(_read(path, 2**23)))
+        except (ValueError, TypeError):
+            continue
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _is_ours(state: str, conversation: str, prompt: str) -> bool:
+    live = os.path.join(state, "agy-foreman", "live")
+    names = os.listdir(live) if os.path.isdir(live) else []
+    for launch in _objects([os.path.join(live, name) for name in names]):
+        if launch.get("active") and _is_alive(launch["owner"]):
+            # The hook fires at the first prompt, often before the supervisor has learnt the id.
+            # A launch's first conversation is its own; those of subagents come later.
+            logged = (
+                None
+                if launch["conversation"]
+                else re.search(_FIRST_CONVERSATION, _read(launch["log"], 2**22))
+            )
+            known = logged[1] if logged else launch["conversation"]
+            if known == conversation or (not known and prompt == launch["active"]["request"]):
+                return True
+    return False
+
+
+def _is_enrolled(state: str, conversation: str, prompt: str, transcript: str) -> bool:
+    host = os.environ.get("FOREMAN_CONTEXT_STATE") or os.path.join(state, "foreman", "state.json")
+    sidecars = [f"{base}.supervision.json" for base in (host, os.path.splitext(host)[0])]
+    for sidecar in _objects(sidecars):
+        for member in filter(lambda member: member.get("active"), sidecar.get("members", [])):
+            enrolled = member["assignment"]
+            session = enrolled.get("native_session")
+            if (session.get("value") if isinstance(session, dict) else session) == conversation:
+                return True
+            # Herdr has no id before the first prompt, so the host enrolls the pane without one.
+            in_its_pane = enrolled.get("pane_id", "") == os.environ.get("HERDR_PANE_ID")
+            if not session and in_its_pane and prompt.startswith(_HOST_REQUEST):
+                opening = _read(transcript, 200)  # a subagent's opens with a system message
+                return not opening or "USER_EXPLICIT" in opening
+    return False
+
+
+def answer(data: bytes) -> dict[str, Any] | None:
+    payload = json.loads(data) if len(data) <= MAX_INPUT_BYTES else {}
+    conversation, transcript = payload.get("conversationId", ""), payload.get("transcriptPath", "")
+    its_own = rf"/{re.escape(conversation)}/\.system_generated/logs/transcript(_full)?\.jsonl\Z"
+    if not (re.fullmatch(_UUID, conversation) and re.search(its_own, transcript)):
+        return None
+    state = os.environ.get("XDG_STATE_HOME", "")
+    state = state if os.path.isabs(state) else os.path.expanduser("~/.local/state")
+    prompt = payload.get("lastUserInput") or ""
+    if _is_ours(state, conversation, prompt) or _is_enrolled(
+        state, conversation, prompt, transcript
+    ):
+        return {"injectSteps": [{"systemMessage": {"systemMessage": PROTOCOL}}]}
+    return None
+
+
+if __name__ == "__main__":
+    try:
+        if steps := answer(sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)):
+            print(json.dumps(steps), flush=True)
+    finally:
+        os._exit(0)  # whatever went wrong, agy's turn goes on
