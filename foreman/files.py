@@ -5,6 +5,7 @@ import json
 import os
 import stat
 import sys
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,7 +14,7 @@ from foreman.errors import ForemanError
 MAX_TEXT_BYTES = 10 * 1024 * 1024
 
 
-def open_regular(path: Path, flags: int = 0, dir_fd: int | None = None) -> BinaryIO:
+def open_regular(path: Path, flags: int = 0, dir_fd: int | None = None) -> BufferedReader:
     """Open a regular file; a FIFO or device is an OSError and never blocks."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | flags, dir_fd=dir_fd)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):

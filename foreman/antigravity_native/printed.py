@@ -41,7 +41,9 @@ def read_printed(stdout: str, stderr: str, exit_status: int | None) -> Printed:
     """Takes `json` or `stream-json` output, finished or not."""
     events = [_object(load_json(line)) for line in stdout.split("\n") if line.startswith("{")]
     results = [_object(event.get("result", event)) for event in events]
-    envelope = next((result for result in reversed(results) if "status" in result), {})
+    envelope: dict[str, Any] = next(
+        (result for result in reversed(results) if "status" in result), {}
+    )
     steps = [_object(event.get("step_update")) for event in events]
     text = envelope.get("response")
     if not (text and isinstance(text, str)):

@@ -33,7 +33,7 @@ def read_windows() -> list[usage.Window]:
 
 
 def _refuse_remote(loaded: Loaded, transport: str) -> None:
-    settings = [("--transport", transport)]
+    settings: list[tuple[str, object]] = [("--transport", transport)]
     for holder in (loaded.config, *loaded.config.agy_kinds):
         extra = holder.model_extra or {}
         settings += [(key, extra.get(key)) for key in ("transport", "remote", "machine")]

@@ -48,7 +48,7 @@ def init(write: bool, force: bool, as_json: bool) -> int:
     from foreman.cli import console, output
     from foreman.cli.capacity import show_quota
 
-    done = setup.init(write=write, force=force, say=output.say, cancel=console.cancel_on_signals())
+    done = setup.init(write=write, force=force, say=say, cancel=console.cancel_on_signals())
     if as_json:
         output.emit(done)
         return 0

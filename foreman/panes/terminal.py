@@ -10,7 +10,7 @@ from collections import defaultdict
 from functools import lru_cache
 
 import pyte
-from pyte.screens import Char, wcwidth
+from pyte.screens import Char, StaticDefaultDict, wcwidth
 
 from foreman.antigravity_native.screen import Screen
 
@@ -117,7 +117,7 @@ class Terminal:
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._pending = ""
         self._rows = [""] * rows
-        self._main_buffer: defaultdict[int, pyte.screens.StaticDefaultDict[int, Char]] | None = None
+        self._main_buffer: dict[int, StaticDefaultDict[int, Char]] | None = None
         self._cursor_visible = True
         self._synchronising = False
 
@@ -167,7 +167,7 @@ class Terminal:
             if on and self._main_buffer is None:
                 grid.save_cursor()
                 self._main_buffer = grid.buffer
-                grid.buffer = defaultdict(grid.buffer.default_factory)
+                grid.buffer = defaultdict(lambda: StaticDefaultDict(grid.default_char))
             elif not on and self._main_buffer is not None:
                 grid.buffer, self._main_buffer = self._main_buffer, None
                 grid.restore_cursor()

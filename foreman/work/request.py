@@ -28,7 +28,7 @@ class Request(NamedTuple):
 def _report_named_in(brief: str, asked: str | None) -> str | None:
     """A brief's own REPORT line sets the path. Placeholders such as <path> don't."""
     lines = re.findall(rf"^\ufeff?{marker.PREFIX}[ \t]*(\S[^\r\n]*)", brief, re.MULTILINE)
-    named = sorted({line.rstrip() for line in lines if line.startswith("/")})
+    named: list[str] = sorted({line.rstrip() for line in lines if line.startswith("/")})
     if asked in named or not named:
         return asked
     if asked or len(named) > 1:

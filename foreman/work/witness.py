@@ -19,7 +19,7 @@ from foreman.work.proof import Expectation, Files, Verdict, judge
 def digest(path: str | Path) -> str | None:
     try:
         with files.open_regular(Path(path), os.O_NOFOLLOW) as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError:
         return None
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 _SELECTION = (
     "\n<USER_SETTINGS_CHANGE>\nThe user changed setting `Model Selection` from {} to {}. "
     "No need to comment on this change if the user doesn't ask about it. If reporting what model "
-    "you are, please use a human readable name instead of the exact string.\n</USER_SETTINGS_CHANGE>"
+    "you are, please use a human readable name instead of the exact string."
+    "\n</USER_SETTINGS_CHANGE>"
 )
 _PREAMBLE = (
     "The following is a <SYSTEM_MESSAGE> not actually sent by the user. It is provided by the "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import select
 import signal
 import sys
@@ -21,6 +22,7 @@ _HINTS = {
     "plan": "Plan mode: research & plan only (shift+tab to cycle)",
 }
 _PASTE_START, _PASTE_END = b"\x1b[200~", b"\x1b[201~"
+_TERMINAL_REPLY = rb"\x1b_G[^\x1b]*\x1b\\|\x1b\[\?[\d;]*(?:c|u|\$y)"  # to the start-up queries
 
 
 class Tui:
@@ -131,6 +133,8 @@ class Tui:
             return
         if not (data := os.read(0, 65536)):
             sys.exit(0)
+        if not (data := re.sub(_TERMINAL_REPLY, b"", data)):
+            return
         self.scenario.record("input", hex=data.hex())
         self.unread += data
         just_pasted = False

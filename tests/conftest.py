@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from herdr_servers import herdr_server
+from hypothesis import settings
+
+from foreman.work import turn
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=150, database=None
+)
+settings.register_profile("fuzz", deadline=None, max_examples=20_000, database=None)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+# Hundreds of commands start in these tests; each would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Shortens the waits that only a faulty agy runs into."""
+    short = {
+        "unclear": 0.6,
+        "label": 1,
+        "draft": 1.5,
+        "receipt": 1.5,
+        "silence": 0.4,
+        "quota_retries": 0.3,
+    }
+    monkeypatch.setattr(turn, "PATIENCE", turn.PATIENCE._replace(**short))
+
+
+@pytest.fixture
+def herdr(agy, monkeypatch):
+    with herdr_server(agy) as server:
+        monkeypatch.setenv("HERDR_SOCKET_PATH", server.socket)
+        monkeypatch.setenv("HERDR_WORKSPACE_ID", "w1")
+        monkeypatch.setenv("HERDR_ENV", "1")
+        yield server
+
+
+@pytest.fixture(params=["pty", "herdr"])
+def pane(request, agy):
+    if request.param == "herdr":
+        server = request.getfixturevalue("herdr")
+        yield request.param
+        assert server.worker_panes() == [], "a pane was left open"
+    else:
+        yield request.param

@@ -1,0 +1,144 @@
+import json
+
+import pytest
+from helpers import CAPTURES, cli, needs_recordings, recordings
+
+from foreman.antigravity_native import dialogs
+from foreman.antigravity_native.screen import read_screen, shows_draft
+from foreman.cli.app import invoke
+from foreman.panes import saved
+from foreman.panes.terminal import Terminal
+
+# The index has no name for onboarding.
+INDEX_STATES = {"onboarding": "other"}
+RULE = "─" * 80
+IDLE = f"{RULE}\n>\n{RULE}\n" + "? for shortcuts".ljust(57) + "Gemini 3.8 Flash · high"
+
+
+def reading_of(name):
+    return read_screen(saved.from_rows((CAPTURES / "screens" / name).read_text("utf-8")))
+
+
+def frames(entry):
+    terminal = Terminal(entry["cols"], entry["rows"] or 60)
+    for byte in (CAPTURES / entry["file"]).read_bytes():
+        terminal.feed(bytes([byte]))
+        yield terminal.screen()
+
+
+@needs_recordings
+@pytest.mark.parametrize("entry", recordings("screens"))
+def test_each_recorded_screen_reads_as_its_index_says(entry, capsys):
+    size = [
+        "--cols",
+        str(entry["cols"]),
+        *(["--rows", str(entry["rows"])] if entry["rows"] else []),
+    ]
+    raw = ["--raw"] * (entry["format"] == "raw-pty")
+    assert invoke(["peek", "--file", str(CAPTURES / entry["file"]), *size, *raw, "--json"]) == 0
+    seen = json.loads(capsys.readouterr().out)
+    seen["state"] = INDEX_STATES.get(seen["state"], seen["state"])
+    for key in ("state", "footer_label", "footer_left", "composer_empty"):
+        assert seen[key] == entry[key], key
+    assert seen["ready"] == bool(entry["ready"])
+
+
+@needs_recordings
+@pytest.mark.parametrize("entry", recordings("screens"))
+def test_one_byte_at_a_time_reads_the_same(entry):
+    data = (CAPTURES / entry["file"]).read_bytes()
+    if entry["format"] == "raw-pty":
+        *_, last = frames(entry)
+        assert last == saved.from_stream(data, entry["cols"], entry["rows"])
+    else:  # saved rows, played as a terminal would show them
+        terminal = Terminal(entry["cols"] + 1, 120)
+        for byte in data.replace(b"\n", b"\r\n"):
+            terminal.feed(bytes([byte]))
+        assert terminal.screen().text == saved.from_rows(data.decode()).text
+
+
+@needs_recordings
+def test_a_recorded_turn_passes_through_draft_and_work_and_is_never_blocked():
+    entry = {"file": "screens/1.1.13-turn-ended.raw", "cols": 110, "rows": 32}
+    readings = [read_screen(screen) for screen in frames(entry)]
+    assert {reading.state for reading in readings} == {"other", "idle", "working"}
+    typed = 'Reply with ONLY these four markdown blockquote lines and nothing else: "> alpha" '
+    typed += '"> beta" "> gamma" "> delta"'
+    assert any(shows_draft(reading.draft or "", typed) for reading in readings if reading.finished)
+    working = [at for at, reading in enumerate(readings) if reading.state == "working"]
+    assert not any(reading.at_rest for reading in readings[working[0] : working[-1]])
+
+
+@needs_recordings
+def test_no_moment_of_a_launch_into_the_trust_dialog_is_ready():
+    entry = {"file": "screens/1.1.13-trust-from-launch.raw", "cols": 110, "rows": 32}
+    assert {read_screen(screen).state for screen in frames(entry)} == {"other", "starting", "trust"}
+
+
+@needs_recordings
+def test_details_of_recorded_screens():
+    assert "Gemini 3.8 Flash (High)" in reading_of("1.2.1-model-fallback-warning.txt").fallback
+    assert "--effort is not" in reading_of("1.4.7-gemini-fallback-warning.tail.ansi").fallback
+    assert reading_of("1.5.13-idle-auto-with-card.txt").fallback is None
+    assert reading_of("1.5.18-custom-statusline-idle.txt").api_key
+    assert not reading_of("1.4.7-sonnet-fresh.txt").api_key
+    quota = reading_of("1.5.15-quota-exhausted-narrow.txt").notice
+    assert quota.code == "quota_exhausted" and "1h7m49s" in quota.detail
+    assert len(reading_of("unknown-idle-tray-subagent-task.txt").background) == 2
+    for name, rule in {
+        "1.5.13-permission-command": "ls",
+        "unknown-subagent-approval-card": "sleep",
+    }.items():
+        assert (
+            dialogs.granting_flag(reading_of(f"{name}.txt").dialog) == f"--allow 'command({rule})'"
+        )
+    draft = reading_of("1.2.0-pasted-placeholder.txt").draft
+    assert shows_draft(draft, "\n".join("x" * 60)) and not shows_draft(draft, "\n".join("x" * 59))
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Do you trust the contents of this project?\n> Yes, I trust this folder\n",
+        "  ⚠ Individual quota reached.\n  Run this command?\n  ↑/↓ Navigate\n",
+        "⚠ Individual quota reached. Resets in 1s.\n\n> again\n\n  Done.\n",
+        "⚠ Conversation already open\n  ⎿  It is open elsewhere.\n",
+    ],
+)
+def test_what_stays_above_a_live_composer_does_not_count(above):
+    assert read_screen(saved.from_rows(above + IDLE)).ready
+
+
+def test_hint_words_that_were_typed_are_a_draft():
+    hinted = IDLE.replace("\n>\n", "\n> Plan mode: research & plan only (shift+tab to cycle)\n")
+    assert read_screen(saved.from_rows(hinted)).composer_empty
+    typed = hinted.replace("? for shortcuts", " " * 15)
+    assert read_screen(saved.from_rows(typed)).composer_empty is False
+
+
+@pytest.mark.parametrize(
+    ("stream", "text"),
+    [
+        ("a\x1b[=0;1u\x1b[<1u\x1b[>4;2m\x1b[?4m\x1b[?6n\x1b[4:3m\x1b[0 qb", "ab"),
+        ("a\x1b_Ga=q,f=32;AAAA\x1b\\\x1bP+q54\x1b\\\x1b]11;?\x07b", "ab"),
+        ("⚠\ufe0f rest 👩\u200d💻 too", "⚠\ufe0f rest 👩\u200d💻 too"),
+        ("main\x1b[?1049h\x1b[Hdialog\x1b[?1049l!", "main!"),
+        ("x\x1b[3b", "xxxx"),
+        ("a\r\nb\x1b[S", "b"),
+        ("a\x1b[T\x1b[Hb", "b\na"),
+        ("\x1b[2Ia\x1b[2Zb\x1b[3`c", "  c     b       a"),
+        ("ab\x1b[sc\x1b[ud", "abd"),
+    ],
+)
+def test_sequences_that_stock_pyte_misreads(stream, text):
+    assert saved.from_stream(stream.encode(), 40, 4).text == text
+
+
+def test_peek_prints_the_four_facts(tmp_path):
+    (tmp_path / "screen").write_bytes(("\ufeff" + IDLE.replace("\n", "\r\n")).encode())
+    assert cli("peek", "--file", tmp_path / "screen", "--cols", 80).out.split("\n")[:4] == [
+        "state: idle",
+        "ready: True",
+        "footer_label: Gemini 3.8 Flash · high",
+        "composer_empty: True",
+    ]
