@@ -3,7 +3,18 @@
 import os
 from pathlib import Path
 
+from foreman.errors import usage_error
+
 EXAMPLE_PROFILE = Path(__file__).with_name("antigravity.example.json")
+
+
+def absolute(path: str | Path = ".") -> str:
+    if "\0" in str(path):
+        raise usage_error(f"{str(path)!r} is not a path.")
+    try:
+        return os.path.abspath(os.path.expanduser(path))
+    except FileNotFoundError:
+        raise usage_error("The current directory no longer exists.", "Change to another.") from None
 
 
 def _xdg(variable: str, default: str) -> Path:

@@ -110,7 +110,8 @@ def fold(data):
 
 
 def request_row(index, text, label=None, source="USER_EXPLICIT"):
-    content = f"<USER_REQUEST>\n{text}\n</USER_REQUEST>\n<ADDITIONAL_METADATA>\nnow\n</ADDITIONAL_METADATA>"
+    content = f"<USER_REQUEST>\n{text}\n</USER_REQUEST>"
+    content += "\n<ADDITIONAL_METADATA>\nnow\n</ADDITIONAL_METADATA>"
     if label is not None:
         content += (
             f"\n<USER_SETTINGS_CHANGE>\nThe user changed setting `Model Selection` from None to "

@@ -95,7 +95,9 @@ class Real(Server):
 
     def _serve(self):
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        self._process = subprocess.Popen([HERDR_BIN, "server"], env=self.environment, **quiet)
+        self._process = subprocess.Popen(
+            [HERDR_BIN, "server"], env=self.environment, start_new_session=True, **quiet
+        )
         until(self._answers)
 
     def _answers(self):

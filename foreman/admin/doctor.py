@@ -16,6 +16,7 @@ from foreman.antigravity_native.catalog import SETTINGS_FLAG, dotted
 from foreman.errors import ForemanError
 from foreman.ledger import Ledger
 from foreman.panes import herdr_socket, kinds
+from foreman.paths import absolute
 from foreman.work.assignment import RULE
 
 _FLAGS = (
@@ -151,7 +152,7 @@ class _Examination:
                 yield Finding(
                     "fail", "settings", text, "Run `agy update`, or turn it off in agy.", 13
                 )
-        if settings.trusts(os.getcwd()) or settings.trusts_repository_of(os.getcwd()):
+        if settings.trusts(here := absolute()) or settings.trusts_repository_of(here):
             yield Finding("ok", "trust", "agy trusts this folder")
         else:
             yield Finding(
@@ -173,7 +174,7 @@ class _Examination:
                 )
 
     def wsl(self) -> Findings:
-        if "microsoft" in os.uname().release.lower() and re.match(r"/mnt/[a-z](/|$)", os.getcwd()):
+        if "microsoft" in os.uname().release.lower() and re.match(r"/mnt/[a-z](/|$)", absolute()):
             yield Finding(
                 "warn",
                 "wsl",

@@ -77,7 +77,7 @@ def init(
     cancel: CancelToken | None = None,
 ) -> dict[str, Any]:
     """`write` adds the element to the host's config; `force` replaces our own."""
-    agy = Agy.find(fresh=True)
+    here, agy = paths.absolute(), Agy.find(fresh=True)
     models = agy.models(fresh=True)
     say(f"Found agy {dotted(agy.version)} with {len(models)} models.")
     host, own = _host_document(write, say), paths.own_config()
@@ -103,23 +103,20 @@ def init(
         )
     elif adding and write:
         with files.Lock(paths.host_config().parent, wait=True):
-            host = files.read_object(
-                paths.host_config(), "config_error"
-            )  # it may have changed meanwhile
+            # It may have changed during the captures.
+            host = files.read_object(paths.host_config(), "config_error")
             written = _save(
                 paths.host_config(), host | {"worker_kinds": [*host["worker_kinds"], element]}, say
             )
     in_effect = bool(config.load().config.agy_kinds)
-    profile = (
-        None if in_effect else paths.EXAMPLE_PROFILE
-    )  # quota is the account's, whatever the rows
+    profile = None if in_effect else paths.EXAMPLE_PROFILE  # any profile shows the quota
     build = element["tiers"].get("build") or next(iter(element["tiers"].values()))
     flags = (
         []
         if in_effect and "build" in element["tiers"]
         else [Tier(build["model"], build.get("effort")).flags]
     )
-    if not Settings().trusts(os.getcwd()):
+    if not Settings().trusts(here):
         if agy.version >= SETTINGS_FLAG:
             flags.append("--trust")
         else:

@@ -1,5 +1,6 @@
 """Finding and ending every process of one launch."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Collection
@@ -62,14 +63,18 @@ def _running(process: psutil.Process) -> bool:
 
 
 class Tree:
-    """The processes that carry a launch's id, their descendants, and our own child's session.
+    """The processes that carry a launch's id, their descendants, and agy's own session.
 
     The id, unlike a pid, still proves ownership after a reboot or when pids have been reused.
+    The session's number is a pid, so it vouches only for what began by the time agy was last seen.
     """
 
-    def __init__(self, launch_id: str, session: int | None = None) -> None:
+    def __init__(
+        self, launch_id: str, session: int | None = None, last_seen: float = math.inf
+    ) -> None:
         self._launch_id = launch_id
-        self._session = session
+        self._session = session if last_seen > psutil.boot_time() else None
+        self._session_ours_until = last_seen + _PIDS_STAY_UNIQUE
         self._bystanders: set[int] = set()
         self._surveyed = 0.0
 
@@ -93,7 +98,8 @@ class Tree:
         return list(filter(_running, found))
 
     def _is_marked(self, process: psutil.Process) -> bool:
-        if os.getsid(process.pid) == self._session:
+        in_session = os.getsid(process.pid) == self._session
+        if in_session and process.create_time() < self._session_ours_until:
             return True
         try:
             return process.environ().get(environment.LAUNCH_VARIABLE) == self._launch_id

@@ -50,12 +50,12 @@ def batch(
     Run's options given here are the lines' defaults. Running the file again picks up only what
     was never sent.
     """
-    from foreman import files
+    from foreman import files, paths
     from foreman.cli import console, output
     from foreman.work import batch as batches
     from foreman.work.result import joint_exit_status
 
-    source = "stdin" if file == "-" else os.path.realpath(file)
+    source = "stdin" if file == "-" else os.path.realpath(paths.absolute(file))
     text = files.read_stdin() if file == "-" else files.read_text(Path(source))
     lines = batches.read_lines(text, source, options.given(defaults))
     settings: dict[str, Any] = {
@@ -124,7 +124,6 @@ class _Board:
         self._say(f"line {number}: {result.status}" + (f" ({result.code})" if result.code else ""))
 
     def _say(self, text: str) -> None:
-
         self._live.console.out(printable(text), highlight=False) if self._live else say(text)
 
     def _table(self) -> Any:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from foreman.cli import options
+from foreman.paths import absolute
 from foreman.text import show
 
 _undo = options.flag("--undo", help="Remove what was installed.")
@@ -48,7 +49,7 @@ def shims(names: tuple[str, ...], folder: str, undo: bool, as_json: bool) -> int
     from foreman.cli import output
     from foreman.hosts import install as installing
 
-    placed = installing.shims(names, Path(folder).expanduser().absolute(), undo=undo)
+    placed = installing.shims(names, Path(absolute(folder)), undo=undo)
     if as_json:
         output.emit({"shims": [one._asdict() for one in placed]})
     else:
@@ -75,7 +76,7 @@ def package(host: str, out: str, name: str, as_json: bool) -> int:
     from foreman.cli import output
     from foreman.hosts.packages import build
 
-    folder = Path(out).absolute()
+    folder = Path(absolute(out))
     written = build(host, folder, name)
     output.emit({"out": str(folder), "files": written}) if as_json else show(
         f"Wrote {len(written)} files to {folder}"

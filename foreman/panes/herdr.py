@@ -10,7 +10,7 @@ from typing import Any
 from foreman import paths, tiers
 from foreman.agy import environment, processes
 from foreman.antigravity_native.log import is_uuid
-from foreman.antigravity_native.screen import Screen, only_spinner_moved
+from foreman.antigravity_native.screen import Screen, only_spinner_moved, read_screen
 from foreman.errors import ForemanError
 from foreman.panes import herdr_socket, saved
 from foreman.panes.base import Identity, PaneSpec, bracketed, exited
@@ -165,7 +165,8 @@ class HerdrPane:
         if self._agy is None:
             self._agy = self._find_agy()
             since_typed = screen.text.replace("\n", "").partition("/agy.log")[2]
-            failed = re.search("not found|Error: ", since_typed)
+            drew = read_screen(screen).state != "other"  # its own screen hides the command line
+            failed = drew or re.search("not found|Error: ", since_typed)
             if self._agy or (time.monotonic() < self._starting_until and not failed):
                 return
         elif (now := processes.describe(self._agy.pid)) and now.started == self._agy.started:

@@ -1,5 +1,6 @@
 """A pane on a pty of our own. It ends with this process."""
 
+import math
 import os
 import threading
 import time
@@ -38,7 +39,8 @@ class PtyPane:
         self._child.delayafterclose = 0
         self._descriptor: int = self._child.fd
         os.set_blocking(self._descriptor, False)
-        self._tree = processes.Tree(spec.launch_id, session=self._child.pid)
+        self._launch_id = spec.launch_id
+        self._ended_at = math.inf
         self._hung_up = False
 
         from foreman.panes.terminal import Terminal  # loads while agy starts
@@ -55,6 +57,7 @@ class PtyPane:
         self._drain()
         self._shown = self._terminal.screen()
         if not alive:
+            self._ended_at = min(self._ended_at, time.time())
             signal = self._child.signalstatus
             how = f"signal {signal}" if signal else f"status {self._child.exitstatus}"
             self.gone = exited(f"ended with {how}", self._shown)
@@ -113,7 +116,8 @@ class PtyPane:
         """Nobody watches a pty."""
 
     def close(self, conversation: str | None = None) -> bool:
-        self._tree.end(hang_up=self._child.fileobj.close)
+        tree = processes.Tree(self._launch_id, self._child.pid, self._ended_at)
+        tree.end(hang_up=self._child.fileobj.close)
         with suppress(PtyProcessError):
             self._child.close()
         return True

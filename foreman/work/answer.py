@@ -251,8 +251,6 @@ def usage_line(result: Result) -> str:
 def log_line(line: str) -> None:
     if path := os.environ.get("AGY_USAGE_LOG"):
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK
-        with (
-            suppress(OSError),
-            open(os.open(path, flags, 0o600), "wb") as log,
-        ):  # the answer matters more
+        # An unwritable log must not cost the answer.
+        with suppress(OSError), open(os.open(path, flags, 0o600), "wb") as log:
             log.write(f"{line}\n".encode())

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from foreman import durations, files
 from foreman.errors import usage_error
 from foreman.panes.kinds import KINDS
+from foreman.paths import absolute
 from foreman.waiting import CancelToken
 
 Location = str | Path
@@ -117,15 +118,6 @@ class Assignment:
         if not os.path.isdir(folder):
             raise usage_error(f"{folder} is not a directory.", "Check --cwd.")
         return folder
-
-
-def absolute(path: Location) -> str:
-    if "\0" in str(path):
-        raise usage_error(f"{str(path)!r} is not a path.")
-    try:
-        return os.path.abspath(os.path.expanduser(path))
-    except FileNotFoundError:
-        raise usage_error("The current directory no longer exists.", "Change to another.") from None
 
 
 def new_id() -> str:

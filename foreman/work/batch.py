@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 from foreman import files
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger import Ledger
+from foreman.paths import absolute
 from foreman.text import one_line
 from foreman.waiting import CancelToken
-from foreman.work.assignment import Assignment, Controls, Event, Progress, absolute
+from foreman.work.assignment import Assignment, Controls, Event, Progress
 from foreman.work.custody import CONTINUE, as_fault, fingerprint, same_work
 from foreman.work.dispatch import dispatch
 from foreman.work.order import resolve

@@ -12,8 +12,9 @@ from foreman.agy.transcripts import TranscriptFile
 from foreman.antigravity_native.envelope import user_request
 from foreman.antigravity_native.screen import read_screen
 from foreman.errors import ForemanError, usage_error
+from foreman.paths import absolute
 from foreman.work import gate, turn
-from foreman.work.assignment import Location, absolute
+from foreman.work.assignment import Location
 from foreman.work.proof import Expectation
 from foreman.work.result import ModelSeen, Result, status_for
 from foreman.work.witness import digest, verdict_on

@@ -152,6 +152,8 @@ class Inquiry:
             piped=self._piped,
             inherit_auth=self.asked.inherit_auth,
         )
+        self.launch.session = self.call.pid
+        self.launch.mark()
         return self.call
 
     def send(self) -> Call:

@@ -37,6 +37,7 @@ class Launch:
         self.log = self.folder / "agy.log"
         self.pane: Pane | None = None
         self.conversation: str | None = None
+        self.session: int | None = None  # of an agy that is the owner's own child
         self._locks = [files.Lock(self.folder, wait=wait)]
         self._marker = paths.state_folder("live") / id
 
@@ -50,7 +51,7 @@ class Launch:
         with suppress(ForemanError):
             marker = files.read_object(launch._marker)
             launch.pane = kinds.find_again(marker["pane"])
-            launch.conversation = marker["conversation"]
+            launch.conversation, launch.session = marker["conversation"], marker["session"]
         return launch
 
     def mark(self, active: Mapping[str, Any] | None = None) -> None:
@@ -58,6 +59,7 @@ class Launch:
         marker = {
             "owner": os.getpid(),
             "pane": self.pane.record if self.pane else {},
+            "session": self.session,
             "log": str(self.log),
             "conversation": self.conversation,
             "active": active,
@@ -92,12 +94,16 @@ class Launch:
             elif not processes_ended:
                 from foreman.agy.processes import Tree
 
-                Tree(self.id).end()
+                Tree(self.id, self.session, self._last_sign_of_life()).end()
                 processes_ended = True
             if processes_ended:
                 self._marker.unlink(missing_ok=True)
         finally:
             self.release()
+
+    def _last_sign_of_life(self) -> float:
+        signs = filter(Path.exists, (self._marker, self.log))
+        return max((path.stat().st_mtime for path in signs), default=0)
 
     def release(self) -> None:
         for lock in self._locks:

@@ -82,6 +82,7 @@ class Session:
         launch.mark()
         spec = PaneSpec(launch.id, argv, order.cwd, role, order.tier.slug)
         launch.pane = kinds.open_pane(order.assignment.pane or "pty", spec)
+        launch.session = launch.pane.record.get("pid")
         launch.mark()
         facts = {"id": launch.id, "argv": argv, "agy": dotted(agy.version), "glyph": order.glyph}
         return cls(launch, facts, order.cwd)

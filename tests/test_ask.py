@@ -1,0 +1,244 @@
+import json
+import stat
+from pathlib import Path
+
+import pytest
+from helpers import CAPTURES, FLASH, SONNET, cli, needs_recordings, recordings, write
+
+import foreman
+from foreman.antigravity_native.printed import read_printed
+
+VERSIONS = ("1.1.10", "1.1.13", "1.1.26", "1.1.28", "1.4.11", "1.5.14")
+RECORDED = {
+    "1.1.12-signed-out.json": "not_signed_in",
+    "1.2.14-denied-command.json": "permission_required",
+    "1.2.14-denied-command.stderr.txt": "permission_required",
+    "1.3.5-capacity-429.result.ndjson": "quota_exhausted",
+    "1.3.5-effort-conflict.result.ndjson": "model_unlisted",
+    "1.3.5-timeout-looks-successful.result.ndjson": "timed_out",
+    "1.5.14-empty-prompt.json": "agy_failed",
+    "1.5.14-success-stdin-prompt.json": None,
+    "1.5.x-timeout.trimmed.json": "timed_out",
+    "2026-08-stream-plain.ndjson": None,
+    "2026-08-stream-structured.ndjson": None,
+    "2026-09-stream-resumed.ndjson": None,
+    "2026-10-27-individual-quota.json": "quota_exhausted",
+    "individual-quota.stderr.txt": "quota_exhausted",
+    "pre-1.1.28-timeout.result.ndjson": "timed_out",
+}
+SCHEMA = {
+    "type": "object",
+    "properties": {"ok": {"type": "boolean"}},
+    "required": ["ok"],
+    "additionalProperties": False,
+}
+
+
+@needs_recordings
+@pytest.mark.parametrize("entry", recordings("print"))
+def test_each_recording_is_classified(entry):
+    path = CAPTURES / entry["file"]
+    text = path.read_text("utf-8")
+    printed = read_printed("", text, 0) if "stderr" in path.name else read_printed(text, "", 0)
+    assert (printed.fault and printed.fault.code) == RECORDED[path.name]
+    if "resumed" in path.name:
+        assert (printed.step_tokens["input"], printed.total_tokens["input"]) == (21476, 49032)
+    if "structured" in path.name:
+        assert printed.structured == {"ok": True}
+
+
+def test_the_reply_is_alone_on_stdout_and_agy_starts_once(agy):
+    agy.configure(
+        reply="RESOURCE_EXHAUSTED means quota reached.\n├── \x1b[2Jtree",
+        fault="out_of_order orphan",
+    )
+    cli("ask", "warm")
+    warm = len(agy.starts)
+    ran = cli("ask", stdin="A secret question\n", env={"AGY_USAGE_LOG": str(agy.root / "usage")})
+    assert (ran.status, ran.out) == (
+        0,
+        "RESOURCE_EXHAUSTED means quota reached.\n├── \\x1b[2Jtree\n",
+    )
+    assert len(agy.starts) == warm + 1 and agy.prompts[-1] == "A secret question"
+    assert ran.err == (agy.root / "usage").read_text()
+    line = json.loads(ran.err.removeprefix("AGY_USAGE "))
+    assert (line["model"], line["tier"], line["usage"]["total"]) == (
+        "Gemini 3.8 Flash (High)",
+        "flash",
+        1240,
+    )
+
+
+@pytest.mark.parametrize("version", ["1.1.10", "1.5.14"])
+@pytest.mark.parametrize(
+    "prompt", ["secret", "/usage secret", pytest.param("secret " * 30_000, id="long")]
+)
+def test_the_prompt_is_never_in_a_process_listing_or_a_command(agy, version, prompt):
+    agy.configure(version=version)
+    assert foreman.ask(prompt).delivered
+    assert "secret" not in json.dumps(agy.starts[-1]["argv"])
+    (sent,) = agy.prompts
+    assert sent == prompt or Path(sent.split()[1]).read_text() == prompt
+
+
+@pytest.mark.parametrize("fault", ["", "no_twin"])
+def test_a_10_mb_reply_arrives_whole(agy, fault):
+    agy.configure(reply_bytes=10_000_000, fault=fault)
+    result = foreman.ask("x")
+    assert result.delivered and result.response.count("Línea") == 400_000
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(
+    ("fault", "code", "kept"),
+    [
+        ("early_timeout", "timed_out", "Half an ans"),
+        ("command", "permission_required", None),
+        ("out_of_order command write", "permission_required", None),
+        ("background kills_tasks", "tasks_killed", "Started it."),
+        ("empty", "empty_reply", None),
+        ("quota", "quota_exhausted", None),
+    ],
+)
+def test_what_success_can_hide_gets_its_own_code_on_every_version(agy, version, fault, code, kept):
+    agy.configure(version=version, fault=fault, think_seconds=0.01)
+    result = foreman.ask("x")
+    assert (result.code, result.response, len(agy.prompts)) == (code, kept, 1)
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "status"),
+    [
+        ("fallback", "model_substituted", 16),
+        ("altered_request", "request_mismatch", 16),
+        ("no_selection", "model_unproven", 16),
+        ("canceled", "agy_interrupted", 1),
+    ],
+)
+def test_unproven_text_is_still_printed(agy, fault, code, status):
+    agy.configure(fault=fault)
+    ran = cli("ask", "x y")
+    assert (ran.status, ran.out) == (status, "Done.\n") and code in ran.err
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [
+        ("hang", "timed_out"),
+        ("login_prompt", "not_signed_in"),
+        ("crash orphan", "agy_exited"),
+        ("endless_output", "output_too_large"),
+    ],
+)
+def test_a_misbehaving_agy_is_ended_with_all_its_processes(agy, fault, code):
+    agy.configure(fault=fault)
+    result = foreman.ask("x", timeout=1.5 if fault == "hang" else 60)
+    assert result.code == code and not agy.survivors()
+    assert result.response == ("Half an ans" if fault == "hang" else None)
+    assert not any(b"SECRET" in path.read_bytes() for path in agy.home.rglob("*") if path.is_file())
+
+
+def test_choosing_the_model(agy, monkeypatch):
+    assert foreman.ask("x", model="claude sonnet 4.6 (thinking)").model.requested == SONNET
+    assert foreman.ask("x", tier="pro", effort="low").model.transcript == "Gemini 3.1 Pro (Low)"
+    agy.configure(catalog="new")
+    missing = foreman.ask("x", tier="flash-lo")
+    assert (missing.exit_status, missing.sent) == (
+        14,
+        False,
+    ) and "AGY_FOREMAN_TIER_FLASH_LO" in missing.message
+    monkeypatch.setenv("AGY_FOREMAN_TIER_FLASH_LO", "gemini-4-argon-low")
+    assert foreman.ask("x", tier="flash-lo").delivered
+
+
+def test_a_follow_up_keeps_its_model_and_counts_its_own_tokens(agy):
+    first = foreman.ask("x", model=SONNET)
+    second = foreman.ask("x", resume=first.id)
+    assert (second.conversation_id, second.usage, second.model) == (
+        first.conversation_id,
+        first.usage,
+        first.model,
+    )
+    assert foreman.ask("x").conversation_id != first.conversation_id
+    agy.configure(fault="forgets")
+    assert foreman.ask("x", resume=first.id).code == "conversation_changed"
+
+
+def test_ask_can_detach_and_be_cancelled(agy):
+    slow = cli("ask", "[sim:hang]", "--detach").out.strip()
+    assert foreman.cancel(slow).status == "cancelled" and not agy.survivors()
+    assert cli("wait", foreman.ask("[sim:think=0.5]", detach=True).id).out == "Done.\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "task", "delivered"),
+    [
+        ({"read_only": True}, "[sim:write]", False),
+        ({"type": "review"}, "[sim:command]", False),
+        ({"type": "implement"}, "[sim:write]", True),
+        ({"type": "implement"}, "[sim:command]", False),
+        ({"type": "implement", "allow": ["command(pytest)"]}, "[sim:command]", True),
+        ({"type": "implement"}, "[sim:write=../outside]", False),
+    ],
+)
+def test_types_and_read_only_are_enforced_over_the_users_own_rules(agy, options, task, delivered):
+    agy.set_settings(permissions={"allow": ["command(*)", f"write_file({agy.workspace})"]})
+    assert foreman.ask(task, **options).delivered is delivered
+    assert (agy.workspace / "new.txt").exists() is (delivered and "write" in task)
+
+
+def test_files_travel_as_read_only_copies(agy):
+    originals = [write(agy.root / folder / "photo.png", folder) for folder in "ab"]
+    assert foreman.ask("look", files=originals).delivered
+    copies = sorted(Path(agy.prompts[0].split()[-1]).iterdir())
+    assert sorted(copy.read_text() for copy in copies) == ["a", "b"]
+    assert {stat.S_IMODE(copy.stat().st_mode) for copy in copies} == {0o400}
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--dir", "/"],
+        ["--dir", "~"],
+        ["--dir", "gone"],
+        ["--file", "gone"],
+        ["--read-only", "--yolo"],
+        ["--tier", "x"],
+    ],
+)
+def test_bad_options_start_nothing(agy, flags):
+    assert (cli("ask", "x", *flags).status, agy.starts) == (2, [])
+
+
+def test_the_subscription_is_used_unless_told_otherwise(agy, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "set")
+    for inherit in (False, True):
+        foreman.ask("x", inherit_auth=inherit)
+        assert ("GEMINI_API_KEY" in agy.starts[-1]["environment"]) is inherit
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault", "fits"),
+    [
+        ('{"ok": true}', "structured", True),
+        ('```json\n{"ok": true, "toolAction": "x", "toolSummary": "y"}\n```', "", True),
+        ('{"ok": 1}', "structured", False),
+        ('{"ok": true, "other": 1}', "", False),
+        ('Here:\n```json\n{"ok": true}\n```', "", False),
+        ('{"ok": true}\n{"ok": false}', "", False),
+    ],
+)
+def test_a_schema_is_enforced(agy, reply, fault, fits):
+    agy.configure(reply=reply, fault=fault)
+    result = foreman.ask("x", schema=write("s.json", "\ufeff" + json.dumps(SCHEMA)))
+    assert (result.code, result.response) == (
+        (None, '{"ok": true}') if fits else ("schema_mismatch", reply)
+    )
+
+
+def test_a_dry_run_starts_nothing(agy):
+    ran = cli("ask", "secret", "--dry-run", "--type", "search")
+    assert (
+        ran.out.startswith(f"agy --model {FLASH}") and "secret" not in ran.out and agy.starts == []
+    )
+    assert "read_url(*)" in ran.err

@@ -1,0 +1,83 @@
+import datetime
+
+import pytest
+from helpers import CAPTURES, SONNET, as_lines, cli, needs_recordings, reply_row, row, write
+
+import foreman
+from foreman import paths
+from foreman.work import cost, trace
+
+
+def test_trace_shows_steps_and_failed_commands_without_escapes(agy):
+    agy.configure(reply="\x1b[31mred")
+    result = foreman.run("[sim:command=false --x]", model=SONNET, yolo=True)
+    steps = cli("trace", result.id[:6]).out
+    assert steps == cli("trace", "--last").out == cli("trace", result.conversation_id).out
+    assert "[0] USER_INPUT DONE [sim" in steps and "\x1b" not in steps
+    assert "exit=3 ok\n    $ false --x" in cli("trace", "--last", "--audit").out
+
+
+@needs_recordings
+@pytest.mark.parametrize("name", ["transcript.jsonl", "transcript_full.jsonl"])
+def test_the_audit_of_recorded_commands(name):
+    (failed,) = trace.audit(CAPTURES / "sdk-transcripts" / "d_tools" / name)["failed_commands"]
+    assert (
+        failed["exit_code"] == 3
+        and failed["command"].endswith("exit 3")
+        and failed["output"] == "oops"
+    )
+    (denied,) = trace.audit(CAPTURES / "sdk-transcripts" / "d_denied" / name)["failed_commands"]
+    assert denied["command"] == "echo no"
+
+
+def test_a_failed_background_command_is_traced_to_its_line(tmp_path):
+    call = reply_row(1, "", tool_calls=[{"name": "run_command", "args": {"CommandLine": "make"}}])
+    ended = 'Task id "c/task-2" finished with result:\nCommand exited with code 2.'
+    path = write(
+        tmp_path / "t", as_lines([call, row(5, "SYSTEM", "SYSTEM_MESSAGE", content=ended)])
+    )
+    assert [one["command"] for one in trace.audit(path)["failed_commands"]] == ["make"]
+
+
+def test_prices_follow_their_dates_and_unknown_stays_unknown(agy):
+    def price(model, day, **tokens):
+        return cost.cost([cost.Spend("a", model, datetime.date.fromisoformat(day), tokens)])[
+            "total"
+        ]["usd"]
+
+    assert [
+        price("gemini-3.8-flash-low", day, input=10**6) for day in ("2026-12-31", "2027-01-01")
+    ] == [0.75, 1.5]
+    assert price("gemini-4-argon-low", "2027-01-01", input=1) is None
+    assert price("gemini-3.1-pro-low", "2027-01-01", cache_read=1) is None
+    write(paths.config_dir() / "prices.toml", '[[price]]\nmodel = "gemini-*"\ninput = 4')
+    assert price("gemini-3.8-flash-low", "2027-01-01", input=10**6) == 4
+
+
+def test_cost_groups_the_ledger(agy):
+    ids = [foreman.run("x", model=SONNET).id, foreman.ask("x", model="gpt-oss-120b-medium").id]
+    priced = cli("cost", "--by", "assignment", "--json").json
+    assert [(one["assignment"], one["usd"]) for one in priced["rows"]] == [
+        (ids[0], 0.00858),
+        (ids[1], None),
+    ]
+    assert "$0.0086 + unknown" in cli("cost", "--by", "day").out
+
+
+def test_a_claude_code_log_counts_each_message_once(agy):
+    def line(id, output):
+        usage = {
+            "input_tokens": 10**6,
+            "output_tokens": output,
+            "cache_creation_input_tokens": 10**6,
+        }
+        return {
+            "timestamp": "2026-10-01T12:00:00Z",
+            "message": {"id": id, "model": "claude-sonnet-4-5", "usage": usage},
+        }
+
+    log = write(
+        "log.jsonl", as_lines([line("a", 1), line("a", 10**6), {"type": "user"}]) + "{broken"
+    )
+    total = cli("cost", "--claude-log", log, "--claude-log", log, "--json").json["total"]
+    assert (total["count"], total["usd"]) == (1, 3 + 15 + 3.75)

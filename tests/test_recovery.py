@@ -1,0 +1,150 @@
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+from helpers import SONNET, cli, logs_of, start, supervisor_of, until
+
+import foreman
+from foreman.ledger import Ledger
+from foreman.work.launch import live_launches
+
+STATES = ("reserved", "launched", "sending", "accepted", "replied")
+# Dies by SIGKILL straight after the ledger takes a state, or just before it would settle.
+_DYING = """
+import os, sys, foreman
+from foreman.ledger import Ledger, UNSETTLED
+point, reserve, update = sys.argv[1], Ledger.reserve, Ledger.update
+def die_at(state):
+    if state == point: os.kill(os.getpid(), 9)
+def reserving(self, record):
+    record = reserve(self, record); die_at("reserved"); return record
+def updating(self, record, **changes):
+    if "conversation" in changes and point == "unrecorded":
+        while "finished" not in open(sys.argv[3]).read(): pass
+        die_at(point)
+    if changes.get("state", "reserved") not in UNSETTLED: die_at("replied")
+    record = update(self, record, **changes); die_at(changes.get("state")); return record
+Ledger.reserve, Ledger.update = reserving, updating
+(foreman.ask if "[ask]" in sys.argv[2] else foreman.run)(sys.argv[2], model="claude-sonnet-4-6")
+"""
+
+
+def die_at(agy, point, task="x"):
+    events = agy.root / "records" / "events.jsonl"
+    assert subprocess.run([sys.executable, "-c", _DYING, point, task, events]).returncode == -9
+
+
+@pytest.mark.parametrize(
+    ("point", "task", "status"),
+    [
+        ("reserved", "x", "refused"),
+        ("launched", "x", "refused"),
+        ("sending", "x", "unconfirmed"),
+        ("accepted", "[sim:hang]", "unconfirmed"),
+        ("unrecorded", "[sim:orphan]", "delivered"),
+        ("unrecorded", "[sim:transcript_model]", "unconfirmed"),
+        ("replied", "x", "delivered"),
+        ("launched", "[ask]", "refused"),
+        ("accepted", "[ask] [sim:hang]", "unconfirmed"),
+        ("replied", "[ask]", "delivered"),
+    ],
+)
+def test_recover_settles_each_state_once(agy, point, task, status):
+    agy.configure(fault="ignores_signals")
+    die_at(agy, point, task)
+    prompts = agy.prompts
+    (result,) = foreman.recover()
+    assert (result.status, result.sent) == (status, status != "refused"), result.message
+    assert foreman.recover(result.id) == [result] and foreman.recover() == []
+    assert agy.prompts == prompts and not agy.survivors() and live_launches() == []
+
+
+def test_a_copy_of_the_transcript_proves_nothing(agy):
+    die_at(agy, "replied")
+    (conversation,) = os.listdir(agy.data / "brain")
+    logs_of(agy).parent.mkdir(parents=True)
+    shutil.move(logs_of(agy, conversation), logs_of(agy))
+    assert foreman.recover()[0].status == "unconfirmed"
+
+
+@pytest.mark.parametrize("command", ["status", "wait"])
+def test_status_and_wait_notice_a_dead_supervisor(agy, command):
+    id = foreman.run("[sim:hang]", model=SONNET, detach=True).id
+    os.kill(supervisor_of(id), signal.SIGKILL)
+    assert cli(command, id, "--json").json["status"] == "unconfirmed"
+
+
+def test_recover_leaves_live_work_and_strangers_alone(agy):
+    id = foreman.run("[sim:hang]", model=SONNET, detach=True).id
+    die_at(agy, "sending")
+    with Ledger() as ledger, subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
+        dead = ledger.unsettled()[-1]  # its pid now belongs to another program
+        ledger.update(
+            dead, launch={**dead.launch, "pid": stranger.pid, "pane": {"pid": stranger.pid}}
+        )
+        assert [result.id for result in foreman.recover()] == [dead.id]
+        assert stranger.poll() is None
+    assert foreman.status(id).status == "running" and foreman.cancel(id).status == "cancelled"
+
+
+def test_recover_ends_a_worker_that_died_between_assignments(agy):
+    agy.configure(fault="ignores_signals orphan")
+    program = (
+        f"import os, foreman; foreman.Worker.launch(model='{SONNET}').assign('x'); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert agy.survivors()
+    assert foreman.recover() == [] and not agy.survivors()
+
+
+def reached(agy, state):
+    with Ledger() as ledger:
+        record = next(iter(ledger.listing()), None)
+        timings = ledger.find(record.id).timings if record else {}
+    replied = any(moment["what"] == "finished" for moment in agy.moments)
+    return record if record and (record.settled or state in timings or replied) else None
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CRASH_RUNS", "15"))))
+def test_kill_9_at_any_state_loses_and_repeats_nothing(agy, seed):
+    chance = random.Random(seed)
+    victim, state = ("caller", "supervisor", "agy")[seed % 3], STATES[seed // 3 % 5]
+    honest = chance.random() < 0.7
+    agy.configure(fault="orphan" if honest else "orphan transcript_model", think_seconds=0.1)
+    detached = victim == "supervisor" or chance.random() < 0.5
+    caller = start("run", "x", "--model", SONNET, *["--detach"] * detached)
+    id = until(lambda: reached(agy, state)).id
+    time.sleep(chance.random() * 0.03)
+    with suppress(ProcessLookupError, FileNotFoundError):
+        if victim == "caller":
+            caller.kill()
+        elif victim == "supervisor":
+            os.kill(own_supervisor(), signal.SIGKILL)
+        else:
+            pids = until(lambda: [one["pid"] for one in agy.starts if "--model" in one["argv"]])
+            os.kill(pids[0], signal.SIGKILL)
+    caller.communicate()
+    foreman.recover()
+    (result,) = foreman.wait(id, timeout=60)
+    foreman.recover()
+    assert result.status != "running" and not agy.survivors() and live_launches() == []
+    assert len(agy.prompts) <= 1 and agy.received.count(b"\x1b[200~") <= 1
+    assert result.sent or not agy.prompts
+    if result.delivered:
+        assert honest and result.read_report() and result.response.endswith(result.report)
+
+
+def own_supervisor():
+    for process in psutil.process_iter(["cmdline"]):
+        with suppress(psutil.Error):
+            supervises = (process.info["cmdline"] or [])[-1:] == ["supervise"]
+            if supervises and process.environ().get("HOME") == os.environ["HOME"]:
+                return process.pid
+    raise ProcessLookupError
