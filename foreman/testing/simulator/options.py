@@ -8,7 +8,7 @@ import sys
 
 from .scenario import Scenario, load
 
-_VALUED = """--add-dir --conversation --effort --json-schema --log-file --mode --model -p
+_VALUED = """--add-dir --conversation --effort --json-schema --log-file --mode --model -p -i
 --output-format --print-timeout --settings""".split()
 _SWITCHES = """--dangerously-skip-permissions --disable-slash-commands --sandbox --help --version
 models""".split()
@@ -25,7 +25,8 @@ class Options:
         self.given: dict[str, str] = {}
         self.folders = [os.getcwd()]
         words = iter(argv)
-        for flag in words:
+        for spelling in words:
+            flag = "-p" if spelling == "--print" else spelling
             if flag not in self.known:
                 print(f"flag provided but not defined: {flag}", file=sys.stderr)
                 sys.exit(2)

@@ -40,7 +40,7 @@ class Tui:
         self.collapsed = ""
         self.pastes = 0
         self.unread = b""
-        self.queue: list[str] = []
+        self.queue = [options.given["-i"]] if "-i" in options.given else []
         self.answer: bool | None = None
 
     def run(self) -> None:
