@@ -9,6 +9,7 @@ from benchmarks import asking, following, load, running
 
 GROUPS = {
     "run": running.assignments,
+    "batch": running.batches,
     "herdr": running.herdr,
     "ask": asking.questions,
     "load": load.supervision,

@@ -7,11 +7,16 @@ import foreman
 from benchmarks.timing import COMMAND, Figure, Figures, added, execute, prose, scratch_agy
 
 _RIVALS = {"agy-delegate.sh": ["-m", "gemini-3.8-flash-high", "-"], "agy_bridge.sh": []}
+_SIZES = {
+    "": (300, 2000, _RIVALS),
+    ", with 50 KB each way": (50_000, 50_000, _RIVALS),
+    # agy-delegate.sh takes minutes at this size.
+    ", with 5 MB each way": (5 * 2**20, 5 * 2**20, {}),
+}
 
 
 def questions(repeats: int) -> Figures:
-    sizes = {"": (300, 2000), ", with 50 KB each way": (50_000, 50_000)}
-    for size, (prompt_bytes, reply_bytes) in sizes.items():
+    for size, (prompt_bytes, reply_bytes, rivals) in _SIZES.items():
         with scratch_agy(start_seconds=0.1, think_seconds=1, reply_bytes=reply_bytes) as agy:
             prompt = prose(prompt_bytes)
             calls = {
@@ -19,11 +24,11 @@ def questions(repeats: int) -> Figures:
                 "command": partial(execute, COMMAND, "ask", "-", stdin=prompt),
                 "library": partial(foreman.ask, prompt),
             }
-            for rival, arguments in _RIVALS.items():
+            for rival, arguments in rivals.items():
                 if path := shutil.which(rival):
                     calls[rival] = partial(execute, "bash", path, *arguments, stdin=prompt)
             extra = added(calls, repeats)
             half = extra["agy-delegate.sh"] / 2 if "agy-delegate.sh" in extra else None
-            yield from (Figure(f"{rival} adds{size}", extra.get(rival)) for rival in _RIVALS)
+            yield from (Figure(f"{rival} adds{size}", extra.get(rival)) for rival in rivals)
             yield Figure(f"`ask` adds{size}", extra["command"], target=half)
             yield Figure(f"`foreman.ask()` adds{size}", extra["library"], target=half)

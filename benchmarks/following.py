@@ -103,6 +103,8 @@ def small_commands(repeats: int) -> Figures:
             "`--help`": (_command("--help"), 100),
             "`--version`": (_command("--version"), 100),
             "`plan`, quota fresh": (_command("plan", "--roles", "developer"), None),
+            "`capture`, with agy's two starts": (_command("capture", "--model", MODEL), None),
+            "`recover`, nothing to do": (_command("recover"), None),
             "`peek`": (_command("peek", working.id), None),
         }
         try:

@@ -1,5 +1,6 @@
 """What one assignment in a pane costs, beyond agy's own time."""
 
+import json
 import os
 import shutil
 import statistics
@@ -13,7 +14,17 @@ from ptyprocess import PtyProcess
 
 import foreman
 from benchmarks import orchestrator
-from benchmarks.timing import COMMAND, MODEL, Figure, Figures, added, execute, prose, scratch_agy
+from benchmarks.timing import (
+    COMMAND,
+    MODEL,
+    Figure,
+    Figures,
+    added,
+    execute,
+    medians,
+    prose,
+    scratch_agy,
+)
 from foreman.testing import Sandbox
 from foreman.waiting import looks
 
@@ -75,6 +86,23 @@ def assignments(repeats: int) -> Figures:
         extra = added(calls, repeats)
         yield Figure("`run` adds, with 5 MB of task and of reply", extra["command"])
         yield Figure("`foreman.run()` adds, with the same", extra["library"])
+
+
+def batches(repeats: int) -> Figures:
+    with scratch_agy():
+        for count in (10, 100):
+            work = [foreman.Assignment(task=prose(300), model=MODEL) for _ in range(count)]
+
+            def through_command(count: int = count) -> None:
+                lines = (json.dumps({"task": prose(300)}) + "\n" for _ in range(count))
+                execute(COMMAND, "batch", "-", stdin="".join(lines))
+
+            calls = {
+                "`batch`": through_command,
+                "`foreman.batch()`": lambda work=work: list(foreman.batch(work)),
+            }
+            for name, taken in medians(calls, min(repeats, 3)).items():
+                yield Figure(f"{name}, {count} lines, a line with agy's own time", taken / count)
 
 
 def _herdr_alone(server: Any, agy: Sandbox) -> None:

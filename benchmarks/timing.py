@@ -59,7 +59,8 @@ def prose(size: int) -> str:
 
 
 def execute(*argv: object, stdin: str = "") -> bytes:
-    done = subprocess.run(list(map(str, argv)), input=stdin.encode(), capture_output=True)
+    words = list(map(str, argv))
+    done = subprocess.run(words, input=stdin.encode(), capture_output=True)
     if done.returncode:
         raise RuntimeError(f"{argv[:3]} exited {done.returncode}: {done.stderr.decode()[-500:]}")
     return done.stdout

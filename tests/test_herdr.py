@@ -130,13 +130,15 @@ def test_recover_picks_a_live_pane_up_again(agy, herdr):
     assert len(agy.prompts) == 1 and herdr.worker_panes() == []
 
 
-def test_a_restart_ends_unconfirmed_and_the_restored_pane_is_closed(agy, herdr):
+@pytest.mark.parametrize("supervisor_survives", [False, True])
+def test_a_restart_ends_the_work_and_the_restored_pane_is_closed(agy, herdr, supervisor_survives):
     id = begin("[sim:hang]")
     until(lambda: herdr.worker_panes()[0].get("agent_session"))
-    os.kill(supervisor_of(id), signal.SIGKILL)
+    if not supervisor_survives:
+        os.kill(supervisor_of(id), signal.SIGKILL)
     herdr.restart()
-    until(herdr.worker_panes)
-    assert outcome(id)[0] == "unconfirmed"
+    assert outcome(id)[0] == "unconfirmed" or outcome(id) == ("failed", "agy_exited")
+    foreman.recover()
     assert herdr.worker_panes() == [] and live_launches() == [] and len(agy.prompts) == 1
     until(lambda: not agy.survivors())
 

@@ -17,7 +17,7 @@ from foreman.antigravity_native.transcript import Continued
 from foreman.errors import ForemanError
 from foreman.ledger import Ledger
 from foreman.waiting import looks
-from foreman.work import question
+from foreman.work import gate, question, turn
 from foreman.work.assignment import Assignment, Controls
 from foreman.work.custody import Custody, NameTaken, as_fault
 from foreman.work.headless import MAX_OUTPUT_BYTES
@@ -105,12 +105,11 @@ def _await_exit(
     deadline: float,
 ) -> None:
     call.survey()
-    began = time.monotonic()
+    began = quota_last_fine = time.monotonic()
     while True:
         now, accepted = time.monotonic(), custody.record.state == "accepted"
-        if call.wait(
-            min(deadline, now + (1 if accepted else min(0.02 + (now - began) / 4, 1))), custody.wake
-        ):
+        pause = 1 if accepted else min(0.02 + (now - began) / 4, 1)
+        if call.wait(min(deadline, now + pause), custody.wake):
             return
         custody.was_rung()
         if custody.cancelled:
@@ -121,7 +120,12 @@ def _await_exit(
         witness.refresh(call.pid)
         if witness.strayed:
             return
-        if not accepted and witness.conversation and verdict_on(witness.transcript, expected).turn:
+        verdict = verdict_on(witness.transcript, expected)
+        if not (verdict.fault and gate.is_lasting_quota(verdict.fault)):
+            quota_last_fine = time.monotonic()
+        elif time.monotonic() - quota_last_fine > turn.PATIENCE.quota_retries:
+            raise verdict.fault
+        if not accepted and witness.conversation and verdict.turn:
             if not launch.conversation:
                 launch.hold(witness.conversation)
             custody.update(state="accepted", conversation=witness.conversation)
@@ -203,10 +207,10 @@ def _verdict(witness: Witness, printed: Printed, expected: Expectation, patience
         witness.refresh()
         if printed.conversation and not witness.conversation:
             witness.consider(printed.conversation)
-        turn = witness.transcript.turn if witness.transcript else None
-        if turn and turn.last and turn.last.is_reply and turn.last.is_cut:
-            whole = turn.last.restored_from_end(printed.text.removesuffix("\n"))
-            turn.spoken = turn.last = whole or turn.last
+        facts = witness.transcript.turn if witness.transcript else None
+        if facts and facts.last and facts.last.is_reply and facts.last.is_cut:
+            whole = facts.last.restored_from_end(printed.text.removesuffix("\n"))
+            facts.spoken = facts.last = whole or facts.last
         verdict = verdict_on(witness.transcript, expected)
         if verdict.final or not (verdict.fault or _disagreement(printed, verdict, expected)):
             return verdict

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from foreman.antigravity_native import dialogs, labels
+from foreman.antigravity_native import dialogs, labels, notices
 from foreman.antigravity_native.screen import Reading
 from foreman.errors import ForemanError
 from foreman.text import one_line
@@ -100,6 +100,12 @@ def composer_objection(reading: Reading, wait: Patience) -> Objection | None:
     if not reading._replace(state="idle").ready:
         return _not_ready("agy's footer does not show it idle", wait.unclear)
     return None
+
+
+def is_lasting_quota(fault: ForemanError | None) -> bool:
+    """agy retries these in silence for minutes, though the reset is far later."""
+    spent = fault is not None and fault.code == "quota_exhausted"
+    return spent and (notices.resets_in(str(fault)) or 0) > 600
 
 
 def _not_ready(why: str, patience: float) -> Objection:

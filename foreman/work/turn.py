@@ -196,13 +196,8 @@ class Turn:
 
     def _await_rest(self, seen: Observation, verdict: Verdict) -> Action:
         fault = verdict.fault
-        if (
-            fault
-            and fault.code == "quota_exhausted"
-            and (notices.resets_in(fault.detail) or 0) > 600
-        ):
-            # agy retries in silence for minutes, though the reset is hours away.
-            left = self._wait.quota_retries - self._lasted(fault.code, seen.now)
+        if gate.is_lasting_quota(fault):
+            left = self._wait.quota_retries - self._lasted("quota", seen.now)
             return Wait(min(left, _WHEN_BUSY)) if left > 0 else Finish(fault)
         if seen.reading.state == "working" or fault:
             self._lasted("working", seen.now)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 
 from .conversation import Conversation, fresh_id
 
@@ -53,6 +54,8 @@ class ModelTurn:
         self._report = next(reversed(re.findall(r"^REPORT: (.+)$", prompt, re.MULTILINE)), "")
 
     def play(self) -> Events:
+        if "stuck_turn" in self.faults:
+            time.sleep(FOREVER)
         if "swallow" in self.faults:
             return
         self._talk.prompt(self._prompt, self.faults)
@@ -107,7 +110,7 @@ class ModelTurn:
                 error_code=503,
             )
             yield ("think", 0.5)
-        if faults & {"quota", "silent_quota"}:
+        if faults & {"quota", "silent_quota", "quota_row"}:
             talk.write(
                 "SYSTEM",
                 "ERROR_MESSAGE",
@@ -196,6 +199,11 @@ class ModelTurn:
             text += "\n" + "Línea of a long answer.\n" * (size // 25) + "The end."
         if faults & {"background", "early_marker", "endless_task", "subagent", "forgets_marker"}:
             yield from self._background()
+        if "wake_up" in faults:
+            talk.respond(tool_calls=[{"name": "schedule", "args": {}}])
+            talk.write("MODEL", "GENERIC", "RUNNING", content="Timer set.")
+            yield from self._say("I will look again shortly.")
+            yield ("task", "", scenario.task_seconds)
         if "row_model" in faults:
             talk.model = "gemini-3.5-flash-low"
         if "narration" in faults:

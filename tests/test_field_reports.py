@@ -1,0 +1,56 @@
+"""Failures that people who automate agy have reported, each replayed on the simulator."""
+
+from pathlib import Path
+
+import pytest
+from helpers import FLASH, SONNET, cli
+
+import foreman
+
+# report: agy's version, the simulator's fault, and the code from `run` and from `ask`
+REPORTS = {
+    "the default model runs in silence": ("1.1.10", "fallback", *["model_substituted"] * 2),
+    "a timeout exits 0 on half a reply": ("1.2.2", "early_timeout", None, "timed_out"),
+    "a denied tool exits 0": ("1.1.22", "command", *["permission_required"] * 2),
+    "the turn ends before its own wake-up": ("1.5.14", "wake_up", None, None),
+    "idle while a subagent generates": ("1.5.14", "subagent", None, None),
+    "a paste before the screen is up vanishes": ("1.1.24", "late_label torn", None, None),
+    "a hang outlasts --print-timeout": ("1.2.7", "hang", "timed_out", "timed_out"),
+    "a hang before any output": ("1.2.7", "stuck_turn", "request_unrecorded", "timed_out"),
+    "the ready screen changes": ("1.1.17", "card no_credits", None, None),
+    "agy outlives its session": ("1.2.7", "orphan ignores_signals", None, None),
+    "spent quota is retried in silence": ("1.2.7", "silent_quota", *["quota_exhausted"] * 2),
+    "spent quota ends with no output": ("1.1.10", "quota_row silent", *["quota_exhausted"] * 2),
+}
+
+
+@pytest.mark.parametrize("command", ["run", "ask"])
+@pytest.mark.parametrize("report", REPORTS)
+def test_report(agy, impatient, report, command):
+    version, fault, *codes = REPORTS[report]
+    expected = codes[command == "ask"]
+    agy.configure(version=version, fault=fault, think_seconds=0.05, task_seconds=1)
+    timeout = 2 if expected == "timed_out" else 30
+    result = getattr(foreman, command)("Fix it", model=SONNET, timeout=timeout)
+    assert result.code == expected, result.message
+    assert len(agy.prompts) <= 1 and (expected or result.response.startswith("Done."))
+
+
+@pytest.mark.parametrize("version", ["1.1.13", "1.5.14"])
+@pytest.mark.parametrize("prompt", ["-", "--model other", "x" * 300_000], ids=lambda text: text[:9])
+def test_a_dash_a_flag_or_an_oversized_prompt_arrives_whole(agy, version, prompt):
+    agy.configure(version=version)
+    assert cli("ask", "-", stdin=prompt).out == "Done.\n"
+    (sent,) = agy.prompts
+    assert prompt == (Path(sent.split()[1]).read_text() if sent.startswith("Read /") else sent)
+
+
+def test_a_base_id_gets_its_effort_and_claude_never_does(agy):
+    assert foreman.ask("x", model=FLASH.removesuffix("-high"), effort="high").delivered
+    assert foreman.ask("x", model=SONNET).delivered
+    assert ["--effort" in start["argv"] for start in agy.starts[-2:]] == [True, False]
+
+
+def test_quota_comes_from_the_official_command_alone(agy):
+    assert foreman.measure()["failed_agents"] == []
+    assert agy.starts[-1]["argv"][:2] == ["-p", "/usage"] and agy.prompts == []

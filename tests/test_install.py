@@ -1,0 +1,36 @@
+"""What a stranger installs works away from the checkout. It needs a package index, so CI runs it."""
+
+import os
+import sys
+
+import pytest
+from helpers import ROOT, SONNET, execute
+
+from foreman.testing import Sandbox
+
+
+def succeed(*argv, **options):
+    ran = execute(argv, **options)
+    assert ran.status == 0, ran.out + ran.err
+    return ran
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="set CI=1; it downloads packages")
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_runs(tmp_path, source):
+    requirement = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        succeed(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+        (requirement,) = tmp_path.glob("*.whl")
+    programs = tmp_path / "venv" / "bin"
+    succeed(sys.executable, "-m", "venv", programs.parent)
+    succeed(programs / "pip", "install", requirement, cwd=tmp_path)
+
+    agy = Sandbox(tmp_path / "scratch")
+    there = {"env": agy.environment, "cwd": agy.workspace}
+    command = programs / "agy-foreman"
+    assert "model_substituted" in succeed(command, "demo", **there).err
+    assert succeed(command, "run", "x", "--json", **there).json["status"] == "delivered"
+    succeed(command, "package", "tessl", "--out", "out", **there)
+    launcher = agy.workspace / "out/skills/herdr-foreman/agy-foreman"
+    succeed(programs / "python", launcher, "run", "x", "--model", SONNET, **there)
