@@ -13,8 +13,8 @@ class Cause(NamedTuple):
     next_step: str
 
 
-_INSPECT = "Read `agy-foreman trace` and the working directory before you rely on the work."
-_LOOK = "`agy-foreman peek ID` shows the last screen."
+_INSPECT = "Check `agy-foreman trace ID` and the working directory before relying on the work."
+_LOOK = "Look at agy's screen; for an assignment, `agy-foreman peek ID` shows it."
 _DOCTOR = "Run `agy-foreman doctor`."
 
 CAUSES = {
@@ -22,7 +22,7 @@ CAUSES = {
     "agy_exited": Cause(1, "agy ended before the turn did", _DOCTOR),
     "agy_interrupted": Cause(1, "agy cancelled the turn itself", "Continue it with --resume."),
     "output_too_large": Cause(1, "agy printed more than the limit", "Ask for a shorter reply."),
-    "herdr_failed": Cause(1, "Herdr is unreachable or refused", "Check Herdr, or use --pane pty."),
+    "herdr_failed": Cause(1, "Herdr is unreachable or refused", "Check that Herdr is running."),
     "integration_missing": Cause(
         1,
         "Herdr's agy integration is not installed",
@@ -61,7 +61,11 @@ CAUSES = {
     "timed_out": Cause(12, "the time ran out", "Allow more with --timeout."),
     "agy_missing": Cause(13, "agy was not found", "Install the Antigravity CLI, or set AGY_BIN."),
     "agy_too_old": Cause(13, "this agy lacks a needed feature", "Run `agy update`."),
-    "model_unlisted": Cause(14, "the account lacks the model", "Pick one of `agy-foreman models`."),
+    "model_unlisted": Cause(
+        14,
+        "the account lacks the model",
+        "Give a listed one as --model, or run `agy-foreman init`.",
+    ),
     "model_uncaptured": Cause(14, "the model's labels are unknown", "Run `agy-foreman capture`."),
     "model_substituted": Cause(
         14, "agy chose another model", "Check the id against `agy-foreman models`."
@@ -103,9 +107,17 @@ class ForemanError(Exception):
     def exit_status(self) -> int:
         return CAUSES[self.code].exit_status
 
+    def about(self, id: str) -> str:
+        """The message, with its suggested commands ready to paste."""
+        return str(ForemanError(self.code, self.detail, self.next_step.replace(" ID`", f" {id}`")))
+
     def __str__(self) -> str:
         gap = "\n" if "\n" in self.detail else " "
         return f"{self.detail}{gap}{self.next_step}".strip()
+
+
+def cancellation() -> ForemanError:
+    return ForemanError("cancelled", "Stopped on request.")
 
 
 def usage_error(detail: str, next_step: str = "") -> ForemanError:

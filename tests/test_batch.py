@@ -27,6 +27,7 @@ def test_one_failure_touches_no_other_and_a_rerun_repeats_nothing(agy):
     edited = ["new", {"task": "b", "cwd": str(agy.root), "trust": True}, *lines[:3]]
     again = by_line(cli("batch", batch_file(*edited)))
     assert [one["id"] for one in again[2:]] == [one["id"] for one in first[:3]]
+    assert ["earlier" in one["details"] for one in again] == [False, False, True, True, True]
     assert sorted(prompt.split()[0] for prompt in agy.prompts[3:]) == ["b", "new"]
 
     for _ in range(2):

@@ -1,4 +1,4 @@
-"""What a stranger installs works away from the checkout. It needs a package index, so CI runs it."""
+"""What a stranger installs works away from the checkout."""
 
 import os
 import sys

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, request_row, row
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from foreman.antigravity_native import user_request
@@ -85,6 +85,7 @@ def test_any_task_round_trips_or_travels_as_a_brief(task, headless):
         )
 
 
+@example("?\x1b[2M", b"", [1])
 @given(STREAMS, st.binary(max_size=4), st.lists(st.integers(1, 9), min_size=1))
 def test_no_chunking_changes_a_reading(text, noise, sizes):
     data = noise + text.encode()

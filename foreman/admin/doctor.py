@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from foreman import paths
 from foreman.agy import binary, environment, labels
 from foreman.agy.binary import Agy
 from foreman.agy.calls import Output, probe
@@ -16,7 +17,6 @@ from foreman.antigravity_native.catalog import SETTINGS_FLAG, dotted
 from foreman.errors import ForemanError
 from foreman.ledger import Ledger
 from foreman.panes import herdr_socket, kinds
-from foreman.paths import absolute
 from foreman.work.assignment import RULE
 
 _FLAGS = (
@@ -107,7 +107,9 @@ class _Examination:
         pairs = {row.tier for kind in loaded.agy_kinds() for row in kind.tiers.values()}
         for tier in sorted(pairs, key=str):
             if listed is not None and tier.slug not in listed:
-                fix = "Run `agy-foreman init --force`, or name a listed model in the config."
+                fix = f"Name a listed model in {loaded.path}."
+                if loaded.path in (paths.EXAMPLE_PROFILE, paths.own_config()):
+                    fix = f"Run `agy-foreman init{' --force' * paths.own_config().exists()}`."
                 yield Finding("fail", "profile", f"the account does not list {tier.slug}", fix, 14)
             elif tier.slug not in admitted:
                 fix = f"Run `agy-foreman capture {tier.flags}`."
@@ -152,7 +154,7 @@ class _Examination:
                 yield Finding(
                     "fail", "settings", text, "Run `agy update`, or turn it off in agy.", 13
                 )
-        if settings.trusts(here := absolute()) or settings.trusts_repository_of(here):
+        if settings.trusts(here := paths.absolute()) or settings.trusts_repository_of(here):
             yield Finding("ok", "trust", "agy trusts this folder")
         else:
             yield Finding(
@@ -174,7 +176,9 @@ class _Examination:
                 )
 
     def wsl(self) -> Findings:
-        if "microsoft" in os.uname().release.lower() and re.match(r"/mnt/[a-z](/|$)", absolute()):
+        if "microsoft" in os.uname().release.lower() and re.match(
+            r"/mnt/[a-z](/|$)", paths.absolute()
+        ):
             yield Finding(
                 "warn",
                 "wsl",

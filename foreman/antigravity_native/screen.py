@@ -85,7 +85,9 @@ def read_screen(screen: Screen, glyph: str = GLYPH) -> Reading:
     glyph = glyph.rstrip()
     if not (box := _find_composer(rows, glyph)):
         state, dialog = dialogs.identify(rows)
-        return Reading(state, screen.finished, read_footer(rows[-1], rows), dialog=dialog)
+        if footer := read_footer(rows[-1], rows):
+            dialog = dialog.removesuffix(f"\n{footer.right}")
+        return Reading(state, screen.finished, footer, dialog=dialog)
 
     top, bottom, last_rule = box
     above, below = rows[:top], rows[last_rule + 1 :]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -121,7 +122,9 @@ class _Board:
         self._active.pop(number, None)
         self.results.append(result)
         self.counts[result.status] += 1
-        self._say(f"line {number}: {result.status}" + (f" ({result.code})" if result.code else ""))
+        cause = f" ({result.code})" if result.code not in (None, result.status) else ""
+        when = " in an earlier run" if result.details.get("earlier") else ""
+        self._say(f"line {number}: {result.status}{cause}{when}")
 
     def _say(self, text: str) -> None:
         self._live.console.out(printable(text), highlight=False) if self._live else say(text)
@@ -140,7 +143,8 @@ class _Board:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        if not (sys.stderr and sys.stderr.isatty()):
+        # The reader of a pipe may write to the terminal at any moment, across the table.
+        if not (sys.stderr and sys.stderr.isatty()) or stat.S_ISFIFO(os.fstat(1).st_mode):
             yield
             return
         from rich.console import Console

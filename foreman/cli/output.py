@@ -103,11 +103,8 @@ def say_outcome(result: Result) -> None:
         say(f"delivered: proven from the transcript, on {result.model.transcript}.{extra}", colour)
     else:
         unsent = "\nNothing was sent." if not result.sent and result.status != "running" else ""
-        cause = f" ({result.code})" if result.code else ""
-        message = result.message.replace("peek ID", f"peek {result.id}").replace(
-            "trace`", f"trace {result.id or result.conversation_id}`"
-        )
-        say(f"{result.status}{cause}: {message}{unsent}".removesuffix(": "), colour)
+        cause = f" ({result.code})" if result.code not in (None, result.status) else ""
+        say(f"{result.status}{cause}: {result.message}{unsent}".removesuffix(": "), colour)
     with suppress(OSError):
         if result.report and result.sent and os.path.getsize(result.report):
             say(f"report: {result.report}", styled(dim=True))

@@ -79,6 +79,12 @@ class _Grid(pyte.Screen):
         line, x = self.buffer[self.cursor.y], max(self.cursor.x - 1, 0)
         line[x] = Char((line[x].data + mark)[:8])
 
+    def delete_lines(self, count: int | None = None) -> None:
+        """pyte leaves a row in place when the one that should replace it was never written."""
+        for y in range(self.lines):
+            self.buffer[y]
+        super().delete_lines(count)
+
     def repeat(self, count: int) -> None:
         self.draw(self._last_drawn * min(count or 1, self.columns))
 

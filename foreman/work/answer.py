@@ -14,7 +14,7 @@ from foreman.antigravity_native import notices
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.printed import Printed, read_printed
 from foreman.antigravity_native.transcript import Continued
-from foreman.errors import ForemanError
+from foreman.errors import ForemanError, cancellation
 from foreman.ledger import Ledger
 from foreman.waiting import looks
 from foreman.work import gate, question, turn
@@ -80,7 +80,7 @@ def _send_and_settle(custody: Custody, inquiry: Inquiry, deadline: float) -> Res
             launch={"id": launch.id, "argv": inquiry.argv, "agy": dotted(inquiry.agy.version)},
         )
         if custody.cancelled:
-            raise ForemanError("cancelled", "Cancelled.")
+            raise cancellation()
         custody.update(state="sending", sent=True, expected=expected._asdict())
         _await_exit(custody, inquiry.send(), launch, witness, expected, deadline)
     except BaseException as error:
@@ -113,7 +113,7 @@ def _await_exit(
             return
         custody.was_rung()
         if custody.cancelled:
-            raise ForemanError("cancelled", "Cancelled.")
+            raise cancellation()
         if time.monotonic() >= deadline:
             limit = durations.spoken(custody.record.options["timeout"])
             raise ForemanError("timed_out", f"agy had not answered after {limit}.")

@@ -125,7 +125,7 @@ def new_id() -> str:
 
 
 class Event(NamedTuple):
-    """A step of progress. `stage` is a ledger state, `proven`, `working` or `warning`."""
+    """A step of progress. `stage` is a ledger state, proven, working, repeated or warning."""
 
     id: str
     stage: str

@@ -151,7 +151,7 @@ class Batch:
         while True:
             asked, settled = self._next_attempt(line.assignment)
             if settled:
-                return settled
+                return replace(settled, details={**settled.details, "earlier": True})
             self._pass_quota(controls)
             result = dispatch(asked, controls)
             if result.code == _QUOTA:

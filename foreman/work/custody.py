@@ -151,7 +151,7 @@ class Custody:
             }
             changes = seen | changes
         evidence = dict(record.evidence)
-        message = str(fault) if fault else "Delivered."
+        message = fault.about(record.id) if fault else "Delivered."
         if stopped:
             evidence["stopped"] = list(stopped)
             message += f" Still running, and stopped: {'; '.join(stopped)}."

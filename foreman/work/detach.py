@@ -65,7 +65,7 @@ def hand_over(kind: str, assignment: Assignment, controls: Controls) -> Result:
                 raise_reported(message)
                 id = message["id"]
                 if stage := message.get("stage"):
-                    ours = True
+                    ours = stage != "repeated"
                     controls.progress(Event(id, stage, message["text"]))
                     if stage == "waiting" or (stage == "accepted" and assignment.detach):
                         break

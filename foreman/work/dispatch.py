@@ -6,7 +6,7 @@ from foreman import tiers
 from foreman.ledger import Ledger
 from foreman.panes import kinds
 from foreman.waiting import CancelToken
-from foreman.work.assignment import Assignment, Controls, Progress
+from foreman.work.assignment import Assignment, Controls, Event, Progress
 from foreman.work.custody import NameTaken, same_work
 from foreman.work.result import Result
 
@@ -64,4 +64,5 @@ def repeated(assignment: Assignment, ledger: Ledger, controls: Controls) -> Resu
 def collect(id: str, assignment: Assignment, controls: Controls) -> Result:
     from foreman.work import follow
 
+    controls.progress(Event(id, "repeated", f"this name was dispatched before, as {id}"))
     return follow.status(id) if assignment.detach else follow.wait(id, cancel=controls.cancel)[0]

@@ -123,7 +123,8 @@ def verify(
         fault = error
     if fault is None:
         return replace(result, status="delivered", message="Delivered.")
-    return replace(result, status=status_for(fault, sent=True), code=fault.code, message=str(fault))
+    message = fault.about(result.conversation_id or "UUID")
+    return replace(result, status=status_for(fault, sent=True), code=fault.code, message=message)
 
 
 def _pane_looker(pane_id: str) -> Callable[[], tuple[str, int]]:

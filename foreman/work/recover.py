@@ -1,6 +1,6 @@
 """Settling work whose supervisor died. Nothing here sends anything."""
 
-from foreman.errors import ForemanError
+from foreman.errors import ForemanError, cancellation
 from foreman.ledger import Ledger
 from foreman.work.assignment import Controls
 from foreman.work.custody import Custody
@@ -74,7 +74,7 @@ def _settle(custody: Custody, launch: Launch) -> None:
     witness.refresh()
     launch.conversation = witness.conversation or launch.conversation
     launch.close()  # first, so that the transcript can't change under the proof
-    cancelled = ForemanError("cancelled", "Cancelled.") if custody.cancelled else None
+    cancelled = cancellation() if custody.cancelled else None
     if not record.sent:
         custody.settle(
             cancelled or ForemanError("never_sent", "The supervisor died before sending.")

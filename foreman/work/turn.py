@@ -11,7 +11,7 @@ from typing import NamedTuple
 from foreman import durations
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.screen import Reading, shows_draft
-from foreman.errors import ForemanError
+from foreman.errors import ForemanError, cancellation
 from foreman.work import gate
 from foreman.work.gate import Objection, Patience
 from foreman.work.proof import Verdict
@@ -83,7 +83,7 @@ class Turn:
         if self.phase == "drafting" and seen.verdict and seen.verdict.turn:
             self._begin("watching", seen.now)  # it went in without our Enter
         if seen.cancelled:
-            return Finish(ForemanError("cancelled", "Cancelled."))
+            return Finish(cancellation())
         if seen.gone:
             return Finish(self._why_gone(seen, seen.gone))
         action = {"proving": self._prove, "drafting": self._draft, "watching": self._watch}[
