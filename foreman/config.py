@@ -115,7 +115,9 @@ def _mapping(value: object) -> Mapping[str, Any]:
 
 def _config_faults(data: dict[str, Any]) -> Iterator[str]:
     version, listed = data.get("schema_version"), data.get("worker_kinds")
-    if type(version) is not int or version < OLDEST_SCHEMA:
+    if type(version) is not int:
+        yield f"$.schema_version: write a whole number, {OLDEST_SCHEMA} or later, without quotes."
+    elif version < OLDEST_SCHEMA:
         yield (
             f"$.schema_version: {version} can't take a worker kind. Upgrade the config to schema "
             f"{OLDEST_SCHEMA} or later, where `worker_kinds` replaces `agents`."
@@ -139,7 +141,10 @@ def _config_faults(data: dict[str, Any]) -> Iterator[str]:
 
 
 def _agy_faults(kind: Mapping[str, Any], at: str) -> Iterator[str]:
-    if kind.get("kind") != AGY:
+    if (named := kind.get("kind")) != AGY:
+        # It would pass for another provider, and none of agy's rules would apply.
+        if str(named).strip(" .").lower() in (AGY, "antigravity", "antigravity-cli"):
+            yield f'{at}.kind: write "{AGY}", not {named!r}.'
         return
     if not str(kind.get("composer_glyph") or "").strip():
         yield f'{at}.composer_glyph: the pane proof needs it. Add "composer_glyph": "> ".'

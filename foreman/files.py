@@ -62,11 +62,13 @@ def read_text(path: Path, code: str = "usage_error") -> str:
     return read_exact(path, code).removeprefix("\ufeff")
 
 
-def parse_object(text: str, where: str, code: str = "usage_error") -> dict[str, Any]:
+def parse_object(
+    text: str, where: str, code: str = "usage_error", *, one_line: bool = False
+) -> dict[str, Any]:
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
-        line = f" line {error.lineno}," if "\n" in text else ""
+        line = "" if one_line else f" line {error.lineno},"
         detail = f"{where},{line} column {error.colno}: {error.msg}."
         raise ForemanError(code, detail, "JSON allows no comment or trailing comma.") from None
     except (RecursionError, ValueError):
@@ -78,6 +80,12 @@ def parse_object(text: str, where: str, code: str = "usage_error") -> dict[str, 
 
 def read_object(path: Path, code: str = "usage_error") -> dict[str, Any]:
     return parse_object(read_text(path, code), str(path), code)
+
+
+def read_optional_object(path: Path) -> dict[str, Any]:
+    """One of agy's own files, which may be absent or empty."""
+    text = read_text(path, "config_error") if path.exists() else ""
+    return parse_object(text, str(path), "config_error") if text.strip() else {}
 
 
 def read_toml(path: Path) -> dict[str, Any]:

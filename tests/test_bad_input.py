@@ -116,3 +116,15 @@ def test_shell_completion():
         "COMP_CWORD": "2",
     }
     assert cli(env=environment).out.strip() == "plain,--worktree"
+
+
+@pytest.mark.parametrize("kind", ["AGY", " agy ", "antigravity"])
+def test_a_misspelt_kind_does_not_pass_for_another_provider(agy, kind):
+    config = write("c", {"schema_version": 7, "worker_kinds": [{"name": "a", "kind": kind}]})
+    assert "$.worker_kinds[0].kind" in cli("plan", "--roles", "developer", "--config", config).err
+
+
+def test_a_broken_row_is_never_dropped_in_silence(agy):
+    log = write("log", '{"message": {"usage": {"input_tokens": 1}}}\n{"message": {"usage": ,}}\n')
+    assert "line 2 is not JSON" in cli("cost", "--claude-log", log).err
+    assert cli("trace", log.absolute()).out.count("UNREADABLE_ROW") == 2

@@ -19,9 +19,7 @@ def _strings(value: object) -> list[str]:
 
 class Settings:
     def __init__(self) -> None:
-        self.path = paths.agy_data() / "settings.json"
-        text = files.read_text(self.path, "config_error") if self.path.exists() else ""
-        self._values = files.parse_object(text.strip() or "{}", str(self.path), "config_error")
+        self._values = files.read_optional_object(paths.agy_data() / "settings.json")
 
     @property
     def trusted(self) -> list[str]:

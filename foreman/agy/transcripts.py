@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from foreman import files, paths
-from foreman.agy.tail import Tail
+from foreman.agy.tail import MAX_LINE_BYTES, Tail
 from foreman.antigravity_native.log import UUID, is_uuid
 from foreman.antigravity_native.steps import Step, parse_step
 from foreman.antigravity_native.transcript import Continued, Transcript, TurnFacts
@@ -47,10 +47,13 @@ def open_log(conversation: str, name: str = SHORT) -> BinaryIO:
 
 
 def steps_in(path: Path) -> Iterator[Step]:
-    """Every readable step of any transcript file, in file order. For showing, never for proof."""
+    """Every row of any transcript file, in file order. For showing, never for proof."""
     try:
         with files.open_regular(path) as stream:
-            yield from filter(None, map(parse_step, iter(partial(stream.readline, 2**26), b"")))
+            step = Step(0, {})
+            for line in filter(bytes.strip, iter(partial(stream.readline, MAX_LINE_BYTES), b"")):
+                step = parse_step(line) or Step(step.index, {"type": "UNREADABLE_ROW"})
+                yield step
     except OSError as error:
         raise ForemanError("not_found", f"Can't read {path}: {error.strerror}.") from None
 

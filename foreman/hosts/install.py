@@ -25,8 +25,7 @@ def hook(*, undo: bool = False) -> tuple[Path, bool]:
         return path, False
     path.parent.mkdir(parents=True, exist_ok=True)
     with files.Lock(path.parent, wait=True):
-        text = files.read_text(path, "config_error") if path.exists() else ""
-        before = files.parse_object(text.strip() or "{}", str(path), "config_error")
+        before = files.read_optional_object(path)
         if undo:
             after = {name: block for name, block in before.items() if name != _BLOCK}
         else:

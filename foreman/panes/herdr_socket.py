@@ -54,6 +54,6 @@ def require_integration() -> None:
     """Without Herdr's hook in agy's hooks.json, a pane never learns its conversation."""
     folder = os.environ.get("ANTIGRAVITY_CLI_CONFIG_DIR")
     hooks = (Path(folder) if folder else paths.agy_config()) / "hooks.json"
-    block = files.read_object(hooks, "config_error").get("herdr") if hooks.exists() else None
+    block = files.read_optional_object(hooks).get("herdr")
     if not isinstance(block, dict) or block.get("enabled") is False:
         raise ForemanError("integration_missing", f"{hooks} has no enabled `herdr` block.")

@@ -45,7 +45,7 @@ def read_lines(text: str, source: str, defaults: dict[str, Any]) -> list[Line]:
         if not row.strip():
             continue
         try:
-            given = files.parse_object(row, "the JSON")
+            given = files.parse_object(row, "the JSON", one_line=True)
             options = {key.replace("-", "_"): value for key, value in given.items()}
             if unknown := sorted(options.keys() - known):
                 raise usage_error(f"`run` has no option {', '.join(unknown)}.")

@@ -98,8 +98,10 @@ def _claude_messages(path: Path) -> dict[str, Spend]:
     messages: dict[str, Spend] = {}
     try:
         with files.open_regular(path) as stream:
-            for number, line in enumerate(iter(partial(stream.readline, 2**26), b"")):
-                row = load_json(line) if b'"usage"' in line else None
+            for number, line in enumerate(iter(partial(stream.readline, 2**26), b""), start=1):
+                row = load_json(line) if b'"usage"' in line else {}
+                if row is None and line.endswith(b"\n"):  # a live log's last line may be unfinished
+                    raise usage_error(f"{path}, line {number} is not JSON.", "Mend or remove it.")
                 row = row if isinstance(row, dict) else {}
                 message = row.get("message")
                 if isinstance(message, dict) and isinstance(usage := message.get("usage"), dict):
