@@ -9,8 +9,8 @@ EXAMPLE_PROFILE = Path(__file__).with_name("antigravity.example.json")
 
 
 def absolute(path: str | Path = ".") -> str:
-    if "\0" in str(path):
-        raise usage_error(f"{str(path)!r} is not a path.")
+    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+        raise usage_error(f"{path!r} is not a path.", "Name a file or folder.")
     try:
         return os.path.abspath(os.path.expanduser(path))
     except FileNotFoundError:

@@ -242,3 +242,32 @@ def test_a_dry_run_starts_nothing(agy):
         ran.out.startswith(f"agy --model {FLASH}") and "secret" not in ran.out and agy.starts == []
     )
     assert "read_url(*)" in ran.err
+
+
+def test_a_name_is_refused_for_other_files_or_another_command(agy):
+    one, two = write("a.txt", "a"), write("b.txt", "b")
+    assert foreman.ask("Sum up", name="q", files=one).delivered
+    assert "dispatched before" in cli("ask", "Sum up", "--name", "q", "--file", one).err
+    assert cli("ask", "Sum up", "--name", "q", "--file", two).status == 2
+    assert foreman.run("x", name="k").delivered and cli("ask", "x", "--name", "k").status == 2
+
+
+def test_detach_prints_the_id_even_if_the_work_has_ended(agy):
+    first = foreman.ask("x", name="q")
+    assert cli("ask", "x", "--name", "q", "--detach").out == f"{first.id}\n"
+
+
+def test_a_follow_up_can_leave_and_enter_read_only(agy):
+    first = foreman.ask("[sim:write]", read_only=True)
+    assert first.code == "permission_required"
+    assert foreman.ask(
+        "[sim:write]", resume=first.id, allow=f"write_file({agy.workspace})"
+    ).delivered
+    assert "Change no file" not in agy.prompts[-1] and "Run no command" in agy.prompts[-1]
+    assert foreman.ask("[sim:command]", resume=first.id, yolo=True).delivered
+    assert foreman.ask("[sim:write]", resume=first.id, read_only=True).code == first.code
+
+
+def test_a_final_dash_adds_stdin_to_the_words(agy):
+    assert cli("ask", "Review", "this", "-", stdin="the diff").status == 0
+    assert agy.prompts == ["Review this\n\nthe diff"]

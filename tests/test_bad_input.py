@@ -128,3 +128,15 @@ def test_a_broken_row_is_never_dropped_in_silence(agy):
     log = write("log", '{"message": {"usage": {"input_tokens": 1}}}\n{"message": {"usage": ,}}\n')
     assert "line 2 is not JSON" in cli("cost", "--claude-log", log).err
     assert cli("trace", log.absolute()).out.count("UNREADABLE_ROW") == 2
+
+
+@pytest.mark.parametrize("option", ["--resume", "--name", "--cwd", "--report", "--model"])
+def test_an_unset_shell_variable_is_no_default(agy, option):
+    assert (cli("run", "x", option, "").status, agy.starts) == (2, [])
+
+
+def test_the_library_neither_drops_nor_misreads_an_option(agy):
+    assert foreman.run(foreman.Assignment(task="x"), model=SONNET).model.requested == SONNET
+    for wrong in ({"modle": SONNET}, {"schema": {"type": "object"}}):
+        with pytest.raises(foreman.ForemanError):
+            foreman.ask("x", **wrong)

@@ -1,4 +1,5 @@
 import json
+import shlex
 import time
 from pathlib import Path
 
@@ -74,6 +75,7 @@ def test_cancelling_one_line_leaves_the_batch_running(agy):
 def test_a_batch_can_detach(agy):
     results = Path(cli("batch", batch_file("a", "b"), "--detach").out.strip())
     until(lambda: results.read_text().count('"delivered"') == 2)
+    until(lambda: foreman.prune(0) == [] and not results.exists())
 
 
 def test_64_workers_with_one_task_in_one_directory_each_get_their_own(agy):
@@ -83,3 +85,20 @@ def test_64_workers_with_one_task_in_one_directory_each_get_their_own(agy):
     assert len({r.conversation_id for r in results}) == len({r.report for r in results}) == 64
     assert all(result.response.endswith(result.report) for result in results)
     assert len(agy.prompts) == 64
+
+
+def test_a_line_is_known_by_its_own_report_and_not_by_the_default_model(agy):
+    one, two = ({"task": "same", "report": name} for name in ("1.md", "2.md"))
+    named = {"task": "x", "name": "n"}
+    assert cli("batch", batch_file(one, named)).status == 0
+    assert cli("batch", batch_file(two, one, named), "--model", SONNET).status == 0
+    assert len(agy.prompts) == 3 and Path("2.md").exists()
+
+
+def test_a_follow_up_by_hand_counts_and_a_question_is_left_for_a_person(agy):
+    path = batch_file({"task": "[sim:command]", "report": "r.md"}, "[sim:question]")
+    blocked, _ = by_line(cli("batch", path))
+    assert cli(*shlex.split(blocked["details"]["resume"])[1:]).status == 0
+    again = by_line(cli("batch", path, "--follow-up"))
+    assert [one["status"] for one in again] == ["delivered", "blocked"]
+    assert len(agy.prompts) == 3 and Path("r.md").exists()

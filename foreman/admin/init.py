@@ -80,7 +80,10 @@ def init(
     here, agy = paths.absolute(), Agy.find(fresh=True)
     models = agy.models(fresh=True)
     say(f"Found agy {dotted(agy.version)} with {len(models)} models.")
-    host, own = _host_document(write, say), paths.own_config()
+    own = paths.own_config()
+    host = _host_document(write, say) if write or not own.exists() else None
+    if host is not None and own.exists():
+        say(f"Note: {own} takes precedence. Remove it to use the host's config.")
     adding = host is not None and not config.parse(host, paths.host_config()).agy_kinds
     keeping = (host is not None and not adding) or (host is None and own.exists() and not force)
     if keeping:

@@ -144,6 +144,7 @@ def plan(
 ) -> dict[str, Any]:
     """The costliest role chooses first. Without `snapshot`, a stale agy is measured."""
     loaded, rounds, exclude = configuration.load(config), rounds or {}, exclude or {}
+    roles = roles.split(",") if isinstance(roles, str) else roles
     if not roles or len(set(roles)) < len(roles):
         raise usage_error("Name each role once.", "For two seats, write reviewer#api,reviewer#ui.")
     if stray := sorted({*rounds, *exclude} - {*roles, *(role.partition("#")[0] for role in roles)}):
@@ -180,6 +181,9 @@ def plan(
     }
     return {
         "measured_at": measured.measured_at if measured else None,
+        "stale": [name for name in measured.agents if not measured.is_fresh(name)]
+        if measured
+        else [],
         "seats": [seated[role] for role in roles],
         "unseated": [role for role in roles if seated[role]["worker_kind"] is None],
     }

@@ -1,11 +1,14 @@
 """`ask`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from foreman.cli import options
 from foreman.text import say, show
+
+if TYPE_CHECKING:
+    from foreman.work.assignment import Event
 
 
 @click.command()
@@ -26,7 +29,7 @@ from foreman.text import say, show
 @options.flag("--digest", help="Ask for a few short bullets.")
 @click.option("--schema", type=options.FILE, help="A JSON Schema that the result must fit.")
 @click.option("--timeout", metavar="TIME", help="Like 90, 5m or 1h30m. Default: 5m.")
-@options.flag("--read-only", help="Deny all writes and commands.")
+@options.flag("--read-only", help="Deny writes and commands, unless --allow names that action.")
 @options.grants
 @options.flag("--sandbox", help="Pass agy's --sandbox. It does not contain --yolo.")
 @options.flag("--inherit-auth", help="Keep API-key and project variables; this may bill them.")
@@ -36,7 +39,7 @@ from foreman.text import say, show
 def ask(prompt: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) -> int:
     """Ask one headless question, and print the proven reply.
 
-    PROMPT is the text, or - for stdin.
+    PROMPT is the text. A - alone, or as the last word, stands for stdin.
     """
     from foreman.cli import console
     from foreman.work import headless
@@ -45,10 +48,15 @@ def ask(prompt: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) ->
     asked = Assignment(task=options.task_from(prompt), **options.given(chosen))
     if dry_run:
         return _describe(headless.dry_run(asked), as_json)
-    result = headless.ask(asked, cancel=console.cancel_on_signals())
+    result = headless.ask(asked, progress=_note_repeat, cancel=console.cancel_on_signals())
     from foreman.cli.output import report_result
 
-    return report_result(result, as_json)
+    return report_result(result, as_json, asked.detach)
+
+
+def _note_repeat(event: "Event") -> None:
+    if event.stage == "repeated":
+        say(f"note: {event.text}")
 
 
 def _describe(launch: dict[str, Any], as_json: bool) -> int:

@@ -88,7 +88,7 @@ def _detach(lines: list[Line], settings: dict[str, Any], as_json: bool) -> int:
     from foreman.cli import output
     from foreman.work.detach import hand_over_batch
 
-    started = hand_over_batch([(number, asked.options) for number, asked in lines], settings)
+    started = hand_over_batch([(line.number, line.assignment.options) for line in lines], settings)
     output.emit(started) if as_json else show(started["results"])
     say(f"Follow it with `agy-foreman status`; cancel it with `kill {started['pid']}`.")
     return 0
@@ -98,7 +98,7 @@ class _Board:
     """Progress: a live table on a terminal, and a line an outcome elsewhere."""
 
     def __init__(self, lines: list[Line]) -> None:
-        self._tasks = {number: asked.task or "" for number, asked in lines}
+        self._tasks = {line.number: line.assignment.task or "" for line in lines}
         self._active: dict[int, Event] = {}
         self._warned = False
         self._live: Any = None

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from foreman.cli import options
-from foreman.text import show
+from foreman.text import say, show
 
 _BAR_CELLS = 20
 
@@ -112,6 +112,8 @@ def plan(
     wanted = ",".join([*roles, *more_roles]).replace(",", " ").split()
     planned = planning.plan(wanted, rounds=dict(rounds), exclude=barred, **chosen)
     output.emit(planned) if as_json else _show_plan(planned)
+    if stale := planned["stale"]:
+        say(f"warning: the quota of {', '.join(stale)} was measured over 15 minutes ago")
     if planned["unseated"]:
         return output.report_error(
             ForemanError("no_candidate", f"Nobody can take {', '.join(planned['unseated'])}."),

@@ -77,8 +77,9 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def task_from(words: Sequence[str], has_brief: bool = False) -> str | None:
-    if list(words) == ["-"] or not (words or has_brief or not sys.stdin or sys.stdin.isatty()):
+    piped = sys.stdin is not None and not sys.stdin.isatty()
+    if words[-1] == "-" if words else piped and not has_brief:
         from foreman.files import read_stdin
 
-        return read_stdin()
+        return "\n\n".join(filter(None, [" ".join(words[:-1]), read_stdin()]))
     return " ".join(words) if words else None

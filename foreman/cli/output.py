@@ -63,13 +63,15 @@ def progress_printer(quiet: bool = False) -> Callable[[Event], None]:
     return print_event
 
 
-def report_result(result: Result, as_json: bool) -> int:
+def report_result(result: Result, as_json: bool, detached: bool = False) -> int:
     """`run`, `ask` and `wait` all end here."""
     if as_json:
         emit(result.to_json())
-    elif result.status == "running":
-        show(result.id or "")
-        say(result.message or f"running; collect it with `agy-foreman wait {result.id}`")
+    elif result.status == "running" or (detached and result.sent):
+        show(result.id or "")  # also where the work has ended already: scripts read the id
+        advice = f"{result.status}; collect it with `agy-foreman wait {result.id}`"
+        say(result.message if result.code else advice)
+        return result.exit_status
     else:
         _show_work(result)
         if not (result.delivered and result.kind == "ask"):

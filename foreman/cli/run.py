@@ -31,7 +31,7 @@ from foreman.cli import options
 def run(task: tuple[str, ...], as_json: bool, **chosen: Any) -> int:
     """Run one proven assignment, and print its report.
 
-    TASK is the text, or - for stdin.
+    TASK is the text. A - alone, or as the last word, stands for stdin.
     """
     from foreman.cli import console, output
     from foreman.work import dispatch
@@ -39,4 +39,4 @@ def run(task: tuple[str, ...], as_json: bool, **chosen: Any) -> int:
     text = options.task_from(task, has_brief=bool(chosen["brief"]))
     progress, cancel = output.progress_printer(quiet=as_json), console.cancel_on_signals()
     result = dispatch.run(text, progress=progress, cancel=cancel, **options.given(chosen))
-    return output.report_result(result, as_json)
+    return output.report_result(result, as_json, chosen["detach"])

@@ -5,9 +5,11 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from foreman.cli.console import cancel_on_signals
+from foreman.files import Lock
 from foreman.work.assignment import Assignment, Controls, Event
 
 
@@ -55,7 +57,8 @@ def _batch(job: dict[str, Any], controls: Controls) -> None:
     from foreman.work.batch import Batch, Line
 
     lines = [Line(number, Assignment(**options)) for number, options in job["lines"]]
-    with open(job["results"], "w", encoding="utf-8", buffering=1) as results:
+    path = Path(job["results"])
+    with path.open("w", encoding="utf-8", buffering=1) as results, Lock(path, wait=True):
         _report(pid=os.getpid())
         for result in Batch(lines, controls.cancel, lambda *_: None, **job["settings"]).results():
             results.write(json.dumps(result.to_json()) + "\n")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,6 +67,13 @@ class Assignment:
     inherit_auth: bool = False
     force: bool = False
 
+    @classmethod
+    def of(cls, task: "str | Assignment | None", options: Mapping[str, Any]) -> "Assignment":
+        """From the arguments of a library call."""
+        if unknown := sorted(options.keys() - cls.__dataclass_fields__.keys()):
+            raise usage_error(f"There is no option {', '.join(unknown)}.", "Check its spelling.")
+        return replace(task if isinstance(task, Assignment) else cls(task=task), **options)
+
     @property
     def options(self) -> dict[str, Any]:
         """What differs from the defaults. After `checked`, these are JSON values."""
@@ -81,10 +88,15 @@ class Assignment:
         """Valid for `run` or `ask`, with absolute paths and durations in seconds."""
         if foreign := sorted((RUN_ONLY if kind == "ask" else ASK_ONLY) & self.options.keys()):
             raise usage_error(f"`{kind}` has no option {', '.join(foreign)}.", "Leave it out.")
+        # An unset shell variable must not turn `--resume "$ID"` into a new conversation.
+        if empty := [
+            name for name, value in self.options.items() if value == "" and name != "task"
+        ]:
+            raise usage_error(f"The {empty[0]} option is empty.", "Give a value, or leave it out.")
         for option, value, choices in (("mode", self.mode, MODES), ("pane", self.pane, KINDS)):
             if value not in (None, *choices):
                 raise usage_error(f"{value!r} is not a {option}.", f"Use {' or '.join(choices)}.")
-        allow = [self.allow] if isinstance(self.allow, str) else list(self.allow)
+        allow = _listed(self.allow)
         for rule in allow:
             if not (parts := re.fullmatch(RULE, rule)) or not parts[2].strip():
                 raise usage_error(f"{rule!r} is not a rule.", "Write it like 'command(git)'.")
@@ -93,7 +105,7 @@ class Assignment:
             raise usage_error("The timeout must be above zero.")
         changes: dict[str, Any] = {
             **{name: absolute(path) for name in _PATHS if (path := getattr(self, name))},
-            **{name: list(map(absolute, getattr(self, name))) for name in _PATH_LISTS},
+            **{name: list(map(absolute, _listed(getattr(self, name)))) for name in _PATH_LISTS},
         }
         grace = durations.seconds(self.grace)
         return replace(self, allow=allow, timeout=timeout, grace=grace, **changes)
@@ -118,6 +130,10 @@ class Assignment:
         if not os.path.isdir(folder):
             raise usage_error(f"{folder} is not a directory.", "Check --cwd.")
         return folder
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str | Path) else list(value)
 
 
 def new_id() -> str:

@@ -19,7 +19,7 @@ from foreman.paths import absolute
 from foreman.text import one_line
 from foreman.waiting import CancelToken
 from foreman.work.assignment import Assignment, Controls, Event, Progress
-from foreman.work.custody import CONTINUE, as_fault, fingerprint, same_work
+from foreman.work.custody import CONTINUE, as_fault, fingerprint, same_work, unwritten_report
 from foreman.work.dispatch import dispatch
 from foreman.work.order import resolve
 from foreman.work.result import Result
@@ -28,11 +28,13 @@ DEFAULT_JOBS = 4
 MAX_LINES = 10_000
 _UNKNOWN_RESET = 300.0
 _QUOTA = "quota_exhausted"
+_MODEL_OPTIONS = ("model", "effort", "role")
 
 
 class Line(NamedTuple):
     number: int
     assignment: Assignment
+    defaulted: tuple[str, ...] = ()  # the parts of its model that the line did not choose itself
 
 
 def read_lines(text: str, source: str, defaults: dict[str, Any]) -> list[Line]:
@@ -51,7 +53,9 @@ def read_lines(text: str, source: str, defaults: dict[str, Any]) -> list[Line]:
                 raise usage_error(f"`run` has no option {', '.join(unknown)}.")
             if isinstance(options.get("allow"), str):
                 options["allow"] = [options["allow"]]
-            lines.append(Line(number, adapter.validate_python(_over(defaults, options))))
+            asked = adapter.validate_python(_over(defaults, options))
+            defaulted = tuple(key for key in _MODEL_OPTIONS if key not in options)
+            lines.append(Line(number, asked, defaulted))
         except ForemanError as error:
             faults.append(f"line {number}: {error}")
         except ValidationError as error:
@@ -62,7 +66,7 @@ def read_lines(text: str, source: str, defaults: dict[str, Any]) -> list[Line]:
 
 def _over(defaults: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     """A line that picks its own model takes no part of the default one."""
-    tier = {"model", "effort", "role"} if {"model", "role", "resume"} & options.keys() else set()
+    tier = set(_MODEL_OPTIONS) if {"model", "role", "resume"} & options.keys() else set()
     place = {"cwd", "worktree"} if "resume" in options else set()
     return {key: value for key, value in defaults.items() if key not in tier | place} | options
 
@@ -75,21 +79,20 @@ def prepare(lines: list[Line], source: str, faults: list[str]) -> list[Line]:
     claimed: set[str] = set()
     prepared = []
     with Ledger() as ledger:
-        for number, asked in lines:
+        for number, asked, defaulted in lines:
             try:
                 asked = replace(asked, pane=asked.pane or "pty").checked("run").with_task()
                 if asked.detach:
                     raise usage_error("A line can't detach.", "Use `batch --detach`.")
-                repeats[work := fingerprint(asked)] += 1
-                name = (
-                    asked.name
-                    or "batch-"
-                    + fingerprint(replace(asked, task=f"{source}\0{work}\0{repeats[work]}"))[:16]
-                )
+                own = Assignment.of(asked, dict.fromkeys(defaulted))
+                repeats[work := fingerprint(own)] += 1
+                identity = replace(own, task=f"{source}\0{work}\0{repeats[work]}")
+                name = asked.name or f"batch-{fingerprint(identity)[:16]}"
                 asked = replace(asked, name=name)
                 claims = {f"the name {name}"}
                 if existing := ledger.named(name):
-                    same_work(existing, asked)
+                    then = {key: existing.options.get(key) for key in defaulted}
+                    same_work(existing, Assignment.of(asked, {} if asked.resume else then), "run")
                 elif report := resolve(asked, ledger).assignment.report:
                     claims.add(f"the report {report}")
                 if twice := claims & claimed:
@@ -164,11 +167,15 @@ class Batch:
     def _next_attempt(self, asked: Assignment) -> tuple[Assignment, Result | None]:
         """The line itself, a follow-up to it, or the result that it has already."""
         with Ledger() as ledger:
-            latest, count = ledger.named(asked.name or ""), 1
-            while latest and (later := ledger.named(f"{asked.name}+{count}")):
-                latest, count = later, count + 1
-        if latest is None:
-            return asked, None
+            if not (first := ledger.named(asked.name or "")):
+                return asked, None
+            later = [
+                record
+                for record in ledger.in_conversation(first.conversation or "")
+                if record.created > first.created and (record.sent or not record.settled)
+            ]
+        attempts = [first, *later]  # follow-ups count, whoever made them, up to a delivery
+        latest = next((one for one in attempts if one.state == "delivered"), attempts[-1])
         if not latest.settled:
             from foreman.work import follow
 
@@ -178,16 +185,14 @@ class Batch:
                 if result.sent or self._cancel.cancelled
                 else self._next_attempt(asked)
             )
-        if not (self._follow_up and "resume" in latest.evidence and latest.created < self._began):
+        continuable = "resume" in latest.evidence and latest.code != "question_asked"
+        if not (self._follow_up and continuable and latest.created < self._began):
             return asked, Result.of(latest)
         kept = {
             key: getattr(asked, key)
             for key in ("timeout", "grace", "allow", "yolo", "mode", "pane")
         }
-        report = (
-            latest.report if asked.report and not os.path.lexists(latest.report or "") else None
-        )
-        name = f"{asked.name}+{count}"
+        report, name = unwritten_report(latest), f"{asked.name}+{len(attempts)}"
         return Assignment(task=CONTINUE, resume=latest.id, name=name, report=report, **kept), None
 
     def _pass_quota(self, controls: Controls) -> None:
@@ -204,7 +209,7 @@ class Batch:
 
 
 def batch(
-    work: str | Path | Iterable[Assignment],
+    work: str | Path | Iterable[str | Assignment],
     *,
     jobs: int = DEFAULT_JOBS,
     wait_for_quota: bool = False,
@@ -220,7 +225,9 @@ def batch(
         path = os.path.realpath(absolute(work))
         lines = read_lines(files.read_text(Path(path)), path, {})
     else:
-        numbered = [Line(number, one) for number, one in enumerate(work, start=1)]
+        numbered = [
+            Line(number, Assignment.of(one, {})) for number, one in enumerate(work, start=1)
+        ]
         lines = prepare(numbered, f"batch {os.urandom(6).hex()}", [])
     return Batch(
         lines,

@@ -21,6 +21,10 @@ from foreman.work.result import Result, status_for
 from foreman.work.witness import digest
 
 CONTINUE = "Continue where you stopped."
+# What makes two dispatches the same work. Grants and time limits don't.
+_THE_WORK = frozenset(
+    "task model effort tier role round fix_round resume report type dirs files schema".split()
+)
 
 
 def folder_of(id: str) -> Path:
@@ -28,15 +32,13 @@ def folder_of(id: str) -> Path:
 
 
 def fingerprint(assignment: Assignment) -> str:
-    """What makes two dispatches the same work. Grants and time limits don't."""
-    a = assignment
-    cwd = a.cwd if a.resume else a.directory()
-    facts = [a.task, cwd, a.model, a.effort, a.tier, a.role, a.round, a.fix_round, a.resume]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    facts = {name: value for name, value in assignment.options.items() if name in _THE_WORK}
+    facts["cwd"] = assignment.cwd if assignment.resume else assignment.directory()
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
-def same_work(existing: Record, assignment: Assignment) -> Record:
-    if existing.fingerprint != fingerprint(assignment):
+def same_work(existing: Record, assignment: Assignment, kind: str) -> Record:
+    if (existing.kind, existing.fingerprint) != (kind, fingerprint(assignment)):
         detail = f'The name "{existing.name}" belongs to {existing.id}, which is different work.'
         raise ForemanError("name_conflict", detail)
     return existing
@@ -79,7 +81,7 @@ class Custody:
             custody.listen()
             custody.record = ledger.reserve(record)
             if custody.record.id != record.id:
-                raise NameTaken(same_work(custody.record, asked))
+                raise NameTaken(same_work(custody.record, asked, record.kind))
         except BaseException:
             custody.release()
             (folder / "bell").unlink()
@@ -193,8 +195,15 @@ def _continuation(record: Record, fault: ForemanError) -> str | None:
         return None
     grant = fault.next_step.rpartition(" would grant it")[0]
     words = "YOUR ANSWER" if fault.code == "question_asked" else CONTINUE
-    parts = ["agy-foreman", record.kind, "--resume", record.id, grant, shlex.quote(words)]
+    report = shlex.join(["--report", owed]) if (owed := unwritten_report(record)) else ""
+    parts = ["agy-foreman", record.kind, "--resume", record.id, grant, report, shlex.quote(words)]
     return " ".join(filter(None, parts))
+
+
+def unwritten_report(record: Record) -> str | None:
+    """The report that was asked for by path, while a follow-up can still write it."""
+    report = record.options.get("report")
+    return report if report and not os.path.lexists(report) else None
 
 
 def as_fault(error: BaseException) -> ForemanError:

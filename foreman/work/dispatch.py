@@ -22,7 +22,7 @@ def run(
 
     Wrong options, config or state raise ForemanError; every other outcome is a Result.
     """
-    assignment = task if isinstance(task, Assignment) else Assignment(task=task, **options)
+    assignment = Assignment.of(task, options)
     return dispatch(assignment.checked("run").with_task(), Controls(progress, cancel))
 
 
@@ -43,14 +43,16 @@ def supervise(assignment: Assignment, controls: Controls) -> Result:
 
     with Ledger() as ledger:
         try:
-            if earlier := repeated(assignment, ledger, controls):
+            if earlier := repeated(assignment, "run", ledger, controls):
                 return earlier
             return Worker(controls).carry_out(resolve(assignment, ledger), assignment, ledger)
         except NameTaken as taken:
             return collect(taken.record.id, assignment, controls)
 
 
-def repeated(assignment: Assignment, ledger: Ledger, controls: Controls) -> Result | None:
+def repeated(
+    assignment: Assignment, kind: str, ledger: Ledger, controls: Controls
+) -> Result | None:
     """The result of the same named dispatch, if it was made before."""
     if not assignment.name:
         return None
@@ -58,7 +60,11 @@ def repeated(assignment: Assignment, ledger: Ledger, controls: Controls) -> Resu
 
     settle_orphans(ledger)
     existing = ledger.named(assignment.name)
-    return collect(same_work(existing, assignment).id, assignment, controls) if existing else None
+    return (
+        collect(same_work(existing, assignment, kind).id, assignment, controls)
+        if existing
+        else None
+    )
 
 
 def collect(id: str, assignment: Assignment, controls: Controls) -> Result:

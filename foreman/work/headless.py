@@ -38,8 +38,8 @@ def ask(
 
     Wrong options or state raise ForemanError; every other outcome is a Result.
     """
-    asked = prompt if isinstance(prompt, Assignment) else Assignment(task=prompt, **options)
-    asked, controls = asked.checked("ask").with_task(), Controls(progress, cancel)
+    asked = Assignment.of(prompt, options).checked("ask").with_task()
+    controls = Controls(progress, cancel)
     if asked.detach:
         from foreman.work.detach import hand_over
 
@@ -55,7 +55,7 @@ def supervise(asked: Assignment, controls: Controls) -> Result:
         from foreman.work.order import find_thread
 
         with Ledger() as ledger:
-            if earlier := repeated(asked, ledger, controls):
+            if earlier := repeated(asked, "ask", ledger, controls):
                 return earlier
             thread = find_thread(asked, "ask", ledger) if asked.resume else None
     inquiry = Inquiry(thread.assignment if thread else asked, thread)
@@ -180,21 +180,34 @@ def _attach(originals: Sequence[str | Path], folder: Path) -> None:
 
 
 def dry_run(asked: Assignment) -> dict[str, Any]:
-    """What `ask` would start on a current agy. It runs and writes nothing."""
-    asked = asked.checked("ask").with_task()
+    """What `ask` would start on a current agy. agy is not run, so no id is looked up."""
+    asked, conversation = asked.checked("ask").with_task(), None
+    if asked.resume:
+        from foreman.ledger import Ledger
+        from foreman.work.order import find_thread
+
+        with Ledger() as ledger:
+            thread = find_thread(asked, "ask", ledger)
+        asked, conversation = replace(thread.assignment, model=thread.label), thread.conversation
     question.check(asked)
     agy, model = Agy("agy", catalog.SETTINGS_FLAG), question.wanted_model(asked)[0]
-    settings = question.settings_for(asked, agy, [])
+    readable = ["LAUNCH/files"] if asked.files else []
+    settings = question.settings_for(asked, agy, readable)
     options = tiers.LaunchOptions(
         log_file="LAUNCH/agy.log",
         mode=asked.mode,
         yolo=asked.yolo,
-        directories=question.directories(asked),
+        directories=[*question.directories(asked), *readable],
         settings_file="LAUNCH/settings.json" if settings else None,
-        conversation=asked.resume,
+        conversation=conversation,
         extra=question.print_arguments(asked, "LAUNCH/schema.json" if asked.schema else None),
     )
-    tier = tiers.parse_tier(model, asked.effort) if asked.effort else tiers.listed_tier(model)
+    is_id = " " not in model
+    tier = (
+        tiers.parse_tier(model, asked.effort)
+        if asked.effort and is_id
+        else tiers.listed_tier(model)
+    )
     return {
         "argv": tiers.launch_argv(agy.path, tier, options),
         "settings": settings,

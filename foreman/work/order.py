@@ -113,11 +113,17 @@ def _inherit(assignment: Assignment, earlier: Record, kind: str) -> Assignment:
         raise usage_error(detail, "Leave --cwd and --worktree out.")
     recorded = earlier.options if earlier.kind == kind else {}
     kept: dict[str, Any] = {key: recorded[key] for key in _INHERITED if key in recorded}
+    # What is asked for now outranks an earlier option that contradicts it.
+    if assignment.read_only:
+        kept = {key: kept[key] for key in kept if key not in ("mode", "yolo", "type")}
+    elif assignment.yolo or assignment.mode or assignment.type:
+        kept.pop("read_only", None)
     if not assignment.role and "role" in recorded:
         kept["role"] = recorded["role"]
         if not assignment.fix_round and recorded.get("round") != "mechanical":
             kept["round"] = recorded.get("round")
-    allow = list(dict.fromkeys([*recorded.get("allow", ()), *assignment.allow]))
+    earlier_rules = () if assignment.read_only else recorded.get("allow", ())
+    allow = list(dict.fromkeys([*earlier_rules, *assignment.allow]))
     return replace(Assignment(**kept | assignment.options), cwd=earlier.cwd, allow=allow)
 
 

@@ -34,4 +34,8 @@ def prune(older_than: float | str = "30d") -> list[str]:
             if folder.name not in needed and (lock := Lock.attempt(folder)):
                 with lock:
                     shutil.rmtree(folder, ignore_errors=True)
+        for results in (paths.state_dir() / "batches").glob("*.jsonl"):
+            if results.stat().st_mtime < moment and (lock := Lock.attempt(results)):
+                with lock:
+                    results.unlink()
     return removed

@@ -19,8 +19,7 @@ TIERS = {
     "flash-lo": "gemini-3.8-flash-low",
     "pro": "gemini-3.1-pro-high",
 }
-_NO_CHANGES = ("write_file(*)", "command(*)")
-_LOOK_ONLY = "Change no file and run no command."
+_PROHIBITIONS = {"write_file": "Change no file.", "command": "Run no command."}
 _DIGEST = (
     "Answer as a digest: a few short bullets, with no file contents or logs. "
     "Make the last line one sentence that starts with DIGEST:"
@@ -31,19 +30,15 @@ class JobType(NamedTuple):
     tier: str
     instruction: str
     allow: Sequence[str] = ()
-    deny: Sequence[str] = _NO_CHANGES
+    deny: Sequence[str] = tuple(_PROHIBITIONS)
 
 
 TYPES = {
-    "search": JobType(
-        "flash", f"Search the web, and cite each source's URL. {_LOOK_ONLY}", ["read_url(*)"]
-    ),
-    "code": JobType("pro", f"Give any code in your reply. {_LOOK_ONLY}"),
-    "review": JobType(
-        "pro", f"List your findings, the gravest first, with file and line. {_LOOK_ONLY}"
-    ),
-    "analysis": JobType("pro", _LOOK_ONLY),
-    "implement": JobType("pro", "Make the change by editing files.", deny=["command(*)"]),
+    "search": JobType("flash", "Search the web, and cite each source's URL.", ["read_url(*)"]),
+    "code": JobType("pro", "Give any code in your reply."),
+    "review": JobType("pro", "List your findings, the gravest first, with file and line."),
+    "analysis": JobType("pro", ""),
+    "implement": JobType("pro", "Make the change by editing files.", deny=["command"]),
 }
 
 
@@ -105,27 +100,29 @@ def choose_model(asked: Assignment, agy: Agy) -> tuple[Tier, str]:
     raise unlisted(wanted, models, advice)
 
 
+def _denied_actions(asked: Assignment) -> list[str]:
+    """In agy deny outranks allow, so a denial gives way to a grant that was asked for by name."""
+    denied = _PROHIBITIONS if asked.read_only else TYPES[asked.type].deny if asked.type else ()
+    granted = {rule.partition("(")[0] for rule in asked.allow}
+    return [action for action in denied if action not in granted and not asked.yolo]
+
+
 def instructions(asked: Assignment, attachments: Path) -> str:
-    lines = [TYPES[asked.type].instruction] if asked.type else [_LOOK_ONLY] * asked.read_only
+    lines = [TYPES[asked.type].instruction] if asked.type else []
+    lines.append(" ".join(_PROHIBITIONS[action] for action in _denied_actions(asked)))
     if asked.files:
         lines.append(f"First read the {len(asked.files)} attached file(s) in {attachments}")
     lines += [_DIGEST] * asked.digest
-    return "".join(f"\n\n{line}" for line in lines)
+    return "".join(f"\n\n{line}" for line in lines if line)
 
 
 def settings_for(asked: Assignment, agy: Agy, readable: Sequence[str]) -> dict[str, Any]:
     """Without --settings, a type's limits are only asked for; an explicit one refuses."""
     if asked.allow or asked.read_only:
         agy.require(SETTINGS_FLAG, "--read-only" if asked.read_only else "--allow")
-    job = TYPES.get(asked.type or "", JobType("", "", deny=()))
-    # Deny outranks allow, so a type's denial gives way to a grant that was asked for by name.
-    granted = {rule.partition("(")[0] for rule in asked.allow}
-    deny = [rule for rule in job.deny if rule.partition("(")[0] not in granted and not asked.yolo]
-    deny = [
-        *(_NO_CHANGES if asked.read_only else deny),
-        *(f"write_file({path})" for path in readable),
-    ]
-    allow = [*job.allow, *asked.allow]
+    deny = [f"{action}(*)" for action in _denied_actions(asked)]
+    deny += [f"write_file({path})" for path in readable]
+    allow = [*(TYPES[asked.type].allow if asked.type else ()), *asked.allow]
     if asked.type == "implement":
         allow += [f"write_file({folder})" for folder in directories(asked)]
     if agy.version < SETTINGS_FLAG or not (allow or deny):

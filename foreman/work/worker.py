@@ -52,7 +52,7 @@ class Worker:
         cls, *, progress: Progress | None = None, cancel: CancelToken | None = None, **options: Any
     ) -> "Worker":
         """Start agy and prove its pane. Takes `run`'s options; raises ForemanError on a refusal."""
-        assignment = Assignment(**options).checked("run")
+        assignment = Assignment.of(None, options).checked("run")
         if (
             wrong := {"task", "brief", "report", "name", "detach", "worktree"}
             & assignment.options.keys()
@@ -74,7 +74,7 @@ class Worker:
         order = self._order._replace(assignment=request.with_report(asked))
         with Ledger() as ledger:
             if asked.name and (existing := ledger.named(asked.name)):
-                return Result.of(same_work(existing, asked))
+                return Result.of(same_work(existing, asked, "run"))
             self._stop_draining()
             if needs_grant(order) or (self._session and self._session.pane.gone):
                 self._end()  # grants are fixed at launch

@@ -170,18 +170,18 @@ def gemini(arguments: list[str], signals: Signals) -> int:
         if any(fnmatchcase(model or "", one) for one in aliases)
     )
     yolo = "yolo" in options or options.get("approval") == "yolo"
+    # An alias names no exact model. Where its usual one has been retired, it means the tier.
+    alias = next(aliased, "")
+    retired = alias and alias not in agy.models()
     result = headless.ask(
         prompt,
         cancel=signals(),
-        model=next(aliased, model),
+        model=None if retired else alias or model,
+        tier="pro" if "-pro-" in alias else "flash",
         dirs=[".", *options.get("dirs", ())],
         timeout=no_limit,
         force=True,
-        **(
-            {"yolo": True}
-            if yolo
-            else {"type": "analysis", "tier": "flash", "sandbox": True, "allow": _web(agy)}
-        ),
+        **({"yolo": True} if yolo else {"type": "analysis", "sandbox": True, "allow": _web(agy)}),
     )
     document: dict[str, Any] | None = None
     if result.delivered:
