@@ -78,9 +78,11 @@ class LaunchOptions(NamedTuple):
 
 
 def launch_argv(binary: str, tier: Tier, options: LaunchOptions) -> list[str]:
+    # A model with a single effort has it in its id, and rejects the flag.
+    single_effort = tier.model.startswith("gpt-oss-") and effort_in(tier.model)
     valued = [
         ("--model", tier.model),
-        ("--effort", None if takes_no_effort(tier.model) else tier.effort),
+        ("--effort", None if takes_no_effort(tier.model) or single_effort else tier.effort),
         ("--conversation", options.conversation),
         ("--mode", options.mode),
         *(("--add-dir", directory) for directory in options.directories),

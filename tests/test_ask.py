@@ -271,3 +271,14 @@ def test_a_follow_up_can_leave_and_enter_read_only(agy):
 def test_a_final_dash_adds_stdin_to_the_words(agy):
     assert cli("ask", "Review", "this", "-", stdin="the diff").status == 0
     assert agy.prompts == ["Review this\n\nthe diff"]
+
+
+def test_a_reply_in_several_parts_comes_whole(agy):
+    result = foreman.ask("[sim:background]")
+    assert (result.status, result.response) == ("delivered", "Started it.\nDone.")
+
+
+def test_the_current_directory_is_the_workspace_unless_it_is_too_broad(agy):
+    for options in ({}, {"type": "search"}, {"cwd": agy.home}):
+        assert foreman.ask("x", **options).delivered
+    assert ["--add-dir" in start["argv"] for start in agy.starts[-3:]] == [True, False, False]

@@ -14,6 +14,7 @@ REPORTS = {
     "a denied tool exits 0": ("1.1.22", "command", *["permission_required"] * 2),
     "the turn ends before its own wake-up": ("1.5.14", "wake_up", None, None),
     "idle while a subagent generates": ("1.5.14", "subagent", None, None),
+    "print mode leaves its subagent": ("1.4.7", "subagent", None, "tasks_killed"),
     "a paste before the screen is up vanishes": ("1.1.24", "late_label torn", None, None),
     "a hang outlasts --print-timeout": ("1.2.7", "hang", "timed_out", "timed_out"),
     "a hang before any output": ("1.2.7", "stuck_turn", "request_unrecorded", "timed_out"),
@@ -33,7 +34,7 @@ def test_report(agy, impatient, report, command):
     timeout = 2 if expected == "timed_out" else 30
     result = getattr(foreman, command)("Fix it", model=SONNET, timeout=timeout)
     assert result.code == expected, result.message
-    assert len(agy.prompts) <= 1 and (expected or result.response.startswith("Done."))
+    assert len(agy.prompts) <= 1 and (expected or "Done." in result.response)
 
 
 @pytest.mark.parametrize("version", ["1.1.13", "1.5.14"])
@@ -45,10 +46,11 @@ def test_a_dash_a_flag_or_an_oversized_prompt_arrives_whole(agy, version, prompt
     assert prompt == (Path(sent.split()[1]).read_text() if sent.startswith("Read /") else sent)
 
 
-def test_a_base_id_gets_its_effort_and_claude_never_does(agy):
+def test_a_base_id_gets_its_effort_and_others_none(agy):
     assert foreman.ask("x", model=FLASH.removesuffix("-high"), effort="high").delivered
     assert foreman.ask("x", model=SONNET).delivered
-    assert ["--effort" in start["argv"] for start in agy.starts[-2:]] == [True, False]
+    assert foreman.ask("x", model="gpt-oss-120b-medium").delivered
+    assert ["--effort" in start["argv"] for start in agy.starts[-3:]] == [True, False, False]
 
 
 def test_quota_comes_from_the_official_command_alone(agy):

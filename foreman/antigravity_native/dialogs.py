@@ -21,6 +21,10 @@ _NAVIGATION = re.compile(r" *↑/↓ (?:Navigate|Scroll)")
 _NOISE = re.compile(r"─+$|↑/↓|esc to cancel|\? for shortcuts|ctrl\+k approve")
 
 
+def is_spinner(row: str) -> bool:
+    return "\u2800" <= row[:1] <= "\u28ff"
+
+
 def identify(rows: list[str]) -> tuple[str, str]:
     """The state of a screen with no composer, and what its dialog says."""
     cues = [(at, cue.lastgroup) for at, row in enumerate(rows) if (cue := _CUE.match(row))]
@@ -46,7 +50,7 @@ def beside_composer(above: list[str], below: list[str]) -> tuple[str, str] | Non
     for row in filter(None, reversed(above)):
         if row.startswith(" ┃"):
             card.insert(0, row[2:])
-        elif card or not "\u2800" <= row[0] <= "\u28ff":
+        elif card or not (is_spinner(row) or row.lstrip().startswith("└ ")):  # a spinner's tip
             break
     if any("needs approval for" in row for row in card):
         return "permission", _words(card)

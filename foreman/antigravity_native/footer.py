@@ -18,10 +18,10 @@ class Footer(NamedTuple):
     counters: tuple[str, ...]
 
 
-def read_footer(row: str, screen_rows: list[str]) -> Footer | None:
+def read_footer(row: str, width: int) -> Footer | None:
     """None for anything else, a custom status line included."""
     left = next((text for text in _LEFT_TEXTS if row.startswith(text)), "")
-    right_aligned = row.startswith("    ") and len(row) >= max(map(len, screen_rows)) - 2
+    right_aligned = row.startswith("    ") and len(row) >= width - 2
     if not left and (not right_aligned or "↑/↓" in row):
         return None
     right = row[len(left) :].strip()

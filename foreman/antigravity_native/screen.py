@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from foreman.antigravity_native import dialogs, notices
+from foreman.antigravity_native.dialogs import is_spinner
 from foreman.antigravity_native.footer import BUSY, IDLE, Footer, read_footer
 from foreman.errors import ForemanError
 
@@ -53,8 +54,9 @@ class Reading(NamedTuple):
 
     @property
     def at_rest(self) -> bool:
-        # The survey takes the composer's place only after a turn has ended.
-        return self.state == "survey" or (self.finished and self.state in ("idle", "error"))
+        if self.state == "survey":  # it takes the composer's place, and only the footer tells
+            return not (self.footer and self.footer.left in BUSY)
+        return self.finished and self.state in ("idle", "error")
 
     @property
     def ready(self) -> bool:
@@ -69,10 +71,6 @@ class Reading(NamedTuple):
         )
 
 
-def is_spinner(row: str) -> bool:
-    return "\u2800" <= row[:1] <= "\u28ff"
-
-
 def only_spinner_moved(before: Screen, after: Screen) -> bool:
     return len(before.rows) == len(after.rows) and all(
         old == new or (is_spinner(old) and is_spinner(new))
@@ -85,14 +83,16 @@ def read_screen(screen: Screen, glyph: str = GLYPH) -> Reading:
     glyph = glyph.rstrip()
     if not (box := _find_composer(rows, glyph)):
         state, dialog = dialogs.identify(rows)
-        if footer := read_footer(rows[-1], rows):
-            dialog = dialog.removesuffix(f"\n{footer.right}")
-        return Reading(state, screen.finished, footer, dialog=dialog)
+        if not (footer := read_footer(rows[-1], max(map(len, rows)))):
+            return Reading(state, screen.finished, dialog=dialog)
+        dialog = dialog.removesuffix(f"\n{footer.right}")
+        return Reading(state, screen.finished, footer, dialog=dialog, background=footer.counters)
 
     top, bottom, last_rule = box
     above, below = rows[:top], rows[last_rule + 1 :]
     # A stacked status line sits under the footer; a menu or panel sits over it.
-    footer = next(filter(None, (read_footer(row, rows) for row in below[-1:] + below[:1])), None)
+    footers = filter(None, (read_footer(row, len(rows[top])) for row in below[:1] + below[-1:]))
+    footer = min(footers, key=lambda candidate: not candidate.left, default=None)
     draft = _draft(rows[top + 1 : bottom], glyph, footer)
     notice = _last_notice(above)
     state, dialog = dialogs.beside_composer(above, below) or (

@@ -24,17 +24,27 @@ class TurnFacts:
         self.selection = selection
         self.last: Step | None = None  # by step index, checkpoints aside
         self.spoken: Step | None = None  # the last step with the model's text
+        self.replies = 0
+        self.awaits_subagent = False
         self.row_models: set[str] = set()
         self.usage: Usage | None = None
         self.damage: str | None = None
-        self._tasks: dict[str, str] = {}
+        self._tasks: dict[str, tuple[int, str]] = {}
         self._ended: set[str] = set()
-        self._scheduled_at: int | None = None
+        self._timers: set[int] = set()  # the steps at which `schedule` calls get their results
+        self._waking = False
+
+    @property
+    def open_commands(self) -> list[str]:
+        return [
+            what
+            for task, (at, what) in self._tasks.items()
+            if task not in self._ended and at not in self._timers
+        ]
 
     @property
     def open_tasks(self) -> tuple[str, ...]:
-        running = [what for task, what in self._tasks.items() if task not in self._ended]
-        return (*running, *([] if self._scheduled_at is None else [_WAKE_UP]))
+        return (*self.open_commands, *[_WAKE_UP] * self._waking)
 
     def add(self, step: Step) -> None:
         if usage := read_usage(step.row):
@@ -44,6 +54,7 @@ class TurnFacts:
         self._track_tasks(step)
         if step.is_from_model:
             self.row_models.add(step.model)
+            self.replies += step.is_reply
             if step.content and (not self.spoken or step.index > self.spoken.index):
                 self.spoken = step
         if not self.last or step.index > self.last.index:
@@ -51,14 +62,17 @@ class TurnFacts:
 
     def _track_tasks(self, step: Step) -> None:
         # A `schedule` wait sends no end message: it is over once a step follows the waiting reply.
-        if self._scheduled_at is not None and self.last and self.last.is_reply:
-            self._scheduled_at = None
-        if any(call.name == "schedule" for call in step.calls):
-            self._scheduled_at = step.index
-        elif step.status == "RUNNING" and (started := _TASK_STARTED.search(step.content)):
-            if self._scheduled_at != step.index - 1:
-                self._tasks[started[1]] = started[2] or started[1]
-        else:
+        if self._waking and self.last and self.last.is_reply:
+            self._waking = False
+        for result_index, call in enumerate(step.calls, start=step.index + 1):
+            self.awaits_subagent |= call.name == "invoke_subagent"
+            if call.name == "schedule":
+                self._waking = True
+                self._timers.add(result_index)
+        if step.status == "RUNNING" and (started := _TASK_STARTED.search(step.content)):
+            self._tasks[started[1]] = step.index, started[2] or started[1]
+        elif step.type == "SYSTEM_MESSAGE":
+            self.awaits_subagent &= bool(ended_tasks(step))  # any other message may be its reply
             self._ended.update(ended_tasks(step))
 
 

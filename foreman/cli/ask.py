@@ -22,7 +22,11 @@ if TYPE_CHECKING:
     help="search, code, review, analysis or implement: a tier and its grants.",
 )
 @click.option(
-    "--dir", "dirs", type=options.FOLDER, multiple=True, help="A folder that agy may read."
+    "--dir",
+    "dirs",
+    type=options.FOLDER,
+    multiple=True,
+    help="A folder that agy may read. Default: here.",
 )
 @click.option("--file", "files", type=options.FILE, multiple=True, help="Attach a read-only copy.")
 @options.flag("--force", help="Allow / or your home as --dir.")

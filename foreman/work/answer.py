@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from foreman import durations, files
 from foreman.agy import calls
 from foreman.antigravity_native import notices
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import WAITS_FOR_TASKS, Version, dotted, parse_version
 from foreman.antigravity_native.printed import Printed, read_printed
 from foreman.antigravity_native.transcript import Continued
 from foreman.errors import ForemanError, cancellation
@@ -121,7 +121,7 @@ def _await_exit(
         if witness.strayed:
             return
         verdict = verdict_on(witness.transcript, expected)
-        if not (verdict.fault and gate.is_lasting_quota(verdict.fault)):
+        if not (verdict.fault and gate.is_lasting_quota(verdict)):
             quota_last_fine = time.monotonic()
         elif time.monotonic() - quota_last_fine > turn.PATIENCE.quota_retries:
             raise verdict.fault
@@ -153,8 +153,10 @@ def _conclude(
     printed = read_printed(output.stdout, output.stderr, exit_status)
     fault = stop or _wrong_conversation(witness, printed, output.stderr)
     verdict = _verdict(witness, printed, expected, 0 if fault or printed.fault else _TRANSCRIPT_LAG)
-    fault = fault or _first_fault(printed, verdict)
-    response = printed.text.removesuffix("\n") if fault else verdict.response
+    fault = fault or _first_fault(printed, verdict, parse_version(record.launch["agy"]) or ())
+    # agy goes on in a new reply after a token limit or a late task; the last is only the tail.
+    in_parts = verdict.turn is not None and verdict.turn.replies > 1 and not expected.structured
+    response = printed.text.removesuffix("\n") if fault or in_parts else verdict.response
     evidence: dict[str, Any] = {
         "turns": printed.turns,
         "seconds": round(time.time() - record.created, 3),
@@ -182,7 +184,7 @@ def _conclude(
     result = custody.settle(
         fault,
         verdict,
-        verdict.turn.open_tasks if verdict.turn else (),
+        verdict.turn.open_commands if verdict.turn else (),
         conversation=printed.conversation or witness.conversation,
         response=response or verdict.response,
         evidence={**record.evidence, **evidence},
@@ -223,13 +225,16 @@ def _disagreement(printed: Printed, verdict: Verdict, expected: Expectation) -> 
     return ForemanError("reply_missing", "What agy printed is not the transcript's final reply.")
 
 
-def _first_fault(printed: Printed, verdict: Verdict) -> ForemanError | None:
+def _first_fault(printed: Printed, verdict: Verdict, agy: Version) -> ForemanError | None:
     # With no text to show for it, only the transcript tells a denial or an error from silence.
     explained = verdict.fault and verdict.fault.code in ("permission_required", "quota_exhausted")
     if printed.fault and not (explained and printed.fault.code == "empty_reply"):
         return printed.fault
-    if not verdict.final and verdict.turn and verdict.turn.open_tasks:
-        return ForemanError("tasks_killed", "agy left before its background tasks had ended.")
+    if not verdict.final and (facts := verdict.turn):
+        # Wake-ups and subagents leave no sure sign of ending, but a newer agy waits for them.
+        maybe_waiting = agy < WAITS_FOR_TASKS and (facts.open_tasks or facts.awaits_subagent)
+        if facts.open_commands or maybe_waiting:
+            return ForemanError("tasks_killed", "agy left before its background tasks had ended.")
     return verdict.fault
 
 

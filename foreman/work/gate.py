@@ -7,6 +7,7 @@ from foreman.antigravity_native import dialogs, labels, notices
 from foreman.antigravity_native.screen import Reading
 from foreman.errors import ForemanError
 from foreman.text import one_line
+from foreman.work.proof import Verdict
 from foreman.work.witness import unknown_conversation
 
 if TYPE_CHECKING:
@@ -102,10 +103,12 @@ def composer_objection(reading: Reading, wait: Patience) -> Objection | None:
     return None
 
 
-def is_lasting_quota(fault: ForemanError | None) -> bool:
-    """agy retries these in silence for minutes, though the reset is far later."""
-    spent = fault is not None and fault.code == "quota_exhausted"
-    return spent and (notices.resets_in(str(fault)) or 0) > 600
+def is_lasting_quota(verdict: Verdict) -> bool:
+    """agy retries these in silence for minutes. A tool's own quota error stops nothing."""
+    last, fault = verdict.turn.last if verdict.turn else None, verdict.fault
+    if not (last and fault and fault.code == "quota_exhausted" and last.type == "ERROR_MESSAGE"):
+        return False
+    return (notices.resets_in(fault.detail) or 0) > 600
 
 
 def _not_ready(why: str, patience: float) -> Objection:

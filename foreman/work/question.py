@@ -57,7 +57,7 @@ def check(asked: Assignment) -> None:
     for folder in directories(asked):
         if not os.path.isdir(folder):
             raise usage_error(f"{folder} is not a directory.", "Check --dir.")
-        if Path.home().resolve().is_relative_to(folder) and not asked.force:
+        if _is_broad(folder) and not asked.force:
             raise usage_error(
                 f"{folder} would open all your files to agy.", "Narrow it, or add --force."
             )
@@ -68,9 +68,16 @@ def check(asked: Assignment) -> None:
             raise usage_error(f"{file} is over the 1 GB limit.", "Give its folder with --dir.")
 
 
+def _is_broad(folder: str) -> bool:
+    return Path.home().resolve().is_relative_to(folder)
+
+
 def directories(asked: Assignment) -> list[str]:
-    edits_here = not asked.dirs and (asked.type == "implement" or asked.mode)
-    return [asked.directory()] if edits_here else [os.path.realpath(path) for path in asked.dirs]
+    """In print mode agy has no workspace, not even its own directory, unless it is given one."""
+    if asked.dirs:
+        return [os.path.realpath(path) for path in asked.dirs]
+    here, edits = asked.directory(), asked.type == "implement" or asked.mode
+    return [here] if edits or not (asked.type == "search" or _is_broad(here)) else []
 
 
 def wanted_model(asked: Assignment) -> tuple[str, str | None]:

@@ -102,7 +102,7 @@ class Session:
             self.launch.hold(conversation)
         transcript = self.witness.transcript
         verdict = verdict_on(transcript, expected) if expected else None
-        idle = self.reading.at_rest and not self.pane.gone
+        idle = (self.reading.at_rest or self.reading.state == "survey") and not self.pane.gone
         return Observation(
             now=time.monotonic(),
             reading=self.reading,

@@ -73,6 +73,7 @@ class Turn:
         self._condition_began = now
         self._earlier_notice: str | None = None
         self._background_seen: tuple[float, int] | None = None
+        self._grace_began = (now, -1)
         self._delivered_at_revision: int | None = None
 
     @property
@@ -156,7 +157,8 @@ class Turn:
         self._delivered_at_revision = None
         if verdict.fault and verdict.final:
             return Finish(verdict.fault)
-        if not reading.at_rest and (dialog := gate.dialog_error(reading)):
+        # A survey needs no answer, and the turn goes on beneath it.
+        if reading.state != "survey" and (dialog := gate.dialog_error(reading)):
             action = self._endure(Objection(dialog, self._wait.decisive), seen)
             waits = isinstance(action, Finish) and self._terms.attended
             return Wait(_WHEN_BUSY, blocked=dialog) if waits else action
@@ -167,7 +169,8 @@ class Turn:
         background = reading.background or (verdict.turn.open_tasks if verdict.turn else ())
         if background:
             self._background_seen = (seen.now, seen.revision)
-        if not reading.at_rest:
+        # A busy footer may linger under the survey, so a proven reply needs no idle one there.
+        if not (reading.at_rest or (reading.state == "survey" and not verdict.fault)):
             return self._await_rest(seen, verdict)
         if seen.stranger:
             return self._endure(Objection(seen.stranger, self._wait.unclear), seen, _WHEN_DUE)
@@ -196,7 +199,7 @@ class Turn:
 
     def _await_rest(self, seen: Observation, verdict: Verdict) -> Action:
         fault = verdict.fault
-        if gate.is_lasting_quota(fault):
+        if gate.is_lasting_quota(verdict):
             left = self._wait.quota_retries - self._lasted("quota", seen.now)
             return Wait(min(left, _WHEN_BUSY)) if left > 0 else Finish(fault)
         if seen.reading.state == "working" or fault:
@@ -220,7 +223,10 @@ class Turn:
     def _linger(self, seen: Observation, background: Sequence[str]) -> float:
         """How much longer a reply with the marker might be followed by another."""
         if background:
-            return self._terms.grace - self._lasted(("grace", seen.revision), seen.now)
+            # Not `_lasted`: the tray ticks, and each half-drawn frame would start that again.
+            if self._grace_began[1] != seen.revision:
+                self._grace_began = (seen.now, seen.revision)
+            return self._grace_began[0] + self._terms.grace - seen.now
         if self._background_seen and self._background_seen[1] == seen.revision:
             # The tray empties a moment before the message that wakes the model is written.
             return self._background_seen[0] + _WHEN_BUSY + self._wait.wake_up - seen.now

@@ -223,6 +223,8 @@ class ModelTurn:
         talk, faults = self._talk, self.faults
         task = f"{talk.id}/task-{talk.step + 1}"
         if "subagent" in faults:
+            talk.respond(tool_calls=[{"name": "invoke_subagent", "args": {}}])
+            talk.write("MODEL", "GENERIC", content="Created At: now")
             talk.log(f"Created conversation {fresh_id()}")
         else:
             talk.respond(
@@ -239,4 +241,7 @@ class ModelTurn:
             else "[00:29:25] make serve running"
         )
         yield ("task", tray, FOREVER if "endless_task" in faults else self._scenario.task_seconds)
+        if "subagent" in faults:
+            talk.message(fresh_id(), "The helper is done.")
+            return
         talk.message(task, f'Task id "{task}" finished with result:\nCommand exited with code 0.')

@@ -47,7 +47,7 @@ class Options:
         default = next(iter(models))
         asked = self.given.get("--model", default)
         asked = next((slug for slug, label in models.items() if label == asked), asked)
-        if effort and asked.startswith("claude-") and "-4-6" in asked:
+        if effort and ("-4-6" in asked or asked == "gpt-oss-120b-medium"):
             return default, f'--effort is not supported for model "{asked}".'
         if effort and f"{asked}-{effort}" in models:
             asked = f"{asked}-{effort}"
