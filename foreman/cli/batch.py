@@ -18,7 +18,7 @@ from foreman.text import one_line, printable, say, show
 
 if TYPE_CHECKING:
     from foreman.work.assignment import Event
-    from foreman.work.batch import Line
+    from foreman.work.batch_file import Line
     from foreman.work.result import Result
 
 
@@ -54,11 +54,12 @@ def batch(
     from foreman import files, paths
     from foreman.cli import console, output
     from foreman.work import batch as batches
+    from foreman.work.batch_file import read_lines
     from foreman.work.result import joint_exit_status
 
     source = "stdin" if file == "-" else os.path.realpath(paths.absolute(file))
     text = files.read_stdin() if file == "-" else files.read_text(Path(source))
-    lines = batches.read_lines(text, source, options.given(defaults))
+    lines = read_lines(text, source, options.given(defaults))
     settings: dict[str, Any] = {
         "jobs": jobs,
         "wait_for_quota": wait_for_quota,

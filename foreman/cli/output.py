@@ -77,7 +77,7 @@ def report_result(result: Result, as_json: bool, detached: bool = False) -> int:
         if not (result.delivered and result.kind == "ask"):
             say_outcome(result)
     if result.kind == "ask" and "turns" in result.details:
-        from foreman.work.answer import usage_line
+        from foreman.work.usage_log import usage_line
 
         if len(result.response or "") > _DUMP_CHARACTERS and "structured" not in result.details:
             say(f"note: {len(result.response or ''):,} characters; --digest asks for fewer")

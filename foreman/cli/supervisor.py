@@ -54,7 +54,8 @@ def _adopt(job: dict[str, Any], controls: Controls) -> None:
 
 
 def _batch(job: dict[str, Any], controls: Controls) -> None:
-    from foreman.work.batch import Batch, Line
+    from foreman.work.batch import Batch
+    from foreman.work.batch_file import Line
 
     lines = [Line(number, Assignment(**options)) for number, options in job["lines"]]
     path = Path(job["results"])

@@ -95,7 +95,7 @@ def main(arguments: list[str], signals: Signals) -> int:
         return 0
     longest = number(_setting("DIGEST_WARN_CHARS", "8000"), "DIGEST_WARN_CHARS")
     result = headless.ask(asked, cancel=signals())
-    from foreman.work.answer import log_line, usage_line
+    from foreman.work.usage_log import log_line, usage_line
 
     if result.response:
         show(result.response)
