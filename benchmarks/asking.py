@@ -10,7 +10,7 @@ _RIVALS = {"agy-delegate.sh": ["-m", "gemini-3.8-flash-high", "-"], "agy_bridge.
 _SIZES = {
     "": (300, 2000, _RIVALS),
     ", with 50 KB each way": (50_000, 50_000, _RIVALS),
-    # agy-delegate.sh takes minutes at this size.
+    # agy-delegate.sh does not finish in minutes with a 5 MB reply.
     ", with 5 MB each way": (5 * 2**20, 5 * 2**20, {}),
 }
 
@@ -20,7 +20,8 @@ def questions(repeats: int) -> Figures:
         with scratch_agy(start_seconds=0.1, think_seconds=1, reply_bytes=reply_bytes) as agy:
             prompt = prose(prompt_bytes)
             calls = {
-                "agy": partial(execute, agy.agy, "--output-format", "json", stdin=prompt),
+                # A long prompt travels in a file, so agy alone gets a short one.
+                "agy": partial(execute, agy.agy, "--output-format", "json", stdin=prose(300)),
                 "command": partial(execute, COMMAND, "ask", "-", stdin=prompt),
                 "library": partial(foreman.ask, prompt),
             }
