@@ -7,9 +7,8 @@ import time
 import psutil
 
 import foreman
-from benchmarks.timing import COMMAND, MODEL, Figure, Figures, scratch_agy
+from benchmarks.timing import COMMAND, MODEL, Figure, Figures, scratch_agy, until
 from foreman import paths
-from foreman.waiting import looks
 
 _WATCHED_SECONDS = 10
 
@@ -26,8 +25,7 @@ def _batch_cost(panes: int) -> tuple[float, float]:
         argv = [COMMAND, "batch", agy.root / "tasks", "--model", MODEL, "--jobs", str(panes)]
         with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as batch:
             try:
-                if not any(len(agy.prompts) == panes for _ in looks(120, longest_pause=0.2)):
-                    raise TimeoutError("the batch did not start")
+                until(lambda: len(agy.prompts) == panes, 120, 0.2)
                 return _cost(psutil.Process(batch.pid))
             finally:
                 batch.terminate()

@@ -4,23 +4,14 @@ import json
 import os
 import socket
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, Request, build_opener
 
-from benchmarks.timing import MODEL
+from benchmarks.timing import MODEL, until
 from foreman.testing import Sandbox
-
-
-def _until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError("cli-agent-orchestrator did not get there in a minute")
-        time.sleep(0.02)
 
 
 @contextmanager
@@ -50,7 +41,7 @@ def serving(agy: Sandbox) -> Iterator[Callable[[str], None]]:
         terminal, before = f"/terminals/{made['id']}", turns()
         call("POST", f"{terminal}/input", message=task)
         # Its status can say "completed" too early, so agy's own record is asked as well.
-        _until(lambda: turns() > before and call("GET", terminal)["status"] == "completed")
+        until(lambda: turns() > before and call("GET", terminal)["status"] == "completed", 60, 0.02)
         call("GET", f"{terminal}/output", mode="last")
         call("DELETE", f"/sessions/{made['session_name']}")
 
@@ -66,7 +57,7 @@ def serving(agy: Sandbox) -> Iterator[Callable[[str], None]]:
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     with subprocess.Popen(["cao-server", "--host", "127.0.0.1"], env=variables, **quiet) as server:
         try:
-            _until(answers)
+            until(answers, 60, 0.02)
             yield assign
         finally:
             server.terminate()

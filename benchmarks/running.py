@@ -24,9 +24,9 @@ from benchmarks.timing import (
     medians,
     prose,
     scratch_agy,
+    until,
 )
 from foreman.testing import Sandbox
-from foreman.waiting import looks
 
 _THINK = 0.3
 
@@ -110,9 +110,9 @@ def _herdr_alone(server: Any, agy: Sandbox) -> None:
     made = server.call("tab.create", cwd=os.getcwd(), env={"GEMINI_API_KEY": ""})
     pane = made["root_pane"]["pane_id"]
     server.call("agent.start", pane_id=pane, name="alone", kind="agy", args=["--model", MODEL])
-    any(server.call("pane.get", pane_id=pane)["pane"].get("agent") for _ in looks(30, 0.005))
+    until(lambda: server.call("pane.get", pane_id=pane)["pane"].get("agent"), 30, 0.005)
     server.type(pane, "Go on")
-    any("Done." in server.text(pane) for _ in looks(30, 0.005))
+    until(lambda: "Done." in server.text(pane), 30, 0.005)
     agy.survivors()[0].kill()
     server.call("pane.close", pane_id=pane)
 

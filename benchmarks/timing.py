@@ -14,6 +14,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from foreman.testing import Sandbox
+from foreman.waiting import looks
 
 COMMAND = str(Path(sys.executable).with_name("agy-foreman"))
 MODEL = "claude-sonnet-4-6"
@@ -64,6 +65,11 @@ def execute(*argv: object, stdin: str = "") -> bytes:
     if done.returncode:
         raise RuntimeError(f"{argv[:3]} exited {done.returncode}: {done.stderr.decode()[-500:]}")
     return done.stdout
+
+
+def until(condition: Callable[[], object], seconds: float, pause: float) -> None:
+    if not any(condition() for _ in looks(seconds, pause)):
+        raise TimeoutError(f"what the benchmark waits for did not happen in {seconds} s")
 
 
 def medians(calls: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, float]:

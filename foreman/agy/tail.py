@@ -8,6 +8,12 @@ MAX_LINE_BYTES = 64 * 1024 * 1024
 _SEAM_BYTES = 64
 
 
+def bounded_lines(stream: BinaryIO) -> Iterator[bytes]:
+    """A whole file's lines, once. An over-long one comes in pieces."""
+    while line := stream.readline(MAX_LINE_BYTES):
+        yield line
+
+
 class Tail:
     """`restarted` is called when the file was rewritten, before its lines come again."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from foreman import files, paths
-from foreman.agy.tail import MAX_LINE_BYTES, Tail
+from foreman.agy.tail import Tail, bounded_lines
 from foreman.antigravity_native.log import UUID, is_uuid
 from foreman.antigravity_native.steps import Step, parse_step
 from foreman.antigravity_native.transcript import Continued, Transcript, TurnFacts
@@ -51,7 +51,7 @@ def steps_in(path: Path) -> Iterator[Step]:
     try:
         with files.open_regular(path) as stream:
             step = Step(0, {})
-            for line in filter(bytes.strip, iter(partial(stream.readline, MAX_LINE_BYTES), b"")):
+            for line in filter(bytes.strip, bounded_lines(stream)):
                 step = parse_step(line) or Step(step.index, {"type": "UNREADABLE_ROW"})
                 yield step
     except OSError as error:

@@ -72,8 +72,10 @@ class TurnFacts:
         if step.status == "RUNNING" and (started := _TASK_STARTED.search(step.content)):
             self._tasks[started[1]] = step.index, started[2] or started[1]
         elif step.type == "SYSTEM_MESSAGE":
-            self.awaits_subagent &= bool(ended_tasks(step))  # any other message may be its reply
-            self._ended.update(ended_tasks(step))
+            if ended := ended_tasks(step):
+                self._ended.update(ended)
+            else:
+                self.awaits_subagent = False  # any other message may be its reply
 
 
 class Continued(NamedTuple):

@@ -119,13 +119,14 @@ class _Board:
             self._say(f"warning: {event.text}")
 
     def finish(self, result: Result) -> None:
+        from foreman.cli.output import headline
+
         number = result.details["line"]
         self._active.pop(number, None)
         self.results.append(result)
         self.counts[result.status] += 1
-        cause = f" ({result.code})" if result.code not in (None, result.status) else ""
         when = " in an earlier run" if result.details.get("earlier") else ""
-        self._say(f"line {number}: {result.status}{cause}{when}")
+        self._say(f"line {number}: {headline(result)}{when}")
 
     def _say(self, text: str) -> None:
         self._live.console.out(printable(text), highlight=False) if self._live else say(text)

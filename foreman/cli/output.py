@@ -98,6 +98,12 @@ def _show_work(result: Result) -> None:
         sys.stdout.flush()
 
 
+def headline(result: Result) -> str:
+    """The status, with its code where that says more."""
+    says_more = result.code not in (None, result.status)
+    return f"{result.status} ({result.code})" if says_more else result.status
+
+
 def say_outcome(result: Result) -> None:
     colour = styled(fg=COLOURS.get(result.status, "yellow"))
     if result.delivered:
@@ -105,8 +111,7 @@ def say_outcome(result: Result) -> None:
         say(f"delivered: proven from the transcript, on {result.model.transcript}.{extra}", colour)
     else:
         unsent = "\nNothing was sent." if not result.sent and result.status != "running" else ""
-        cause = f" ({result.code})" if result.code not in (None, result.status) else ""
-        say(f"{result.status}{cause}: {result.message}{unsent}".removesuffix(": "), colour)
+        say(f"{headline(result)}: {result.message}{unsent}".removesuffix(": "), colour)
     with suppress(OSError):
         if result.report and result.sent and os.path.getsize(result.report):
             say(f"report: {result.report}", styled(dim=True))

@@ -164,10 +164,12 @@ class HerdrPane:
     def _check_agy(self, screen: Screen) -> None:
         if self._agy is None:
             self._agy = self._find_agy()
+            if self._agy:
+                return
             since_typed = screen.text.replace("\n", "").partition("/agy.log")[2]
             drew = read_screen(screen).state != "other"  # its own screen hides the command line
             failed = drew or re.search("not found|Error: ", since_typed)
-            if self._agy or (time.monotonic() < self._starting_until and not failed):
+            if time.monotonic() < self._starting_until and not failed:
                 return
         elif (now := processes.describe(self._agy.pid)) and now.started == self._agy.started:
             return

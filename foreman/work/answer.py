@@ -120,10 +120,10 @@ def _await_exit(
         if witness.strayed:
             return
         verdict = verdict_on(witness.transcript, expected)
-        if not (verdict.fault and gate.is_lasting_quota(verdict)):
+        if not (spent := gate.lasting_quota_error(verdict)):
             quota_last_fine = time.monotonic()
         elif time.monotonic() - quota_last_fine > turn.PATIENCE.quota_retries:
-            raise verdict.fault
+            raise spent
         if not accepted and witness.conversation and verdict.turn:
             if not launch.conversation:
                 launch.hold(witness.conversation)

@@ -86,12 +86,11 @@ class Assignment:
 
     def checked(self, kind: str) -> "Assignment":
         """Valid for `run` or `ask`, with absolute paths and durations in seconds."""
-        if foreign := sorted((RUN_ONLY if kind == "ask" else ASK_ONLY) & self.options.keys()):
+        given = self.options
+        if foreign := sorted((RUN_ONLY if kind == "ask" else ASK_ONLY) & given.keys()):
             raise usage_error(f"`{kind}` has no option {', '.join(foreign)}.", "Leave it out.")
         # An unset shell variable must not turn `--resume "$ID"` into a new conversation.
-        if empty := [
-            name for name, value in self.options.items() if value == "" and name != "task"
-        ]:
+        if empty := [name for name, value in given.items() if value == "" and name != "task"]:
             raise usage_error(f"The {empty[0]} option is empty.", "Give a value, or leave it out.")
         for option, value, choices in (("mode", self.mode, MODES), ("pane", self.pane, KINDS)):
             if value not in (None, *choices):

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from datetime import date
 from fnmatch import fnmatchcase
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field
 
 from foreman import config, files, paths
+from foreman.agy.tail import bounded_lines
 from foreman.antigravity_native.steps import load_json
 from foreman.capacity.snapshot import moment
 from foreman.errors import usage_error
@@ -98,7 +98,7 @@ def _claude_messages(path: Path) -> dict[str, Spend]:
     messages: dict[str, Spend] = {}
     try:
         with files.open_regular(path) as stream:
-            for number, line in enumerate(iter(partial(stream.readline, 2**26), b""), start=1):
+            for number, line in enumerate(bounded_lines(stream), start=1):
                 row = load_json(line) if b'"usage"' in line else {}
                 if row is None and line.endswith(b"\n"):  # a live log's last line may be unfinished
                     raise usage_error(f"{path}, line {number} is not JSON.", "Mend or remove it.")

@@ -103,12 +103,12 @@ def composer_objection(reading: Reading, wait: Patience) -> Objection | None:
     return None
 
 
-def is_lasting_quota(verdict: Verdict) -> bool:
+def lasting_quota_error(verdict: Verdict) -> ForemanError | None:
     """agy retries these in silence for minutes. A tool's own quota error stops nothing."""
     last, fault = verdict.turn.last if verdict.turn else None, verdict.fault
     if not (last and fault and fault.code == "quota_exhausted" and last.type == "ERROR_MESSAGE"):
-        return False
-    return (notices.resets_in(fault.detail) or 0) > 600
+        return None
+    return fault if (notices.resets_in(fault.detail) or 0) > 600 else None
 
 
 def _not_ready(why: str, patience: float) -> Objection:

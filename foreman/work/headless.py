@@ -131,14 +131,14 @@ class Inquiry:
         schema_file = launch.folder / "schema.json"
         if self.schema:
             files.replace(schema_file, json.dumps(self.schema), durable=False)
-        options = tiers.LaunchOptions(
-            log_file=str(launch.log),
-            mode=question.mode(asked, self.agy),
-            yolo=asked.yolo,
-            directories=[*question.directories(asked), *readable],
+        options = question.launch_options(
+            asked,
+            self.agy,
+            str(launch.log),
+            readable,
             settings_file=launch.write_settings(question.settings_for(asked, self.agy, readable)),
             conversation=launch.conversation,
-            extra=question.print_arguments(asked, str(schema_file) if self.schema else None),
+            schema_file=str(schema_file) if self.schema else None,
         )
         prompt = [] if self._piped else ["-p", self.request.text]
         self.argv = tiers.launch_argv(self.agy.path, self.tier, options) + prompt
@@ -193,14 +193,14 @@ def dry_run(asked: Assignment) -> dict[str, Any]:
     agy, model = Agy("agy", catalog.SETTINGS_FLAG), question.wanted_model(asked)[0]
     readable = ["LAUNCH/files"] if asked.files else []
     settings = question.settings_for(asked, agy, readable)
-    options = tiers.LaunchOptions(
-        log_file="LAUNCH/agy.log",
-        mode=asked.mode,
-        yolo=asked.yolo,
-        directories=[*question.directories(asked), *readable],
+    options = question.launch_options(
+        asked,
+        agy,
+        "LAUNCH/agy.log",
+        readable,
         settings_file="LAUNCH/settings.json" if settings else None,
         conversation=conversation,
-        extra=question.print_arguments(asked, "LAUNCH/schema.json" if asked.schema else None),
+        schema_file="LAUNCH/schema.json" if asked.schema else None,
     )
     is_id = " " not in model
     tier = (

@@ -139,7 +139,29 @@ def settings_for(asked: Assignment, agy: Agy, readable: Sequence[str]) -> dict[s
     return Settings().permissions(allow, deny)
 
 
-def print_arguments(asked: Assignment, schema_file: str | None) -> list[str]:
+def launch_options(
+    asked: Assignment,
+    agy: Agy,
+    log_file: str,
+    readable: Sequence[str],
+    *,
+    settings_file: str | None,
+    schema_file: str | None,
+    conversation: str | None,
+) -> tiers.LaunchOptions:
+    """For the real launch and the dry run alike."""
+    return tiers.LaunchOptions(
+        log_file=log_file,
+        mode=_mode(asked, agy),
+        yolo=asked.yolo,
+        directories=[*directories(asked), *readable],
+        settings_file=settings_file,
+        conversation=conversation,
+        extra=_print_arguments(asked, schema_file),
+    )
+
+
+def _print_arguments(asked: Assignment, schema_file: str | None) -> list[str]:
     # agy's own limit needs a unit. It lies just past ours, which keeps the partial text.
     limit = f"{int(float(asked.timeout or DEFAULT_TIMEOUT)) + 1}s"
     return [
@@ -149,6 +171,6 @@ def print_arguments(asked: Assignment, schema_file: str | None) -> list[str]:
     ]
 
 
-def mode(asked: Assignment, agy: Agy) -> str | None:
+def _mode(asked: Assignment, agy: Agy) -> str | None:
     edits_by_mode = asked.type == "implement" and agy.version < SETTINGS_FLAG
     return asked.mode or ("accept-edits" if edits_by_mode else None)

@@ -198,11 +198,10 @@ class Turn:
         return Wait(min(0.002 + waited / 4, _WHEN_DUE))
 
     def _await_rest(self, seen: Observation, verdict: Verdict) -> Action:
-        fault = verdict.fault
-        if gate.is_lasting_quota(verdict):
+        if spent := gate.lasting_quota_error(verdict):
             left = self._wait.quota_retries - self._lasted("quota", seen.now)
-            return Wait(min(left, _WHEN_BUSY)) if left > 0 else Finish(fault)
-        if seen.reading.state == "working" or fault:
+            return Wait(min(left, _WHEN_BUSY)) if left > 0 else Finish(spent)
+        if seen.reading.state == "working" or verdict.fault:
             self._lasted("working", seen.now)
             return Wait(_WHEN_BUSY)
         lost = ForemanError(
