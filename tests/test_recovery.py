@@ -12,8 +12,9 @@ import pytest
 from helpers import SONNET, cli, logs_of, start, supervisor_of, until
 
 import foreman
+from foreman.agy.calls import Call
 from foreman.ledger import Ledger
-from foreman.work.launch import live_launches
+from foreman.work.launch import Launch, live_launches
 
 STATES = ("reserved", "launched", "sending", "accepted", "replied")
 # Dies by SIGKILL straight after the ledger takes a state, or just before it would settle.
@@ -102,6 +103,42 @@ def test_recover_ends_a_worker_that_died_between_assignments(agy):
     subprocess.run([sys.executable, "-c", program], check=True)
     assert agy.survivors()
     assert foreman.recover() == [] and not agy.survivors()
+
+
+@pytest.mark.parametrize(
+    ("killed", "then"),
+    [
+        (["run", "x", "--model", SONNET], ["status"]),
+        (["ask", "x"], ["recover"]),
+        (["models"], ["models"]),
+    ],
+)
+def test_a_probe_does_not_outlive_its_killed_caller(agy, killed, then):
+    agy.configure(start_seconds=600)
+    with start(*killed) as caller:
+        (probe,) = until(lambda: agy.starts)
+        foreman.recover()  # its owner lives, so it is left alone
+        assert agy.survivors() and probe["argv"] == ["--version"]
+        caller.kill()
+    agy.configure(start_seconds=0)
+    assert cli(*then).status == 0
+    assert not agy.survivors() and not os.path.exists(probe["cwd"])
+
+
+def test_recover_waits_for_a_process_that_does_not_show_its_launch_yet(agy):
+    """Between fork and exec, and within exec, the launch's id is not in the environment."""
+    launch = Launch("late")
+    launch.mark()
+    launch.release()
+    program = ": > started; sleep 0.2; AGY_FOREMAN_LAUNCH=late exec sleep 600"
+    argv = ["env", "-u", "AGY_FOREMAN_LAUNCH", "sh", "-c", program]
+    call = Call(argv, launch.folder, agy.workspace, limit=1024)
+    try:
+        until((agy.workspace / "started").exists)
+        foreman.recover()
+        assert call.wait(time.monotonic() + 5)
+    finally:
+        call.end()
 
 
 def reached(agy, state):

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from foreman import paths
 from foreman.agy import binary, environment, labels
 from foreman.agy.binary import Agy
-from foreman.agy.calls import Output, probe
+from foreman.agy.calls import Output
+from foreman.agy.probes import probe
 from foreman.agy.settings import Settings
 from foreman.antigravity_native import catalog
 from foreman.antigravity_native.catalog import SETTINGS_FLAG, dotted

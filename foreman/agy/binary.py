@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foreman import files, paths
-from foreman.agy.calls import probe
+from foreman.agy.probes import probe
 from foreman.antigravity_native import catalog
 from foreman.errors import ForemanError
 

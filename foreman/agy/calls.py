@@ -1,5 +1,7 @@
 """Running agy without a terminal, bounded in time and output."""
 
+import fcntl
+import math
 import os
 import subprocess
 import threading
@@ -10,17 +12,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from foreman import durations
 from foreman.agy import environment
 from foreman.antigravity_native import notices
 from foreman.errors import ForemanError
-from foreman.waiting import CancelToken, ready
+from foreman.files import Lock
+from foreman.waiting import CancelToken, looks, ready
 
 if TYPE_CHECKING:
     from foreman.agy.processes import Tree
 
-_PROBE_BYTES = 1024 * 1024
 _CHECK_EVERY = 0.1
+_START_SECONDS = 2.0
 
 
 class Output(NamedTuple):
@@ -71,6 +73,7 @@ class Call:
         self._ended = False
         self._exited = CancelToken()
         with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:
+            fcntl.flock(stdout, fcntl.LOCK_EX)  # agy inherits it: see `end_abandoned`
             try:
                 self._process = subprocess.Popen(
                     argv,
@@ -137,18 +140,16 @@ class Call:
         return status
 
 
-def probe(argv: Sequence[str], timeout: float) -> Output:
-    """A call that needs no model turn."""
-    from tempfile import TemporaryDirectory
+def end_abandoned(folder: Path, session: int | None = None, last_seen: float = math.inf) -> None:
+    """End the processes of a launch whose owner died.
 
-    with TemporaryDirectory(prefix="agy-foreman-") as folder:
-        call = Call(argv, Path(folder), folder, limit=_PROBE_BYTES)
-        try:
-            call.survey()
-            if not call.wait(time.monotonic() + timeout):
-                command = " ".join(["agy", *argv[1:3]])
-                detail = f"`{command}` gave no answer in {durations.spoken(timeout)}."
-                raise ForemanError("timed_out", detail, "Check the network and agy's MCP servers.")
-        finally:
-            status = call.end()
-        return read_output(Path(folder), _PROBE_BYTES, status)
+    One that is still being started shows no launch id, but already holds the lock on stdout.
+    """
+    from foreman.agy.processes import Tree
+
+    for _look in looks(_START_SECONDS):
+        Tree(folder.name, session, last_seen).end()
+        with suppress(BlockingIOError):
+            with suppress(FileNotFoundError):
+                Lock(folder / "stdout").release()
+            return

@@ -7,7 +7,7 @@ from typing import Any
 from foreman import config as configuration
 from foreman import files, paths
 from foreman.agy.binary import Agy
-from foreman.agy.calls import probe
+from foreman.agy.probes import probe
 from foreman.antigravity_native import catalog, notices, usage
 from foreman.capacity import snapshot as snapshots
 from foreman.config import Loaded, WorkerKind

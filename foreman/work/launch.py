@@ -92,9 +92,9 @@ class Launch:
             if self.pane:
                 processes_ended = self.pane.close(self.conversation)
             elif not processes_ended:
-                from foreman.agy.processes import Tree
+                from foreman.agy.calls import end_abandoned
 
-                Tree(self.id, self.session, self._last_sign_of_life()).end()
+                end_abandoned(self.folder, self.session, self._last_sign_of_life())
                 processes_ended = True
             if processes_ended:
                 self._marker.unlink(missing_ok=True)

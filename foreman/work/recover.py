@@ -12,10 +12,13 @@ from foreman.work.witness import Witness, verdict_on
 
 def recover(id: str | None = None) -> list[Result]:
     """Settle one assignment, or all whose supervisors died, and end what they left running."""
+    from foreman.agy.probes import end_abandoned_probes
+
     with Ledger() as ledger:
         ids = [ledger.find(id).id] if id else [record.id for record in ledger.unsettled()]
         orphans = [one for one in ids if settle_orphan(ledger, one) or id]
         _close_abandoned_launches(ledger)
+        end_abandoned_probes()
         return [Result.of(ledger.find(one)) for one in orphans]
 
 
@@ -69,11 +72,14 @@ def _can_be_adopted(custody: Custody, launch: Launch) -> bool:
 
 
 def _settle(custody: Custody, launch: Launch) -> None:
+    from foreman.agy.probes import end_abandoned_probes
+
     record = custody.record
     witness = Witness(launch.log, record.conversation)
     witness.refresh()
     launch.conversation = witness.conversation or launch.conversation
     launch.close()  # first, so that the transcript can't change under the proof
+    end_abandoned_probes()
     cancelled = cancellation() if custody.cancelled else None
     if not record.sent:
         custody.settle(

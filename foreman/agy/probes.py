@@ -1,0 +1,66 @@
+"""Calls to agy that need no model turn, and clearing up after a caller that was killed in one."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from foreman import durations, paths
+from foreman.agy import calls
+from foreman.errors import ForemanError
+from foreman.files import Lock
+
+_MAX_BYTES = 1024 * 1024
+
+
+def probe(argv: Sequence[str], timeout: float) -> calls.Output:
+    end_abandoned_probes()
+    with _marked_folder() as folder:
+        call = calls.Call(argv, folder, folder, limit=_MAX_BYTES)
+        try:
+            call.survey()
+            if not call.wait(time.monotonic() + timeout):
+                command = " ".join(["agy", *argv[1:3]])
+                detail = f"`{command}` gave no answer in {durations.spoken(timeout)}."
+                raise ForemanError("timed_out", detail, "Check the network and agy's MCP servers.")
+        finally:
+            status = call.end()
+        return calls.read_output(folder, _MAX_BYTES, status)
+
+
+@contextmanager
+def _marked_folder() -> Iterator[Path]:
+    """Locked before it is marked, so a marked folder with a free lock has lost its owner."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="agy-foreman-") as name, Lock(folder := Path(name)):
+        marker = paths.state_dir() / "probes" / folder.name
+        with suppress(OSError):  # `doctor` has to work while the state folder doesn't
+            paths.state_folder("probes")
+            marker.symlink_to(folder)
+        try:
+            yield folder
+        finally:
+            calls.discard_output(folder)
+            with suppress(OSError):
+                marker.unlink()
+
+
+def end_abandoned_probes() -> None:
+    with suppress(OSError):
+        for marker in list((paths.state_dir() / "probes").iterdir()):
+            with suppress(OSError):  # its owner lives, or has just finished
+                _end_if_abandoned(marker)
+
+
+def _end_if_abandoned(marker: Path) -> None:
+    folder = marker.readlink()
+    if not folder.exists():  # the system cleared its temporary files
+        calls.end_abandoned(folder)
+        marker.unlink()
+        return
+    with Lock(folder):
+        calls.end_abandoned(folder)
+        calls.discard_output(folder)
+        marker.unlink()
+        folder.rmdir()
