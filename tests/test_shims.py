@@ -190,6 +190,17 @@ def test_trace(agy, shim):
     assert shim("agy-trace", "--last", env={"AGY_BRAIN_DIR": str(agy.root)}).status == 2
 
 
+def test_bridge_jobs_neither_see_nor_lose_each_others_files(agy, shim):
+    wrote = shim("agy-bridge", "--type", "implement", "--", "[sim:write]")
+    first = agy.starts[-1]["cwd"]
+    assert wrote.status == 0 and first in wrote.err
+    assert shim("agy-bridge", "--", "x").err == ""
+    second = agy.starts[-1]["cwd"]
+    assert os.listdir(second) == []
+    assert cli("prune", "--older-than", "0s").status == 0
+    assert os.listdir(first) == ["new.txt"] and not os.path.exists(second)
+
+
 def test_bridge(agy, shim):
     ran = shim("agy-bridge", "--verbose", "--json", "--add-dir", ".", "--", "a", "b")
     assert ran.json | {"duration_seconds": 0} == {

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import suppress
 
 from foreman import durations, paths
 from foreman.files import Lock
@@ -34,6 +35,10 @@ def prune(older_than: float | str = "30d") -> list[str]:
             if folder.name not in needed and (lock := Lock.attempt(folder)):
                 with lock:
                     shutil.rmtree(folder, ignore_errors=True)
+        for scratch in (paths.state_dir() / "scratch").glob("*"):
+            with suppress(OSError):  # one that holds files stays
+                if scratch.stat().st_mtime < moment and str(scratch.resolve()) not in in_use:
+                    scratch.rmdir()
         for results in (paths.state_dir() / "batches").glob("*.jsonl"):
             if results.stat().st_mtime < moment and (lock := Lock.attempt(results)):
                 with lock:

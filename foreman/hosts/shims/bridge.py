@@ -14,6 +14,7 @@ from foreman.hosts.shims import Signals
 from foreman.hosts.shims.translator import Flag, Grammar, number, piped_prompt
 from foreman.text import say, show
 from foreman.work import headless, question
+from foreman.work.assignment import new_id
 
 if TYPE_CHECKING:
     from foreman.work.result import Result
@@ -110,6 +111,8 @@ def bridge(arguments: list[str], signals: Signals) -> int:
     if broad or yolo:
         say("WARNING: AGY_ALLOW_BROAD_GRANT or AGY_SKIP_PERMISSIONS widens what agy may do")
     _note(f"[agy_bridge] type={job} model={model} timeout={seconds}s", options)
+    # As in the original, agy sees only --add-dir, and nothing that another job wrote.
+    scratch = paths.state_folder("scratch", new_id())
     result = headless.ask(
         prompt,
         cancel=signals(),
@@ -118,12 +121,14 @@ def bridge(arguments: list[str], signals: Signals) -> int:
         timeout=seconds,
         dirs=options.get("dirs", ()),
         digest="digest" in options,
-        cwd=paths.state_folder("scratch"),  # as in the original, agy sees only --add-dir
+        cwd=scratch,
         allow=_web(agy),
         sandbox=True,
         force=broad,
         yolo=yolo,
     )
+    if any(scratch.iterdir()):
+        say(f"WARNING: agy wrote outside --add-dir; the files are in {scratch}")
     if "digest" in options and 0 < longest < len(result.response or ""):
         say(f"WARNING: the digest has {len(result.response or '')} characters")
     document = {
