@@ -244,6 +244,22 @@ def test_a_dry_run_starts_nothing(agy):
     assert "read_url(*)" in ran.err
 
 
+@pytest.mark.parametrize(
+    ("named", "status"),
+    [
+        ([], 0),
+        (["--tier", "flash"], 0),
+        (["--model", "gemini-3.8-flash", "--effort", "high"], 0),
+        (["--model", "gemini 3.8 flash (high)"], 0),
+        (["--model", SONNET], 2),
+        (["--tier", "pro"], 2),
+    ],
+)
+def test_a_dry_run_judges_a_follow_ups_model_as_the_real_call_does(agy, named, status):
+    follow_up = ["ask", "more", "--resume", foreman.ask("x").id, *named]
+    assert cli(*follow_up, "--dry-run").status == cli(*follow_up).status == status
+
+
 def test_a_name_is_refused_for_other_files_or_another_command(agy):
     one, two = write("a.txt", "a"), write("b.txt", "b")
     assert foreman.ask("Sum up", name="q", files=one).delivered

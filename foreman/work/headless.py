@@ -107,10 +107,8 @@ class Inquiry:
         return self.agy.version >= catalog.STDIN_PROMPT
 
     def _choose_model(self) -> None:
-        asked, thread = self.asked, self.thread
-        if thread and not (asked.model or asked.tier):
-            asked = replace(asked, model=thread.label)
-        self.tier, self.label = question.choose_model(asked, self.agy)
+        thread = self.thread
+        self.tier, self.label = question.choose_model(_with_model(self.asked, thread), self.agy)
         if thread:
             thread.check_model(self.label)
             self.launch.resume(thread.conversation)
@@ -168,6 +166,13 @@ class Inquiry:
         self.launch.close(processes_ended=True)
 
 
+def _with_model(asked: Assignment, thread: Thread | None) -> Assignment:
+    """A follow-up that names no model runs on its conversation's."""
+    if thread and not (asked.model or asked.tier):
+        return replace(asked, model=thread.label)
+    return asked
+
+
 def _attach(originals: Sequence[str | Path], folder: Path) -> None:
     for number, original in enumerate(originals, start=1):
         import shutil
@@ -181,16 +186,17 @@ def _attach(originals: Sequence[str | Path], folder: Path) -> None:
 
 def dry_run(asked: Assignment) -> dict[str, Any]:
     """What `ask` would start on a current agy. agy is not run, so no id is looked up."""
-    asked, conversation = asked.checked("ask").with_task(), None
+    asked, thread = asked.checked("ask").with_task(), None
     if asked.resume:
         from foreman.ledger import Ledger
         from foreman.work.order import find_thread
 
         with Ledger() as ledger:
             thread = find_thread(asked, "ask", ledger)
-        asked, conversation = replace(thread.assignment, model=thread.label), thread.conversation
+        asked = thread.assignment
     question.check(asked)
-    agy, model = Agy("agy", catalog.SETTINGS_FLAG), question.wanted_model(asked)[0]
+    agy = Agy("agy", catalog.SETTINGS_FLAG)
+    model = question.wanted_model(_with_model(asked, thread))[0]
     readable = ["LAUNCH/files"] if asked.files else []
     settings = question.settings_for(asked, agy, readable)
     options = question.launch_options(
@@ -199,7 +205,7 @@ def dry_run(asked: Assignment) -> dict[str, Any]:
         "LAUNCH/agy.log",
         readable,
         settings_file="LAUNCH/settings.json" if settings else None,
-        conversation=conversation,
+        conversation=thread.conversation if thread else None,
         schema_file="LAUNCH/schema.json" if asked.schema else None,
     )
     is_id = " " not in model
@@ -208,6 +214,10 @@ def dry_run(asked: Assignment) -> dict[str, Any]:
         if asked.effort and is_id
         else tiers.listed_tier(model)
     )
+    if thread and (earlier := thread.earlier):
+        names = (tiers.Tier(earlier.model or "", earlier.effort).slug, thread.label.casefold())
+        if tier.slug.casefold() not in names:
+            thread.check_model(model)
     return {
         "argv": tiers.launch_argv(agy.path, tier, options),
         "settings": settings,
