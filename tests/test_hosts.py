@@ -202,6 +202,11 @@ def test_the_claude_code_plugin(agy, package):
     )
 
 
+def test_the_skill_shows_the_protocol_that_the_hook_gives():
+    """The hook is installed as a single file, so it carries its own copy."""
+    assert (SKILL / "worker-protocol.md").read_text("utf-8") == session_start.PROTOCOL
+
+
 def test_the_skill_is_valid_and_its_commands_work(agy):
     assert execute(["agentskills", "validate", SKILL], env=OWN_PYTHON).status == 0
     commands = re.findall(r"^agy-foreman (.*)", (SKILL / "SKILL.md").read_text(), re.MULTILINE)
