@@ -20,6 +20,7 @@ from benchmarks.timing import (
 from foreman.agy.transcripts import transcript_path
 from foreman.hosts import session_start
 from foreman.ledger import Ledger
+from foreman.work.assignment import new_id
 
 # A child's peak counts what its parent held at the fork, so a small parent asks.
 _PEAK = (
@@ -39,7 +40,7 @@ def records(repeats: int) -> Figures:
             with Ledger() as ledger:
                 record = ledger.find(id)
                 for _ in range(count - 1):
-                    ledger.reserve(record._replace(id=os.urandom(6).hex()))
+                    ledger.reserve(record._replace(id=new_id()))
             calls = {
                 "`status`": _command("status"),
                 "`status --json`": _command("status", "--json"),

@@ -154,3 +154,13 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        Lock(path).release()
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from foreman.agy import environment
 from foreman.antigravity_native import notices
 from foreman.errors import ForemanError
-from foreman.files import Lock
+from foreman.files import is_locked
 from foreman.waiting import CancelToken, looks, ready
 
 if TYPE_CHECKING:
@@ -149,7 +149,5 @@ def end_abandoned(folder: Path, session: int | None = None, last_seen: float = m
 
     for _look in looks(_START_SECONDS):
         Tree(folder.name, session, last_seen).end()
-        with suppress(BlockingIOError):
-            with suppress(FileNotFoundError):
-                Lock(folder / "stdout").release()
+        if not is_locked(folder / "stdout"):
             return

@@ -41,7 +41,7 @@ def _marked_folder() -> Iterator[Path]:
         try:
             yield folder
         finally:
-            calls.discard_output(folder)
+            calls.discard_output(folder)  # while the marker still leads to it
             with suppress(OSError):
                 marker.unlink()
 

@@ -66,12 +66,8 @@ def held_conversations(open_files: list[str]) -> list[str]:
 
 
 def is_open_in_agy(conversation: str) -> bool:
-    try:
-        files.Lock(paths.agy_data() / "presence" / f"{conversation}.lock").release()
-    except BlockingIOError:
-        return True
-    except OSError:
-        pass
+    with suppress(OSError):
+        return files.is_locked(paths.agy_data() / "presence" / f"{conversation}.lock")
     return False
 
 

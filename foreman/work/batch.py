@@ -15,7 +15,7 @@ from foreman.errors import ForemanError, usage_error
 from foreman.ledger import Ledger
 from foreman.paths import absolute
 from foreman.waiting import CancelToken
-from foreman.work.assignment import Assignment, Controls, Event, Progress
+from foreman.work.assignment import Assignment, Controls, Event, Progress, new_id
 from foreman.work.batch_file import Line, prepare, read_lines
 from foreman.work.custody import CONTINUE, as_fault, unwritten_report
 from foreman.work.dispatch import dispatch
@@ -145,7 +145,7 @@ def batch(
         numbered = [
             Line(number, Assignment.of(one, {})) for number, one in enumerate(work, start=1)
         ]
-        lines = prepare(numbered, f"batch {os.urandom(6).hex()}", [])
+        lines = prepare(numbered, f"batch {new_id()}", [])
     return Batch(
         lines,
         cancel or CancelToken(),

@@ -50,9 +50,7 @@ class _Job:
 
     @property
     def running(self) -> bool:
-        if lock := files.Lock.attempt(self.folder / "meta"):
-            lock.release()
-        return lock is None and self.exit_status is None
+        return files.is_locked(self.folder / "meta") and self.exit_status is None
 
     @property
     def exit_status(self) -> int | None:
