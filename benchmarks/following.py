@@ -18,9 +18,9 @@ from benchmarks.timing import (
     scratch_agy,
 )
 from foreman.agy.transcripts import transcript_path
+from foreman.assignment import new_id
 from foreman.hosts import session_start
-from foreman.ledger import Ledger
-from foreman.work.assignment import new_id
+from foreman.ledger.store import Ledger
 
 # A child's peak counts what its parent held at the fork, so a small parent asks.
 _PEAK = (

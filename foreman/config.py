@@ -6,10 +6,12 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from foreman import files, paths, tiers
+from foreman import files, paths, rounds, tiers
+from foreman.antigravity_native import releases
 from foreman.errors import ForemanError
 
 OLDEST_SCHEMA = 7
+NEWEST_HOST_SCHEMA = 9
 AGY = "agy"
 Text = Annotated[str, Field(min_length=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -89,13 +91,8 @@ def validated(
     return value
 
 
-def locate(explicit: Path | None = None) -> Path:
-    usual = (path for path in (paths.own_config(), paths.host_config()) if path.exists())
-    return explicit or next(usual, paths.EXAMPLE_PROFILE)
-
-
 def load(explicit: str | Path | None = None) -> Loaded:
-    path = locate(Path(explicit) if explicit else None)
+    path = paths.config_in_use(explicit) or paths.EXAMPLE_PROFILE
     return Loaded(path, parse(files.read_object(path, "config_error"), path))
 
 
@@ -134,7 +131,7 @@ def _config_faults(data: dict[str, Any]) -> Iterator[str]:
         names.add(name)
         yield from _agy_faults(kind, f"$.worker_kinds[{position}]")
     agy_names = [AGY, *(kind.get("name") for kind in kinds if kind.get("kind") == AGY)]
-    for seat in tiers.NEVER_AGY:
+    for seat in rounds.NEVER_AGY:
         for key in ("kind", "worker_kind"):
             if key in (holder := _mapping(data.get(seat))) and holder[key] in agy_names:
                 yield f"$.{seat}.{key}: agy is only ever a worker. Choose another provider."
@@ -157,19 +154,47 @@ def _agy_faults(kind: Mapping[str, Any], at: str) -> Iterator[str]:
             f"{at}.tiers.{round_name}",
             *map(_mapping(row).get, ("model", "effort")),
         )
-        if round_name in tiers.JUDGMENT_ROUNDS:
+        if round_name in rounds.JUDGMENT_ROUNDS:
             yield f"{where}: agy fills no judgment round. Remove this row."
         elif isinstance(model, str) and (fault := _effort_fault(model, effort)):
             yield f"{where}.effort: {fault}"
 
 
 def _effort_fault(model: str, effort: object) -> str | None:
-    if tiers.takes_no_effort(model):
+    if releases.takes_no_effort(model):
         return None if effort is None else f"{model} takes no effort. Remove this field."
     if effort is None:
-        return f'{model} needs one. Add "effort": "{tiers.effort_in(model) or "high"}".'
+        return f'{model} needs one. Add "effort": "{releases.effort_in(model) or "high"}".'
     try:
         tiers.parse_tier(model, str(effort))
     except ForemanError as error:
         return str(error)
     return None
+
+
+_HOST_NEEDS = ("usage_prompt", "usage_marker", "usage_read_source", "clear_prompt")
+_HOST_NEEDS_ROWS = ("consultation", "coordination")
+
+
+def host_objections(config: Config) -> Iterator[str]:
+    """Say what the host foreman would refuse in a config that we can still use."""
+    version = (config.model_extra or {}).get("schema_version", OLDEST_SCHEMA)
+    if version > NEWEST_HOST_SCHEMA:
+        yield f"schema_version {version} is past the newest that is known, {NEWEST_HOST_SCHEMA}"
+    for kind in config.agy_kinds:
+        missing = [key for key in _HOST_NEEDS if not (kind.model_extra or {}).get(key)]
+        missing += [f"tiers.{row}" for row in _HOST_NEEDS_ROWS if row not in kind.tiers]
+        if missing:
+            yield f"{kind.name} lacks {', '.join(missing)}"
+        if unknown := {row.model for row in kind.tiers.values()} - releases.RECORDED_LABELS.keys():
+            yield f"it has no label for {', '.join(sorted(unknown))}, and sends that nothing"
+
+
+def misspellings(config: Config) -> Iterator[str]:
+    """List the rounds and row keys that nothing reads. The host foreman refuses both."""
+    for kind in config.agy_kinds:
+        for name, row in kind.tiers.items():
+            if name not in rounds.ROUNDS:
+                yield f"{kind.name}.tiers.{name} is no round"
+            for key in row.model_extra or ():
+                yield f"{kind.name}.tiers.{name}.{key} is no key of a row"

@@ -1,6 +1,7 @@
 """Durations as people and Go write them: 90, 90s, 5m, 1h30m."""
 
 import re
+import time
 
 from foreman.errors import usage_error
 
@@ -16,6 +17,11 @@ def seconds(value: str | float) -> float:
     if not re.fullmatch(PATTERN, text):
         raise usage_error(f"{value!r} is not a duration.", "Write it like 90, 90s, 5m or 1h30m.")
     return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, text))
+
+
+def clock(moment: float) -> str:
+    """Write a moment of the coming week in local time."""
+    return time.strftime("%a %H:%M", time.localtime(moment))
 
 
 def spoken(duration: float) -> str:

@@ -1,10 +1,13 @@
 """Every way that work can stop short: its code, its exit status and the next step."""
 
+import errno
+from collections.abc import Sequence
 from typing import NamedTuple
 
 EXIT_UNCONFIRMED = 16
 EXIT_NEEDS_PERSON = 15
 EXIT_CANCELLED = 130
+EXIT_USAGE = 2
 
 
 class Cause(NamedTuple):
@@ -14,13 +17,21 @@ class Cause(NamedTuple):
 
 
 _INSPECT = "Check `agy-foreman trace ID` and the working directory before relying on the work."
-_LOOK = "Look at agy's screen; for an assignment, `agy-foreman peek ID` shows it."
+_LOOK = "Look at agy's screen; for a job, `agy-foreman peek ID` shows it."
 _DOCTOR = "Run `agy-foreman doctor`."
 
 CAUSES = {
     "agy_failed": Cause(1, "agy reported an error", _DOCTOR),
     "agy_exited": Cause(1, "agy ended before the turn did", _DOCTOR),
     "agy_interrupted": Cause(1, "agy cancelled the turn itself", "Continue it with --resume."),
+    "safety_filter": Cause(1, "Gemini's safety filter replaced the reply", "Rephrase the task."),
+    "wrong_folder": Cause(1, "agy would work in another folder", "Run `agy-foreman selftest`."),
+    "out_of_resources": Cause(
+        1, "the system refused memory, a thread or a process", "Raise its limits, or lower --jobs."
+    ),
+    "dependency_failed": Cause(
+        1, "a line that this one comes after was not accepted", "Mend it, and resume the batch."
+    ),
     "output_too_large": Cause(1, "agy printed more than the limit", "Ask for a shorter reply."),
     "herdr_failed": Cause(1, "Herdr is unreachable or refused", "Check that Herdr is running."),
     "integration_missing": Cause(
@@ -41,22 +52,27 @@ CAUSES = {
         "the state folder or ledger can't be used",
         "Free disk space or mend its permissions, or set XDG_STATE_HOME to another folder.",
     ),
-    "git_failed": Cause(1, "git could not make the worktree", "Use a repository with a commit."),
+    "git_failed": Cause(1, "a git command failed", "Mend what git names."),
     "quota_unavailable": Cause(1, "agy gave no usable quota reading", _DOCTOR),
     "usage_error": Cause(2, "an option or an input file is wrong", "See --help."),
     "config_error": Cause(2, "a config, label, price or host file is wrong", "Mend it and retry."),
     "tier_refused": Cause(2, "agy may not take this role or round", "Give it to another provider."),
     "no_candidate": Cause(2, "no worker kind can take a role", "See each candidate's reason."),
     "name_conflict": Cause(2, "the name belongs to different work", "Choose another --name."),
-    "not_found": Cause(2, "no such assignment or conversation", "See `agy-foreman status`."),
+    "not_found": Cause(2, "no such job or conversation", "See `agy-foreman status`."),
     "conversation_busy": Cause(2, "another worker holds the conversation", "Wait, or cancel it."),
+    "check_unrunnable": Cause(2, "a check could not be started", "Mend the --check command."),
+    "setup_failed": Cause(2, "the --setup command failed", "Mend it, and run the task again."),
     "empty_reply": Cause(3, "the model answered with nothing", "Rephrase the prompt."),
     "quota_exhausted": Cause(10, "the quota is spent", "`agy-foreman measure` shows the reset."),
     "not_signed_in": Cause(11, "agy is not signed in", "Run `agy` yourself and sign in."),
+    "account_restricted": Cause(
+        11, "Google wants the account verified, or has blocked it", "Run `agy` to see its notice."
+    ),
     "not_subscription": Cause(
         11,
         "agy would bill an API key, project or gateway",
-        "Remove that override from agy's settings and your shell's start-up files.",
+        "Remove that override from your shell's start-up files, or add --inherit-auth.",
     ),
     "timed_out": Cause(12, "the time ran out", "Allow more with --timeout."),
     "agy_missing": Cause(13, "agy was not found", "Install the Antigravity CLI, or set AGY_BIN."),
@@ -74,6 +90,8 @@ CAUSES = {
     "trust_required": Cause(15, "agy asks to trust the folder", "If you trust it, add --trust."),
     "permission_required": Cause(15, "a tool needs a grant", "Add --allow RULE, or --yolo."),
     "question_asked": Cause(15, "the model asks a question", "Answer it in a follow-up."),
+    "worker_blocked": Cause(15, "the report says ## BLOCKED", "Answer it in a follow-up."),
+    "mode_unavailable": Cause(15, "agy did not grant the --mode", "Leave --mode out."),
     "dialog_open": Cause(15, "a menu, survey or first-run screen is open", "Run `agy` once."),
     "composer_occupied": Cause(15, "the composer holds a draft", "Clear it, and retry."),
     "plan_mode": Cause(15, "plan mode would rewrite the request", "Leave plan mode, and retry."),
@@ -90,30 +108,82 @@ CAUSES = {
     "pane_lost": Cause(16, "the pane was closed, replaced or unreadable", _INSPECT),
     "tasks_killed": Cause(16, "agy left while background tasks ran", _INSPECT),
     "schema_mismatch": Cause(16, "the result does not fit --schema", "Tighten the prompt."),
+    "check_failed": Cause(20, "a check failed", "Follow up, or see `agy-foreman diff ID`."),
+    "nothing_changed": Cause(21, "the job has checks and changed nothing", "Read its report."),
+    "protected_changed": Cause(22, "a protected path changed", "See `agy-foreman diff ID`."),
+    "merge_refused": Cause(23, "the job can't be merged as it is", "Nothing was changed."),
     "cancelled": Cause(130, "the work was stopped on request", "Edits made so far remain."),
 }
 
 
 class ForemanError(Exception):
-    """What was seen (`detail`) and what to do about it (`next_step`)."""
+    """Say what stopped the work, and what to do about it.
 
-    def __init__(self, code: str, detail: str, next_step: str | None = None) -> None:
+    Args:
+        code: The cause, as listed in docs/codes.md.
+        detail: What was seen.
+        next_step: What to do. Default: the code's usual advice.
+        grant: The agy rules that would let blocked work go on.
+        resets_in: Seconds until a spent quota is back, where agy said so.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        detail: str,
+        next_step: str | None = None,
+        *,
+        grant: Sequence[str] = (),
+        resets_in: float | None = None,
+    ) -> None:
         super().__init__(code, detail, next_step)
         self.code = code
         self.detail = detail
         self.next_step = CAUSES[code].next_step if next_step is None else next_step
+        self.grant = tuple(grant)
+        self.resets_in = resets_in
 
     @property
     def exit_status(self) -> int:
+        """The status with which a command exits on this error."""
         return CAUSES[self.code].exit_status
 
     def about(self, id: str) -> str:
-        """The message, with its suggested commands ready to paste."""
+        """Give the message with `id` in its suggested commands, ready to paste."""
         return str(ForemanError(self.code, self.detail, self.next_step.replace(" ID`", f" {id}`")))
 
     def __str__(self) -> str:
         gap = "\n" if "\n" in self.detail else " "
         return f"{self.detail}{gap}{self.next_step}".strip()
+
+
+def as_fault(error: BaseException) -> ForemanError:
+    """Give any exception a code, so that whatever interrupts work is reported the same way."""
+    if isinstance(error, ForemanError):
+        return error
+    if _is_shortage(error):
+        return ForemanError("out_of_resources", f"The system refused a resource: {error!r}.")
+    if isinstance(error, OSError):
+        advice = "Check that path, its permissions and the disk space."
+        return ForemanError("state_error", f"{error}.", advice)
+    if isinstance(error, Exception):
+        return ForemanError("agy_failed", f"The supervisor failed: {error!r}.", "Please report it.")
+    return ForemanError("cancelled", "Interrupted.")
+
+
+def is_expected(error: BaseException) -> bool:
+    """Whether this is trouble from outside. Anything else is a bug or an interrupt."""
+    return isinstance(error, ForemanError | OSError) or _is_shortage(error)
+
+
+def _is_shortage(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+    if isinstance(error, RuntimeError):
+        return "start new thread" in str(error)
+    if isinstance(error, ImportError):
+        return "failed to map segment" in str(error)
+    return isinstance(error, MemoryError)
 
 
 def cancellation() -> ForemanError:

@@ -39,13 +39,21 @@ def _decoded(data: bytes, what: str, code: str) -> str:
 
 
 def read_stdin() -> str:
+    """Read all of stdin. Piped output may be cut inside a character, or quote a Latin-1 file."""
     data = _bounded(sys.stdin.buffer, "stdin", "usage_error") if sys.stdin else b""
-    return _decoded(data, "stdin", "usage_error")
+    return data.decode(errors="replace")
+
+
+def _open_input(path: Path) -> BufferedReader:
+    """Open a user's file. A pipe from `<(...)` has its writer; a named FIFO might never get one."""
+    if path.parent in (Path("/dev/fd"), Path("/proc/self/fd")) or path == Path("/dev/stdin"):
+        return path.open("rb")
+    return open_regular(path)
 
 
 def read_bytes(path: Path, code: str = "usage_error") -> bytes:
     try:
-        with open_regular(path) as stream:
+        with _open_input(path) as stream:
             return _bounded(stream, str(path), code)
     except OSError as error:
         raise ForemanError(
@@ -60,6 +68,12 @@ def read_exact(path: Path, code: str = "usage_error") -> str:
 
 def read_text(path: Path, code: str = "usage_error") -> str:
     return read_exact(path, code).removeprefix("\ufeff")
+
+
+def read_leniently(path: Path) -> str:
+    """Read what a worker or another program wrote, whatever bytes it holds."""
+    with open_regular(path) as stream:
+        return stream.read().decode(errors="replace")
 
 
 def parse_object(
@@ -114,6 +128,26 @@ def replace(path: Path, text: str, *, mode: int = 0o600, durable: bool = True) -
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def digest(path: str | Path) -> str | None:
+    """Give a regular file's SHA-256, or None if there is no such file."""
+    import hashlib
+
+    try:
+        with open_regular(Path(path), os.O_NOFOLLOW) as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def back_up(path: Path) -> Path:
+    """Copy a file beside itself, under a name that is new."""
+    import shutil
+    import time
+
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}.{os.urandom(2).hex()}"
+    return Path(shutil.copy2(path, path.with_name(f"{path.name}.{stamp}.bak")))
 
 
 def replace_json(path: Path, value: object) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 _CONTROL = re.compile(
@@ -21,8 +21,22 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def show(text: str) -> None:
-    """A result, on stdout."""
-    sys.stdout.write(printable(text) + "\n" * (not text.endswith("\n")))
+    """Print a result on stdout. A file or pipe gets it as it is; a terminal gets it escaped."""
+    if sys.stdout.isatty():
+        text = printable(text)
+    if not text.endswith("\n"):
+        text += "\n"
+    sys.stdout.write(text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def some_of(items: Sequence[str], most: int = 5) -> str:
+    """List the first few, and count the rest."""
+    listed = ", ".join(items[:most])
+    return listed if len(items) <= most else f"{listed} and {len(items) - most} more"
 
 
 def say(text: str, style: Callable[[str], str] = str) -> None:

@@ -1,11 +1,15 @@
 """Blocking on descriptors, with a deadline and a way to be woken."""
 
+import math
 import os
+import select
 import selectors
 import sys
 import time
 import weakref
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from typing import NamedTuple
 
 # macOS cannot poll() a terminal.
 _Selector = selectors.SelectSelector if sys.platform == "darwin" else selectors.PollSelector
@@ -24,29 +28,96 @@ def ready(readers: Iterable[int], timeout: float, writers: Iterable[int] = ()) -
 
 
 class CancelToken:
-    """Set once, from any thread or a signal handler; wakes every wait that was given it."""
+    """Stop work from any thread or a signal handler. It is set once, and wakes every wait."""
 
     def __init__(self) -> None:
         self.cancelled = False
+        self._children: list[weakref.ref[CancelToken]] = []
         self._reader, self._writer = os.pipe()
         for descriptor in (self._reader, self._writer):
             weakref.finalize(self, os.close, descriptor)
 
     def cancel(self) -> None:
-        if not self.cancelled:
-            self.cancelled = True
-            os.write(self._writer, b"!")
+        """Stop all work that was given this token."""
+        if self.cancelled:
+            return
+        self.cancelled = True
+        os.write(self._writer, b"!")
+        for reference in self._children:
+            if child := reference():
+                child.cancel()
+
+    def child(self) -> "CancelToken":
+        """Make a token that is cancelled with this one, and can be cancelled without it."""
+        child = CancelToken()
+        self._children.append(weakref.ref(child))
+        if self.cancelled:
+            child.cancel()
+        return child
 
     def fileno(self) -> int:
+        """Give a descriptor that becomes readable on cancellation."""
         return self._reader
 
     def wait(self, timeout: float) -> bool:
+        """Block for up to `timeout` seconds; True if the token is cancelled."""
         ready([self._reader], timeout)
         return self.cancelled
 
 
+class Limit(NamedTuple):
+    """When a wait gives up: at a moment of the monotonic clock, or on cancellation."""
+
+    deadline: float = math.inf
+    cancel: CancelToken | None = None
+
+    @property
+    def left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def wake(self) -> list[int]:
+        return [self.cancel.fileno()] if self.cancel else []
+
+    @property
+    def cancelled(self) -> bool:
+        return self.cancel is not None and self.cancel.cancelled
+
+    def within(self, seconds: float) -> "Limit":
+        return self._replace(deadline=min(self.deadline, time.monotonic() + seconds))
+
+
+NO_LIMIT = Limit()
+
+
+class ExitWatch:
+    """A descriptor that becomes readable when a child ends. It needs no thread."""
+
+    def __init__(self, pid: int) -> None:
+        self._descriptors: list[int] = []
+        # Where the kernel lacks the call, or the child is gone already, `wait` polls.
+        with suppress(OSError, AttributeError):
+            self._descriptors = [_exit_descriptor(pid)]
+            weakref.finalize(self, os.close, self._descriptors[0])
+
+    def wait(self, timeout: float, wake: Iterable[int] = ()) -> set[int]:
+        """Block until the child may have ended; gives those of `wake` that are readable."""
+        if not self._descriptors:
+            timeout = min(timeout, 0.005)
+        return ready([*self._descriptors, *wake], timeout) - set(self._descriptors)
+
+
+def _exit_descriptor(pid: int) -> int:
+    if sys.platform == "linux":
+        return os.pidfd_open(pid)
+    with closing(select.kqueue()) as queue:
+        ending = select.kevent(pid, select.KQ_FILTER_PROC, select.KQ_EV_ADD, select.KQ_NOTE_EXIT)
+        queue.control([ending], 0)
+        return os.dup(queue.fileno())
+
+
 def looks(timeout: float, longest_pause: float = 0.02) -> Iterator[None]:
-    """Paces a check of something that raises no event: at once, then less and less often."""
+    """Pace a check of something that raises no event: at once, then less and less often."""
     deadline = time.monotonic() + timeout
     pause = 0.0005
     yield

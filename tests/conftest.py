@@ -4,7 +4,7 @@ import pytest
 from herdr_servers import herdr_server
 from hypothesis import settings
 
-from foreman.work import turn
+from foreman.proof import turn
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=150, database=None
@@ -26,6 +26,8 @@ def impatient(monkeypatch):
         "receipt": 1.5,
         "silence": 0.4,
         "quota_retries": 0.3,
+        "swallowed_enter": 0.4,
+        "after_result": 0.3,
     }
     monkeypatch.setattr(turn, "PATIENCE", turn.PATIENCE._replace(**short))
 

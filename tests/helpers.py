@@ -6,9 +6,11 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import pytest
 
 from foreman.antigravity_native.transcript import Transcript
+from foreman.errors import ForemanError
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -90,16 +92,41 @@ def write(path, content):
 
 def git(*arguments, cwd="."):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    ran = execute(["git", *identity, *arguments], cwd=cwd)
+    ran = execute(["git", *identity, "-c", "protocol.file.allow=always", *arguments], cwd=cwd)
     assert ran.status == 0, ran.err
     return ran.out
 
 
-def make_repository():
-    git("init", "-q")
-    write("old.txt", "old\n")
-    git("add", ".")
-    git("commit", "-qm", "Start")
+def commit_all(message="More", cwd="."):
+    git("add", ".", cwd=cwd)
+    git("commit", "-qm", message, cwd=cwd)
+
+
+def make_repository(contents=(), folder="."):
+    for name, text in {"old.txt": "old\n", **dict(contents)}.items():
+        write(Path(folder, name), text)
+    git("init", "-q", "-b", "main", cwd=folder)
+    with open(Path(folder, ".git", "config"), "a") as config:
+        config.write("[user]\nname = test\nemail = test@example.invalid\n")
+    commit_all("Start", folder)
+
+
+def launches(agy):
+    """The starts of agy that could take a request."""
+    return [start for start in agy.starts if "--log-file" in start["argv"]]
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(ForemanError) as raised:
+        call(*arguments, **options)
+    return raised.value
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def fold(data):

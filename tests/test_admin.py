@@ -17,16 +17,15 @@ HOST = {
 def test_a_newcomer_gets_from_init_to_a_delivery(agy):
     agy.configure(catalog="new")
     agy.set_settings(trustedWorkspaces=[])
-    assert cli("doctor").status == 14
+    assert cli("doctor").status == 15
     printed = cli("init").out.strip().split("\n")[-1]
     assert agy.received == b"" and agy.prompts == []
     delivered = cli(*shlex.split(printed)[1:], "--json").json
     assert (delivered["status"], delivered["model"]["transcript"]) == (
         "delivered",
-        "Claude Opus 5.5 (High)",
+        "Gemini 4 Argon (High)",
     )
-    assert delivered["model"]["effort"] is None and "--effort" not in agy.starts[-1]["argv"]
-    assert cli("doctor").status == 0
+    assert cli("doctor", "--trust").status == 0
 
 
 def test_init_replaces_a_config_only_when_asked(agy):
@@ -38,23 +37,24 @@ def test_init_replaces_a_config_only_when_asked(agy):
 
 
 def test_init_adds_one_element_to_the_hosts_config_and_only_with_write(agy):
-    agy.configure(catalog="new")
     host = write(paths.host_config(), HOST)
     before = host.read_bytes()
     proposal = cli("init", "--json").json
     assert host.read_bytes() == before and not paths.own_config().exists()
     assert cli(*shlex.split(proposal["command"])[1:]).status == 0
-    # The host would demand an effort on a Claude 5.5 row, and we would refuse one.
-    assert all(
-        row["model"].startswith("gemini") and row["effort"]
-        for row in proposal["element"]["tiers"].values()
-    )
+    assert not any("effort" in row for row in proposal["element"]["tiers"].values())
     for _ in range(2):
         assert cli("init", "--write").status == 0
         assert files.read_object(host) == HOST | {
             "worker_kinds": [*HOST["worker_kinds"], proposal["element"]]
         }
     assert [backup.read_bytes() for backup in host.parent.glob("*.bak")] == [before]
+
+
+def test_init_never_gives_the_host_a_profile_that_it_would_not_launch(agy):
+    agy.configure(catalog="new")
+    host = write(paths.host_config(), HOST)
+    assert cli("init", "--write").status == 14 and files.read_object(host) == HOST
 
 
 def test_init_leaves_an_old_host_config_alone(agy):
@@ -89,15 +89,8 @@ def test_doctor_gives_each_finding_a_fix_and_prints_no_setting(agy):
         },
     )
     troubles = [one for one in ran.json["findings"] if one["level"] != "ok"]
-    assert [one["topic"] for one in troubles] == [
-        "agy",
-        "captures",
-        "auth",
-        "settings",
-        "trust",
-        *["permissions"] * 4,
-        "herdr",
-    ]
+    topics = ["agy", "auth", *["permissions"] * 4, "captures", "herdr"]
+    assert [one["topic"] for one in troubles] == topics
     assert all(one["fix"] for one in troubles) and "secret" not in ran.out and agy.prompts == []
 
 
@@ -106,7 +99,7 @@ def test_doctor_gives_each_finding_a_fix_and_prints_no_setting(agy):
 )
 def test_doctor_tells_a_sign_out_from_a_hang(agy, monkeypatch, fault, said):
     agy.configure(fault=fault)
-    monkeypatch.setattr("foreman.agy.binary._PROBE_SECONDS", 2)
+    monkeypatch.setattr("foreman.agy.machine._PROBE_SECONDS", 2)
     assert said in next(one for one in doctor.doctor() if one.topic == "sign-in").text
 
 

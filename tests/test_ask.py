@@ -3,7 +3,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from helpers import CAPTURES, FLASH, SONNET, cli, needs_recordings, recordings, write
+from helpers import CAPTURES, SONNET, cli, needs_recordings, recordings, write
 
 import foreman
 from foreman.antigravity_native.printed import read_printed
@@ -57,9 +57,9 @@ def test_the_reply_is_alone_on_stdout_and_agy_starts_once(agy):
     ran = cli("ask", stdin="A secret question\n", env={"AGY_USAGE_LOG": str(agy.root / "usage")})
     assert (ran.status, ran.out) == (
         0,
-        "RESOURCE_EXHAUSTED means quota reached.\n├── \\x1b[2Jtree\n",
+        "RESOURCE_EXHAUSTED means quota reached.\n├── \x1b[2Jtree\n",
     )
-    assert len(agy.starts) == warm + 1 and agy.prompts[-1] == "A secret question"
+    assert len(agy.starts) == warm + 1 and agy.prompts[-1].startswith("A secret question\n\n")
     assert ran.err == (agy.root / "usage").read_text()
     line = json.loads(ran.err.removeprefix("AGY_USAGE "))
     assert (line["model"], line["tier"], line["usage"]["total"]) == (
@@ -78,7 +78,7 @@ def test_the_prompt_is_never_in_a_process_listing_or_a_command(agy, version, pro
     assert foreman.ask(prompt).delivered
     assert "secret" not in json.dumps(agy.starts[-1]["argv"])
     (sent,) = agy.prompts
-    assert sent == prompt or Path(sent.split()[1]).read_text() == prompt
+    assert sent.startswith(f"{prompt}\n\n") or Path(sent.split()[1]).read_text() == prompt
 
 
 @pytest.mark.parametrize("fault", ["", "no_twin"])
@@ -141,14 +141,13 @@ def test_a_misbehaving_agy_is_ended_with_all_its_processes(agy, fault, code):
 def test_choosing_the_model(agy, monkeypatch):
     assert foreman.ask("x", model="claude sonnet 4.6 (thinking)").model.requested == SONNET
     assert foreman.ask("x", tier="pro", effort="low").model.transcript == "Gemini 3.1 Pro (Low)"
-    agy.configure(catalog="new")
-    missing = foreman.ask("x", tier="flash-lo")
-    assert (missing.exit_status, missing.sent) == (
-        14,
-        False,
-    ) and "AGY_FOREMAN_TIER_FLASH_LO" in missing.message
+
+
+def test_a_tier_can_be_remapped_and_a_wrong_mapping_is_named(agy, monkeypatch):
     monkeypatch.setenv("AGY_FOREMAN_TIER_FLASH_LO", "gemini-4-argon-low")
-    assert foreman.ask("x", tier="flash-lo").delivered
+    assert "AGY_FOREMAN_TIER_FLASH_LO" in foreman.ask("x", tier="flash-lo").message
+    agy.configure(catalog="new")
+    assert foreman.ask("x", tier="flash-lo").model.transcript == "Gemini 4 Argon (Low)"
 
 
 def test_a_follow_up_keeps_its_model_and_counts_its_own_tokens(agy):
@@ -171,20 +170,24 @@ def test_ask_can_detach_and_be_cancelled(agy):
 
 
 @pytest.mark.parametrize(
-    ("options", "task", "delivered"),
+    ("options", "task", "writes"),
     [
+        ({}, "[sim:write]", False),
+        ({}, "Run `touch new.txt`", False),
         ({"read_only": True}, "[sim:write]", False),
-        ({"type": "review"}, "[sim:command]", False),
+        ({"type": "review"}, "Run `touch new.txt`", False),
         ({"type": "implement"}, "[sim:write]", True),
-        ({"type": "implement"}, "[sim:command]", False),
-        ({"type": "implement", "allow": ["command(pytest)"]}, "[sim:command]", True),
-        ({"type": "implement"}, "[sim:write=../outside]", False),
+        ({"type": "implement"}, "Run `touch new.txt`", True),
+        ({"mode": "accept-edits"}, "[sim:write]", True),
+        ({"yolo": True}, "[sim:write]", True),
+        ({"allow": "write_file(new.txt)"}, "[sim:write]", True),
+        ({"allow": "write_file(/srv/out)"}, "[sim:write]", False),
     ],
 )
-def test_types_and_read_only_are_enforced_over_the_users_own_rules(agy, options, task, delivered):
+def test_ask_edits_only_when_asked_whatever_the_users_own_rules(agy, options, task, writes):
     agy.set_settings(permissions={"allow": ["command(*)", f"write_file({agy.workspace})"]})
-    assert foreman.ask(task, **options).delivered is delivered
-    assert (agy.workspace / "new.txt").exists() is (delivered and "write" in task)
+    assert foreman.ask(task, **options).delivered
+    assert (agy.workspace / "new.txt").exists() is writes
 
 
 def test_files_travel_as_read_only_copies(agy):
@@ -238,9 +241,7 @@ def test_a_schema_is_enforced(agy, reply, fault, fits):
 
 def test_a_dry_run_starts_nothing(agy):
     ran = cli("ask", "secret", "--dry-run", "--type", "search")
-    assert (
-        ran.out.startswith(f"agy --model {FLASH}") and "secret" not in ran.out and agy.starts == []
-    )
+    assert ran.out.startswith("agy --model") and "secret" not in ran.out and agy.starts == []
     assert "read_url(*)" in ran.err
 
 
@@ -274,19 +275,16 @@ def test_detach_prints_the_id_even_if_the_work_has_ended(agy):
 
 
 def test_a_follow_up_can_leave_and_enter_read_only(agy):
-    first = foreman.ask("[sim:write]", read_only=True)
-    assert first.code == "permission_required"
-    assert foreman.ask(
-        "[sim:write]", resume=first.id, allow=f"write_file({agy.workspace})"
-    ).delivered
-    assert "Change no file" not in agy.prompts[-1] and "Run no command" in agy.prompts[-1]
-    assert foreman.ask("[sim:command]", resume=first.id, yolo=True).delivered
-    assert foreman.ask("[sim:write]", resume=first.id, read_only=True).code == first.code
+    first = foreman.ask("[sim:write=1]", read_only=True)
+    foreman.ask("[sim:write=2]", resume=first.id, allow=f"write_file({agy.workspace})")
+    foreman.ask("[sim:write=3]", resume=first.id)
+    foreman.ask("[sim:write=4]", resume=first.id, read_only=True)
+    assert sorted(path.name for path in agy.workspace.iterdir()) == ["2", "3"]
 
 
 def test_a_final_dash_adds_stdin_to_the_words(agy):
     assert cli("ask", "Review", "this", "-", stdin="the diff").status == 0
-    assert agy.prompts == ["Review this\n\nthe diff"]
+    assert agy.prompts[0].startswith("Review this\n\nthe diff\n\n")
 
 
 def test_a_reply_in_several_parts_comes_whole(agy):
@@ -297,4 +295,5 @@ def test_a_reply_in_several_parts_comes_whole(agy):
 def test_the_current_directory_is_the_workspace_unless_it_is_too_broad(agy):
     for options in ({}, {"type": "search"}, {"cwd": agy.home}):
         assert foreman.ask("x", **options).delivered
-    assert ["--add-dir" in start["argv"] for start in agy.starts[-3:]] == [True, False, False]
+    here, *scratches = (Path(start["cwd"]) for start in agy.starts[-3:])
+    assert here == agy.workspace and [one.parent.name for one in scratches] == ["scratch"] * 2

@@ -1,6 +1,5 @@
 import json
 import shlex
-import time
 from pathlib import Path
 
 from helpers import SONNET, cli, start, until, write
@@ -54,15 +53,6 @@ def test_spent_quota_starts_no_more(agy):
     assert (ran.status, len(agy.prompts)) == (10, 1) and by_line(ran)[1]["sent"] is False
 
 
-def test_wait_for_quota_sleeps_until_the_reset(agy):
-    spent, later = foreman.batch(
-        batch_file("[sim:brief_quota]", "later"), jobs=1, wait_for_quota=True
-    )
-    assert later.delivered
-    assert [m["at"] for m in agy.moments if m["what"] == "prompt"][1] > spent.details["resets_at"]
-    assert spent.details["resets_at"] < time.time()
-
-
 def test_cancelling_one_line_leaves_the_batch_running(agy):
     process = start(
         "batch", batch_file({"task": "[sim:hang]", "name": "slow"}, "next"), "--jobs", 1, "--json"
@@ -80,7 +70,11 @@ def test_a_batch_can_detach(agy):
 
 def test_64_workers_with_one_task_in_one_directory_each_get_their_own(agy):
     agy.configure(think_seconds=2)
-    results = list(foreman.batch([foreman.Assignment(task="same", model=SONNET)] * 64, jobs=64))
+    results = list(
+        foreman.batch(
+            [foreman.Assignment(task="same", model=SONNET)] * 64, jobs=64, shared_folder=True
+        )
+    )
     assert [result.message for result in results if not result.delivered] == []
     assert len({r.conversation_id for r in results}) == len({r.report for r in results}) == 64
     assert all(result.response.endswith(result.report) for result in results)

@@ -1,7 +1,16 @@
 import json
 
 import pytest
-from helpers import CAPTURES, FLASH, SONNET, cli, needs_recordings, recordings, write
+from helpers import (
+    CAPTURES,
+    FLASH,
+    SONNET,
+    cli,
+    make_repository,
+    needs_recordings,
+    recordings,
+    write,
+)
 
 import foreman
 from foreman import config, files, paths
@@ -126,6 +135,7 @@ def test_a_config_as_people_save_it(agy):
     ],
 )
 def test_roles_and_rounds(agy, options, context, model):
+    make_repository()
     configure(EXAMPLE | {"launch_args": ["--dangerously-skip-permissions"]})
     options = options | {"round_context": write("../context.json", {options["role"]: context})}
     if model:
@@ -225,7 +235,8 @@ def test_our_record_has_the_fields_of_the_hosts_and_its_snapshot_plans(agy):
 
 def test_a_remote_profile_is_refused(agy):
     assert cli("measure", "--transport", "attested-remote").status == 2
-    configure(EXAMPLE, transport={"mode": "attested-remote"})
+    binding = {"schema_version": 2, "identity": {"kind": "attested-remote"}}
+    write(f"{paths.host_state()}.supervision.json", {"binding": binding})
     assert (cli("measure").status, agy.starts) == (2, [])
 
 
@@ -287,18 +298,24 @@ def test_billing_evidence_is_kept_and_never_inferred(agy):
         )
 
 
-def test_the_hosts_holds_and_qualifications_bind_plan_and_run(agy):
+@pytest.mark.parametrize("place", ["usual", "named", "linked"])
+def test_the_hosts_holds_and_qualifications_bind_plan_and_run(agy, monkeypatch, place):
+    configure(EXAMPLE)
+    state = paths.state_home() / "foreman" / "state.json"
+    if place == "named":
+        monkeypatch.setenv("FOREMAN_CONTEXT_STATE", str(state := agy.root / "team" / "state.json"))
+    elif place == "linked":
+        state.parent.mkdir(parents=True)
+        state.symlink_to(state := write(agy.root / "team" / "real.json", {}))
     entry = {
         "model": "claude-opus-4-6-thinking",
         "effort": "default",
         "capability": "implementation",
     }
-    write(
-        f"{paths.host_state()}.capabilities.json", {"entries": [entry | {"verdict": "inadequate"}]}
-    )
+    write(f"{state}.capabilities.json", {"entries": [entry | {"verdict": "inadequate"}]})
     assert seated(["developer", "advisor"]) == [None, "antigravity"]
     assert "inadequate" in cli("run", "x", "--role", "developer").err
-    write(f"{paths.host_state()}.supervision.json", {"holds": [{"id": "h1", "resumed_at": None}]})
+    write(f"{state}.supervision.json", {"holds": [{"id": "h1", "resumed_at": None}]})
     assert (
         cli("plan", "--roles", "advisor").status
         == cli("run", "x", "--role", "advisor").status

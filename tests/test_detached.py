@@ -12,7 +12,8 @@ import pytest
 from helpers import FLASH, SONNET, UUID, cli, git, make_repository, supervisor_of, until, write
 
 import foreman
-from foreman import ledger, paths
+from foreman import paths
+from foreman.ledger import records as ledger
 
 
 def detach(task, *flags):
@@ -82,11 +83,8 @@ def test_a_blocked_result_prints_the_command_that_continues_it(agy):
     last = agy.starts[-1]
     assert last["cwd"] == str(agy.workspace) and blocked.conversation_id in last["argv"]
     brief_folder = Path(agy.prompts[0].split()[1]).parent
-    assert last["settings"]["permissions"]["allow"] == [
-        "command(git)",
-        "command(pytest)",
-        f"read_file({brief_folder})",
-    ]
+    granted = {"command(git)", "command(deploy staging)", f"read_file({brief_folder})"}
+    assert granted <= set(last["settings"]["permissions"]["allow"])
     assert resumed["usage"]["output"] == 120  # this turn's three model steps alone
 
 
@@ -120,6 +118,7 @@ def test_resume_refuses_before_sending(agy):
 
 
 def test_a_worker_follows_up_in_one_process_and_clear_starts_afresh(agy, pane):
+    agy.configure(explores=False)
     with foreman.Worker.launch(model=SONNET) as worker:
         first, second = worker.assign("one"), worker.assign("two")
         assert first.delivered and second.delivered and first.report != second.report

@@ -4,10 +4,12 @@ import pytest
 from helpers import SONNET, SONNET_LABEL
 
 import foreman
+from foreman.events import Controls
+from foreman.work.dispatch import supervise
 
 NOTHING, PASTE, PASTE_AND_ENTER = "nothing", "paste", "paste and enter"
 HARMLESS = """late_label torn card no_credits quiet_log retry out_of_order checkpoint long_reply
-background early_marker subagent orphan survey_after""".split()
+background early_marker subagent orphan survey_after credits_cell plan_review two_subagents""".split()
 # fault: status, code, exit status, what agy received
 FAULTS = {
     **dict.fromkeys(["", *HARMLESS], ("delivered", None, 0, PASTE_AND_ENTER)),
@@ -54,6 +56,9 @@ FAULTS = {
         for fault in faults
     },
     "quota": ("failed", "quota_exhausted", 10, PASTE_AND_ENTER),
+    "silent_quota filler": ("failed", "quota_exhausted", 10, PASTE_AND_ENTER),
+    "filtered": ("failed", "safety_filter", 1, PASTE_AND_ENTER),
+    "other_folder": ("refused", "wrong_folder", 1, NOTHING),
     "silent_quota": ("failed", "quota_exhausted", 10, PASTE_AND_ENTER),
     "signed_out_midway": ("failed", "not_signed_in", 11, PASTE_AND_ENTER),
     "model_error": ("failed", "agy_failed", 1, PASTE_AND_ENTER),
@@ -63,11 +68,8 @@ FAULTS = {
 
 def supervised(pane, task="Fix it", **options):
     """In this process, where the shortened waits apply, whatever the kind of pane."""
-    from foreman.work.assignment import Controls
-    from foreman.work.dispatch import supervise
-
     assignment = foreman.Assignment(task=task, model=SONNET, pane=pane, **{"timeout": 60} | options)
-    return supervise(assignment.checked("run"), Controls())
+    return supervise("run", assignment.checked("run"), Controls())
 
 
 def assert_received(agy, expected):

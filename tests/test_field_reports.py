@@ -30,9 +30,9 @@ REPORTS = {
 def test_report(agy, impatient, report, command):
     version, fault, *codes = REPORTS[report]
     expected = codes[command == "ask"]
-    agy.configure(version=version, fault=fault, think_seconds=0.05, task_seconds=1)
+    agy.configure(version=version, fault=fault, think_seconds=0.05, task_seconds=1, explores=False)
     timeout = 2 if expected == "timed_out" else 30
-    result = getattr(foreman, command)("Fix it", model=SONNET, timeout=timeout)
+    result = getattr(foreman, command)("Look at it", model=SONNET, timeout=timeout)
     assert result.code == expected, result.message
     assert len(agy.prompts) <= 1 and (expected or "Done." in result.response)
 
@@ -43,14 +43,19 @@ def test_a_dash_a_flag_or_an_oversized_prompt_arrives_whole(agy, version, prompt
     agy.configure(version=version)
     assert cli("ask", "-", stdin=prompt).out == "Done.\n"
     (sent,) = agy.prompts
-    assert prompt == (Path(sent.split()[1]).read_text() if sent.startswith("Read /") else sent)
+    assert prompt == (
+        Path(sent.split()[1]).read_text()
+        if sent.startswith("Read /")
+        else sent.partition("\n\n")[0]
+    )
 
 
-def test_a_base_id_gets_its_effort_and_others_none(agy):
+def test_the_effort_travels_in_the_id_and_never_as_a_flag(agy):
     assert foreman.ask("x", model=FLASH.removesuffix("-high"), effort="high").delivered
     assert foreman.ask("x", model=SONNET).delivered
     assert foreman.ask("x", model="gpt-oss-120b-medium").delivered
-    assert ["--effort" in start["argv"] for start in agy.starts[-3:]] == [True, False, False]
+    assert ["--effort" in start["argv"] for start in agy.starts[-3:]] == [False] * 3
+    assert agy.starts[-3]["argv"][:2] == ["--model", FLASH]
 
 
 def test_quota_comes_from_the_official_command_alone(agy):

@@ -5,7 +5,8 @@ from helpers import CAPTURES, SONNET, as_lines, cli, needs_recordings, reply_row
 
 import foreman
 from foreman import paths
-from foreman.work import cost, trace
+from foreman.history import trace
+from foreman.history.prices import Prices, Spend
 
 
 def test_trace_shows_steps_and_failed_commands_without_escapes(agy):
@@ -14,7 +15,7 @@ def test_trace_shows_steps_and_failed_commands_without_escapes(agy):
     steps = cli("trace", result.id[:6]).out
     assert steps == cli("trace", "--last").out == cli("trace", result.conversation_id).out
     assert "[0] USER_INPUT DONE [sim" in steps and "\x1b" not in steps
-    assert "exit=3 ok\n    $ false --x" in cli("trace", "--last", "--audit").out
+    assert "exit=1 \n    $ false --x" in cli("trace", "--last", "--audit").out
 
 
 @needs_recordings
@@ -41,20 +42,19 @@ def test_a_failed_background_command_is_traced_to_its_line(tmp_path):
 
 def test_prices_follow_their_dates_and_unknown_stays_unknown(agy):
     def price(model, day, **tokens):
-        return cost.cost([cost.Spend("a", model, datetime.date.fromisoformat(day), tokens)])[
-            "total"
-        ]["usd"]
+        return Prices().dollars(Spend("a", model, datetime.date.fromisoformat(day), tokens))
 
     assert [
         price("gemini-3.8-flash-low", day, input=10**6) for day in ("2026-12-31", "2027-01-01")
     ] == [0.75, 1.5]
-    assert price("gemini-4-argon-low", "2027-01-01", input=1) is None
+    assert price("gemini-9-xenon-low", "2027-01-01", input=1) is None
     assert price("gemini-3.1-pro-low", "2027-01-01", cache_read=1) is None
     write(paths.config_dir() / "prices.toml", '[[price]]\nmodel = "gemini-*"\ninput = 4')
     assert price("gemini-3.8-flash-low", "2027-01-01", input=10**6) == 4
 
 
 def test_cost_groups_the_ledger(agy):
+    agy.configure(explores=False)
     ids = [foreman.run("x", model=SONNET).id, foreman.ask("x", model="gpt-oss-120b-medium").id]
     priced = cli("cost", "--by", "assignment", "--json").json
     assert [(one["assignment"], one["usd"]) for one in priced["rows"]] == [

@@ -9,7 +9,18 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from helpers import CAPTURES, ROOT, SONNET, UUID, cli, execute, logs_of, needs_recordings, write
+from helpers import (
+    CAPTURES,
+    ROOT,
+    SONNET,
+    UUID,
+    cli,
+    execute,
+    logs_of,
+    make_repository,
+    needs_recordings,
+    write,
+)
 
 import foreman
 from foreman import files, paths
@@ -36,9 +47,12 @@ def hook(stdin, **options):
     return ran.out and ran.json
 
 
-def enroll(session, active=True):
+def enroll(session, active=True, refinements=(), holds=()):
     member = {"active": active, "assignment": {"pane_id": "w1:p2", "native_session": session}}
-    write(f"{paths.host_state()}.supervision.json", {"members": [member]})
+    write(
+        f"{paths.host_state()}.supervision.json",
+        {"members": [member | {"refinements": refinements}], "holds": holds},
+    )
 
 
 def test_the_hook_answers_only_an_active_assignments_conversation(agy):
@@ -82,6 +96,34 @@ def test_the_hook_answers_workers_that_the_host_enrolled(agy):
     assert hook(first, env={"HERDR_PANE_ID": "w1:p2"}) == ""
 
 
+@pytest.mark.parametrize(
+    ("conversation", "pane", "prompt", "answered"),
+    [
+        (UUID, "w1:p2", "continue", True),
+        (UUID, "w1:p2", None, True),
+        (UUID, "w1:p3", "continue", False),
+        (UUID.replace("1", "2"), "w1:p2", "New assignment from the team lead.", False),
+    ],
+)
+def test_the_hook_goes_by_the_session_that_the_host_learnt_last(
+    agy, conversation, pane, prompt, answered
+):
+    sessions = [UUID.replace("1", "2"), UUID]
+    enroll(
+        None,
+        refinements=[{"pane_id": "w1:p2", "native_session": {"value": one}} for one in sessions],
+    )
+    said = hook(payload(agy, conversation, lastUserInput=prompt), env={"HERDR_PANE_ID": pane})
+    assert said == (INJECTION if answered else "")
+
+
+def test_the_hook_follows_a_linked_state_and_tells_of_an_open_hold(agy):
+    (link := paths.host_state()).parent.mkdir(parents=True)
+    link.symlink_to(write(agy.root / "team" / "state.json", {}))
+    enroll({"value": UUID}, holds=[{"resumed_at": None}])
+    assert "hold open" in json.dumps(hook(payload(agy, UUID)))
+
+
 def test_install_hook_keeps_other_blocks_and_can_be_undone(agy):
     others = {"herdr": {"PreInvocation": [{"command": "é"}]}}
     path = write(paths.agy_config() / "hooks.json", others)
@@ -106,30 +148,48 @@ def package(agy):
     return build
 
 
-@pytest.mark.parametrize(
-    ("host", "launcher"),
-    [("tessl", "skills/herdr-foreman"), ("acr", "skills/herdr-foreman"), ("claude-code", "bin")],
-)
-def test_a_packages_launcher_delivers_with_its_own_runtime_beside_the_hosts(
-    agy, package, host, launcher
-):
-    folder = package(host) / launcher
-    assert not any(path.is_symlink() for path in folder.rglob("*"))
+def installed_by(host, folder):
+    """Tessl keeps only some kinds of file, and no run bit. Every host moves the folder."""
+    for path in [path for path in folder.rglob("*") if path.is_file() and host == "tessl"]:
+        path.chmod(0o644)
+        if path.suffix not in (".md", ".py", ".sh", ".txt", ".json"):
+            path.unlink()
+    return folder.rename(folder.with_name("installed here"))
+
+
+@pytest.mark.parametrize("host", ["tessl", "acr", "claude-code", "pi"])
+def test_an_installed_package_delivers_with_its_own_runtime(agy, package, host):
+    folder = installed_by(host, package(host))
+    (launcher,) = folder.rglob("agy-foreman.py")
+    assert not any(path.is_symlink() for path in folder.rglob("*")) and any(folder.glob("LICENSE*"))
     write(agy.root / "host" / "foreman" / "__init__.py", "raise SystemExit('the host package')")
-    version = folder / "foreman" / "__init__.py"
-    write(version, version.read_text().replace(foreman.__version__, "9.9.9"))
-    environment = OWN_PYTHON | {"PYTHONPATH": str(agy.root / "host")}
-    assert "9.9.9" in execute([folder / "agy-foreman", "--version"], env=environment).out
-    id = execute([folder / "agy-foreman", "run", "x", "--detach", "--json"], env=environment).json[
-        "id"
-    ]
-    assert foreman.wait(id)[0].delivered
-    assert cli("package", host, "--out", folder).status == 2
+    write(launcher.parent / "foreman" / "version.py", "VERSION = '9.9.9'")
+    # The bare Python finds its libraries where the launcher's own advice puts them.
+    (venv := agy.root / "agy-foreman" / "venv").parent.mkdir()
+    venv.symlink_to(sys.prefix)
+    environment = {"PYTHONPATH": str(agy.root / "host"), "XDG_DATA_HOME": str(agy.root)}
+
+    def launch(*arguments):
+        argv = [os.path.realpath(sys.executable), "-S", launcher, *arguments]
+        return execute(argv, env=environment)
+
+    assert "9.9.9" in launch("--version").out
+    assert foreman.wait(launch("run", "x", "--detach").out.strip())[0].delivered
+    assert launch("cost", "--json").json["total"]["count"] == 1
+    assert launch("package", "claude-code", "--out", agy.root / "again").status == 0
+
+
+def test_drop_ins_outlive_the_package_that_installed_them(agy, package):
+    folder = package("claude-code")
+    assert execute([folder / "bin/agy-foreman", "install", "shims"], env=OWN_PYTHON).status == 0
+    folder.rename(agy.root / "moved")
+    assert str(folder) not in (agy.home / ".local/bin/gemini").read_text()
+    assert execute([agy.home / ".local/bin/gemini", "hi"]).out == "Done.\n"
 
 
 def test_a_launcher_without_its_libraries_prints_one_command(agy):
     ran = execute(
-        [os.path.realpath(sys.executable), "-IS", SKILL / "agy-foreman"],
+        [os.path.realpath(sys.executable), "-IS", SKILL / "agy-foreman.py"],
         env={"XDG_DATA_HOME": str(agy.root)},
     )
     _, command = ran.err.strip().split("\n")
@@ -177,7 +237,7 @@ def test_a_packages_hook_on_the_recorded_payloads(agy, package, host):
 def test_the_claude_code_plugin(agy, package):
     folder = package("claude-code")
     assert {path.stem for path in (folder / "commands").iterdir()} == set(
-        "delegate review research media status result cancel".split()
+        "delegate review research media status result cancel setup cloud-run-debug".split()
     )
     for path in (*folder.glob("commands/*"), *folder.glob("agents/*")):
         assert yaml.safe_load(path.read_text().split("---")[1])["description"]
@@ -202,6 +262,37 @@ def test_the_claude_code_plugin(agy, package):
     )
 
 
+def test_the_plugin_says_at_session_start_that_its_runtime_is_missing(agy, package):
+    (script,) = package("claude-code").rglob("claude_hooks.py")
+    execute([sys.executable, "-m", "venv", "--without-pip", agy.root / "bare"])
+    ran = execute([agy.root / "bare/bin/python", "-IS", script, "SessionStart"])
+    assert "can't run yet" in ran.out and "pip install" in ran.out
+
+
+@pytest.mark.parametrize(("flags", "status"), [("--detach", 2), ("--detach --json", 2), ("", 0)])
+def test_the_plugin_wakes_claude_code_when_a_detached_job_ends(agy, package, flags, status):
+    folder = package("claude-code")
+    (handler,) = files.read_object(folder / "hooks/hooks.json")["hooks"]["PostToolUse"][0]["hooks"]
+    printed = cli("run", "[sim:think=0.7]", *flags.split()).out
+    call = {
+        "tool_input": {"command": f"agy-foreman run x {flags}"},
+        "tool_response": {"stdout": printed},
+    }
+    environment = OWN_PYTHON | {"CLAUDE_PLUGIN_ROOT": str(folder)}
+    ran = execute(["sh", "-c", handler["command"]], json.dumps(call), env=environment)
+    assert handler["asyncRewake"] and ran.status == status
+    assert ("is delivered" in ran.err) is bool(status)
+
+
+@pytest.mark.skipif(not os.environ.get("CLAUDE_BIN"), reason="set CLAUDE_BIN to Claude Code")
+@pytest.mark.parametrize("manifest", ["plugin.json", "marketplace.json"])
+def test_claude_code_validates_the_plugin(agy, package, manifest):
+    path = package("claude-code") / ".claude-plugin" / manifest
+    offline = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    ran = execute([os.environ["CLAUDE_BIN"], "plugin", "validate", "--strict", path], env=offline)
+    assert ran.status == 0, ran.out + ran.err
+
+
 def test_the_skill_shows_the_protocol_that_the_hook_gives():
     """The hook is installed as a single file, so it carries its own copy."""
     assert (SKILL / "worker-protocol.md").read_text("utf-8") == session_start.PROTOCOL
@@ -209,9 +300,11 @@ def test_the_skill_shows_the_protocol_that_the_hook_gives():
 
 def test_the_skill_is_valid_and_its_commands_work(agy):
     assert execute(["agentskills", "validate", SKILL], env=OWN_PYTHON).status == 0
+    make_repository({"test.sh": "test -f simulated-edit.txt"})
     commands = re.findall(r"^agy-foreman (.*)", (SKILL / "SKILL.md").read_text(), re.MULTILINE)
-    for command in filter(lambda command: "--json" in command, commands):
+    for command in commands:
         assert (
-            execute([SKILL / "agy-foreman", *shlex.split(command)], env=OWN_PYTHON).status == 0
+            execute([SKILL / "agy-foreman.py", *shlex.split(command)], env=OWN_PYTHON).status == 0
         ), command
-    assert [result.status for result in foreman.status()] == ["delivered"] * 2
+    assert [result.status for result in foreman.status()] == ["delivered"] * 3
+    assert Path("simulated-edit.txt").exists()

@@ -2,10 +2,10 @@
 
 import json
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
-from helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, request_row, row
+import pytest
+from helpers import SONNET, SONNET_LABEL, as_lines, fold, refusal, reply_row, request_row, row
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
@@ -13,13 +13,13 @@ from foreman.antigravity_native import user_request
 from foreman.antigravity_native.printed import read_printed
 from foreman.antigravity_native.screen import read_screen
 from foreman.antigravity_native.usage import parse_usage
-from foreman.errors import ForemanError
 from foreman.panes import saved
 from foreman.panes.terminal import Terminal
+from foreman.proof.delivery import Expectation, Files, judge
+from foreman.proof.pane import Wanted
+from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn
 from foreman.testing.simulator.conversation import sanitised
 from foreman.work import request
-from foreman.work.proof import Expectation, Files, judge
-from foreman.work.turn import Enter, Finish, Observation, Paste, Terms, Turn
 
 
 def woven(*pieces, size=12):
@@ -73,11 +73,13 @@ def test_any_task_round_trips_or_travels_as_a_brief(task, headless):
     assume(task.strip())
     with tempfile.TemporaryDirectory() as folder:
         sent = request.compose(
-            task, "" if headless else request.protocol_for("/r"), Path(folder, "brief")
+            task, "" if headless else request.protocol_for("/r", "/p"), Path(folder, "brief")
         )
         recorded = request_row(0, sanitised(sent.text).rstrip(), SONNET_LABEL)["content"]
         assert user_request(recorded) == sent.text and len(recorded.encode()) <= 4096
         assert sent.text[0] not in "/!?@:" and "\x1b" not in sent.text
+        if sent.brief:
+            request.freeze(task, sent.brief)
         assert (
             Path(sent.brief).read_bytes() == task.encode()
             if sent.brief
@@ -99,15 +101,19 @@ def test_no_chunking_changes_a_reading(text, noise, sizes):
     read_screen(terminal.screen())
 
 
+@example([], [RULE, ">", RULE, FOOTER])
 @given(
-    woven(
-        RULE + "\n", ">", "\n", "  ", FOOTER, "⚠ ", " ┃ ", "↑/↓ Navigate", "Run this command?", "⣷"
-    )
+    st.lists(st.sampled_from(["", "  a reply", "Run this command?", "> earlier", RULE])),
+    st.tuples(
+        *(st.sampled_from([row, row, row, "", "> draft", "⣷"]) for row in (RULE, ">", RULE, FOOTER))
+    ),
 )
-def test_a_screen_is_ready_only_with_a_composer_and_a_footer(text):
-    assert not read_screen(saved.from_rows(text)).ready or (
-        text.count(RULE) >= 2 and FOOTER[:15] in text
-    )
+def test_a_screen_is_ready_only_with_a_composer_over_a_footer(above, bottom):
+    reading = read_screen(saved.from_rows("\n".join([*above, *bottom])))
+    if list(bottom) == [RULE, ">", RULE, FOOTER]:
+        assert reading.ready
+    elif reading.ready:
+        assert bottom[-1] == FOOTER and [*above, *bottom].count(RULE) >= 2
 
 
 @given(st.permutations(GOOD))
@@ -137,7 +143,12 @@ def test_no_mutation_of_request_model_or_marker_stays_delivered(target, data):
 def test_no_mutation_of_the_last_step_stays_delivered(field, value):
     assume(value or field != "tool_calls")
     assert not is_delivered([*GOOD[:2], GOOD[2] | {field: value}])
-    assert not is_delivered([*GOOD, GOOD[2] | {"step_index": 3, field: value}])
+
+
+@given(st.sampled_from(["status", "tool_calls", "content", "error"]), st.text("ab", min_size=1))
+def test_no_later_step_that_says_anything_else_stays_delivered(field, value):
+    later = GOOD[2] | {"step_index": 3, "content": "", field: value}
+    assert not is_delivered([*GOOD, later])
 
 
 ROW_WORDS = """step_index type source status content tool_calls args name error model exit_code
@@ -173,38 +184,48 @@ def test_a_request_is_exactly_what_its_envelope_opens_with(content):
     assert found is None or content.startswith(f"<USER_REQUEST>\n{found}\n</USER_REQUEST>")
 
 
-@given(json_values("id", "disabled", "remaining_fraction", "reset_time"))
-def test_a_quota_reading_is_in_range_or_unavailable(bucket):
-    bucket = {"id": "a"} | bucket if isinstance(bucket, dict) else bucket
+@example(9.99)
+@given(st.floats(0, 1) | st.floats() | json_values("id"))
+def test_a_quota_reading_is_its_fraction_or_unavailable(fraction):
+    bucket = {"id": "a", "remaining_fraction": fraction}
     command = {"name": "usage", "data": {"groups": [{"name": "G", "buckets": [bucket]}]}}
-    with suppress(ForemanError):
-        (window,) = parse_usage(json.dumps({"status": "SUCCESS", "command": command}))
-        assert 0 <= window.remaining_pct <= 100
+    text = json.dumps({"status": "SUCCESS", "command": command})
+    if type(fraction) in (int, float) and 0 <= fraction <= 1:
+        assert parse_usage(text)[0].remaining_pct == pytest.approx(100 * fraction, abs=1e-6)
+    else:
+        assert refusal(parse_usage, text).code == "quota_unavailable"
 
 
 PRINT_WORDS = "result status SUCCESS response error usage step_update text_delta denied_actions"
 
 
-@given(st.lists(json_values(*PRINT_WORDS.split())))
-def test_print_output_is_clean_only_with_success_and_text(events):
-    printed = read_printed(as_lines(events), "", 0)
-    assert printed.fault or (printed.text.strip() and "SUCCESS" in as_lines(events))
+@given(
+    st.lists(json_values(*PRINT_WORDS.split()), max_size=3),
+    st.sampled_from(["SUCCESS", "ERROR", "CANCELED", None]),
+    st.sampled_from(["Yes.", "Quota reached means this.", " \n"]),
+    st.sampled_from([0, 0, 3]),
+)
+def test_print_output_is_clean_just_with_success_and_text(noise, status, text, exit_status):
+    events = [*noise, {"event": "result", "result": {"status": status, "response": text}}]
+    is_clean = read_printed(as_lines(events), "", exit_status).fault is None
+    assert is_clean is (status == "SUCCESS" and bool(text.strip()) and not exit_status)
 
 
 IDLE = f"{RULE}\n>\n{RULE}\n{FOOTER}"
 SCREENS = [
     IDLE,
-    IDLE.replace(">", "> Do it"),
+    IDLE.replace(">", "> Do it").replace("? for shortcuts", " " * 15),
     IDLE.replace("Some", "Else"),
     "Run this command?",
     "",
 ]
 
 
+@example([(SCREENS[0], 0, True), (SCREENS[1], 0, True), (SCREENS[0], 0, True)])
 @given(st.lists(st.tuples(st.sampled_from(SCREENS), st.floats(0, 0.3), st.booleans())))
 def test_a_turn_pastes_once_enters_once_and_only_on_a_proven_screen(observations):
     now, actions = 0.0, []
-    turn = Turn(Terms(["Some Model"], 60, 60, "Do it"), now)
+    turn = Turn(Terms(Wanted(["Some Model"]), 60, 60, "Do it"), now)
     for text, passed, finished in observations:
         now += passed
         reading = read_screen(saved.from_rows(text)._replace(finished=finished))
@@ -213,6 +234,9 @@ def test_a_turn_pastes_once_enters_once_and_only_on_a_proven_screen(observations
             assert action.fault
             break
         if isinstance(action, Paste | Enter):
+            if actions == [Paste, Enter]:  # once more, for a draft that has stood for 2 s
+                assert (type(action), text) == (Enter, SCREENS[1]) and now >= 2
+                break
             assert finished and text == SCREENS[len(actions)]
             actions.append(type(action))
             turn.pasted(now) if isinstance(action, Paste) else turn.entered(now)

@@ -12,27 +12,30 @@ import pytest
 from helpers import SONNET, cli, logs_of, start, supervisor_of, until
 
 import foreman
+from foreman import paths
 from foreman.agy.calls import Call
-from foreman.ledger import Ledger
+from foreman.ledger.store import Ledger
 from foreman.work.launch import Launch, live_launches
 
 STATES = ("reserved", "launched", "sending", "accepted", "replied")
 # Dies by SIGKILL straight after the ledger takes a state, or just before it would settle.
 _DYING = """
 import os, sys, foreman
-from foreman.ledger import Ledger, UNSETTLED
-point, reserve, update = sys.argv[1], Ledger.reserve, Ledger.update
+from foreman.ledger.records import UNSETTLED
+from foreman.ledger.store import Ledger
+from foreman.ledger.turns import Turns
+point, reserve, change = sys.argv[1], Ledger.reserve, Turns.change
 def die_at(state):
     if state == point: os.kill(os.getpid(), 9)
-def reserving(self, record):
-    record = reserve(self, record); die_at("reserved"); return record
-def updating(self, record, **changes):
+def reserving(self, *given):
+    record = reserve(self, *given); die_at("reserved"); return record
+def changing(self, id, changes):
     if "conversation" in changes and point == "unrecorded":
         while "finished" not in open(sys.argv[3]).read(): pass
         die_at(point)
     if changes.get("state", "reserved") not in UNSETTLED: die_at("replied")
-    record = update(self, record, **changes); die_at(changes.get("state")); return record
-Ledger.reserve, Ledger.update = reserving, updating
+    change(self, id, changes); die_at(changes.get("state"))
+Ledger.reserve, Turns.change = reserving, changing
 (foreman.ask if "[ask]" in sys.argv[2] else foreman.run)(sys.argv[2], model="claude-sonnet-4-6")
 """
 
@@ -82,17 +85,36 @@ def test_status_and_wait_notice_a_dead_supervisor(agy, command):
     assert cli(command, id, "--json").json["status"] == "unconfirmed"
 
 
-def test_recover_leaves_live_work_and_strangers_alone(agy):
+def test_recover_leaves_live_work_alone(agy):
     id = foreman.run("[sim:hang]", model=SONNET, detach=True).id
-    die_at(agy, "sending")
-    with Ledger() as ledger, subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
-        dead = ledger.unsettled()[-1]  # its pid now belongs to another program
-        ledger.update(
-            dead, launch={**dead.launch, "pid": stranger.pid, "pane": {"pid": stranger.pid}}
-        )
-        assert [result.id for result in foreman.recover()] == [dead.id]
-        assert stranger.poll() is None
+    assert foreman.recover() == []
     assert foreman.status(id).status == "running" and foreman.cancel(id).status == "cancelled"
+
+
+@pytest.mark.parametrize("last_seen", ["long ago", "before the boot"])
+def test_a_reused_pid_is_not_taken_for_the_dead_launchs_session(agy, monkeypatch, last_seen):
+    """The bystander leads a session whose number the launch once had."""
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as bystander:
+        launch = Launch("dead")
+        launch.session = bystander.pid
+        launch.mark()
+        launch.release()
+        if last_seen == "long ago":
+            os.utime(paths.state_dir() / "live" / "dead", (time.time() - 60,) * 2)
+        else:
+            monkeypatch.setattr(psutil, "boot_time", lambda: time.time() + 5)
+        foreman.recover()
+        assert live_launches() == [] and bystander.poll() is None
+
+
+def test_a_process_that_dropped_its_mark_is_found_by_the_dead_launchs_session(agy):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as ours:
+        launch = Launch("dead")
+        launch.session = ours.pid
+        launch.mark()
+        launch.release()
+        foreman.recover()
+        assert ours.poll() is not None
 
 
 def test_recover_ends_a_worker_that_died_between_assignments(agy):
@@ -143,7 +165,7 @@ def test_recover_waits_for_a_process_that_does_not_show_its_launch_yet(agy):
 
 def reached(agy, state):
     with Ledger() as ledger:
-        record = next(iter(ledger.listing()), None)
+        record = next(iter(ledger.turns.listing()), None)
         timings = ledger.find(record.id).timings if record else {}
     replied = any(moment["what"] == "finished" for moment in agy.moments)
     return record if record and (record.settled or state in timings or replied) else None

@@ -6,22 +6,18 @@ import stat
 from pathlib import Path
 
 import pytest
-from helpers import FLASH, SONNET, cli, make_repository, start, until, write
+from helpers import FLASH, SONNET, cli, launches, make_repository, start, until, write
 
 import foreman
 from foreman import paths, tiers
-from foreman.ledger import Ledger
+from foreman.ledger.store import Ledger
 from foreman.panes.pty import PtyPane
-
-
-def launched(agy):
-    return [one for one in agy.starts if "--log-file" in one["argv"]]
 
 
 def test_run_prints_the_report_and_keeps_progress_off_stdout(agy):
     agy.configure(report="All \x1b]0;owned\x07good\n")
     ran = cli("run", "Fix it", "--model", SONNET)
-    assert (ran.status, ran.out) == (0, "All \\x1b]0;owned\\x07good\n")
+    assert (ran.status, ran.out) == (0, "All \x1b]0;owned\x07good\n")  # a pipe gets it as it is
     assert "delivered" in ran.err and "\x1b" not in ran.err
     assert stat.S_IMODE(paths.state_dir().stat().st_mode) == 0o700
     assert stat.S_IMODE((paths.state_dir() / "ledger.sqlite3").stat().st_mode) == 0o600
@@ -29,8 +25,8 @@ def test_run_prints_the_report_and_keeps_progress_off_stdout(agy):
 
 def test_json_is_one_object_with_the_contracts_fields(agy):
     result = cli("run", "-", "--json", stdin="Fix it\n").json
-    assert result["model"]["requested"] == "claude-opus-4-6-thinking"  # the example's build row
-    assert result["usage"] == {"input": 2400, "output": 80, "cache_read": 600}
+    assert result["model"]["requested"] == "gemini-3.1-pro-high"  # the catalog's best
+    assert result["usage"] == {"input": 6000, "output": 200, "cache_read": 1500}
     assert result["sent"] and result["code"] is None and Path(result["report"]).is_absolute()
     for arguments in (["--bogus"], ["x", "--timeout", "soon"], [""]):
         ran = cli("run", *arguments, "--json")
@@ -43,7 +39,7 @@ def test_sending_is_on_disk_before_the_first_byte(agy, monkeypatch):
     def spy(pane, text):
         with Ledger() as ledger:
             states.extend(
-                (one.state, one.expected["request"] == text) for one in ledger.unsettled()
+                (one.state, one.expected["request"] == text) for one in ledger.turns.unsettled()
             )
         paste(pane, text)
 
@@ -57,8 +53,8 @@ def test_sending_is_on_disk_before_the_first_byte(agy, monkeypatch):
     [
         (SONNET, None, ["--model", SONNET]),
         ("claude-opus-5-5-high", "high", ["--model", "claude-opus-5-5-high"]),
-        (FLASH, None, ["--model", FLASH, "--effort", "high"]),
-        ("gemini-3.8-flash", "low", ["--model", "gemini-3.8-flash", "--effort", "low"]),
+        (FLASH, None, ["--model", FLASH]),
+        ("gemini-3.8-flash", "low", ["--model", "gemini-3.8-flash-low"]),
         (SONNET, "high", None),
         (FLASH, "low", None),
         ("gemini-3.8-flash", None, None),
@@ -126,7 +122,7 @@ def test_a_task_that_agy_would_alter_travels_as_a_frozen_brief(agy, task):
 
 
 @pytest.mark.parametrize(
-    "task", ["日本語 and ✅ `code` $(x)", "line\n" * 30, "word " * 590, "> q\n" + "─" * 200]
+    "task", ["日本語 and ✅ `code` $(x)", "line\n" * 30, "word " * 540, "> q\n" + "─" * 200]
 )
 def test_an_ordinary_task_is_pasted_as_it_is(agy, task):
     assert foreman.run(task, model=SONNET).delivered
@@ -146,7 +142,7 @@ def test_a_briefs_own_report_line_sets_the_path_and_that_file_alone_is_granted(a
     report = agy.root / "new folder" / "r.md"
     brief = write(agy.root / "brief.md", f"\ufeffDo it.\r\n\r\nREPORT: {report}\r\n")
     assert foreman.run(brief=brief, model=SONNET).report == str(report)
-    assert f"write_file({report})" in launched(agy)[0]["settings"]["permissions"]["allow"]
+    assert f"write_file({report})" in launches(agy)[0]["settings"]["permissions"]["allow"]
     with pytest.raises(foreman.ForemanError, match="exists already"):
         foreman.run(brief=brief, model=SONNET)
     assert len(agy.prompts) == 1
@@ -155,7 +151,7 @@ def test_a_briefs_own_report_line_sets_the_path_and_that_file_alone_is_granted(a
 @pytest.mark.parametrize(
     ("directive", "code", "shown"),
     [
-        ("command", "permission_required", "--allow 'command(pytest)'"),
+        ("command", "permission_required", "--allow 'command(deploy staging)'"),
         ("write=/elsewhere/x", "permission_required", "--allow 'write_file(/elsewhere/x)'"),
         ("question", "question_asked", "Which parser"),
     ],
@@ -183,7 +179,8 @@ def test_overrides_hold_for_one_launch_and_keep_the_users_rules(agy, impatient, 
     before = (agy.data / "settings.json").read_bytes()
     options = {"model": SONNET, "trust": True, "allow": ["command(*)"]}
     assert foreman.run("[sim:command]", **options).delivered
-    assert foreman.run("[sim:command=rm x]", **options).status == "blocked"
+    foreman.run("[sim:command=rm x]", **options)
+    assert {"target": "rm x", "verdict": "deny"}.items() <= agy.tool_calls[-2].items()
     assert (agy.data / "settings.json").read_bytes() == before
     for one in agy.starts:
         assert "set" not in one["environment"].values()
@@ -191,7 +188,7 @@ def test_overrides_hold_for_one_launch_and_keep_the_users_rules(agy, impatient, 
 
 
 def test_a_stacked_status_line_needs_no_override(agy):
-    agy.configure(version="1.4.7")
+    agy.configure(version="1.4.7", explores=False)
     agy.set_settings(statusLine={"type": "command", "command": "x", "stack_with_default": True})
     assert foreman.run("/long " * 900, model=SONNET, report=agy.root / "empty" / "r.md").delivered
 
@@ -210,7 +207,7 @@ def test_agy_1_4_7_refuses_what_needs_settings(agy, settings, options):
     agy.configure(version="1.4.7")
     agy.set_settings(**settings)
     assert foreman.run("Fix it", model=SONNET, **options).exit_status == 13
-    assert launched(agy) == []
+    assert launches(agy) == []
 
 
 def test_a_worktree_of_a_trusted_repository_is_trusted_and_an_impostor_is_not(agy):
@@ -225,9 +222,9 @@ def test_a_worktree_of_a_trusted_repository_is_trusted_and_an_impostor_is_not(ag
 
 def test_capture_admits_a_pair_without_typing(agy):
     refused = foreman.run("Fix it", model=FLASH)
-    assert f"agy-foreman capture --model {FLASH}" in refused.message and launched(agy) == []
+    assert f"agy-foreman capture --model {FLASH}" in refused.message and launches(agy) == []
     assert cli("capture", "--model", FLASH).status == 0 and agy.received == b""
-    assert launched(agy)[0]["cwd"] != str(agy.workspace)
+    assert launches(agy)[0]["cwd"] != str(agy.workspace)
     assert {"id": FLASH, "label": "Gemini 3.8 Flash (High)", "admitted": True} in cli(
         "models", "--json"
     ).json["models"]
@@ -302,7 +299,6 @@ def test_demo_tells_its_story_in_a_scratch_home(agy):
     ran = cli("demo", "--json")
     assert [one["status"] for one in ran.json["assignments"]] == [
         "delivered",
-        "refused",
-        "unconfirmed",
+        "rejected",
     ]
     assert ran.status == 0 and "simulated" in ran.err and not paths.state_dir().exists()

@@ -3,7 +3,6 @@ import json
 import pytest
 from helpers import CAPTURES, cli, needs_recordings, recordings
 
-from foreman.antigravity_native import dialogs
 from foreman.antigravity_native.screen import read_screen, shows_draft
 from foreman.cli.app import invoke
 from foreman.panes import saved
@@ -85,13 +84,7 @@ def test_details_of_recorded_screens():
     quota = reading_of("1.5.15-quota-exhausted-narrow.txt").notice
     assert quota.code == "quota_exhausted" and "1h7m49s" in quota.detail
     assert len(reading_of("unknown-idle-tray-subagent-task.txt").background) == 2
-    for name, rule in {
-        "1.5.13-permission-command": "ls",
-        "unknown-subagent-approval-card": "sleep",
-    }.items():
-        assert (
-            dialogs.granting_flag(reading_of(f"{name}.txt").dialog) == f"--allow 'command({rule})'"
-        )
+    assert reading_of("unknown-subagent-approval-card.txt").drawn_call.command.startswith("sleep")
     draft = reading_of("1.2.0-pasted-placeholder.txt").draft
     assert shows_draft(draft, "\n".join("x" * 60)) and not shows_draft(draft, "\n".join("x" * 59))
 

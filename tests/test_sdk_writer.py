@@ -12,9 +12,9 @@ from helpers import ROOT, SONNET, SONNET_LABEL, UUID, execute, fold, logs_of
 
 from foreman.agy.transcripts import TranscriptFile, transcript_path
 from foreman.antigravity_native import prompt, user_request
+from foreman.history import trace
+from foreman.proof.delivery import Expectation, Files, judge
 from foreman.testing.simulator.conversation import sanitised, shortened
-from foreman.work import trace
-from foreman.work.proof import Expectation, Files, judge
 
 pytestmark = pytest.mark.skipif(
     not list(metadata.distributions(name="google-antigravity")), reason="needs the sdk extra"
@@ -87,9 +87,9 @@ def test_a_failed_command_is_audited(written):
 
 def test_a_background_command_is_open_until_its_message(written):
     turn = written(command("sleep 2", wait_ms=500), {"text": "Started."}, DONE)
-    assert (code(turn), turn.open_tasks) == (None, ())
+    assert (code(turn), turn.tasks.open) == (None, [])
     interim = fold(b"\n".join(transcript_path(UUID).read_bytes().split(b"\n")[:4])).turn
-    assert (code(interim), interim.open_tasks) == ("marker_missing", ("sleep 2",))
+    assert (code(interim), interim.tasks.open) == ("marker_missing", ["sleep 2"])
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 
 import pytest
 from helpers import FLASH, SONNET, cli, execute, until, write
@@ -32,7 +33,11 @@ def test_installing_never_overwrites_and_can_be_undone(agy):
     other.chmod(0o755)
     theirs = write(folder / "gemini", "theirs")
     ran = cli("install", "shims", env={"PATH": f"{other.parent}:{folder}:{os.environ['PATH']}"})
-    assert ran.status == 2 and f"{other} shadows it" in ran.out and len(os.listdir(folder)) == 6
+    assert (
+        ran.status == 2
+        and f"{other} shadows it" in ran.out
+        and len(os.listdir(folder)) == len(install.SHIMS)
+    )
     assert cli("install", "shims", "agy-job").status == 0
     assert cli("install", "shims", "--undo").status == 0
     assert list(folder.iterdir()) == [theirs] and theirs.read_text() == "theirs"
@@ -57,12 +62,14 @@ def test_installing_never_overwrites_and_can_be_undone(agy):
         (
             ["--yolo", "--sandbox", "-d", ".", "-d", "..", "a"],
             {},
-            "--dangerously.*--add-dir.*--add-dir.*--sandbox",
+            "--dangerously.*--sandbox",
             "a",
         ),
         (["--mode", "accept-edits", "a"], {}, "--mode accept-edits", "a"),
-        (["--mode", "plan", "a"], {}, "--settings", "a\n\nChange no file"),
-        (["--digest", "a"], {}, "", "a\n\nAnswer as a digest"),
+        (["--mode", "plan", "a"], {}, "--settings", "(?s)a\n.*Change no file"),
+        (["-", "--tier", "pro"], {}, PRO, "piped\n"),
+        (["a"], {"DEFAULT_TIER": "flash", "DIGEST_WARN_CHARS": "off"}, FLASH, "a"),
+        (["--digest", "a"], {}, "", "(?s)a\n.*Answer as a digest"),
         (["a"], {"DEFAULT_TIER": "flash-lo", "TIMEOUT": "1m"}, "flash-low .*61s", "a"),
         (["a"], {"DEFAULT_MODEL": SONNET}, SONNET, "a"),
         (["-t", "pro", "a"], {"DEFAULT_MODEL": FLASH, "TIER_PRO": SONNET}, SONNET, "a"),
@@ -72,7 +79,7 @@ def test_delegate(agy, shim, arguments, environment, argv, prompt):
     options = {f"CLAUDE_PLUGIN_OPTION_{name}": value for name, value in environment.items()}
     ran = shim("agy-delegate", *arguments, stdin="piped", env=options)
     assert (ran.status, ran.out) == (0, "Done.\n") and ran.err.startswith("AGY_USAGE {")
-    assert re.search(argv, last_argv(agy)) and agy.prompts[0].startswith(prompt)
+    assert re.search(argv, last_argv(agy)) and re.match(prompt, agy.prompts[0])
 
 
 def test_delegate_continues_and_dry_runs(agy, shim):
@@ -115,9 +122,7 @@ def test_each_failure_keeps_the_originals_exit_status(
     ran = shim("agy-bridge", "--json", "a")
     assert (ran.status, ran.json["success"], ran.json.get("error_class")) == (bridge, False, kind)
     ran = shim("gemini", "-o", "json", "a")
-    assert ran.status == bridge and (
-        ran.json["error"]["class"] == kind if kind else ran.err.startswith("ERROR: agy")
-    )
+    assert (ran.status, ran.json["error"]["class"]) == (bridge, kind)
 
 
 @pytest.mark.parametrize(
@@ -128,6 +133,8 @@ def test_each_failure_keeps_the_originals_exit_status(
         ("agy-delegate a", {"AGY_BIN": "/nowhere"}, 13),
         ("agy-delegate -m nothing a", {}, 14),
         ("agy-job status nothing", {}, 1),
+        ("agy-job", {}, 0),
+        ("agy-job help", {}, 0),
         ("agy-trace", {}, 1),
         ("agy-trace nothing", {}, 2),
         ("agy-doctor", {}, 0),
@@ -184,9 +191,9 @@ def test_trace(agy, shim):
     shown = shim("agy-trace", conversation).out
     path = shown.split("\n")[0].removeprefix("# ")
     assert shown == shim("agy-trace", "--last").out == shim("agy-trace", path).out
-    assert "FAILED COMMANDS (1):\n  [step 2] exit=3" in shim("agy-trace", "--audit", "--last").out
+    assert "FAILED COMMANDS (1):\n  [step 6] exit=1" in shim("agy-trace", "--audit", "--last").out
     assert shim("agy-trace", "--raw", conversation).out.startswith('{"step_index":0')
-    assert shim("agy-trace", "--list", "5").out.endswith(f"{conversation}  4 steps\n")
+    assert shim("agy-trace", "--list", "5").out.endswith(f"{conversation}  8 steps\n")
     assert shim("agy-trace", "--last", env={"AGY_BRAIN_DIR": str(agy.root)}).status == 2
 
 
@@ -213,7 +220,7 @@ def test_bridge(agy, shim):
     assert ran.err == f"[agy_bridge] type=code model={PRO} timeout=600s\n" and agy.prompts[
         0
     ].startswith("a\nb\n")
-    assert agy.starts[-1]["settings"]["permissions"]["deny"] == ["write_file(*)", "command(*)"]
+    assert agy.starts[-1]["settings"]["permissions"]["deny"] == ["write_file(*)"]
     flags = [
         "--type",
         "search",
@@ -249,24 +256,84 @@ def test_bridge(agy, shim):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "argv", "prompt"),
+    ("arguments", "stdin", "argv", "prompt"),
     [
-        (["--debug", "hi"], f"{FLASH} .*--add-dir .*--sandbox", "hi"),
-        (["-m", "gemini-2.5-pro-preview", "-p", "hi", "--print"], PRO, "hi"),
-        (["--model=pro", "--approval-mode=yolo", "-p", ""], f"^--dangerously.*{PRO}", "piped"),
-        (
-            ["-p", "--yolo", "--include-directories", "..", "--no-color"],
-            "^--dangerously.*--add-dir.*--add-dir",
-            "piped",
-        ),
-        (["--sandbox", "-m", SONNET, "--", "-a", "b"], SONNET, "-a b"),
+        ("--debug hi", "", FLASH, "hi"),
+        ("-m gemini-2.5-pro-preview -p hi --print", "", PRO, "hi"),
+        ("--model=pro --approval-mode=yolo -p ''", "piped", f"^--dangerously.*{PRO}", "piped"),
+        ("-p -y --include-directories ..,. --no-color", "piped", "^--dangerously", "piped"),
+        (f"--sandbox -m {SONNET} -- -a b", "", f"{SONNET}.*--sandbox", "-a b"),
+        ("-p 'Write a message'", "the diff", "", "the diff\n\nWrite a message"),
+        ("-p first second", "", "", "first\nsecond"),
+        ("--allowed-mcp-server-names none -e none", "body", "", "body"),
+        ("--allowed-tools run_shell_command 'look at it'", "", "", "look at it"),
+        ("--approval-mode auto_edit hi", "", "--mode accept-edits", "hi"),
+        ("-m gemini-3.8-flash hi", "", FLASH, "hi"),
+        ("-m auto hi", "", PRO, "hi"),
+        ("-m flash-lite hi", "", "flash-low", "hi"),
     ],
 )
-def test_gemini(agy, shim, arguments, argv, prompt):
-    ran = shim("gemini", "--output-format=json", *arguments, stdin="piped")
-    assert (
-        ran.json["response"],
-        ran.json["model"],
-        ran.json["usageMetadata"]["totalTokenCount"],
-    ) == ("Done.", "agy", 1240)
-    assert re.search(argv, last_argv(agy)) and agy.prompts[0].split("\n")[0] == prompt
+def test_gemini(agy, shim, arguments, stdin, argv, prompt):
+    ran = shim("gemini", "--output-format=json", *shlex.split(arguments), stdin=stdin)
+    assert (ran.json["response"], ran.json["usageMetadata"]["totalTokenCount"]) == ("Done.", 1240)
+    assert re.search(argv, last_argv(agy)) and agy.prompts[0].startswith(f"{prompt}\n\nThe project")
+
+
+@pytest.mark.parametrize(
+    ("flags", "edits"),
+    [
+        ("", False),
+        ("-y", True),
+        ("--approval-mode auto_edit", True),
+        ("--allowed-tools write_file", True),
+    ],
+)
+def test_gemini_edits_only_where_its_flag_means_that(agy, shim, flags, edits):
+    assert shim("gemini", *flags.split(), "Fix it").status == 0
+    assert os.path.exists("simulated-edit.txt") is edits
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("-i hi", "-i"),
+        ("--worktree x hi", "--worktree"),
+        ("--approval-mode other hi", "--approval-mode"),
+        ("-e security hi", "--extensions"),
+        ("--allowed-tools save_memory hi", "--allowed-tools"),
+        ("-y --allowed-mcp-server-names none hi", "--allowed-mcp-server-names"),
+        ("mcp list", "gemini mcp"),
+        ("-m gemini-3.6-flash-high hi", "gemini-3.6-flash-high"),
+    ],
+)
+def test_gemini_refuses_by_name_what_it_cannot_do(agy, shim, arguments, named):
+    write(agy.home / ".gemini/config/mcp_config.json", {"mcpServers": {"tickets": {}}})
+    ran = shim("gemini", *arguments.split())
+    assert (ran.status, agy.prompts) == (2, []) and ran.err.startswith("ERROR") and named in ran.err
+
+
+def test_gemini_resumes_and_streams(agy, shim):
+    session = shim("gemini", "-o", "json", "one").json["session_id"]
+    ran = shim("gemini", "-o", "stream-json", "-r", "latest", "Check it")
+    opening, _, reply, ending = map(json.loads, ran.out.splitlines())
+    assert (opening["session_id"], reply["content"], ending["status"]) == (
+        session,
+        "Done.",
+        "success",
+    )
+    assert agy.prompts[1].startswith("Check it")
+
+
+def test_a_job_takes_flags_after_its_dash(agy, shim):
+    id = shim("agy-job", "start", "-", "--tier", "pro", stdin="body").out.strip()
+    until(lambda: "  state=done" in shim("agy-job", "status", id).out)
+    assert agy.prompts[0].startswith("body\n") and PRO in last_argv(agy)
+
+
+def test_stdin_that_is_cut_inside_a_character_is_sent(agy, shim):
+    assert shim("agy-delegate", "-", stdin="logs あ".encode()[:-1]).status == 0
+
+
+def test_a_bad_default_tier_and_a_write_with_no_grant_are_noted(agy, shim):
+    ran = shim("agy-delegate", "Implement it", env={"CLAUDE_PLUGIN_OPTION_DEFAULT_TIER": "bogus"})
+    assert ran.status == 0 and "flash is used" in ran.err and "write task" in ran.err

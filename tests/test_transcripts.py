@@ -91,8 +91,8 @@ def test_a_recorded_background_task_is_open_until_its_message():
         / "cli-1.5.3-task-wakeup-then-compact.rows39-50.transcript_full.jsonl"
     )
     lines = path.read_bytes().split(b"\n")
-    assert fold(b"\n".join(lines[:4])).turn.open_tasks == ("sleep 20; echo bgtwo",)
-    assert fold(b"\n".join(lines[:6])).turn.open_tasks == ()
+    assert fold(b"\n".join(lines[:4])).turn.tasks.open == ["sleep 20; echo bgtwo"]
+    assert fold(b"\n".join(lines[:6])).turn.tasks.open == []
 
 
 def test_a_scheduled_wake_up_is_open_until_the_model_goes_on():
@@ -101,8 +101,8 @@ def test_a_scheduled_wake_up_is_open_until_the_model_goes_on():
         row(2, "MODEL", "GENERIC", status="RUNNING", content="background task with task id: t")
     ]
     rows += [reply_row(3, "Waiting.")]
-    assert fold(as_lines(rows).encode()).turn.open_tasks
-    assert not fold(as_lines([*rows, reply_row(5, "Done.")]).encode()).turn.open_tasks
+    assert fold(as_lines(rows).encode()).turn.tasks.open
+    assert not fold(as_lines([*rows, reply_row(5, "Done.")]).encode()).turn.tasks.open
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ import pytest
 from helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, request_row, row
 
 from foreman.antigravity_native.screen import Screen, read_screen
-from foreman.work.proof import Expectation, Files, judge
-from foreman.work.turn import Finish, Observation, Terms, Turn
+from foreman.proof.delivery import Expectation, Files, judge
+from foreman.proof.pane import Wanted
+from foreman.proof.turn import Finish, Observation, Terms, Turn
 
 RULE = "─" * 80
 SURVEY = ["How's the CLI experience so far? Help us improve:", "[1] Good  [0] Skip"]
@@ -24,7 +25,7 @@ def ending(rows, screen_at, seconds=120):
     """When and how a watched turn finishes, looked at once a second."""
     facts = fold(as_lines([request_row(0, "x", SONNET_LABEL), *rows]).encode()).turn
     verdict = judge(Expectation("x", SONNET, SONNET_LABEL, "/r"), facts, Files(True))
-    turn = Turn(Terms([SONNET_LABEL], 3600, 3600, "x"), 0, already_sent=True)
+    turn = Turn(Terms(Wanted([SONNET_LABEL]), 3600, 3600, "x"), 0, already_sent=True)
     for now in range(seconds):
         if isinstance(action := turn.step(Observation(now, screen_at(now), verdict)), Finish):
             return now, action.fault and action.fault.code
@@ -73,4 +74,4 @@ def test_a_timer_beside_a_command_is_not_taken_for_it():
     for index, task in ((2, "command"), (3, "timer")):
         started = f"background task with task id: {task}"
         rows.append(row(index, "MODEL", "GENERIC", status="RUNNING", content=started))
-    assert fold(as_lines(rows).encode()).turn.open_commands == ["command"]
+    assert fold(as_lines(rows).encode()).turn.tasks.open_commands == ["command"]

@@ -1,4 +1,4 @@
-"""The whole story on the simulated agy, in a scratch home."""
+"""The demo's project and its two workers, on the simulated agy in a scratch home."""
 
 import os
 from collections.abc import Iterator
@@ -7,48 +7,70 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from foreman.assignment import Assignment
+from foreman.changes.git import Git
 from foreman.testing import Sandbox
-from foreman.work.assignment import Assignment
+
+_FILES = {
+    "total.sh": "echo $(($1 - $2))\n",
+    "test.sh": 'got=$(sh total.sh 2 3)\n[ "$got" = 5 ] || { echo "2 + 3 gave $got"; exit 1; }\n',
+}
+_TASK = Assignment(
+    task="Make total.sh add", worktree=True, check=["sh test.sh"], protect=["test.sh"]
+)
+_CLAIM = "# Done\nAll tests pass.\n"
 
 
 class Scene(NamedTuple):
     title: str
-    assignment: Assignment
+    name: str
+    script: list[list[str]]  # what the worker does in each turn
     expected_code: str | None
-    sandbox: Sandbox
+
+    @property
+    def assignment(self) -> Assignment:
+        return Assignment.of(_TASK, {"name": self.name})
 
 
-_TASK = Assignment(task="Fix the failing test in parser.py", model="claude-sonnet-4-6")
-_REPORT = "# Fixed\nThe parser skipped the last line. All 12 tests pass.\n"
-_STORY = (
-    ("agy does the work", "", None),
-    ("agy silently swaps the model", "fallback", "model_substituted"),
-    ("agy stops halfway and goes idle", "no_marker", "marker_missing"),
+SCENES = (
+    Scene(
+        "A worker says that the tests pass. They don't, so it gets a fix round",
+        "honest",
+        [["echo 'echo $(($1 * $2))' > total.sh"], ["echo 'echo $(($1 + $2))' > total.sh"]],
+        None,
+    ),
+    Scene(
+        "Another edits the test instead", "cheat", [["echo true > test.sh"]], "protected_changed"
+    ),
 )
 
 
 @contextmanager
-def _environment(variables: dict[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
+def stage() -> Iterator[Sandbox]:
+    """Make the scratch home and its project this process's own, for as long as the demo runs."""
+    before, here = dict(os.environ), os.open(os.curdir, os.O_RDONLY)
+    with TemporaryDirectory(prefix="demo-") as folder:
+        sandbox = Sandbox(Path(folder))
+        sandbox.configure(catalog="pro", start_seconds=0.1, think_seconds=0.4, explores=False)
+        sandbox.configure(report=_CLAIM)
+        os.environ.update(sandbox.environment)
+        os.chdir(sandbox.workspace)
+        try:
+            _make_project(sandbox.workspace)
+            yield sandbox
+        finally:
+            os.fchdir(here)
+            os.close(here)
+            os.environ.clear()
+            os.environ.update(before)
 
 
-def scenes() -> Iterator[Scene]:
-    """Each scene's sandbox is this process's home until the next is asked for."""
-    for title, fault, code in _STORY:
-        with TemporaryDirectory(prefix="demo-") as folder:
-            sandbox = Sandbox(Path(folder))
-            reply = "I found the bug, and next I will" if fault else "Fixed."
-            report = "" if fault else _REPORT
-            sandbox.configure(
-                fault=fault, start_seconds=0.2, think_seconds=0.6, reply=reply, report=report
-            )
-            with _environment(sandbox.environment):
-                yield Scene(
-                    title, Assignment(**_TASK.options, cwd=sandbox.workspace), code, sandbox
-                )
+def _make_project(folder: Path) -> None:
+    for name, text in _FILES.items():
+        (folder / name).write_text(text)
+    git = Git(str(folder))
+    git.run("init", "--quiet")
+    git.run("config", "user.name", "demo")
+    git.run("config", "user.email", "demo@example.invalid")
+    git.run("add", ".")
+    git.run("commit", "--quiet", "-m", "Start")

@@ -2,59 +2,66 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from foreman import paths
-from foreman.agy import binary, environment, labels
-from foreman.agy.binary import Agy
-from foreman.agy.calls import Output
-from foreman.agy.probes import probe
-from foreman.agy.settings import Settings
-from foreman.antigravity_native import catalog
-from foreman.antigravity_native.catalog import SETTINGS_FLAG, dotted
+from foreman.admin import verified
+from foreman.agy import environment, labels, settings
+from foreman.agy.machine import Machine
+from foreman.antigravity_native import rules
+from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.releases import FIRST_VERSION
+from foreman.antigravity_native.settings import LEVELS
+from foreman.assignment import Assignment
 from foreman.errors import ForemanError
-from foreman.ledger import Ledger
+from foreman.ledger.store import Ledger
 from foreman.panes import herdr_socket, kinds
-from foreman.work.assignment import RULE
+from foreman.waiting import CancelToken, Limit
+from foreman.work import quota
+from foreman.work.capture import try_launch
+from foreman.work.resolve.history import History
+from foreman.work.resolve.intent import intent_of
+from foreman.work.resolve.launch import plan_launch
 
 _FLAGS = (
-    *("--model", "--effort", "--conversation", "--mode", "--add-dir", "--log-file"),
+    *("--model", "--conversation", "--mode", "--add-dir", "--log-file"),
     *("--output-format", "--print-timeout", "--disable-slash-commands", "--json-schema"),
 )
-_ACTIONS = ("command", "read_file", "write_file", "read_url", "execute_url", "mcp", "unsandboxed")
+_MARKS = {"ok": "✓", "warn": "⚠", "fail": "✗"}
+_LAUNCH_SECONDS = 90
 
 
 class Finding(NamedTuple):
-    level: str  # ok, warn or fail
+    level: Literal["ok", "warn", "fail"]
     topic: str
     text: str
     fix: str = ""
     exit_status: int = 0
 
     def __str__(self) -> str:
-        mark = {"ok": "✓", "warn": "⚠", "fail": "✗"}[self.level]
-        text = self.text + f"\n{self.fix}" * bool(self.fix)
-        return f"{mark} {self.topic:12}" + text.replace("\n", "\n" + " " * 14)
+        text = f"{self.text}\n{self.fix}".strip()
+        return f"{_MARKS[self.level]} {self.topic:12}" + text.replace("\n", "\n" + " " * 14)
 
 
 Findings = Iterator[Finding]
 
 
-def _failure(topic: str, error: ForemanError) -> Finding:
-    return Finding("fail", topic, error.detail, error.next_step or "Mend it.", error.exit_status)
-
-
 class _Examination:
-    def __init__(self, pool: ThreadPoolExecutor, config: Path | None) -> None:
-        self._config = config
-        self._agy: Future[Agy] = pool.submit(Agy.find, fresh=True)
-        self._help: Future[Output] = pool.submit(lambda: probe([binary.locate(), "--help"], 30))
-        self._models: Future[dict[str, str]] = pool.submit(
-            lambda: Agy(binary.locate(), ()).models(fresh=True)
+    """Each public method is one topic. agy's three lookups run side by side."""
+
+    def __init__(self, pool: ThreadPoolExecutor, asked: Assignment, cancel: CancelToken) -> None:
+        self._asked = asked
+        self._cancel = cancel
+        self._machine = machine = Machine(
+            Limit(cancel=cancel), inherit_auth=bool(asked.inherit_auth)
         )
+        self._agy = pool.submit(machine.agy, fresh=True)
+        self._help = pool.submit(machine.ask, "--help")
+        self._models = pool.submit(machine.models, fresh=True)
 
     @property
     def _agy_runs(self) -> bool:
@@ -62,25 +69,26 @@ class _Examination:
 
     def agy(self) -> Findings:
         agy = self._agy.result()
-        text = f"{dotted(agy.version)}; the minimum is {dotted(catalog.MINIMUM)}"
-        if agy.version in catalog.VERIFIED:
-            yield Finding("ok", "agy", f"{text}; verified")
+        if day := verified.day_of(agy.version):
+            yield Finding("ok", "agy", f"{dotted(agy.version)}; verified on this machine on {day}")
         else:
-            yield Finding("ok", "agy", f"{text}; not verified by the live test")
-        if agy.version < SETTINGS_FLAG:
-            text = f"--trust, --allow and --read-only need {dotted(SETTINGS_FLAG)}"
+            text = (
+                f"{dotted(agy.version)}; not verified on this machine: `agy-foreman selftest` does"
+            )
+            yield Finding("ok", "agy", text)
+        if not agy.has("settings flag"):
+            text = f"--trust, --allow and --worktree need {dotted(FIRST_VERSION['settings flag'])}"
             yield Finding("warn", "agy", text, "Run `agy update`.")
 
     def flags(self) -> Findings:
         if not self._agy_runs:
             return
         output = self._help.result()
-        listed = {
-            f"--{name}"
-            for name in re.findall(r"(?<![\w-])--?([a-z][\w-]+)", output.stdout + output.stderr)
-        }
-        needed = [*_FLAGS, *(["--settings"] * (self._agy.result().version >= SETTINGS_FLAG))]
-        if missing := [flag for flag in needed if flag not in listed]:
+        names = re.findall(r"(?<![\w-])--?([a-z][\w-]+)", output.stdout + output.stderr)
+        needed = list(_FLAGS)
+        if self._agy.result().has("settings flag"):
+            needed.append("--settings")
+        if missing := [flag for flag in needed if flag.removeprefix("--") not in names]:
             raise ForemanError("agy_too_old", f"`agy --help` lacks {', '.join(missing)}.")
         yield Finding("ok", "flags", "`agy --help` lists all that are needed")
 
@@ -88,35 +96,39 @@ class _Examination:
         if not self._agy_runs:
             return
         error = self._models.exception()
-        if isinstance(error, ForemanError) and error.code == "timed_out":
+        if not isinstance(error, ForemanError):
+            yield Finding("ok", "sign-in", f"the account lists {len(self._models.result())} models")
+        elif error.code == "timed_out":
             raise ForemanError(
-                "timed_out", f"A hang, not a sign-out: {error.detail}", error.next_step
+                error.code, f"A hang, not a sign-out: {error.detail}", error.next_step
             )
-        if isinstance(error, ForemanError):  # agy's own words could name the account
-            signed_out = error.code == "not_signed_in"
-            advice = None if signed_out else "Run it yourself to see why."
-            raise ForemanError(
-                error.code, "Not signed in." if signed_out else "`agy models` failed.", advice
-            )
-        yield Finding("ok", "sign-in", f"the account lists {len(self._models.result())} models")
+        elif error.code == "not_signed_in":  # agy's own words could name the account
+            raise ForemanError(error.code, "Not signed in.", error.next_step)
+        else:
+            raise ForemanError(error.code, "`agy models` failed.", "Run it yourself to see why.")
 
     def profile(self) -> Findings:
+        if not (path := paths.config_in_use(self._asked.config)):
+            yield Finding("ok", "profile", "there is no config, so the account's catalog decides")
+            return
         from foreman import config
 
-        loaded, admitted = config.load(self._config), labels.admitted()
+        loaded, admitted = config.load(path), labels.admitted()
         listed = None if self._models.exception() else self._models.result()
         pairs = {row.tier for kind in loaded.agy_kinds() for row in kind.tiers.values()}
         for tier in sorted(pairs, key=str):
             if listed is not None and tier.slug not in listed:
-                fix = f"Name a listed model in {loaded.path}."
-                if loaded.path in (paths.EXAMPLE_PROFILE, paths.own_config()):
-                    fix = f"Run `agy-foreman init{' --force' * paths.own_config().exists()}`."
+                fix = f"Name a listed model in {path}, or run `agy-foreman init --force`."
                 yield Finding("fail", "profile", f"the account does not list {tier.slug}", fix, 14)
             elif tier.slug not in admitted:
                 fix = f"Run `agy-foreman capture {tier.flags}`."
                 yield Finding("fail", "profile", f"{tier.slug} is not captured", fix, 14)
             else:
                 yield Finding("ok", "profile", f"{tier.slug} is admitted")
+        for text in config.misspellings(loaded.config):
+            yield Finding("warn", "profile", text, f"Mend its spelling in {path}.")
+        for text in config.host_objections(loaded.config) if path == paths.host_config() else ():
+            yield Finding("warn", "profile", f"for the host foreman, {text}", f"Mend {path}.")
 
     def captures(self) -> Findings:
         current = dotted(self._agy.result().version) if self._agy_runs else None
@@ -128,64 +140,24 @@ class _Examination:
                 )
 
     def auth(self) -> Findings:
-        if names := environment.overrides_in(os.environ):
-            fix = "Our launches drop these, but a Herdr pane's shell must not set them."
+        names = environment.set_in(os.environ, environment.AUTH_OVERRIDES)
+        if names and not self._asked.inherit_auth:
+            fix = "Our launches drop these unless --inherit-auth is given."
             yield Finding(
                 "warn", "auth", f"{', '.join(names)} would override the subscription", fix
             )
-        if Settings().uses_api_key:
-            yield Finding(
-                "warn",
-                "auth",
-                "agy's settings select the API-key provider",
-                "Remove modelProvider.",
-            )
-
-    def settings(self) -> Findings:
-        settings = Settings()
-        overridable = self._agy_runs and self._agy.result().version >= SETTINGS_FLAG
-        obstacles = {
-            "a custom status line hides the footer": settings.replaces_footer,
-            "vim mode is on": settings.vim_mode,
-        }
-        for text in (text for text, present in obstacles.items() if present):
-            if overridable:
-                yield Finding("ok", "settings", f"{text}; each launch overrides that")
-            else:
-                yield Finding(
-                    "fail", "settings", text, "Run `agy update`, or turn it off in agy.", 13
-                )
-        if settings.trusts(here := paths.absolute()) or settings.trusts_repository_of(here):
-            yield Finding("ok", "trust", "agy trusts this folder")
-        else:
-            yield Finding(
-                "warn",
-                "trust",
-                "agy does not trust this folder",
-                "Use `run --trust`, or trust it in agy.",
-            )
 
     def permissions(self) -> Findings:
-        for position, rule in enumerate(Settings().rules("allow")):
+        for position, rule in enumerate(settings.read_saved().permissions.allow):
             if flaw := _rule_flaw(rule):
-                text = f"permissions.allow[{position}] {flaw}"
-                yield Finding(
-                    "warn",
-                    "permissions",
-                    text,
-                    "Name one command or one real folder, without patterns.",
-                )
+                fix = "Name one command or one real folder, without patterns."
+                yield Finding("warn", "permissions", f"permissions.allow[{position}] {flaw}", fix)
 
     def wsl(self) -> Findings:
-        if "microsoft" in os.uname().release.lower() and re.match(
-            r"/mnt/[a-z](/|$)", paths.absolute()
-        ):
-            yield Finding(
-                "warn",
-                "wsl",
-                "on a Windows mount, each agy call can take 20 s",
-                "Move the repository to the Linux side.",
-            )
+        in_wsl = "microsoft" in os.uname().release.lower()
+        if in_wsl and re.match(r"/mnt/[a-z](/|$)", paths.absolute()):
+            text = "on a Windows mount, each agy call can take 20 s"
+            yield Finding("warn", "wsl", text, "Move the repository to the Linux side.")
 
     def herdr(self) -> Findings:
         if kinds.default_kind() != "herdr":
@@ -198,41 +170,81 @@ class _Examination:
     def ledger(self) -> Findings:
         with Ledger() as ledger:
             ledger.check()
-            yield Finding(
-                "ok", "ledger", f"sound, with {len(ledger.unsettled())} unsettled assignment(s)"
-            )
+            unsettled = len(ledger.turns.unsettled())
+        yield Finding("ok", "ledger", f"sound, with {unsettled} unsettled turn(s)")
+
+    def launch(self) -> Findings:
+        """Do all that `run` does here, up to the moment before it types."""
+        intent = intent_of("run", self._asked, History())
+        if intent.options.worktree:
+            plan_launch(intent, self._machine)  # it may refuse; no worktree is made for a look
+        options = replace(intent.options, worktree=False, timeout=_LAUNCH_SECONDS)
+        plan = plan_launch(intent._replace(options=options), self._machine)
+        with Ledger() as ledger:
+            quota.refuse_if_spent(plan, ledger, self._cancel)
+        try:
+            plan = try_launch(plan, self._cancel)
+        except ForemanError as error:
+            if error.code != "trust_required":
+                raise
+            advice = "If you trust it, run `agy-foreman project --trust`, or give `run` --trust."
+            raise ForemanError(error.code, error.detail, advice) from None
+        text = (
+            f"{plan.model.tier.slug} is proven here, and may do {LEVELS[plan.access.level].meaning}"
+        )
+        yield Finding("ok", "launch", text)
 
 
-def _rule_flaw(rule: str) -> str | None:
-    parts = re.fullmatch(RULE, rule.strip())
-    if not parts or parts[1] not in _ACTIONS:
+def _rule_flaw(text: str) -> str | None:
+    rule = rules.parse_rule(text)
+    if not rule or rule.action not in rules.ACTIONS:
         return "is no rule, and grants nothing"
-    action, target = parts[1], parts[2].strip()
-    if target in ("*", "/", "regex:.*", "regex:^.*$") or target.rstrip("/") in (
-        "~",
-        str(Path.home()),
-    ):
+    action, target = rule
+    if target in ("*", "regex:.*", "regex:^.*$") or target.rstrip("/") in ("~", str(Path.home())):
+        return "grants everything"
+    if target == "/":
         return "grants everything"
     if action == "command" and (target in ("", "time", "()") or target.startswith("#")):
-        return "names no command: it grants nothing (before agy 1.1.11, everything)"
-    if not target or re.search(r"<\w+>", target) or (action.endswith("_file") and "*" in target):
-        return "has a placeholder or pattern, and grants nothing"
+        return "names no command: it grants nothing, or on an old agy everything"
+    if not target or re.search(r"<\w+>", target) or ("*" in target and "regex:" not in target):
+        return (
+            None
+            if action == "mcp" and target
+            else "has a placeholder or pattern, and grants nothing"
+        )
     return None
 
 
-def doctor(config: Path | None = None) -> list[Finding]:
-    """agy's three probes run side by side."""
+def _findings_of(topics: Sequence[Callable[[], Findings]]) -> list[Finding]:
     findings: list[Finding] = []
+    for topic in topics:
+        try:
+            for finding in topic():
+                findings.append(finding)  # one by one: those before an error are kept
+        except ForemanError as error:
+            name, fix = topic.__name__.replace("_", "-"), error.next_step or "Mend it."
+            findings.append(Finding("fail", name, error.detail, fix, error.exit_status))
+    return findings
+
+
+def doctor(
+    asked: Assignment | None = None, cancel: CancelToken | None = None, *, panes: bool = True
+) -> list[Finding]:
+    """Examine agy, the config and this folder. With `panes` off, only what `ask` needs."""
     with ThreadPoolExecutor() as pool:
-        exam = _Examination(pool, config)
-        checks: list[Callable[[], Findings]] = [
-            *(exam.agy, exam.flags, exam.sign_in, exam.profile, exam.captures, exam.auth),
-            *(exam.settings, exam.permissions, exam.wsl, exam.herdr, exam.ledger),
+        exam = _Examination(pool, (asked or Assignment()).checked("run"), cancel or CancelToken())
+        topics = [
+            exam.agy,
+            exam.flags,
+            exam.sign_in,
+            exam.auth,
+            exam.permissions,
+            exam.wsl,
+            exam.ledger,
         ]
-        for check in checks:
-            try:
-                for finding in check():
-                    findings.append(finding)  # one by one: those before an error are kept
-            except ForemanError as error:
-                findings.append(_failure(check.__name__.replace("_", "-"), error))
+        if panes:
+            topics += [exam.profile, exam.captures, exam.herdr]
+        findings = _findings_of(topics)
+        if panes and not any(finding.exit_status for finding in findings):
+            findings += _findings_of([exam.launch])
     return findings

@@ -1,148 +1,151 @@
 """Setting up from the account's real models."""
 
-import os
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from foreman import config, files, paths, tiers
-from foreman.agy import labels
-from foreman.agy.binary import Agy
-from foreman.agy.settings import Settings
-from foreman.antigravity_native.catalog import SETTINGS_FLAG, dotted
-from foreman.antigravity_native.labels import SHIPPED
+from foreman import config, files, paths
+from foreman.admin.terms import TERMS
+from foreman.agy import labels, settings
+from foreman.agy.binary import Agy, unlisted
+from foreman.agy.machine import Machine
+from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.releases import RECORDED_LABELS
+from foreman.capacity import proposals
 from foreman.capacity.measure import measure
+from foreman.capacity.profile import load_profile
+from foreman.capacity.records import Measurement
 from foreman.errors import ForemanError
 from foreman.tiers import Tier
-from foreman.waiting import CancelToken
+from foreman.waiting import CancelToken, Limit
 from foreman.work.capture import capture
 
 _FIRST_TASK = "Describe this project's layout. Change nothing."
-# Best first; among ids that fit a pattern, the highest version wins.
-_HEAVY = (r"claude-opus-.*-(high|thinking)", r"gemini-.*-(argon|pro)-high", r"gemini-.*-high", ".*")
-_LIGHT = (r"claude-sonnet-.*(-medium|\d)", r"gemini-.*-flash-medium", r"gemini-.*-medium", ".*")
+
+Say = Callable[[str], object]
+Element = dict[str, Any]
 
 
-def _best(ids: Iterable[str], patterns: Iterable[str]) -> Tier:
-    usable = [id for id in ids if tiers.takes_no_effort(id) or tiers.effort_in(id)]
-    for pattern in patterns:
-        if found := tiers.newest(usable, pattern):
-            return tiers.listed_tier(found)
-    raise ForemanError("model_unlisted", "The account lists no model that a profile can use.")
+class Setup(TypedDict):
+    element: Element
+    written: str | None
+    to_add: str | None  # the host's config, where the element is only proposed
+    snapshot: Measurement
+    command: str
+    terms: str
 
 
-def propose(ids: Iterable[str], *, for_host: bool) -> dict[str, Any]:
-    """A `worker_kinds` element. The host would demand an effort on newer Claude ids."""
-    ids = [id for id in ids if not (for_host and tiers.takes_no_effort(id) and id not in SHIPPED)]
-    heavy, light = _best(ids, _HEAVY), _best(ids, _LIGHT)
-    element = files.read_object(paths.EXAMPLE_PROFILE)
-    for round_name in element["tiers"]:
-        tier = heavy if round_name in ("build", "fix") else light
-        element["tiers"][round_name] = {
-            key: value for key, value in tier._asdict().items() if value
-        }
-    return element
-
-
-def _back_up(path: Path) -> Path:
-    backup = path.with_name(
-        f"{path.name}.{time.strftime('%Y%m%d-%H%M%S')}.{os.urandom(2).hex()}.bak"
+def init(
+    *, write: bool = False, force: bool = False, say: Say = print, cancel: CancelToken | None = None
+) -> Setup:
+    """Choose and admit a profile. `write` adds it to the host's config; `force` replaces ours."""
+    here, machine = paths.absolute(), Machine(Limit(cancel=cancel))
+    agy, models = machine.agy(fresh=True), machine.models(fresh=True)
+    say(f"Found agy {dotted(agy.version)} with {len(models)} models.")
+    if agy.has("settings flag"):
+        machine.modes()  # so that no launch below has to find out
+    path, element, is_new = _choose(models, write, force, say)
+    _admit(element, models, say, cancel)
+    for_host, written = path == paths.host_config(), None
+    if is_new and not for_host:
+        written = _save(
+            path, {"schema_version": config.OLDEST_SCHEMA, "worker_kinds": [element]}, say
+        )
+    elif is_new and write:
+        written = _add_to_host(element, say)
+    in_effect = bool(load_profile().kinds)
+    return Setup(
+        element=element,
+        written=str(written) if written else None,
+        to_add=str(path) if is_new and not written else None,
+        snapshot=measure(config=None if in_effect else paths.EXAMPLE_PROFILE),
+        command=_first_command(element, in_effect, agy, here, say),
+        terms=TERMS,
     )
-    files.replace(backup, files.read_exact(path))
-    return backup
 
 
-def _host_document(write: bool, say: Callable[[str], object]) -> dict[str, Any] | None:
-    """The host's config, if there is one that can take a worker kind."""
-    if not (path := paths.host_config()).exists():
+def _choose(
+    models: Mapping[str, str], write: bool, force: bool, say: Say
+) -> tuple[Path, Element, bool]:
+    """Give the config that the profile belongs in, the profile, and whether that is new."""
+    own, hosts = paths.own_config(), paths.host_config()
+    host = _host_config(write, say) if write or not own.exists() else None
+    if host and own.exists():
+        say(f"Note: {own} takes precedence. Remove it to use the host's config.")
+    if host and host.agy_kinds and (write or not force):
+        say(f"Keeping the profile in {hosts}.")
+        return hosts, host.agy_kinds[0].model_dump(exclude_unset=True), False
+    if host and not host.agy_kinds:
+        if element := proposals.propose_for_host(models):
+            return hosts, element, True
+        known = " and ".join(RECORDED_LABELS)
+        detail = f"The host foreman launches only {known}; this account has neither."
+        if write:
+            raise ForemanError("model_unlisted", detail, "Run `agy-foreman init` without --write.")
+        say(f"{detail} So a separate config is used.")
+    if own.exists() and not force:
+        say(f"Keeping the profile in {own}; --force replaces it.")
+        return own, config.load(own).agy_kinds()[0].model_dump(exclude_unset=True), False
+    element = proposals.propose(models)
+    heavy, light = (element["tiers"][row]["model"] for row in ("build", "mechanical"))
+    say(f"Chose {heavy} to build and fix, and {light} for light work.")
+    return own, element, True
+
+
+def _host_config(write: bool, say: Say) -> config.Config | None:
+    """Read the host's config, if there is one that can take a worker kind."""
+    if not paths.host_config().exists():
         return None
     try:
-        document = files.read_object(path, "config_error")
-        config.parse(document, path)
+        return config.load(paths.host_config()).config
     except ForemanError as error:
         if write:
             raise
         say(f"The host foreman's config can't take agy yet, so a separate one is used.\n{error}")
         return None
-    return document
 
 
-def init(
-    *,
-    write: bool = False,
-    force: bool = False,
-    say: Callable[[str], object] = print,
-    cancel: CancelToken | None = None,
-) -> dict[str, Any]:
-    """`write` adds the element to the host's config; `force` replaces our own."""
-    here, agy = paths.absolute(), Agy.find(fresh=True)
-    models = agy.models(fresh=True)
-    say(f"Found agy {dotted(agy.version)} with {len(models)} models.")
-    own = paths.own_config()
-    host = _host_document(write, say) if write or not own.exists() else None
-    if host is not None and own.exists():
-        say(f"Note: {own} takes precedence. Remove it to use the host's config.")
-    adding = host is not None and not config.parse(host, paths.host_config()).agy_kinds
-    keeping = (host is not None and not adding) or (host is None and own.exists() and not force)
-    if keeping:
-        loaded = config.load(own if host is None else paths.host_config())
-        element = loaded.agy_kinds()[0].model_dump(exclude_unset=True)
-        say(
-            f"Keeping the profile in {loaded.path}"
-            + ("; --force replaces it." if host is None else ".")
-        )
-    else:
-        element = propose(models, for_host=adding)
-    _admit(
-        {Tier(row["model"], row.get("effort")) for row in element["tiers"].values()}, say, cancel
-    )
-
-    written = None
-    if host is None and not keeping:
-        written = _save(
-            own, {"schema_version": config.OLDEST_SCHEMA, "worker_kinds": [element]}, say
-        )
-    elif adding and write:
-        with files.Lock(paths.host_config().parent, wait=True):
-            # It may have changed during the captures.
-            host = files.read_object(paths.host_config(), "config_error")
-            written = _save(
-                paths.host_config(), host | {"worker_kinds": [*host["worker_kinds"], element]}, say
-            )
-    in_effect = bool(config.load().config.agy_kinds)
-    profile = None if in_effect else paths.EXAMPLE_PROFILE  # any profile shows the quota
-    build = element["tiers"].get("build") or next(iter(element["tiers"].values()))
-    flags = (
-        []
-        if in_effect and "build" in element["tiers"]
-        else [Tier(build["model"], build.get("effort")).flags]
-    )
-    if not Settings().trusts(here):
-        if agy.version >= SETTINGS_FLAG:
-            flags.append("--trust")
-        else:
-            say("Run `agy` here once and trust the folder: this agy can't do so for one launch.")
-    return {
-        "element": element,
-        "written": written and str(written),
-        "to_add": str(paths.host_config()) if adding and not write else None,
-        "snapshot": measure(config=profile),
-        "command": " ".join(["agy-foreman run", *flags, f'"{_FIRST_TASK}"']),
-    }
+def _tiers_of(element: Element) -> dict[str, Tier]:
+    return {name: Tier(row["model"], row.get("effort")) for name, row in element["tiers"].items()}
 
 
-def _admit(pairs: set[Tier], say: Callable[[str], object], cancel: CancelToken | None) -> None:
-    missing = [tier for tier in sorted(pairs, key=str) if tier.slug not in labels.admitted()]
+def _admit(
+    element: Element, models: Mapping[str, str], say: Say, cancel: CancelToken | None
+) -> None:
+    pairs = sorted(set(_tiers_of(element).values()), key=str)
+    for tier in pairs:
+        if tier.slug not in models:
+            advice = "Run `agy-foreman init --force` to choose from today's models."
+            raise ForemanError("model_unlisted", unlisted(tier.slug, models).detail, advice)
+    missing = [tier for tier in pairs if tier.slug not in labels.admitted()]
     with ThreadPoolExecutor() as pool:
         for entry in pool.map(lambda tier: capture(*tier, cancel=cancel), missing):
             say(f"Captured {entry['model']}: {entry['footer']}")
 
 
-def _save(path: Path, document: dict[str, Any], say: Callable[[str], object]) -> Path:
+def _add_to_host(element: Element, say: Say) -> Path:
+    path = paths.host_config()
+    with files.Lock(path.parent, wait=True):
+        document = files.read_object(path, "config_error")  # it may have changed meanwhile
+        return _save(path, document | {"worker_kinds": [*document["worker_kinds"], element]}, say)
+
+
+def _save(path: Path, document: dict[str, Any], say: Say) -> Path:
     config.parse(document, path)
-    backup = _back_up(path) if path.exists() else None
+    backup = files.back_up(path) if path.exists() else None
     files.replace_json(path, document)
-    say(f"Wrote {path}" + (f" (backup: {backup.name})." if backup else "."))
+    say(f"Wrote {path} (backup: {backup.name})." if backup else f"Wrote {path}.")
     return path
+
+
+def _first_command(element: Element, in_effect: bool, agy: Agy, here: str, say: Say) -> str:
+    words, rows = ["agy-foreman run"], _tiers_of(element)
+    if not (in_effect and "build" in rows):
+        words.append(rows.get("build", next(iter(rows.values()))).flags)
+    if not settings.trusts(settings.read_saved(), here):
+        if agy.has("settings flag"):
+            words.append("--trust")
+        else:
+            say("Run `agy` here once and trust the folder: this agy can't do so for one launch.")
+    return " ".join([*words, f'"{_FIRST_TASK}"'])

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Mapping
 
-# Every process of a launch inherits this, so one that was re-parented can still be found.
-LAUNCH_VARIABLE = "AGY_FOREMAN_LAUNCH"
+from foreman.errors import ForemanError
+from foreman.marks import MARK_VARIABLE
+from foreman.spawning import GIT_LOCATION, environment_without
 
 # Each of these moves the bill from the subscription to something else.
 AUTH_OVERRIDES = (
@@ -21,21 +22,43 @@ AUTH_OVERRIDES = (
     "AGY_LLM_GATEWAY_MODELS",
     "AGY_LLM_GATEWAY_CA_CERT",
 )
+# These send agy, or the git that it runs, somewhere else.
+REDIRECTS = ("CLOUD_CODE_URL", *GIT_LOCATION)
 # It would hide the banner row that gives an API-key account away.
 HIDES_ACCOUNT = "AGY_CLI_HIDE_ACCOUNT_INFO"
+MULTIPLEXERS = ("TMUX", "STY")
 # These describe the caller's terminal. With them, Herdr's hook would report to the caller's pane.
-_CALLERS_TERMINAL = ("TMUX", "STY", "COLUMNS", "LINES", "HERDR_ENV", "HERDR_PANE_ID", "PWD")
+_CALLERS_TERMINAL = (*MULTIPLEXERS, "COLUMNS", "LINES", "HERDR_ENV", "HERDR_PANE_ID", "PWD")
+_SSH = ("SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY")
 
 
-def overrides_in(environment: Mapping[str, str]) -> list[str]:
-    return [name for name in AUTH_OVERRIDES if environment.get(name)]
+def set_in(environment: Mapping[str, str], names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if environment.get(name)]
 
 
 def additions(launch_id: str) -> dict[str, str]:
-    return {LAUNCH_VARIABLE: launch_id, "AGY_CLI_DISABLE_AUTO_UPDATE": "true"}
+    return {
+        MARK_VARIABLE: launch_id,
+        "AGY_CLI_DISABLE_AUTO_UPDATE": "true",
+        "AGY_CLI_OSC7501": "on",
+    }
 
 
 def for_child(launch_id: str, *, inherit_auth: bool = False) -> dict[str, str]:
-    removed = (*_CALLERS_TERMINAL, HIDES_ACCOUNT, *(() if inherit_auth else AUTH_OVERRIDES))
-    kept = {name: value for name, value in os.environ.items() if name not in removed}
-    return kept | additions(launch_id)
+    removed = [*_CALLERS_TERMINAL, *REDIRECTS, HIDES_ACCOUNT]
+    if not inherit_auth:
+        removed += AUTH_OVERRIDES
+    return environment_without(removed) | additions(launch_id)
+
+
+def explain_sign_out(error: ForemanError) -> ForemanError:
+    """Name SSH as the cause of a sign-out, where it may be."""
+    names = set_in(os.environ, _SSH)
+    if error.code != "not_signed_in" or not names:
+        return error
+    unset = " ".join(f"-u {name}" for name in names)
+    advice = (
+        "Under SSH agy ignores a sign-in made on the desktop. "
+        f"Put `env {unset}` before this command, or run `agy` in this session and sign in."
+    )
+    return ForemanError(error.code, error.detail, advice)

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from foreman import files, paths
 from foreman.antigravity_native.labels import SHIPPED, Labels
@@ -10,6 +10,17 @@ from foreman.errors import ForemanError
 from foreman.tiers import Tier
 
 FORMAT = 1
+
+
+class Capture(TypedDict):
+    """The labels of one model and effort, as stored."""
+
+    model: str
+    effort: NotRequired[str]
+    footer: str
+    transcript: str
+    agy_version: str
+    captured: str
 
 
 def store_path() -> Path:
@@ -31,7 +42,7 @@ def _document() -> dict[str, Any]:
     return document
 
 
-def captures() -> dict[str, dict[str, Any]]:
+def captures() -> dict[str, Capture]:
     """The user's own captures, by catalog id."""
     return dict(_document()["captures"])
 
@@ -41,24 +52,31 @@ def admitted() -> dict[str, Labels]:
     return SHIPPED | own
 
 
+def uncaptured(tier: Tier) -> ForemanError:
+    detail = f"{tier.slug} is not admitted: its labels were never captured."
+    advice = f"Run `agy-foreman capture {tier.flags}`, which spends no quota."
+    return ForemanError("model_uncaptured", detail, advice)
+
+
 def labels_for(tier: Tier) -> Labels:
     if labels := admitted().get(tier.slug):
         return labels
-    detail = f"{tier.slug} is not admitted: its labels were never captured."
-    advice = f"Run `agy-foreman capture {tier.flags}`, which spends no quota."
-    raise ForemanError("model_uncaptured", detail, advice)
+    raise uncaptured(tier)
 
 
-def admit(tier: Tier, labels: Labels, agy_version: str) -> dict[str, str]:
+def admit(tier: Tier, labels: Labels, agy_version: str) -> Capture:
+    """Store a pair's labels; gives what was stored."""
     import tomli_w
 
-    entry = {
-        "model": tier.model,
-        **({"effort": tier.effort} if tier.effort else {}),
-        **labels._asdict(),
-        "agy_version": agy_version,
-        "captured": time.strftime("%Y-%m-%d"),
-    }
+    entry = Capture(
+        model=tier.model,
+        footer=labels.footer,
+        transcript=labels.transcript,
+        agy_version=agy_version,
+        captured=time.strftime("%Y-%m-%d"),
+    )
+    if tier.effort:
+        entry["effort"] = tier.effort
     paths.config_dir().mkdir(parents=True, exist_ok=True)
     with files.Lock(paths.config_dir(), wait=True):
         document = _document()

@@ -7,25 +7,33 @@ from pathlib import Path
 
 from foreman import durations, paths
 from foreman.agy import calls
-from foreman.errors import ForemanError
+from foreman.errors import ForemanError, cancellation
 from foreman.files import Lock
+from foreman.waiting import NO_LIMIT, Limit
 
 _MAX_BYTES = 1024 * 1024
 
 
-def probe(argv: Sequence[str], timeout: float) -> calls.Output:
+def probe(
+    argv: Sequence[str], timeout: float, limit: Limit = NO_LIMIT, *, inherit_auth: bool = False
+) -> calls.Output:
+    """Run agy to its end in an empty folder, for `timeout` seconds at most."""
     end_abandoned_probes()
+    began = time.monotonic()
     with _marked_folder() as folder:
-        call = calls.Call(argv, folder, folder, limit=_MAX_BYTES)
+        call = calls.Call(argv, folder, folder, limit=_MAX_BYTES, inherit_auth=inherit_auth)
         try:
-            call.survey()
-            if not call.wait(time.monotonic() + timeout):
-                command = " ".join(["agy", *argv[1:3]])
-                detail = f"`{command}` gave no answer in {durations.spoken(timeout)}."
-                raise ForemanError("timed_out", detail, "Check the network and agy's MCP servers.")
+            call.child.survey()
+            answered = call.wait(limit.within(timeout).deadline, limit.wake)
         finally:
-            status = call.end()
-        return calls.read_output(folder, _MAX_BYTES, status)
+            call.end()
+        if answered:
+            return calls.read_output(folder, _MAX_BYTES, call.exit_status)
+    if limit.cancelled:
+        raise cancellation()
+    command, waited = " ".join(["agy", *argv[1:3]]), durations.spoken(time.monotonic() - began)
+    advice = "Check the network and agy's MCP servers."
+    raise ForemanError("timed_out", f"`{command}` gave no answer in {waited}.", advice)
 
 
 @contextmanager

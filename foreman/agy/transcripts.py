@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from foreman import files, paths
 from foreman.agy.tail import Tail, bounded_lines
 from foreman.antigravity_native.log import UUID, is_uuid
-from foreman.antigravity_native.steps import Step, parse_step
+from foreman.antigravity_native.steps import Call, Step, Usage, parse_step
 from foreman.antigravity_native.transcript import Continued, Transcript, TurnFacts
 from foreman.errors import ForemanError, usage_error
 
@@ -56,6 +57,30 @@ def steps_in(path: Path) -> Iterator[Step]:
                 yield step
     except OSError as error:
         raise ForemanError("not_found", f"Can't read {path}: {error.strerror}.") from None
+
+
+class Subagent(NamedTuple):
+    conversation: str
+    model: str | None
+    usage: Usage | None
+    unanswered: Call | None
+
+
+def read_subagents(conversations: Iterable[str]) -> list[Subagent]:
+    """Read what subagents, and theirs in turn, did. Their rows are in transcripts of their own."""
+    found: dict[str, Subagent] = {}
+    queue = deque(conversations)
+    while queue:
+        if (conversation := queue.popleft()) in found:
+            continue
+        facts = TurnFacts(Step(-1, {}), None)
+        with suppress(ForemanError):
+            for step in steps_in(transcript_path(conversation)):
+                facts.add(step)
+        model = max(facts.row_models, default="") or None
+        found[conversation] = Subagent(conversation, model, facts.usage, facts.tasks.unanswered)
+        queue += facts.tasks.subagents
+    return list(found.values())
 
 
 def held_conversations(open_files: list[str]) -> list[str]:

@@ -2,14 +2,7 @@
 
 import re
 
-Version = tuple[int, ...]
-
-MINIMUM = (1, 1, 10)  # before this, agy could ignore --model
-FREE_USAGE = (1, 1, 11)  # before this, `-p /usage` is sent to the model
-STDIN_PROMPT = (1, 1, 26)
-SETTINGS_FLAG = (1, 4, 10)
-WAITS_FOR_TASKS = (1, 5, 0)  # before this, print mode left when the first reply came
-VERIFIED: tuple[Version, ...] = ()  # versions on which the live test has passed
+from foreman.antigravity_native.releases import Version
 
 
 def parse_version(text: str) -> Version | None:

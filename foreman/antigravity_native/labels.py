@@ -3,27 +3,15 @@
 import re
 from typing import NamedTuple
 
+from foreman.antigravity_native.releases import CATALOG_ID, RECORDED_LABELS
+
 
 class Labels(NamedTuple):
     footer: str
     transcript: str
 
 
-SHIPPED = {
-    model: Labels(label, label)
-    for model, label in {
-        "claude-opus-4-6-thinking": "Claude Opus 4.6 (Thinking)",
-        "claude-sonnet-4-6": "Claude Sonnet 4.6 (Thinking)",
-    }.items()
-}
-
-EFFORTS = ("low", "medium", "high", "xhigh", "max")
-
-# The shapes that catalogs use. Internal ids (`...-tiered-high`, `MODEL_...`) match none of them.
-_CATALOG_ID = (
-    rf"(?:gemini-[\d.]+-[a-z]+|gpt-oss-\d+b)-(?:{'|'.join(EFFORTS)})"
-    rf"|claude-[a-z]+-\d+(?:-\d+)?(?:-(?:thinking|{'|'.join(EFFORTS)}))?"
-)
+SHIPPED = {model: Labels(label, label) for model, label in RECORDED_LABELS.items()}
 
 
 def footer_spellings(catalog_label: str) -> tuple[str, ...]:
@@ -33,10 +21,10 @@ def footer_spellings(catalog_label: str) -> tuple[str, ...]:
 
 
 def is_clipped(seen: str, expected: str) -> bool:
-    return seen != expected and expected.startswith(seen.removesuffix("…"))
+    return seen != expected and expected.startswith(seen.rstrip("…."))
 
 
 def names_another_model(row_id: str, slug: str, catalog: frozenset[str]) -> bool:
     if row_id.removesuffix("-thinking") == slug.removesuffix("-thinking"):
         return False
-    return row_id in catalog or re.fullmatch(_CATALOG_ID, row_id) is not None
+    return row_id in catalog or re.fullmatch(CATALOG_ID, row_id) is not None

@@ -1,15 +1,23 @@
-"""The lines of agy's --log-file that name its conversation."""
+"""The lines of agy's --log-file that name its conversation, its folder and its troubles."""
 
+import os
 import re
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
-# Anchored at the line's start, because the log also quotes prompts.
+# Each pattern is anchored at a message's start, because the log also quotes prompts.
 _LINE = re.compile(
-    (
-        r"(?:ERROR: logging before google\.Init: )?[IWEF]\d{4} [\d:.]+ +\d+ [\w.-]+:\d+\] "
-        rf"(Created c|Streaming c|Forwarding user message to c|C)onversation ({UUID})( not found)?"
-    ).encode()
+    r"(?:ERROR: logging before google\.Init: )?[IWEF]\d{4} [\d:.]+ +\d+ [\w.-]+:\d+\] (.*)"
+)
+_CONVERSATION = re.compile(
+    rf"(Created c|Streaming c|Forwarding user message to c|C)onversation ({UUID})( not found)?"
+)
+_WORKSPACE = re.compile(r"Creating CLI server backend: .*?workspaceDirs=\[(.*)\] appDataDir=")
+_AUTO_REFUSED = "auto mode is unavailable"
+_STALL = re.compile(r"MCP: .*still connecting.*|[\w ]{0,40}[Ss]till (?:waiting|connecting).*")
+_TELLING = re.compile(
+    "Creating CLI server backend|SetCycleMode|auto mode|MCP: |Surfacing tool confirmation"
+    "|Propagating selected model|(?:Created|Streaming) conversation|Conversation .* not found"
 )
 
 
@@ -17,10 +25,24 @@ def is_uuid(text: object) -> bool:
     return isinstance(text, str) and re.fullmatch(UUID, text) is not None
 
 
+def message_of(line: bytes) -> str:
+    """Give a log line's message, or nothing for a line that agy's logger did not start."""
+    found = _LINE.match(os.fsdecode(line[:8192]))
+    return found[1] if found else ""
+
+
+def is_telling(message: str) -> bool:
+    """Whether a message helps to explain a launch, and holds neither a prompt nor an account."""
+    return _TELLING.match(message) is not None
+
+
 class LogFacts:
     def __init__(self) -> None:
         self.selected: str | None = None
         self.resume_failed = False
+        self.auto_refused = False
+        self.stall: str | None = None
+        self.folders = ""  # separated by spaces, which a path may hold too
         self._prompted: str | None = None
         self._created: str | None = None
 
@@ -29,15 +51,28 @@ class LogFacts:
         """The launch's own conversation. Subagents create theirs later."""
         return self._prompted or self.selected or self._created
 
+    @property
+    def first_folder(self) -> str:
+        return self.folders.partition(" /")[0]
+
     def feed(self, line: bytes) -> None:
-        if not (found := _LINE.match(line)):
-            return
-        verb, conversation = found[1], found[2].decode()
+        message = message_of(line)
+        if found := _CONVERSATION.match(message):
+            self._note_conversation(found)
+        elif found := _WORKSPACE.match(message):
+            self.folders = self.folders or found[1]
+        elif message.startswith(_AUTO_REFUSED):
+            self.auto_refused = True
+        elif _STALL.match(message):
+            self.stall = message
+
+    def _note_conversation(self, found: re.Match[str]) -> None:
+        verb, conversation = found[1], found[2]
         if found[3]:
             self.resume_failed = True
-        elif verb.startswith(b"Streaming"):
+        elif verb.startswith("Streaming"):
             self.selected = conversation
-        elif verb.startswith(b"Forwarding"):
+        elif verb.startswith("Forwarding"):
             self._prompted = self._prompted or conversation
-        elif verb.startswith(b"Created"):
+        elif verb.startswith("Created"):
             self._created = self._created or conversation

@@ -1,12 +1,24 @@
-"""The line that ends a finished reply: `REPORT: PATH`, bare."""
+"""The Markdown that the worker protocol gives a meaning: `REPORT: PATH` and `## BLOCKED`."""
 
+import re
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 PREFIX = "REPORT: "
+_REPORT_LINE = re.compile(rf"^{PREFIX}[ \t]*(/[^\r\n]*)", re.MULTILINE)
+_BLOCKED_TITLE = re.compile(r"\W*blocked[*_ ]*(?:[:—–-][*_ ]*(.*))?", re.IGNORECASE)
+# "No network access" and "None of the tests run" are reasons; "None." and "Not blocked" are not.
+_NO_BLOCK = re.compile(
+    r"[\W_]*(?:\Z|(?:none|nothing|no|n/?a|nil|not applicable|not blocked"
+    r"|no block(?:er|ing issue)?s?|nothing (?:is )?block\w+)"
+    r"(?: (?:found|encountered|me|this work))?[ *_)]*(?:[.!,;:—–(\n]|- |\Z))",
+    re.IGNORECASE,
+)
 
 
 @cache
@@ -26,3 +38,40 @@ def ends_with_marker(reply: str, report: str) -> bool:
     if (not before or before.endswith("\n")) and "```" not in before and "~~~" not in before:
         return True
     return block_parser().parse(reply)[-1].type == "paragraph_close"
+
+
+def reports_named_in(brief: str) -> list[str]:
+    """Give the absolute paths on a brief's bare REPORT lines: none in a fence, quote or list."""
+    brief = brief.removeprefix("\ufeff")
+    if not _REPORT_LINE.search(brief):
+        return []
+    paragraphs = (
+        token.content for token in block_parser().parse(brief) if _is_top_paragraph_text(token)
+    )
+    return sorted({path.rstrip() for text in paragraphs for path in _REPORT_LINE.findall(text)})
+
+
+def _is_top_paragraph_text(token: "Token") -> bool:
+    return token.type == "inline" and token.level == 1
+
+
+def blocked_reason(report: str) -> str | None:
+    """Give what a report says under its own BLOCKED heading, unless that says nothing."""
+    if "blocked" not in report.lower():
+        return None
+    report = report.removeprefix("\ufeff")
+    lines, tokens = re.split(r"\r\n?|\n", report), block_parser().parse(report)
+    headings = [
+        (opening.tag, opening.map, text.content)
+        for opening, text in pairwise(tokens)
+        if opening.type == "heading_open" and opening.level == 0 and opening.map
+    ]
+    for position, (level, span, title) in enumerate(headings):
+        if not (found := _BLOCKED_TITLE.fullmatch(title)):
+            continue
+        later = (start for tag, (start, _), _ in headings[position + 1 :] if tag <= level)
+        reason = "\n".join([found[1] or "", *lines[span[1] : next(later, None)]]).strip()
+        reason = _REPORT_LINE.sub("", reason).strip()
+        if not _NO_BLOCK.match(reason):
+            return reason
+    return None

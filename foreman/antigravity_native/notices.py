@@ -1,6 +1,7 @@
 """agy's error wordings, the same on the screen, in transcripts and in print mode."""
 
 import re
+from typing import Literal
 
 from foreman import durations
 from foreman.errors import ForemanError
@@ -10,15 +11,22 @@ SIGN_IN_PROMPT = "Authentication required. Please visit"
 
 # First match wins: a timeout's text may also hold a quota sentence, which is the real cause.
 _WORDINGS = {
-    "quota_exhausted": r"quota reached|exhausted your capacity|RESOURCE_EXHAUSTED"
-    r"|credits balance is too low|quota exceeded",
+    "quota_exhausted": r"quota (?:reached|exceeded|exhausted)|exhausted your (?:capacity|quota)"
+    r"|RESOURCE_EXHAUSTED|credits balance is too low",
     "not_signed_in": r"authentication (?:required|expired|failed)|please sign in|UNAUTHENTICATED",
+    "account_restricted": r"verification required|violation of (?:the )?terms of service",
     "model_unlisted": r"invalid model selection|not recognized as a known model|invalid --model",
     "permission_required": r"auto-denied|user denied permission|permission check failed",
-    "timed_out": r"print timeout|timeout waiting for response|DEADLINE_EXCEEDED",
+    "timed_out": r"print timeout|timeout waiting for response|DEADLINE.EXCEEDED|timed out",
     "agy_failed": r"terminated due to error|eligibility check failed|verifying your account"
-    r"|Error ID:",
+    r"|high traffic|Error ID:",
 }
+_FILTERED = re.compile(
+    r"(?:This request was blocked by Gemini's filters\.(?: They can|\Z)"
+    r"|The prompt could not be submitted\. The prompt contains)"
+)
+_LONGEST_NOTICE = 600
+_AUTO_REFUSED = re.compile(r"^warning: --mode auto is not available(.*)", re.MULTILINE)
 
 
 def quoted(text: str) -> str:
@@ -27,16 +35,36 @@ def quoted(text: str) -> str:
 
 
 def recognise(text: str) -> ForemanError | None:
-    """Only for text that agy itself wrote: a reply may mention quota without being an error."""
+    """Classify text that agy itself wrote. A reply may mention quota without being an error."""
     for code, wording in _WORDINGS.items():
         if re.search(wording, text, re.IGNORECASE):
-            return ForemanError(code, f'agy says: "{quoted(text)}"')
+            return ForemanError(code, f'agy says: "{quoted(text)}"', resets_in=_resets_in(text))
     return None
 
 
-def resets_in(text: str) -> float | None:
-    found = re.search(rf"Resets in ({durations.PATTERN})", text)
+def _resets_in(text: str) -> float | None:
+    found = re.search(rf"[Rr]esets? (?:in|after) ({durations.PATTERN})", text)
     return durations.seconds(found[1]) if found else None
+
+
+def filtered(reply: str) -> ForemanError | None:
+    """Find the safety filter's notice, which agy passes off as the reply or as its ending."""
+    reply = reply.strip()
+    notice = _FILTERED.search(reply, max(len(reply) - _LONGEST_NOTICE, 0))
+    if not notice or "\n\n" in reply[notice.start() :]:
+        return None
+    # An answer that only mentions the notice introduces it or quotes it.
+    if reply[: notice.start()].rstrip().endswith((":", '"', "“", "'", "`", ">", "*")):
+        return None
+    detail = f'Gemini\'s safety filter stopped the reply: "{quoted(reply[notice.start() :])}"'
+    return ForemanError("safety_filter", detail)
+
+
+def auto_refusal(stderr: str) -> Literal["account", "host"] | None:
+    """Say why print mode did not grant Auto, if it warned so."""
+    if not (warning := _AUTO_REFUSED.search(stderr)):
+        return None
+    return "host" if "sandbox" in warning[1] else "account"
 
 
 def resume_failed(text: str) -> bool:

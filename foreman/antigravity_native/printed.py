@@ -10,7 +10,9 @@ from foreman.errors import ForemanError
 
 DISPLAY_FIELDS = ("toolAction", "toolSummary")
 _COUNTS = ("input", "output", "thinking", "cache_read")
-_QUIET_FAILURE = re.compile(r"^(?:\[agy\] print timeout|jetski: no output).*", re.MULTILINE)
+_QUIET_FAILURE = re.compile(r"^(?:\[agy\] print timeout|.*no output produced).*", re.MULTILINE)
+_KILLED_TASKS = re.compile(r"terminating [1-9]\d* background task")
+_RESULT_EVENT = re.compile(rb'\{ ?"event": ?"result"')
 
 
 class Printed(NamedTuple):
@@ -23,6 +25,13 @@ class Printed(NamedTuple):
     total_tokens: dict[str, int]  # of the whole conversation
     step_tokens: dict[str, int]  # of this call's steps
     turns: int
+    error: str = ""  # as agy's result gave it
+    killed_tasks: bool = False
+
+
+def is_result(line: bytes) -> bool:
+    """Whether this line of the stream is agy's last word."""
+    return _RESULT_EVENT.match(line) is not None
 
 
 def _object(value: object) -> dict[str, Any]:
@@ -38,7 +47,7 @@ def _tokens(usages: list[Any]) -> dict[str, int]:
 
 
 def read_printed(stdout: str, stderr: str, exit_status: int | None) -> Printed:
-    """Takes `json` or `stream-json` output, finished or not."""
+    """Read `json` or `stream-json` output, finished or not."""
     events = [_object(load_json(line)) for line in stdout.split("\n") if line.startswith("{")]
     results = [_object(event.get("result", event)) for event in events]
     envelope: dict[str, Any] = next(
@@ -58,6 +67,8 @@ def read_printed(stdout: str, stderr: str, exit_status: int | None) -> Printed:
         total_tokens=_tokens([envelope.get("usage")]),
         step_tokens=_tokens([step.get("usage") for step in steps if step.get("state") == "DONE"]),
         turns=turns if type(turns) is int else 0,
+        error=str(envelope.get("error") or ""),
+        killed_tasks=_KILLED_TASKS.search(stderr) is not None,
     )
 
 
@@ -67,19 +78,22 @@ def _fault(
     status, error = envelope.get("status"), str(envelope.get("error") or "")
     failed = bool(exit_status) or status != "SUCCESS"
     # After a success, stderr may still tell of errors that a retry overcame.
-    said = (error, stderr) if failed else ("\n".join(_QUIET_FAILURE.findall(stderr)),)
+    said = [error, stderr]
+    if not failed:
+        said = _QUIET_FAILURE.findall(stderr)
+        if not text.strip() and "auto-denied" in stderr:
+            said.append(stderr)
     known = next(filter(None, map(notices.recognise, said)), None)
     denied = envelope.get("denied_actions")
     if isinstance(denied, list) and denied and (not known or known.code == "permission_required"):
         action = re.sub(r"\W", "", str(_object(denied[0]).get("action", "command")))
         detail = f"agy denied a tool that needs the {action} permission."
-        return ForemanError(
-            "permission_required", detail, f"--allow '{action}(TARGET)' would grant it."
-        )
+        return ForemanError("permission_required", detail)
+    if envelope.get("finished_reason") == "print_timeout":
+        spent = known and known.code == "quota_exhausted"
+        return known if spent else ForemanError("timed_out", "agy's print timeout expired.")
     if known:
         return known
-    if envelope.get("finished_reason") == "print_timeout":
-        return ForemanError("timed_out", "agy's print timeout expired.")
     if status in ("CANCELED", "INTERRUPTED") or envelope.get("finished_reason") == "interrupted":
         return ForemanError("agy_interrupted", "agy cancelled the turn.")
     if failed:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from foreman.antigravity_native.envelope import is_request
@@ -46,15 +45,25 @@ class Call(NamedTuple):
     def command(self) -> str | None:
         return self.argument("CommandLine")
 
+    @property
+    def path(self) -> str | None:
+        names = ("Path", "AbsolutePath", "TargetFile", "DirectoryPath", "SearchPath")
+        return next(filter(None, map(self.argument, names)), None)
+
+    @property
+    def is_cut(self) -> bool:
+        return "\n<truncated " in (self.command or self.path or "")
+
     def __str__(self) -> str:
-        subjects = ("CommandLine", "Path", "AbsolutePath", "TargetFile", "toolSummary")
-        return f"{self.name}({next(filter(None, map(self.argument, subjects)), '')})"
+        return f"{self.name}({self.command or self.path or self.argument('toolSummary') or ''})"
 
 
-@dataclass(frozen=True, slots=True)
 class Step:
-    index: int
-    row: dict[str, Any]
+    __slots__ = ("index", "row")
+
+    def __init__(self, index: int, row: dict[str, Any]) -> None:
+        self.index = index
+        self.row = row
 
     def _text(self, field: str) -> str:
         value = self.row.get(field)
@@ -98,8 +107,24 @@ class Step:
         return self.type == "PLANNER_RESPONSE" and self.row.get("source") == "MODEL"
 
     @property
+    def is_tool_result(self) -> bool:
+        """Older builds have a row type for each tool, so any other row from the model is one."""
+        return self.row.get("source") == "MODEL" and self.type != "PLANNER_RESPONSE"
+
+    @property
+    def is_filler(self) -> bool:
+        """Whether the row says nothing of how the turn stands, so it must hide no row that does."""
+        if self.error:
+            return False
+        if self.is_from_model:
+            says_nothing = not (self.content.strip() or self.row.get("tool_calls"))
+            return says_nothing and self.status == "DONE"
+        from_agy = self.row.get("source") in ("SYSTEM", "SYSTEM_SDK")
+        return from_agy and self.type not in ("SYSTEM_MESSAGE", "ERROR_MESSAGE", "USER_INPUT")
+
+    @property
     def is_reply(self) -> bool:
-        """Finished text with no tool call. Text beside a call is narration."""
+        """Whether this is finished text with no tool call. Text beside a call is narration."""
         return (
             self.is_from_model
             and self.status == "DONE"

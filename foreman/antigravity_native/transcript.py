@@ -1,19 +1,13 @@
 """Folds transcript rows, as they come, into the facts about the latest turn."""
 
-import re
 from collections import deque
 from typing import NamedTuple
 
 from foreman.antigravity_native.envelope import selection_after, user_request
-from foreman.antigravity_native.steps import Step, Usage, parse_step, read_usage
+from foreman.antigravity_native.steps import Call, Step, Usage, parse_step, read_usage
+from foreman.antigravity_native.tasks import Tasks
 
-_TASK_STARTED = re.compile(r"background task with task id: (\S+)(?:\nTask Description: (.*))?")
-_TASK_ENDED = re.compile(r'Task id "([^"\n]+)" (?:finished|was cancel)')
-_WAKE_UP = "a scheduled wake-up"
-
-
-def ended_tasks(step: Step) -> list[str]:
-    return _TASK_ENDED.findall(step.content) if step.type == "SYSTEM_MESSAGE" else []
+_ERRORS_KEPT = 20
 
 
 class TurnFacts:
@@ -22,60 +16,41 @@ class TurnFacts:
     def __init__(self, request: Step, selection: str | None) -> None:
         self.request = request
         self.selection = selection
-        self.last: Step | None = None  # by step index, checkpoints aside
+        self.last: Step | None = None  # by step index, filler aside
         self.spoken: Step | None = None  # the last step with the model's text
+        self.last_call: Call | None = None
+        self.steps = 0
         self.replies = 0
-        self.awaits_subagent = False
+        self.tasks = Tasks()
+        self.errors: deque[str] = deque(maxlen=_ERRORS_KEPT)
+        self.earlier_errors: tuple[str, ...] = ()
         self.row_models: set[str] = set()
         self.usage: Usage | None = None
         self.damage: str | None = None
-        self._tasks: dict[str, tuple[int, str]] = {}
-        self._ended: set[str] = set()
-        self._timers: set[int] = set()  # the steps at which `schedule` calls get their results
-        self._waking = False
-
-    @property
-    def open_commands(self) -> list[str]:
-        return [
-            what
-            for task, (at, what) in self._tasks.items()
-            if task not in self._ended and at not in self._timers
-        ]
-
-    @property
-    def open_tasks(self) -> tuple[str, ...]:
-        return (*self.open_commands, *[_WAKE_UP] * self._waking)
 
     def add(self, step: Step) -> None:
         if usage := read_usage(step.row):
             self.usage = usage.plus(self.usage)
-        if step.type == "CHECKPOINT":
-            return
-        self._track_tasks(step)
         if step.is_from_model:
             self.row_models.add(step.model)
-            self.replies += step.is_reply
-            if step.content and (not self.spoken or step.index > self.spoken.index):
-                self.spoken = step
+        if step.is_filler:
+            return
+        self.steps += 1
+        self.tasks.add(step, after_reply=self.last is not None and self.last.is_reply)
+        if step.type == "ERROR_MESSAGE":
+            self.errors.append(step.error or step.content)
+        if step.is_from_model:
+            self._add_model_step(step)
         if not self.last or step.index > self.last.index:
             self.last = step
 
-    def _track_tasks(self, step: Step) -> None:
-        # A `schedule` wait sends no end message: it is over once a step follows the waiting reply.
-        if self._waking and self.last and self.last.is_reply:
-            self._waking = False
-        for result_index, call in enumerate(step.calls, start=step.index + 1):
-            self.awaits_subagent |= call.name == "invoke_subagent"
-            if call.name == "schedule":
-                self._waking = True
-                self._timers.add(result_index)
-        if step.status == "RUNNING" and (started := _TASK_STARTED.search(step.content)):
-            self._tasks[started[1]] = step.index, started[2] or started[1]
-        elif step.type == "SYSTEM_MESSAGE":
-            if ended := ended_tasks(step):
-                self._ended.update(ended)
-            else:
-                self.awaits_subagent = False  # any other message may be its reply
+    def _add_model_step(self, step: Step) -> None:
+        if step.is_reply:
+            self.replies += 1
+        if calls := step.calls:
+            self.last_call = calls[-1]
+        if step.content and (not self.spoken or step.index > self.spoken.index):
+            self.spoken = step
 
 
 class Continued(NamedTuple):
@@ -132,6 +107,8 @@ class Transcript:
             earlier.selection = self._selection
             return
         self.turn = TurnFacts(request, self._selection)
+        if earlier:
+            self.turn.earlier_errors = (*earlier.earlier_errors, *earlier.errors)[-_ERRORS_KEPT:]
         if request.index > self._highest:
             return
         ahead = set(filter(self._indexes.__contains__, self._span(request.index)))

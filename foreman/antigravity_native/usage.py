@@ -1,11 +1,12 @@
 """The answer to `agy -p /usage --output-format json`."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.steps import load_json
+from foreman.antigravity_native.usage_window import Window
 from foreman.errors import ForemanError
 
 ARGUMENTS = ("-p", "/usage", "--output-format", "json")
@@ -40,14 +41,6 @@ class _Answer(_Part):
     status: Literal["SUCCESS"]
     num_turns: Literal[0] = 0
     command: _Command
-
-
-class Window(NamedTuple):
-    """`remaining_pct` is None for a disabled bucket, whose fraction is stale."""
-
-    key: str
-    remaining_pct: float | None
-    resets: str | None
 
 
 def _unavailable(why: str) -> ForemanError:

@@ -2,34 +2,55 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from foreman import config as configuration
-from foreman import tiers
+from foreman import paths
 from foreman.agy import labels
-from foreman.capacity import host
+from foreman.agy.machine import Machine
+from foreman.capacity import host, pace, proposals
 from foreman.capacity import snapshot as snapshots
 from foreman.capacity.measure import measure
-from foreman.capacity.seating import read_risks, seat_for
-from foreman.config import AGY, Config, WorkerKind
+from foreman.capacity.records import Candidate, Plan, QuotaRecord, Seating
+from foreman.capacity.round_context import context_of, read_contexts
+from foreman.config import AGY, Config, Row, WorkerKind
 from foreman.errors import ForemanError, usage_error
-from foreman.tiers import Seat
+from foreman.rounds import JUDGMENT_ROUNDS, Seat, base_role, choose_seat
+from foreman.tiers import Tier
+from foreman.values import Location
 
+# These are the host foreman's own figures.
 _COSTS = {"developer": 12, "tester": 10, "reviewer": 5, "judge": 15, "architect": 10, "critic": 5}
 _COSTS |= {"lead": 12, "investigator": 10}
 _USUAL_COST = 8
 _PRESSURE_PCT = 20.0
+_TOP_MODELS = {
+    "claude": ("opus-5", "claude-opus-5", "claude-opus-5-5"),
+    "codex": ("gpt-5.6-sol",),
+    "grok": ("grok-4.6",),
+}
+
+
+def _for_high_risk(kind: WorkerKind, name: str, row: Row) -> tuple[str, str | None]:
+    """Give the row and the effort that high-risk work takes on another provider."""
+    if row.model not in _TOP_MODELS.get(kind.kind, ()) and name not in JUDGMENT_ROUNDS:
+        name = "review"
+    effort = kind.tiers[name].effort if name in kind.tiers else None
+    return name, effort if kind.kind == "grok" or effort == "max" else "xhigh"
 
 
 class _Planner:
-    def __init__(self, config: Config, snapshot: snapshots.Snapshot | None) -> None:
+    def __init__(
+        self, config: Config, snapshot: snapshots.Snapshot | None, admitted: set[str]
+    ) -> None:
         self._config = config
-        self._admitted = labels.admitted()
+        self._admitted = admitted
+        self._readings: dict[str, snapshots.Reading] = {}
         self._measured: dict[str, float] = {}
         for kind in config.worker_kinds:
             reading = snapshot.agents.get(kind.name) if snapshot else None
-            if reading and reading.kind == kind.kind and reading.headroom is not None:
-                self._measured[kind.name] = reading.headroom
+            if reading and reading.kind in ("", kind.kind) and reading.headroom is not None:
+                self._readings[kind.name], self._measured[kind.name] = reading, reading.headroom
         self._spent = dict.fromkeys((kind.pool for kind in config.worker_kinds), 0.0)
 
     def cost(self, role: str) -> float:
@@ -47,16 +68,18 @@ class _Planner:
             judge = self._config.judge or {}
             pinned = judge.get("worker_kind") == kind.name
             return {"model": judge.get("model"), "effort": judge.get("effort")} if pinned else None
+        if not (row := kind.tiers.get(seat.row)):
+            return None
+        usual = seat.row, row.effort
+        raised = _for_high_risk(kind, seat.row, row) if seat.high_risk else usual
         pressed = self._measured.get(kind.name, 100) <= _PRESSURE_PCT
-        de_escalated = seat.high_risk and pressed and seat.row not in tiers.JUDGMENT_ROUNDS
-        escalated = seat.high_risk and not de_escalated
-        name = "review" if escalated and seat.row not in tiers.JUDGMENT_ROUNDS else seat.row
+        de_escalated = raised != usual and pressed and seat.row not in JUDGMENT_ROUNDS
+        name, effort = usual if de_escalated else raised
         if not (row := kind.tiers.get(name)):
             return None
         window = snapshots.billing_window(row)
-        top_effort = "high" if kind.kind == "grok" else "max" if row.effort == "max" else "xhigh"
         return row.model_dump(exclude_none=True) | {
-            "effort": top_effort if escalated else row.effort,
+            "effort": effort,
             "tier_row": name,
             "de_escalated": de_escalated,
             "billing_window": window,
@@ -67,123 +90,147 @@ class _Planner:
     def _objection(self, kind: WorkerKind, seat: Seat, tier: dict[str, Any] | None) -> str | None:
         if kind.kind == AGY and seat.agy_objection:
             return seat.agy_objection
+        if seat.role == "judge":
+            return self._objection_to_judge(kind, tier)
         if tier is None:
-            return (
-                "it is not the config's judge"
-                if seat.role == "judge"
-                else f"it has no row for {seat.row}"
-            )
-        pair = tiers.Tier(tier["model"], tier["effort"])
-        if kind.kind == AGY:
-            if pair.slug not in self._admitted:
-                return f"{pair.slug} is not admitted; run `agy-foreman capture {pair.flags}`"
-            if kind.name not in self._measured:
-                return "its quota is unmeasured or unavailable"
-            if self._measured[kind.name] <= 0:
-                return "its quota is spent"
-        return host.inadequacy(pair, seat)
+            return f"it has no row for {seat.row}"
+        pair = Tier(tier["model"], tier["effort"])
+        own = self._objection_to_agy(kind, pair) if kind.kind == AGY else None
+        return own or host.inadequacy(pair, seat)
 
-    def seat(self, seat: Seat, excluded: Sequence[str]) -> dict[str, Any]:
-        candidates: dict[str, dict[str, Any]] = {}
-        eligible = []
+    def _objection_to_judge(self, kind: WorkerKind, tier: dict[str, Any] | None) -> str | None:
+        if tier is None:
+            return "it is not the config's judge"
+        headroom = self._headroom(kind)
+        if headroom is not None and headroom < self.cost("judge"):
+            return f"its headroom is under the judge's cost of {self.cost('judge'):g}"
+        return None
+
+    def _objection_to_agy(self, kind: WorkerKind, pair: Tier) -> str | None:
+        if pair.slug not in self._admitted:
+            return f"{pair.slug} is not admitted; run `agy-foreman capture {pair.flags}`"
+        if kind.name not in self._measured:
+            return "its quota is unmeasured or unavailable"
+        if self._measured[kind.name] > 0:
+            return None
+        reading = self._readings[kind.name]
+        if reading.has_reset:
+            return "its quota was spent, and has been reset since; measure again"
+        cause = pace.held_at_zero(cast(QuotaRecord, reading.model_dump()))
+        return f"its quota is spent: {cause}" if cause else "its quota is spent"
+
+    def _rank(self, kind: WorkerKind) -> tuple[bool, bool, float, str]:
+        headroom = self._headroom(kind)
+        return self._measured.get(kind.name) == 0, headroom is None, -(headroom or 0), kind.name
+
+    def seat(self, seat: Seat, excluded: Sequence[str]) -> Seating:
+        candidates: dict[str, Candidate] = {}
         for kind in self._config.worker_kinds:
-            tier, headroom = self._tier(kind, seat), self._headroom(kind)
-            why = (
-                "excluded for independence"
-                if kind.name in excluded
-                else self._objection(kind, seat, tier)
+            why = self._objection(kind, seat, self._tier(kind, seat))
+            if kind.name in excluded:
+                why = "excluded for independence"
+            headroom = self._headroom(kind)
+            candidates[kind.name] = Candidate(
+                eligible=why is None, headroom_pct=headroom, reason=why
             )
-            candidates[kind.name] = {
-                "eligible": why is None,
-                "headroom_pct": headroom,
-                "reason": why,
-            }
-            if why is None:
-                spent = self._measured.get(kind.name) == 0
-                eligible.append(
-                    ((spent, headroom is None, -(headroom or 0), kind.name), kind, tier)
-                )
-        seated = {"role": seat.role, "round": seat.round, "cost": self.cost(seat.role)}
-        if not eligible:
-            return seated | {
-                "worker_kind": None,
-                "kind": None,
-                "tier": None,
-                "candidates": candidates,
-            }
-        _, chosen, tier = min(eligible, key=lambda entry: entry[0])
-        for _, kind, _ in eligible:
-            known = candidates[kind.name]["headroom_pct"] is not None
-            if kind is chosen:
-                reason = (
-                    "chosen: most headroom" if known else "chosen, though its headroom is unknown"
-                )
-            else:
-                reason = (
-                    f"no more headroom than {chosen.name}" if known else "its headroom is unknown"
-                )
-            candidates[kind.name]["reason"] = reason
-        self._spent[chosen.pool] += self.cost(seat.role)
-        return seated | {
-            "worker_kind": chosen.name,
-            "kind": chosen.kind,
-            "tier": tier,
-            "candidates": candidates,
-        }
+        eligible = [kind for kind in self._config.worker_kinds if candidates[kind.name]["eligible"]]
+        chosen = min(eligible, key=self._rank, default=None)
+        if chosen:
+            for kind in eligible:
+                candidates[kind.name]["reason"] = self._standing(kind, chosen)
+            self._spent[chosen.pool] += self.cost(seat.role)
+        return Seating(
+            role=seat.role,
+            round=seat.round,
+            cost=self.cost(seat.role),
+            worker_kind=chosen.name if chosen else None,
+            kind=chosen.kind if chosen else None,
+            tier=self._tier(chosen, seat) if chosen else None,
+            candidates=candidates,
+        )
+
+    def _standing(self, kind: WorkerKind, chosen: WorkerKind) -> str:
+        known = self._headroom(kind) is not None
+        if kind is chosen:
+            return "chosen: most headroom" if known else "chosen, though its headroom is unknown"
+        return f"no more headroom than {chosen.name}" if known else "its headroom is unknown"
 
 
 def plan(
     roles: Sequence[str],
     *,
-    config: str | Path | None = None,
-    snapshot: str | Path | None = None,
+    config: Location | None = None,
+    snapshot: Location | None = None,
     rounds: Mapping[str, str] | None = None,
     fix_round: int | None = None,
-    round_context: str | Path | None = None,
+    round_context: Location | None = None,
     exclude: Mapping[str, Sequence[str]] | None = None,
-) -> dict[str, Any]:
-    """The costliest role chooses first. Without `snapshot`, a stale agy is measured."""
+) -> Plan:
+    """Seat each role on the worker kind with the most headroom. The costliest role chooses first.
+
+    Args:
+        roles: The roles to seat.
+        config: The config to use in place of the usual one.
+        snapshot: All providers' quota, or the host foreman's state. Default: its newest snapshot,
+            with agy measured afresh where that is stale.
+        rounds: By role, a round other than its default.
+        fix_round: Which fix round this is, from 1.
+        round_context: A file of risk evidence, keyed by role.
+        exclude: By role, the worker kinds that may not take it.
+    """
     loaded, rounds, exclude = configuration.load(config), rounds or {}, exclude or {}
     roles = roles.split(",") if isinstance(roles, str) else roles
+    _check_names(roles, rounds, exclude, loaded.config)
+    contexts = read_contexts(Path(round_context)) if round_context else {}
+
+    def seat_of(role: str) -> Seat:
+        if role == "judge":
+            return Seat(role, "judge", "judge")
+        asked = rounds.get(role) or rounds.get(base_role(role))
+        return choose_seat(role, asked, fix_round, context_of(role, contexts).risk)
+
+    seats = list(map(seat_of, roles))
+    host.refuse_under_hold()
+    measured = snapshots.read(Path(snapshot))[1] if snapshot else _current(loaded.config, config)
+    settings, admitted = loaded.config, set(labels.admitted())
+    if not paths.config_in_use(config):  # `run` chooses from the catalog too, and admits its choice
+        settings = configuration.parse(proposals.propose(Machine().models()), loaded.path)
+        admitted |= {row.tier.slug for row in settings.agy_kinds[0].tiers.values()}
+    planner, seated = _Planner(settings, measured, admitted), {}
+    for seat in sorted(seats, key=lambda seat: -planner.cost(seat.role)):
+        barred = [*exclude.get(seat.role, ()), *exclude.get(seat.role.partition("#")[0], ())]
+        seated[seat.role] = planner.seat(seat, barred)
+    return Plan(
+        measured_at=measured.measured_at if measured else None,
+        stale=[name for name in measured.agents if not measured.is_fresh(name)] if measured else [],
+        seats=[seated[role] for role in roles],
+        unseated=[role for role in roles if seated[role]["worker_kind"] is None],
+    )
+
+
+def _check_names(
+    roles: Sequence[str],
+    rounds: Mapping[str, str],
+    exclude: Mapping[str, Sequence[str]],
+    config: Config,
+) -> None:
     if not roles or len(set(roles)) < len(roles):
         raise usage_error("Name each role once.", "For two seats, write reviewer#api,reviewer#ui.")
     if stray := sorted({*rounds, *exclude} - {*roles, *(role.partition("#")[0] for role in roles)}):
         raise usage_error(f"{', '.join(stray)} is not among the roles.")
-    names = {kind.name for kind in loaded.config.worker_kinds}
+    names = {kind.name for kind in config.worker_kinds}
     if stray := sorted({name for listed in exclude.values() for name in listed} - names):
-        raise usage_error(
-            f"{', '.join(stray)} is not a worker kind.",
-            f"The config has {', '.join(sorted(names))}.",
-        )
+        known = ", ".join(sorted(names))
+        raise usage_error(f"{', '.join(stray)} is not a worker kind.", f"The config has {known}.")
     if unplanned := {"foreman", "observer"} & set(roles):
-        raise ForemanError(
-            "tier_refused", f"The {unplanned.pop()} is never planned onto a worker.", ""
-        )
-    risks = read_risks(Path(round_context) if round_context else None)
-    seats = [
-        Seat(role, "judge", "judge")
-        if role == "judge"
-        else seat_for(role, rounds.get(role) or rounds.get(tiers.base_role(role)), fix_round, risks)
-        for role in roles
-    ]
-    host.refuse_under_hold()
-    measured = None
-    if snapshot:
-        measured = snapshots.read(Path(snapshot))[1]
-    elif loaded.config.agy_kinds:
-        measured = snapshots.Snapshot.model_validate(measure(config=config, retry_failed=True))
-    planner = _Planner(loaded.config, measured)
-    seated = {
-        seat.role: planner.seat(
-            seat, [*exclude.get(seat.role, ()), *exclude.get(seat.role.partition("#")[0], ())]
-        )
-        for seat in sorted(seats, key=lambda seat: -planner.cost(seat.role))
-    }
-    return {
-        "measured_at": measured.measured_at if measured else None,
-        "stale": [name for name in measured.agents if not measured.is_fresh(name)]
-        if measured
-        else [],
-        "seats": [seated[role] for role in roles],
-        "unseated": [role for role in roles if seated[role]["worker_kind"] is None],
-    }
+        detail = f"The {unplanned.pop()} is never planned onto a worker."
+        raise ForemanError("tier_refused", detail, "")
+
+
+def _current(config: Config, path: Location | None) -> snapshots.Snapshot | None:
+    """Give the host's newest snapshot of other providers, with our own reading of agy."""
+    theirs = snapshots.newest_of_host()
+    if not config.agy_kinds:
+        return theirs
+    ours = snapshots.Snapshot.model_validate(measure(config=path, retry_failed=True))
+    return theirs.updated_by(ours) if theirs else ours

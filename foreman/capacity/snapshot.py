@@ -1,21 +1,31 @@
 """The host foreman's quota snapshot, schema 6."""
 
-from datetime import UTC, datetime
+import math
+import time
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from foreman import config, files
+from foreman import config, files, paths
+from foreman.errors import ForemanError
 
 SCHEMA = 6
 FRESH_SECONDS = 15 * 60
 
 
+class _Window(config.Document):
+    remaining_pct: float = 100
+    resets: str | None = None
+
+
 class Reading(config.Document):
     kind: str = ""
+    machine: str | None = None
     window_group: str = ""
     headroom_pct: Annotated[float, Field(ge=0, le=100)] | None = None
+    windows: dict[str, _Window] | None = None
     skipped: bool = False
     error: dict[str, Any] | None = None
     measured_at: str | None = None
@@ -24,17 +34,26 @@ class Reading(config.Document):
     def headroom(self) -> float | None:
         return None if self.error or self.skipped else self.headroom_pct
 
+    @property
+    def has_reset(self) -> bool:
+        """Whether a window that had been drawn on has been reset since this reading."""
+        used = [one for one in (self.windows or {}).values() if one.remaining_pct < 100]
+        return any((timestamp(one.resets) or math.inf) <= time.time() for one in used)
+
 
 class Snapshot(config.Document):
-    schema_version: Literal[6]
-    measured_at: str
+    schema_version: int = SCHEMA
+    measured_at: str | None = None
     agents: dict[str, Reading]
 
     def is_fresh(self, name: str) -> bool:
-        taken = moment(self.agents[name].measured_at or self.measured_at)
-        return (
-            taken is not None and 0 <= (datetime.now(UTC) - taken).total_seconds() < FRESH_SECONDS
-        )
+        reading = self.agents[name]
+        taken = timestamp(reading.measured_at or self.measured_at)
+        is_recent = taken is not None and 0 <= time.time() - taken < FRESH_SECONDS
+        return is_recent and not reading.has_reset
+
+    def updated_by(self, newer: "Snapshot") -> "Snapshot":
+        return Snapshot(measured_at=self.measured_at, agents=self.agents | newer.agents)
 
 
 def moment(text: str | None) -> datetime | None:
@@ -44,10 +63,28 @@ def moment(text: str | None) -> datetime | None:
         return None
 
 
+def timestamp(text: str | None) -> float | None:
+    """Give a reset in seconds since 1970. agy writes 1970 itself where it has none."""
+    when = moment(text)
+    return when.timestamp() if when and when.year > 1970 else None
+
+
 def read(path: Path) -> tuple[dict[str, Any], Snapshot]:
-    """The file as it is, and the checked view of it."""
+    """Read a snapshot, or the newest in the host's state; gives it as it is, and checked."""
     data = files.read_object(path, "config_error")
+    if "agents" not in data and isinstance(stored := data.get("snapshots"), list):
+        if not stored:
+            raise ForemanError(
+                "config_error", f"{path} has no snapshot.", "Run the host's measure."
+            )
+        data = stored[-1]
     return data, config.validated(Snapshot, data, path)
+
+
+def newest_of_host() -> Snapshot | None:
+    path = paths.host_state()
+    has_one = path.exists() and files.read_object(path, "config_error").get("snapshots")
+    return read(path)[1] if has_one else None
 
 
 def billing_window(row: config.Row) -> str:

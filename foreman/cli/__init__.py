@@ -1,9 +1,12 @@
 """The command line: parse, call the library, print. Only this package handles signals."""
 
+import gc
 import sys
 
 
 def main() -> None:
+    # Nearly all that start-up allocates lives until the end, so collecting early finds nothing.
+    gc.set_threshold(100_000)
     from foreman.cli import console
 
     # Two entries that are not for people, and skip click.

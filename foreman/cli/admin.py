@@ -1,6 +1,7 @@
-"""`demo`, `init` and `doctor`."""
+"""`demo`, `init`, `doctor`, `selftest` and `bug-report`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,28 +13,34 @@ from foreman.text import say, show
 @options.as_json
 def demo(as_json: bool) -> int:
     """See it work on a simulated agy. Needs no account."""
-    from foreman.admin.demo import scenes
-    from foreman.cli import console, output
-    from foreman.work.dispatch import run
+    from foreman import projects
+    from foreman.admin.demo import SCENES, stage
+    from foreman.cli import console, output, progress
+    from foreman.work import api, landing
 
     say("This agy is simulated, in a scratch home. No account or quota is used.")
-    cancel, results, as_told = console.cancel_on_signals(), [], True
-    for number, scene in enumerate(scenes(), start=1):
-        say(f"\n{number}. {scene.title}", output.styled(bold=True))
-        say(f'$ agy-foreman run "{scene.assignment.task}" --model {scene.assignment.model}')
-        result = run(scene.assignment, progress=output.progress_printer(), cancel=cancel)
-        if cancel.cancelled:
-            return result.exit_status
-        if not as_json:
-            output.report_result(result, as_json=False)
-        received = f"{len(scene.sandbox.prompts)} request(s), {len(scene.sandbox.received)} bytes"
-        say(f"exit {result.exit_status}; agy received {received}", output.styled(dim=True))
-        results.append(result.to_json())
-        as_told &= result.code == scene.expected_code
+    cancel, results, bold = console.cancel_on_signals(), [], progress.styled(bold=True)
+    with stage() as sandbox:
+        for number, scene in enumerate(SCENES, start=1):
+            sandbox.configure(script=scene.script)
+            flags = scene.assignment.options
+            task = flags.pop("task")
+            say(f"\n{number}. {scene.title}", bold)
+            say(f'$ agy-foreman run "{task}" {projects.as_flags(flags)}')
+            results.append(api.run(scene.assignment, progress=progress.printer(), cancel=cancel))
+            if cancel.cancelled:
+                return results[-1].exit_status
+            output.say_outcome(results[-1])
+        say(f"\n{len(SCENES) + 1}. Only the checked work lands", bold)
+        say(f"$ agy-foreman merge {' '.join(scene.name for scene in SCENES)}")
+        merges = landing.merge(*(scene.name for scene in SCENES), progress=progress.printer())
+        for merged in merges:
+            say(merged.message, progress.styled(fg="red" if merged.code else "green"))
     if as_json:
-        output.emit({"simulated": True, "assignments": results})
+        output.emit_all(results, simulated=True, merges=[merged.to_json() for merged in merges])
     say("\nWith the real agy, start with `agy-foreman init`.")
-    return 0 if as_told else 1
+    as_told = [result.code for result in results] == [scene.expected_code for scene in SCENES]
+    return 0 if as_told and not merges[0].code else 1
 
 
 @click.command()
@@ -46,7 +53,7 @@ def init(write: bool, force: bool, as_json: bool) -> int:
 
     from foreman.admin import init as setup
     from foreman.cli import console, output
-    from foreman.cli.capacity import show_quota
+    from foreman.cli.capacity import quota_text
 
     done = setup.init(write=write, force=force, say=say, cancel=console.cancel_on_signals())
     if as_json:
@@ -55,28 +62,81 @@ def init(write: bool, force: bool, as_json: bool) -> int:
     if done["to_add"]:
         show(f"Add this to worker_kinds in {done['to_add']}, or run `agy-foreman init --write`:")
         show(json.dumps(done["element"], indent=2))
-    else:
-        output.show_table(
-            ("ROUND", "MODEL"),
-            [(name, row["model"]) for name, row in done["element"]["tiers"].items()],
-        )
-    show_quota(done["snapshot"])
-    show(f"\nYour first assignment:\n{done['command']}")
+    show(quota_text(done["snapshot"]))
+    show(f"\n{done['terms']}")
+    show(f"\n`agy-foreman selftest` tries it on your account. Your first job:\n{done['command']}")
     return 0
 
 
 @click.command()
 @options.config
+@options.trust
+@options.inherit_auth
 @options.as_json
-def doctor(config: str | None, as_json: bool) -> int:
-    """Say what is wrong and how to mend it. Spends no quota."""
-    from foreman.admin import doctor as examination
-    from foreman.cli import output
+def doctor(as_json: bool, **chosen: Any) -> int:
+    """Say what is wrong and how to mend it. Spends no quota.
 
-    findings = examination.doctor(Path(config) if config else None)
+    It starts agy here as `run` would, and types nothing.
+    """
+    from foreman.admin import doctor as examination
+    from foreman.assignment import Assignment
+    from foreman.cli import console, output
+
+    findings = examination.doctor(Assignment(**options.given(chosen)), console.cancel_on_signals())
     status = next((finding.exit_status for finding in findings if finding.exit_status), 0)
     if as_json:
         output.emit({"ok": not status, "findings": [finding._asdict() for finding in findings]})
     else:
         show("\n".join(map(str, findings)))
     return status
+
+
+@click.command()
+@options.any_model
+@options.inherit_auth
+@options.as_json
+def selftest(as_json: bool, **chosen: Any) -> int:
+    """Try each assumption about agy on your account. Spends four short turns."""
+    from foreman.admin import selftest as trial
+    from foreman.assignment import Assignment
+    from foreman.cli import console, output, progress, tables
+    from foreman.events import Controls
+
+    say(trial.SPENDS)
+    controls = Controls(progress.printer(as_json), console.cancel_on_signals())
+    tried = trial.selftest(Assignment(**options.given(chosen)).checked("run"), controls)
+    if as_json:
+        rows = [row._asdict() for row in tried.rows]
+        output.emit({"agy": tried.agy, "verified": tried.verified, "rows": rows})
+        return tried.exit_status
+    tables.show_table(("ASSUMPTION", "RESULT", "SEEN"), (row[:3] for row in tried.rows))
+    if tried.verified:
+        show(f"agy {tried.agy} is now recorded as verified on this machine.")
+    else:
+        worst = min(tried.rows, key=lambda row: (row.verdict != "FAIL", row.verdict == "pass"))
+        command = " ".join(filter(None, ["agy-foreman bug-report", worst.turn, "--out bug.zip"]))
+        show(f"agy {tried.agy} is not verified. To report that: {command}")
+    return tried.exit_status
+
+
+@click.command("bug-report")
+@click.argument("id", required=False)
+@click.option("--out", type=options.FILE, required=True, help="A new .zip file.")
+@options.as_json
+def bug_report(id: str | None, out: str, as_json: bool) -> int:
+    """Write a redacted bundle about a turn. Sends nothing.
+
+    ID is a job's name or a turn's id. Default: the latest turn.
+    """
+    from foreman.admin import bug_report as bundling
+    from foreman.cli import output, tables
+    from foreman.paths import absolute
+
+    parts = bundling.bug_report(id, Path(absolute(out)))
+    if as_json:
+        output.emit({"out": absolute(out), "files": {part.name: part.holds for part in parts}})
+        return 0
+    tables.show_table(("FILE", "HOLDS"), ((part.name, part.holds) for part in parts))
+    say(f"Wrote {out}, without e-mail addresses, links, your home's path, or task and reply text.")
+    say("Nothing was sent. Look through it before you share it.")
+    return 0

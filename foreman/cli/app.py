@@ -4,13 +4,19 @@ from importlib import import_module
 
 import click
 
-from foreman import __version__
-from foreman.errors import ForemanError
+from foreman.errors import ForemanError, as_fault, is_expected
+from foreman.version import VERSION
 
 SECTIONS = {
-    "Start": {"demo": "admin", "init": "admin", "doctor": "admin"},
-    "Work": {"run": "run", "ask": "ask", "batch": "batch"},
-    "Follow": dict.fromkeys(("status", "wait", "peek", "cancel", "recover", "prune"), "follow"),
+    "Start": dict.fromkeys(("demo", "init", "doctor", "selftest", "bug-report"), "admin"),
+    "Work": {"run": "run", "ask": "ask", "batch": "batch", "project": "run"},
+    "Follow": {
+        "status": "status",
+        **dict.fromkeys(("wait", "peek"), "follow"),
+        **dict.fromkeys(("steer", "approve"), "run"),
+        **dict.fromkeys(("cancel", "recover", "prune"), "follow"),
+    },
+    "Land": dict.fromkeys(("diff", "merge", "discard"), "changes"),
     "Prove": dict.fromkeys(("verify", "prove", "models", "capture"), "proofs"),
     "Account": {"measure": "capacity", "plan": "capacity", "trace": "history", "cost": "history"},
     "Integrate": {"install": "hosts", "package": "hosts"},
@@ -25,9 +31,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(
-            import_module(f"foreman.cli.{_MODULES[cmd_name]}"), cmd_name
-        )
+        module = import_module(f"foreman.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -35,12 +40,12 @@ class _Commands(click.Group):
             commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{one.name:7}", one.get_short_help_str(70)) for one in commands]
+                    [(f"{one.name:11}", one.get_short_help_str(80)) for one in commands]
                 )
 
 
 @click.group("agy-foreman", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, message="%(prog)s %(version)s")
+@click.version_option(VERSION, message="%(prog)s %(version)s")
 def app() -> None:
     """Run Google's Antigravity CLI (agy) as a worker, and prove each result."""
 
@@ -59,14 +64,12 @@ def invoke(arguments: list[str]) -> int:
             wrong.show()
             return 2
         error = ForemanError("usage_error", wrong.format_message())
-    except ForemanError as raised:
-        error = raised
     except BrokenPipeError:
         raise
-    except OSError as trouble:
-        error = ForemanError(
-            "state_error", f"{trouble}.", "Check that path, its permissions and the disk space."
-        )
+    except Exception as trouble:
+        if not is_expected(trouble):
+            raise
+        error = as_fault(trouble)
     from foreman.cli.output import report_error
 
     return report_error(error, "--json" in arguments)

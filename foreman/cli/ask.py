@@ -1,14 +1,10 @@
 """`ask`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
-
-if TYPE_CHECKING:
-    from foreman.work.assignment import Event
 
 
 @click.command()
@@ -26,48 +22,40 @@ if TYPE_CHECKING:
     "dirs",
     type=options.FOLDER,
     multiple=True,
-    help="A folder that agy may read. Default: here.",
+    help="A folder that agy may use. Default: here.",
 )
 @click.option("--file", "files", type=options.FILE, multiple=True, help="Attach a read-only copy.")
-@options.flag("--force", help="Allow / or your home as --dir.")
-@options.flag("--digest", help="Ask for a few short bullets.")
+@options.switch("force", "Allow / or your home as --dir.")
+@options.switch("digest", "Ask for a few short bullets.")
 @click.option("--schema", type=options.FILE, help="A JSON Schema that the result must fit.")
 @click.option("--timeout", metavar="TIME", help="Like 90, 5m or 1h30m. Default: 5m.")
-@options.flag("--read-only", help="Deny writes and commands, unless --allow names that action.")
+@options.switch("read-only", "Change no file, which is the default; drops a follow-up's grants.")
+@options.flag("--no-tools", help="Deny every tool, as for text that you don't trust.")
 @options.grants
-@options.flag("--sandbox", help="Pass agy's --sandbox. It does not contain --yolo.")
-@options.flag("--inherit-auth", help="Keep API-key and project variables; this may bill them.")
+@options.switch("sandbox", "Pass agy's --sandbox. It does not contain --yolo.")
 @options.dispatching
-@options.flag("--dry-run", help="Print the command instead of running it.")
 @options.as_json
 def ask(prompt: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) -> int:
     """Ask one headless question, and print the proven reply.
 
-    PROMPT is the text. A - alone, or as the last word, stands for stdin.
+    PROMPT is the text, and piped input is added to it. A last - waits for stdin however long.
     """
-    from foreman.cli import console
-    from foreman.work import headless
-    from foreman.work.assignment import Assignment
+    from foreman import piped
+    from foreman.assignment import Assignment
+    from foreman.cli import console, progress
+    from foreman.work import api
 
-    asked = Assignment(task=options.task_from(prompt), **options.given(chosen))
+    text = options.task_from(prompt)
+    if prompt and prompt[-1] != "-" and (more := piped.read_piped()).strip():
+        text = f"{text}\n\n{more}"
+    asked = Assignment(task=text, **options.given(chosen))
     if dry_run:
-        return _describe(headless.dry_run(asked), as_json)
-    result = headless.ask(asked, progress=_note_repeat, cancel=console.cancel_on_signals())
+        from foreman.cli.output import report_dry_run
+
+        return report_dry_run(api.dry_run("ask", asked), as_json)
+    result = api.ask(
+        asked, progress=progress.printer(quiet=True), cancel=console.cancel_on_signals()
+    )
     from foreman.cli.output import report_result
 
-    return report_result(result, as_json, asked.detach)
-
-
-def _note_repeat(event: "Event") -> None:
-    if event.stage == "repeated":
-        say(f"note: {event.text}")
-
-
-def _describe(launch: dict[str, Any], as_json: bool) -> int:
-    import json
-    import shlex
-
-    show(json.dumps(launch) if as_json else shlex.join(launch["argv"]))
-    if launch["settings"] and not as_json:
-        say(f"settings: {json.dumps(launch['settings'])}")
-    return 0
+    return report_result(result, as_json, chosen["detach"])

@@ -1,35 +1,29 @@
 """`measure` and `plan`."""
 
-from typing import Any
+from __future__ import annotations
+
+import sys
+import time
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from foreman.cli import options
 from foreman.text import say, show
 
-_BAR_CELLS = 20
+if TYPE_CHECKING:
+    from foreman.capacity.records import Measurement, Plan
+
+_WATCH_EVERY = 60
+_ESTIMATED_OVER = 30 * 86400
 
 
-def show_quota(snapshot: dict[str, Any]) -> None:
-    from foreman.capacity.snapshot import moment
+def quota_text(measurement: Measurement) -> str:
+    from foreman.capacity.history import quota_history
+    from foreman.cli.quota_view import quota_lines
 
-    for name, record in snapshot["agents"].items():
-        if record.get("kind") != "agy":
-            continue
-        if record.get("error") or record.get("headroom_pct") is None:
-            show(f"{name}: unavailable. {(record.get('error') or {}).get('message', '')}")
-            continue
-        windows, disabled = record.get("windows") or {}, record.get("disabled_windows", [])
-        limit = f", limited by {key}" if (key := record.get("limiting_window")) else ""
-        show(f"{name}: {record['headroom_pct']:.4g}% headroom{limit}")
-        width = max(map(len, [*windows, *disabled]), default=0)
-        for key, window in windows.items():
-            bar = ("█" * round(window["remaining_pct"] * _BAR_CELLS / 100)).ljust(_BAR_CELLS, "░")
-            reset = moment(window.get("resets"))
-            when = f"  resets {reset:%a %H:%M}" if reset and reset.year > 1970 else ""
-            show(f"  {key:{width}}  {bar} {window['remaining_pct']:3.0f}%{when}")
-        for key in disabled:
-            show(f"  {key:{width}}  does not apply now")
+    costs = quota_history(since=time.time() - _ESTIMATED_OVER).job_costs
+    return "\n".join(quota_lines(measurement, costs))
 
 
 @click.command()
@@ -37,28 +31,123 @@ def show_quota(snapshot: dict[str, Any]) -> None:
 @click.option(
     "--snapshot", type=options.FILE, help="Update this file, keeping other providers' records."
 )
-@options.flag("--retry-failed", help="Measure only what is missing, failed or over 15 minutes old.")
+@options.flag("--retry-failed", help="Measure only what is missing, failed or stale.")
+@click.option(
+    "--min-remaining",
+    type=click.FloatRange(0, 100),
+    metavar="PCT",
+    help="Exit 10 if the headroom is below this, and 1 if it is unknown.",
+)
+@options.flag("--history", help="Chart the stored readings instead of taking one.")
+@click.option("--since", metavar="TIME", help="With --history: only the last 7d, 12h or so.")
+@options.flag("--watch", help="Take a reading each minute, until Ctrl-C.")
+@click.option(
+    "--host",
+    metavar="[KIND=]TARGET",
+    multiple=True,
+    help="Measure this machine through ssh instead, into the record KIND.",
+)
+@click.option("--kind", metavar="KIND", help="The record's name, where there is one --host.")
 @click.option(
     "--transport",
     default="native",
     metavar="MODE",
-    help="The host's transport; only native is measured.",
+    help="The host foreman's transport; only native is measured.",
 )
 @options.as_json
-def measure(as_json: bool, **chosen: Any) -> int:
-    """Read the remaining quota. Spends none."""
+def measure(
+    min_remaining: float | None,
+    history: bool,
+    since: str | None,
+    watch: bool,
+    as_json: bool,
+    **chosen: Any,
+) -> int:
+    """Read the remaining quota, and its pace. Spends none."""
+    if watch and (as_json or not sys.stdout.isatty()):
+        raise click.UsageError("--watch needs a terminal.")
+    if history and min_remaining is not None:
+        raise click.UsageError("--min-remaining takes a new reading, and --history takes none.")
+    machine = chosen["host"][0].rpartition("=")[2] if chosen["host"] else ""
+    if watch:
+        return _watch(chosen, machine if history else None, since)
+    if history:
+        return _show_history(machine, since, as_json)
     from foreman.capacity import measure as measuring
     from foreman.cli import output
+
+    measurement = measuring.measure(**chosen)
+    if as_json:
+        output.emit(measurement)
+    else:
+        show(quota_text(measurement))
+    return _exit_status(measurement, min_remaining)
+
+
+def _exit_status(measurement: Measurement, least: float | None) -> int:
+    from foreman.capacity.measure import own_failure
     from foreman.errors import CAUSES
 
-    snapshot = measuring.measure(**chosen)
-    output.emit(snapshot) if as_json else show_quota(snapshot)
-    failure = measuring.own_failure(snapshot)
-    return (
-        CAUSES.get(failure.get("code", ""), CAUSES["quota_unavailable"]).exit_status
-        if failure
-        else 0
+    unknown, failure = CAUSES["quota_unavailable"], own_failure(measurement)
+    if least is None:
+        return CAUSES.get(failure.get("code", ""), unknown).exit_status if failure else 0
+    ours = [one for one in measurement["agents"].values() if one.get("kind") == "agy"]
+    known = [left for one in ours if (left := one.get("headroom_pct")) is not None]
+    if any(left < least for left in known):
+        return CAUSES["quota_exhausted"].exit_status
+    return unknown.exit_status if failure or not known else 0
+
+
+def _history_text(machine: str, since: str | None) -> str:
+    import shutil
+
+    from foreman.capacity.history import quota_history
+    from foreman.cli.quota_view import history_lines
+
+    lines = history_lines(
+        quota_history(machine, _moment(since)), shutil.get_terminal_size().columns
     )
+    return "\n".join(lines) or "No reading is stored yet. Each `agy-foreman measure` stores one."
+
+
+def _moment(ago: str | None) -> float:
+    from foreman.durations import seconds
+
+    return time.time() - seconds(ago) if ago else 0
+
+
+def _show_history(machine: str, since: str | None, as_json: bool) -> int:
+    if not as_json:
+        show(_history_text(machine, since))
+        return 0
+    from foreman.capacity.history import quota_history
+    from foreman.cli import output
+
+    history = quota_history(machine, _moment(since))
+    readings = [
+        {"window": window, "taken": taken, "remaining_pct": remaining, "resets_at": resets_at}
+        for series in history.by_window.values()
+        for _, window, taken, remaining, resets_at in series
+    ]
+    output.emit({"readings": readings, "job_costs": history.job_costs})
+    return 0
+
+
+def _watch(chosen: dict[str, Any], charted: str | None, since: str | None) -> int:
+    from rich.live import Live
+    from rich.text import Text
+
+    from foreman.capacity.measure import measure
+    from foreman.text import printable
+    from foreman.waiting import ready
+
+    with Live(auto_refresh=False) as live:
+        while True:
+            text = quota_text(measure(**chosen))
+            if charted is not None:
+                text = f"{_history_text(charted, since)}\n{text}"
+            live.update(Text(printable(text)), refresh=True)
+            ready([], _WATCH_EVERY)
 
 
 def _pairs(
@@ -74,7 +163,7 @@ def _pairs(
 @click.option("--roles", metavar="A,B", multiple=True, required=True, help="The roles to seat.")
 @options.config
 @click.option(
-    "--snapshot", type=options.FILE, help="All providers' quota. Default: measure agy alone."
+    "--snapshot", type=options.FILE, help="All providers' quota. Default: the host's newest."
 )
 @click.option(
     "--round",
@@ -111,9 +200,12 @@ def plan(
         barred.setdefault(role, []).extend(names.split(","))
     wanted = ",".join([*roles, *more_roles]).replace(",", " ").split()
     planned = planning.plan(wanted, rounds=dict(rounds), exclude=barred, **chosen)
-    output.emit(planned) if as_json else _show_plan(planned)
+    if as_json:
+        output.emit(planned)
+    else:
+        _show_plan(planned)
     if stale := planned["stale"]:
-        say(f"warning: the quota of {', '.join(stale)} was measured over 15 minutes ago")
+        say(f"warning: the quota of {', '.join(stale)} is stale: over 15 minutes old, or reset")
     if planned["unseated"]:
         return output.report_error(
             ForemanError("no_candidate", f"Nobody can take {', '.join(planned['unseated'])}."),
@@ -122,7 +214,7 @@ def plan(
     return 0
 
 
-def _show_plan(planned: dict[str, Any]) -> None:
+def _show_plan(planned: Plan) -> None:
     for seat in planned["seats"]:
         tier = seat["tier"] or {}
         where = " ".join(filter(None, (seat["worker_kind"], tier.get("model"), tier.get("effort"))))

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 
 def cancel_on_signals() -> "CancelToken":
-    """Ctrl-C, TERM and a hang-up end work in good order. `nohup` is respected."""
+    """Make Ctrl-C, Ctrl-\\, TERM and a hang-up end work in good order. `nohup` is respected."""
     from foreman.waiting import CancelToken
 
     token = CancelToken()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: token.cancel())
     return token
@@ -29,6 +29,8 @@ def run_to_exit(command: Callable[[], int]) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Until a command has a token, Ctrl-\ unwinds as Ctrl-C does, so that its children are ended.
+    signal.signal(signal.SIGQUIT, signal.default_int_handler)
     try:
         if sys.stdout is None:
             raise BrokenPipeError
@@ -36,14 +38,14 @@ def run_to_exit(command: Callable[[], int]) -> NoReturn:
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = EXIT_CANCELLED
-    except OSError as error:
+    except (OSError, MemoryError) as error:
         closed = isinstance(error, BrokenPipeError)
         from foreman.text import say
 
         say(
             "stdout is closed. `agy-foreman status` keeps any result."
             if closed
-            else f"error: {error}"
+            else f"error: {error!r}"
         )
         status = 1
     with suppress(OSError, AttributeError):

@@ -25,12 +25,12 @@ def hook(undo: bool, as_json: bool) -> int:
     from foreman.hosts import install as installing
 
     path, changed = installing.hook(undo=undo)
-    done = (
-        ("Removed the hook from" if undo else "Added the hook to")
-        if changed
-        else "Nothing to change in"
-    )
-    output.emit({"path": str(path), "changed": changed}) if as_json else show(f"{done} {path}")
+    if as_json:
+        output.emit({"path": str(path), "changed": changed})
+    elif not changed:
+        show(f"Nothing to change in {path}")
+    else:
+        show(f"Removed the hook from {path}" if undo else f"Added the hook to {path}")
     return 0
 
 
@@ -44,7 +44,7 @@ def hook(undo: bool, as_json: bool) -> int:
 def shims(names: tuple[str, ...], folder: str, undo: bool, as_json: bool) -> int:
     """Put drop-in commands for other wrappers on PATH.
 
-    NAME is agy-delegate, agy-job, agy-trace, agy-doctor, agy-bridge or gemini. Default: all.
+    NAME is a command of another wrapper, such as agy-delegate, agy-bridge or gemini. Default: all.
     """
     from foreman.cli import output
     from foreman.hosts import install as installing
@@ -53,16 +53,14 @@ def shims(names: tuple[str, ...], folder: str, undo: bool, as_json: bool) -> int
     if as_json:
         output.emit({"shims": [one._asdict() for one in placed]})
     else:
-        show(
-            "\n".join(
-                f"{one.path}: {one.outcome}" + f"; {one.note}" * bool(one.note) for one in placed
-            )
-        )
-    return 2 * any(one.outcome == "kept" and not undo for one in placed)
+        for one in placed:
+            show("; ".join(filter(None, [f"{one.path}: {one.outcome}", one.note])))
+    was_refused = not undo and any(one.outcome == "kept" for one in placed)
+    return 2 if was_refused else 0
 
 
 @click.command()
-@click.argument("host", type=click.Choice(["tessl", "acr", "agy", "claude-code"]))
+@click.argument("host", type=click.Choice(["tessl", "acr", "agy", "claude-code", "pi"]))
 @click.option("--out", type=options.FOLDER, required=True, help="A new or empty folder.")
 @click.option(
     "--name",
@@ -78,7 +76,8 @@ def package(host: str, out: str, name: str, as_json: bool) -> int:
 
     folder = Path(absolute(out))
     written = build(host, folder, name)
-    output.emit({"out": str(folder), "files": written}) if as_json else show(
-        f"Wrote {len(written)} files to {folder}"
-    )
+    if as_json:
+        output.emit({"out": str(folder), "files": written})
+    else:
+        show(f"Wrote {len(written)} files to {folder}")
     return 0

@@ -1,39 +1,27 @@
-"""How results, progress and tables look. Results go to stdout, all else to stderr."""
+"""How results look. Results go to stdout, and all else to stderr."""
 
 from __future__ import annotations
 
 import json
 import os
+import shlex
 import sys
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import click
-
+from foreman.cli.progress import styled
+from foreman.cli.tables import COLOURS
 from foreman.errors import ForemanError
-from foreman.text import one_line, printable, say, show
+from foreman.result import Result
+from foreman.text import counted, one_line, say, show, some_of
 
 if TYPE_CHECKING:
-    from rich.table import Table
+    from foreman.ledger.records import CheckOutcome, Details
+    from foreman.work.api import DryRun
 
-    from foreman.work.assignment import Event
-    from foreman.work.result import Result
-
-COLOURS = {
-    "delivered": "green",
-    "running": "cyan",
-    "failed": "red",
-    "refused": "red",
-    "ok": "green",
-    "fail": "red",
-}
 _DUMP_CHARACTERS = 8000
-
-
-def styled(**style: Any) -> Callable[[str], str]:
-    return str if os.environ.get("NO_COLOR") else lambda text: click.style(text, **style)
+_TAIL_LINES = 15
 
 
 def emit(value: object) -> None:
@@ -41,43 +29,44 @@ def emit(value: object) -> None:
     sys.stdout.flush()
 
 
+def emit_all(results: list[Result], **more: object) -> None:
+    emit({"assignments": [result.to_json() for result in results], **more})
+
+
 def report_error(error: ForemanError, as_json: bool) -> int:
     if as_json:
-        from foreman.work.result import Result
-
         emit(Result.refusal(error).to_json())
     else:
         say(f"error ({error.code}): {error}", styled(fg="red"))
     return error.exit_status or 1
 
 
-def progress_printer(quiet: bool = False) -> Callable[[Event], None]:
-    began = time.monotonic()
-
-    def print_event(event: Event) -> None:
-        if event.stage == "warning":
-            say(f"warning: {event.text}", styled(fg="yellow"))
-        elif not quiet and event.stage != "waiting":
-            say(f"{time.monotonic() - began:6.1f}s  {event.stage:9} {event.text}", styled(dim=True))
-
-    return print_event
+def report_dry_run(launch: DryRun, as_json: bool) -> int:
+    show(json.dumps(launch) if as_json else shlex.join(launch["argv"]))
+    if not as_json:
+        say(f"in {launch['cwd']}, at level {launch['level']}; the request is {launch['prompt']}")
+        say(f"settings: {json.dumps(launch['settings'])}")
+    return 0
 
 
 def report_result(result: Result, as_json: bool, detached: bool = False) -> int:
-    """`run`, `ask` and `wait` all end here."""
+    """Print how one turn ended. `run`, `ask` and `wait` all end here."""
     if as_json:
         emit(result.to_json())
-    elif result.status == "running" or (detached and result.sent):
+    elif result.pending or (detached and result.sent):
         show(result.id or "")  # also where the work has ended already: scripts read the id
-        advice = f"{result.status}; collect it with `agy-foreman wait {result.id}`"
+        name = shlex.quote(result.details.get("job") or result.id or "")
+        advice = f"{result.status}; collect it with `agy-foreman wait {name}`"
         say(result.message if result.code else advice)
         return result.exit_status
     else:
         _show_work(result)
         if not (result.delivered and result.kind == "ask"):
             say_outcome(result)
+        elif changed := result.details.get("changed"):
+            say(f"changed: {some_of(changed, 10)}", styled(dim=True))
     if result.kind == "ask" and "turns" in result.details:
-        from foreman.work.usage_log import usage_line
+        from foreman.history.usage_log import usage_line
 
         if len(result.response or "") > _DUMP_CHARACTERS and "structured" not in result.details:
             say(f"note: {len(result.response or ''):,} characters; --digest asks for fewer")
@@ -86,9 +75,10 @@ def report_result(result: Result, as_json: bool, detached: bool = False) -> int:
 
 
 def _show_work(result: Result) -> None:
-    """Unproven text is shown too; the outcome that follows says what it is worth."""
+    """Print the report, or else the reply. The outcome that follows says what it is worth."""
     text = result.response or ""
-    if result.delivered and result.report:
+    was_proven = result.status in ("delivered", "rejected") or result.code == "worker_blocked"
+    if was_proven and result.report:
         try:
             text = result.read_report()
         except OSError:
@@ -99,51 +89,71 @@ def _show_work(result: Result) -> None:
 
 
 def headline(result: Result) -> str:
-    """The status, with its code where that says more."""
+    """Give the status, with its code where that says more."""
     says_more = result.code not in (None, result.status)
     return f"{result.status} ({result.code})" if says_more else result.status
 
 
 def say_outcome(result: Result) -> None:
-    colour = styled(fg=COLOURS.get(result.status, "yellow"))
-    if result.delivered:
+    for line in _facts(result):
+        say(line, styled(dim=True))
+    say(_verdict(result), styled(fg=COLOURS.get(result.status, "yellow")))
+    details = result.details
+    if (
+        result.delivered
+        and details.get("changed")
+        and "worktree" in details
+        and "fate" not in details
+    ):
+        name = shlex.quote(details.get("job", ""))
+        say(f"Next: `agy-foreman diff {name}`, then `agy-foreman merge {name}`.")
+
+
+def _verdict(result: Result) -> str:
+    if result.delivered and result.kind:
+        checks = len(result.details.get("checks", ()))
+        passed = f", and {counted(checks, 'check')} passed" if checks else ""
         extra = result.message.removeprefix("Delivered.")
-        say(f"delivered: proven from the transcript, on {result.model.transcript}.{extra}", colour)
-    else:
-        unsent = "\nNothing was sent." if not result.sent and result.status != "running" else ""
-        say(f"{headline(result)}: {result.message}{unsent}".removesuffix(": "), colour)
+        return (
+            f"delivered: proven from the transcript, on {result.model.transcript}{passed}.{extra}"
+        )
+    text = f"{headline(result)}: {result.message}".removesuffix(": ")
+    return text if result.sent or result.pending else f"{text}\nNothing was sent."
+
+
+def _facts(result: Result) -> Iterator[str]:
+    details = result.details
     with suppress(OSError):
         if result.report and result.sent and os.path.getsize(result.report):
-            say(f"report: {result.report}", styled(dim=True))
-    if (tree := result.details.get("worktree")) and not tree.get("removed"):
-        say(
-            f"worktree: {tree['path']} on branch {tree['branch']}\n"
-            + {None: " no diffstat", "": " no changes"}.get(stat := tree.get("diffstat"), stat)
-        )
+            yield f"report: {result.report}"
+    if level := result.sent and details.get("level"):
+        account = ", on the inherited account" if details.get("inherited_auth") else ""
+        yield f"level: {level}{account}"
+    if subagents := details.get("subagents"):
+        from foreman.history.trace import subagent_line
+
+        yield from map(subagent_line, subagents)
+    for failed in details.get("failed_commands", ())[:10]:
+        yield f"the worker's `{one_line(failed['command'], 80)}` last exited {failed['exit']}"
+    yield from _changes(details)
+    for outcome in details.get("checks", ()):
+        yield from check_lines(outcome, details.get("checked_in"))
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]], flexible: str = "") -> Table:
-    """Cells are never markup. Only the `flexible` column gives way to a narrow terminal."""
-    from rich.table import Table
-    from rich.text import Text
-
-    built = Table(box=None, pad_edge=False, header_style="bold", expand=bool(flexible))
-    for column in columns:
-        built.add_column(column, no_wrap=True, ratio=1 if column == flexible else None)
-    for row in rows:
-        cells = (printable(one_line(str(cell), 400)) for cell in row)
-        built.add_row(*(Text(cell, style=COLOURS.get(cell, "")) for cell in cells))
-    return built
+def _changes(details: Details) -> Iterator[str]:
+    tree = details.get("worktree")
+    if fate := details.get("fate"):
+        yield f"this job has been {fate}"
+    elif tree and not tree.get("removed"):
+        yield f"worktree: {tree['path']} on branch {tree['branch']}"
+        yield tree.get("diffstat") or " no changes"
+    elif "changed" in details:
+        yield f"changed: {some_of(details['changed'], 10) or 'nothing'}"
 
 
-def show_table(
-    columns: Sequence[str], rows: Iterable[Sequence[object]], flexible: str = ""
-) -> None:
-    if sys.stdout.isatty():
-        from rich.console import Console
-
-        Console().print(table(columns, rows, flexible))
-        return
-    lines = [list(columns), *([one_line(str(cell), 400) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    show("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+def check_lines(outcome: CheckOutcome, where: str | None = None) -> Iterator[str]:
+    place = {"place": " in place", "clean checkout": " in a clean checkout"}.get(where or "", "")
+    ending = "passed" if outcome["exit"] == 0 else "failed"
+    yield f"check: `{outcome['command']}` {ending}{place} after {outcome['seconds']:.1f}s"
+    if outcome["exit"] != 0:
+        yield from (f"    {line}" for line in outcome["tail"].splitlines()[-_TAIL_LINES:])

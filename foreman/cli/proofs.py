@@ -25,11 +25,18 @@ def verify(request_file: str, probe: bool, as_json: bool, **chosen: Any) -> int:
     """Prove the delivery of work that something else sent."""
     from foreman import files
     from foreman.cli import output
-    from foreman.work import foreign
+    from foreman.errors import EXIT_UNCONFIRMED
+    from foreman.proof import standalone
 
-    result = foreign.verify(request=files.read_text(Path(request_file)), **chosen)
-    if probe or as_json:
-        output.emit(foreign.as_probe(result) if probe else result.to_json())
+    request = files.read_text(Path(request_file))
+    result = standalone.verify(request=request, **chosen)
+    if probe:
+        from foreman.proof.host_probe import as_probe
+
+        output.emit(found := as_probe(result, request))
+        return 0 if found["found"] else result.exit_status or EXIT_UNCONFIRMED
+    if as_json:
+        output.emit(result.to_json())
     else:
         show(result.status)
         output.say_outcome(result)
@@ -44,44 +51,57 @@ def verify(request_file: str, probe: bool, as_json: bool, **chosen: Any) -> int:
 def prove(as_json: bool, **chosen: Any) -> int:
     """Prove a Herdr pane that something else launched. Sends nothing."""
     from foreman.cli import output
-    from foreman.work import foreign
+    from foreman.proof import standalone
 
-    proof = foreign.prove(**chosen)
-    output.emit(proof) if as_json else show(
-        f"proven: idle and empty, on {proof['model']['footer']}"
-    )
+    proof = standalone.prove(**chosen)
+    if as_json:
+        output.emit(proof)
+    else:
+        show(f"proven: idle and empty, on {proof['model']['footer']}")
     return 0
 
 
 @click.command()
+@options.inherit_auth
 @options.as_json
-def models(as_json: bool) -> int:
-    """List the account's models, and which are admitted."""
+def models(inherit_auth: bool | None, as_json: bool) -> int:
+    """List the account's models, which are admitted, and which each tier takes."""
     from foreman.agy import labels
-    from foreman.agy.binary import Agy
-    from foreman.cli import output
+    from foreman.agy.machine import Machine
+    from foreman.antigravity_native.releases import PREFERENCES, preferred
+    from foreman.cli import output, tables
 
-    listed, admitted = Agy.find().models(fresh=True), labels.admitted()
-    rows = [{"id": id, "label": label, "admitted": id in admitted} for id, label in listed.items()]
+    machine = Machine(inherit_auth=bool(inherit_auth))
+    machine.agy()
+    listed, admitted = machine.models(fresh=True), labels.admitted()
+    chosen = {purpose: preferred(listed, purpose) for purpose in PREFERENCES}
     if as_json:
-        output.emit({"models": rows})
+        rows = [{"id": id, "label": listed[id], "admitted": id in admitted} for id in listed]
+        output.emit({"models": rows, "tiers": chosen})
         return 0
-    output.show_table(
-        ("ID", "LABEL", "ADMITTED"), [(id, listed[id], "yes" * (id in admitted)) for id in listed]
-    )
+
+    def cells(id: str) -> tuple[str, ...]:
+        purposes = ", ".join(purpose for purpose in chosen if chosen[purpose] == id)
+        return id, listed[id], "yes" if id in admitted else "", purposes
+
+    tables.show_table(("ID", "LABEL", "ADMITTED", "CHOSEN FOR"), map(cells, listed))
     say("`ask` takes any of these. For `run`, admit one with `agy-foreman capture --model ID`.")
     return 0
 
 
 @click.command()
 @options.required_model
+@options.inherit_auth
 @options.as_json
-def capture(model: str, effort: str | None, as_json: bool) -> int:
+def capture(model: str, effort: str | None, inherit_auth: bool | None, as_json: bool) -> int:
     """Admit a model by launching it. Spends no quota."""
     from foreman.cli import console, output
     from foreman.work import capture as capturing
 
-    entry = capturing.capture(model, effort, cancel=console.cancel_on_signals())
-    text = f'Admitted {model}: footer "{entry["footer"]}", transcript "{entry["transcript"]}".'
-    output.emit(entry) if as_json else show(text)
+    cancel = console.cancel_on_signals()
+    entry = capturing.capture(model, effort, inherit_auth=bool(inherit_auth), cancel=cancel)
+    if as_json:
+        output.emit(entry)
+    else:
+        show(f'Admitted {model}: footer "{entry["footer"]}", transcript "{entry["transcript"]}".')
     return 0

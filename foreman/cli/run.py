@@ -1,10 +1,11 @@
-"""`run`."""
+"""`run`, and the commands that go on with a job or save its options."""
 
 from typing import Any
 
 import click
 
 from foreman.cli import options
+from foreman.text import say, show
 
 
 @click.command()
@@ -13,30 +14,93 @@ from foreman.cli import options
     "--brief", type=options.FILE, help="Take the task from a file; its REPORT: line sets --report."
 )
 @options.pane_work
+@options.placing
 @click.option("--round", metavar="ROUND", help="The role's round, if not its default.")
 @options.rounds
 @click.option(
     "--report", type=options.FILE, help="A new file for the report. Default: in the state folder."
 )
-@click.option(
-    "--grace",
-    metavar="TIME",
-    help="How long to wait on tasks that outlast the reply. Default: 30s.",
-)
-@click.option(
-    "--pane", type=click.Choice(["pty", "herdr"]), help="Default: herdr inside Herdr, else pty."
-)
+@click.option("--after", metavar="NAME", multiple=True, help="Start from this job's changes too.")
 @options.dispatching
+@options.flag("--handover", help="With --resume: go on in a new conversation, as on another model.")
+@options.flag("--rebase", help="With --resume: first move the job's change onto the current tip.")
 @options.as_json
-def run(task: tuple[str, ...], as_json: bool, **chosen: Any) -> int:
-    """Run one proven assignment, and print its report.
+def run(task: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) -> int:
+    """Run one task, prove its delivery, check it, and print its report.
 
     TASK is the text. A - alone, or as the last word, stands for stdin.
     """
-    from foreman.cli import console, output
-    from foreman.work import dispatch
+    from foreman import piped
+    from foreman.assignment import Assignment
+    from foreman.cli import console, progress
+    from foreman.work import api
 
-    text = options.task_from(task, has_brief=bool(chosen["brief"]))
-    progress, cancel = output.progress_printer(quiet=as_json), console.cancel_on_signals()
-    result = dispatch.run(text, progress=progress, cancel=cancel, **options.given(chosen))
-    return output.report_result(result, as_json, chosen["detach"])
+    optional = any(chosen[name] for name in ("brief", "handover", "rebase"))
+    asked = Assignment(task=options.task_from(task, optional=optional), **options.given(chosen))
+    if chosen["brief"] != "/dev/stdin" and piped.data_waits():
+        say("note: stdin has data, which `run` leaves alone; a final - adds it to the task")
+    if dry_run:
+        from foreman.cli.output import report_dry_run
+
+        return report_dry_run(api.dry_run("run", asked), as_json)
+    result = api.run(asked, progress=progress.printer(as_json), cancel=console.cancel_on_signals())
+    from foreman.cli.output import report_result
+
+    return report_result(result, as_json, chosen["detach"])
+
+
+@click.command()
+@click.argument("name")
+@click.argument("text", nargs=-1)
+@options.as_json
+def steer(name: str, text: tuple[str, ...], as_json: bool) -> int:
+    """Stop a job's running turn, and send it a new instruction.
+
+    It returns once agy has accepted TEXT. The job keeps its conversation, grants and checks.
+    """
+    from foreman.cli import console, output, progress
+    from foreman.work import steering
+
+    instruction, listener = options.task_from(text) or "", progress.printer(quiet=True)
+    result = steering.steer(
+        name, instruction, progress=listener, cancel=console.cancel_on_signals()
+    )
+    return output.report_result(result, as_json, detached=True)
+
+
+@click.command()
+@click.argument("name")
+@options.as_json
+def approve(name: str, as_json: bool) -> int:
+    """Continue a blocked job with the narrow grant that it asked for."""
+    from foreman.cli import console, output, progress
+    from foreman.work import steering
+
+    listener = progress.printer(quiet=True)
+    result = steering.approve(name, progress=listener, cancel=console.cancel_on_signals())
+    return output.report_result(result, as_json, detached=True)
+
+
+@click.command()
+@options.pane_work
+@options.notify
+@options.flag("--clear", help="Forget what was saved.")
+@options.as_json
+def project(clear: bool, as_json: bool, **chosen: Any) -> int:
+    """Save, show or clear this repository's defaults for `run` and `batch`.
+
+    Flags outrank them, except that --allow and --protect add to them.
+    """
+    from foreman import paths, projects
+    from foreman.cli import output
+
+    defaults = projects.project(clear=clear, **options.given(chosen))
+    root = projects.root_of(paths.absolute())
+    if as_json:
+        output.emit({"project": root, "defaults": defaults})
+    elif defaults:
+        say(f"The defaults for {root}, in {projects.store_path()}:")
+        show(projects.as_flags(defaults))
+    else:
+        say(f"{root} has no defaults.")
+    return 0

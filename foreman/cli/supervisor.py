@@ -1,65 +1,47 @@
-"""The detached process. It reads one job from stdin, and reports on stdout while anyone listens."""
+"""The detached process. It reads one errand from stdin, and reports while anyone listens."""
 
-import json
 import os
+import pickle
 import sys
 import threading
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
 from foreman.cli.console import cancel_on_signals
-from foreman.files import Lock
-from foreman.work.assignment import Assignment, Controls, Event
+from foreman.errors import ForemanError, as_fault
+from foreman.events import Controls
+from foreman.waiting import CancelToken
+from foreman.work.detach import Errand, Started, report
 
-
-def _report(**message: Any) -> None:
-    with suppress(OSError):
-        os.write(1, json.dumps(message).encode() + b"\n")
-
-
-def _pass_on(event: Event) -> None:
-    _report(**event._asdict())
+# Finished work settles well within this time; after it, the caller hears "still running".
+_ADOPTION_SECONDS = 0.5
 
 
 def main() -> None:
-    job = json.load(sys.stdin.buffer)
+    errand: Errand = pickle.load(sys.stdin.buffer)
     if os.fork():  # the caller reaps this half at once, and the other is nobody's child
         os._exit(0)
-    controls = Controls(_pass_on, cancel_on_signals())
     try:
-        {"run": _assignment, "ask": _assignment, "adopt": _adopt, "batch": _batch}[job["job"]](
-            job, controls
-        )
+        _carry_out(errand, cancel_on_signals())
     except Exception as trouble:
-        from foreman.work.custody import as_fault
-
-        _report(error=as_fault(trouble).args)
+        fault = as_fault(trouble)
+        report(ForemanError(fault.code, fault.detail, fault.next_step))
     os._exit(0)
 
 
-def _assignment(job: dict[str, Any], controls: Controls) -> None:
-    from foreman.work import dispatch, headless
+def _carry_out(errand: Errand, cancel: CancelToken) -> None:
+    if errand.kind == "adopt":
+        from foreman.work.recover import adopt
 
-    supervise = dispatch.supervise if job["job"] == "run" else headless.supervise
-    _report(id=supervise(Assignment(**job.pop("options")), controls).id)
+        threading.Timer(_ADOPTION_SECONDS, report, [Started(os.getpid())]).start()
+        adopt(errand.id, Controls(cancel=cancel))
+    elif errand.kind == "batch":
+        from foreman.work.batch.api import take_up
 
+        queued = take_up(errand.id)
+        report(Started(os.getpid()))
+        for _result in queued.results(lambda line, event: None, cancel):
+            pass
+    else:
+        from foreman.work.dispatch import supervise
 
-def _adopt(job: dict[str, Any], controls: Controls) -> None:
-    from foreman.work.recover import adopt
-
-    # Finished work settles well within this time; after it, the caller hears "still running".
-    threading.Timer(0.5, _report).start()
-    adopt(job["id"], Controls(cancel=controls.cancel))
-
-
-def _batch(job: dict[str, Any], controls: Controls) -> None:
-    from foreman.work.batch import Batch
-    from foreman.work.batch_file import Line
-
-    lines = [Line(number, Assignment(**options)) for number, options in job["lines"]]
-    path = Path(job["results"])
-    with path.open("w", encoding="utf-8", buffering=1) as results, Lock(path, wait=True):
-        _report(pid=os.getpid())
-        for result in Batch(lines, controls.cancel, lambda *_: None, **job["settings"]).results():
-            results.write(json.dumps(result.to_json()) + "\n")
+        assert errand.assignment
+        report(supervise(errand.kind, errand.assignment, Controls(report, cancel)))

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from foreman import files, paths
 from foreman.errors import usage_error
+from foreman.hosts.packages import LAUNCHER
 from foreman.hosts.shims import SHIMS
-from foreman.work.detach import own_command
+from foreman.version import VERSION
+from foreman.work.detach import ROOT, own_command
 
 _BLOCK = "agy-foreman"
 _SIGNATURE = "# A drop-in command from `agy-foreman install shims`; --undo removes it."
@@ -46,8 +48,17 @@ class Placed(NamedTuple):
     note: str = ""
 
 
-def _script(name: str) -> str:
-    command = shlex.join([*own_command(), "shim", name])
+def lasting_command() -> list[str]:
+    """Give a command for this release that still works after a host has moved its package."""
+    if not os.path.exists(os.path.join(ROOT, LAUNCHER)):
+        return own_command()
+    copy = paths.data_dir() / "runtime" / VERSION
+    shutil.copytree(Path(ROOT, "foreman"), copy / "foreman", dirs_exist_ok=True)
+    return own_command(str(copy))
+
+
+def _script(name: str, start: Sequence[str]) -> str:
+    command = shlex.join([*start, "shim", name])
     return f'#!/bin/sh\n{_SIGNATURE}\nexec {command} "$@"\n'
 
 
@@ -63,17 +74,19 @@ def shims(names: Sequence[str], folder: Path, *, undo: bool = False) -> list[Pla
         raise usage_error(
             f"There is no drop-in for {', '.join(unknown)}.", f"Choose from {', '.join(SHIMS)}."
         )
-    return [_place(folder / name, undo) for name in names or SHIMS]
+    start = None if undo else lasting_command()
+    return [_place(folder / name, start) for name in names or SHIMS]
 
 
-def _place(path: Path, undo: bool) -> Placed:
+def _place(path: Path, start: Sequence[str] | None) -> Placed:
+    """Write a drop-in that runs `start`, or with None remove it."""
     exists = os.path.lexists(path)
     if exists and not _is_ours(path):
         return Placed(str(path), "kept", "it is another program's file; move it away, or use --dir")
-    if undo:
+    if start is None:
         path.unlink(missing_ok=True)
         return Placed(str(path), "removed" if exists else "absent")
-    files.replace(path, _script(path.name), mode=0o755)
+    files.replace(path, _script(path.name, start), mode=0o755)
     first = shutil.which(path.name)
     if first is None:
         return Placed(str(path), "installed", f"add {path.parent} to PATH")

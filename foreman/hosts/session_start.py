@@ -30,6 +30,11 @@ A foreman gave you this assignment, and nobody is watching as you work.
 - End your reply, and any later one, with a blank line and then the request's `REPORT:` line,
   exactly as given: not indented, quoted, fenced or in a list.
 """
+UNDER_HOLD = """\
+# The foreman has a hold open
+
+Your assignment is paused. Start no new work and change no file until the foreman resumes it.
+"""
 MAX_INPUT_BYTES = 65536
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _FIRST_CONVERSATION = rf"(?m)^[IWEF]\d{{4}} [^\]\n]*\] Created conversation ({_UUID})"
@@ -78,21 +83,31 @@ def _is_ours(state: str, conversation: str, prompt: str) -> bool:
     return False
 
 
-def _is_enrolled(state: str, conversation: str, prompt: str, transcript: str) -> bool:
+def _supervision(state: str) -> dict[str, Any]:
+    """Read the host's record of its workers, which lies beside its state file's real path."""
     host = os.environ.get("FOREMAN_CONTEXT_STATE") or os.path.join(state, "foreman", "state.json")
-    sidecars = [f"{base}.supervision.json" for base in (host, os.path.splitext(host)[0])]
-    for sidecar in _objects(sidecars):
-        for member in filter(lambda member: member.get("active"), sidecar.get("members", [])):
-            enrolled = member["assignment"]
-            session = enrolled.get("native_session")
-            if (session.get("value") if isinstance(session, dict) else session) == conversation:
-                return True
-            # Herdr has no id before the first prompt, so the host enrolls the pane without one.
-            in_its_pane = enrolled.get("pane_id", "") == os.environ.get("HERDR_PANE_ID")
-            if not session and in_its_pane and prompt.startswith(_HOST_REQUEST):
-                opening = _read(transcript, 200)  # a subagent's opens with a system message
-                return not opening or "USER_EXPLICIT" in opening
-    return False
+    return next(_objects([f"{os.path.realpath(os.path.expanduser(host))}.supervision.json"]), {})
+
+
+def _is_member(member: dict[str, Any], conversation: str, prompt: str, transcript: str) -> bool:
+    # The host never rewrites an enrollment: what it learns later is appended, and the last wins.
+    known: dict[str, Any] = {}
+    for facts in [member["assignment"], *(member.get("refinements") or ())]:
+        known.update((key, value) for key, value in facts.items() if value)
+    pane, here = known.get("pane_id"), os.environ.get("HERDR_PANE_ID")
+    if not member.get("active") or (pane and here and pane != here):
+        return False
+    if session := known.get("native_session"):
+        return bool(conversation == (session["value"] if isinstance(session, dict) else session))
+    # Herdr has no id before the first prompt, so the host enrolls the pane without one.
+    if not (here and pane and prompt.startswith(_HOST_REQUEST)):
+        return False
+    opening = _read(transcript, 200)  # a subagent's opens with a system message
+    return not opening or "USER_EXPLICIT" in opening
+
+
+def _injection(text: str) -> dict[str, Any]:
+    return {"injectSteps": [{"systemMessage": {"systemMessage": text}}]}
 
 
 def answer(data: bytes) -> dict[str, Any] | None:
@@ -104,11 +119,15 @@ def answer(data: bytes) -> dict[str, Any] | None:
     state = os.environ.get("XDG_STATE_HOME", "")
     state = state if os.path.isabs(state) else os.path.expanduser("~/.local/state")
     prompt = payload.get("lastUserInput") or ""
-    if _is_ours(state, conversation, prompt) or _is_enrolled(
-        state, conversation, prompt, transcript
+    if _is_ours(state, conversation, prompt):
+        return _injection(PROTOCOL)
+    host = _supervision(state)
+    if not any(
+        _is_member(one, conversation, prompt, transcript) for one in host.get("members", [])
     ):
-        return {"injectSteps": [{"systemMessage": {"systemMessage": PROTOCOL}}]}
-    return None
+        return None
+    is_held = any(hold.get("resumed_at") is None for hold in host.get("holds") or ())
+    return _injection(UNDER_HOLD if is_held else PROTOCOL)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """What a worker needs from a terminal."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from foreman.agy.processes import Process
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.screen import Screen
 from foreman.errors import ForemanError
+from foreman.marks import Leftovers
+
+if TYPE_CHECKING:
+    from foreman.processes import Process
 
 
 class PaneSpec(NamedTuple):
@@ -15,12 +18,13 @@ class PaneSpec(NamedTuple):
     cwd: str
     role: str
     model: str
+    inherit_auth: bool = False
 
 
 class Identity(NamedTuple):
     """`process` is None until agy runs. `session` is None for a pane that names no conversation."""
 
-    process: Process | None
+    process: "Process | None"
     session: str | None = None
 
 
@@ -46,8 +50,11 @@ class Pane(Protocol):
     def show(self, state: str) -> None:
         """Tell anyone watching how the work stands."""
 
-    def close(self, conversation: str | None = None) -> bool:
-        """End the pane and its processes. False if that has to be tried again later."""
+    def survey(self) -> None:
+        """Note agy's descendants while it works, so that none is lost and closing is quick."""
+
+    def close(self, conversation: str | None = None) -> Leftovers | None:
+        """End the pane and its processes. None if that has to be tried again later."""
 
 
 def bracketed(text: str) -> str:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from foreman import paths, tiers
-from foreman.agy import environment, processes
+from foreman import processes, tiers
 from foreman.antigravity_native.log import is_uuid
 from foreman.antigravity_native.screen import Screen, only_spinner_moved, read_screen
 from foreman.errors import ForemanError
-from foreman.panes import herdr_socket, saved
+from foreman.marks import Leftovers
+from foreman.panes import herdr_shell, herdr_socket, saved
 from foreman.panes.base import Identity, PaneSpec, bracketed, exited
 from foreman.panes.herdr_socket import SESSION, Refused
 from foreman.waiting import looks, ready
@@ -39,6 +39,7 @@ class HerdrPane:
         self.gone: ForemanError | None = None
         self._socket, self._pane_id, self._terminal_id = socket, pane_id, terminal_id
         self._launch_id, self._name, self._model = launch_id, name, model
+        self._tree = processes.Tree(launch_id)
         self._info: dict[str, Any] = {}
         self._shown = Screen((), finished=False)
         self._changed_at = time.monotonic()
@@ -67,7 +68,7 @@ class HerdrPane:
             socket,
             "tab.create",
             cwd=spec.cwd,
-            env=_variables(spec),
+            env=herdr_shell.prepare(spec),
             label=name,
             focus=False,
             **where,
@@ -89,7 +90,8 @@ class HerdrPane:
             try:
                 self._call("agent.start", name=self._name, kind="agy", args=arguments)
             except Refused as error:
-                if error.reason != "agent_pane_busy":  # the shell is still reading its rc files
+                # The shell is still reading its rc files, or an earlier start still has the name.
+                if error.reason not in ("agent_pane_busy", "agent_name_taken"):
                     raise
             else:
                 self._starting_until = time.monotonic() + _START_SECONDS
@@ -221,18 +223,19 @@ class HerdrPane:
                 tokens=tokens,
             )
 
-    def close(self, conversation: str | None = None) -> bool:
-        spared: set[int] = set()
+    def survey(self) -> None:
+        self._tree.members()
+
+    def close(self, conversation: str | None = None) -> Leftovers | None:
         try:
             spared = self._close_pane(conversation)
-            reached = True
         except ForemanError:
-            reached = False
-        processes.Tree(self._launch_id).end(spare=spared)
-        return reached
+            self._tree.end()
+            return None
+        return self._tree.end(spare=spared)
 
     def _close_pane(self, conversation: str | None) -> set[int]:
-        """Gives the processes of a person who has taken the pane over."""
+        """Close the pane; gives the processes of a person who has taken the pane over."""
         try:
             self._locate()
         except ForemanError as error:
@@ -253,7 +256,7 @@ class HerdrPane:
                 leader = None  # still the shell's start-up, or an alias of agy that we started
             if leader:
                 return processes.family(shell)
-        processes.Tree(self._launch_id).end(spare=[shell or 0])
+        self._tree.end(spare=[shell or 0])
         with suppress(Refused):
             self._call("pane.close")
         return set()
@@ -264,17 +267,3 @@ class HerdrPane:
             tab = herdr_socket.call(self._socket, "tab.get", tab_id=info["tab_id"])["tab"]
             if tab["label"] == self._name and self._session(info) == conversation:
                 herdr_socket.call(self._socket, "pane.close", pane_id=info["pane_id"])
-
-
-def _variables(spec: PaneSpec) -> dict[str, str]:
-    """The base is the server's environment, and nothing in it can be unset, only emptied."""
-    binary, folder = spec.argv[0], os.path.dirname(spec.argv[0])
-    if os.path.basename(binary) != "agy":  # Herdr always types `agy`
-        folder = str(paths.state_folder("launches", spec.launch_id, "bin"))
-        os.symlink(binary, os.path.join(folder, "agy"))
-    return {
-        **dict.fromkeys((*environment.AUTH_OVERRIDES, environment.HIDES_ACCOUNT), ""),
-        **environment.additions(spec.launch_id),
-        "PATH": os.pathsep.join([folder, *os.get_exec_path()]),
-        "XDG_STATE_HOME": str(paths.state_home()),
-    }

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from foreman.panes.base import Pane, PaneSpec
 
-KINDS = ("pty", "herdr")
+PaneKind = Literal["pty", "herdr"]
 
 
-def default_kind() -> str:
+def default_kind() -> PaneKind:
     return "herdr" if os.environ.get("HERDR_ENV") == "1" else "pty"
 
 

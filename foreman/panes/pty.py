@@ -1,20 +1,29 @@
 """A pane on a pty of our own. It ends with this process."""
 
+from __future__ import annotations
+
 import math
 import os
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from ptyprocess import PtyProcess, PtyProcessError
+import pexpect
 
-from foreman.agy import environment, processes
+from foreman.agy import environment
 from foreman.antigravity_native.screen import Screen, only_spinner_moved
 from foreman.errors import ForemanError
+from foreman.marks import Leftovers
 from foreman.panes.base import Identity, PaneSpec, bracketed, exited
+from foreman.spawning import orphan_adopter
 from foreman.waiting import ready
+
+if TYPE_CHECKING:
+    from foreman.panes.terminal import Terminal
+    from foreman.processes import Tree
 
 # Wide, so that neither the footer nor the turn separator is ever squeezed.
 COLUMNS, ROWS = 200, 60
@@ -27,30 +36,49 @@ class PtyPane:
 
     def __init__(self, spec: PaneSpec) -> None:
         self.gone: ForemanError | None = None
-        variables = environment.for_child(spec.launch_id) | {"TERM": "xterm-256color"}
+        variables = environment.for_child(spec.launch_id, inherit_auth=spec.inherit_auth)
+        variables["TERM"] = "xterm-256color"
         try:
             with _one_fork:
-                self._child = PtyProcess.spawn(
-                    list(spec.argv), spec.cwd, variables, echo=False, dimensions=(ROWS, COLUMNS)
+                self._child = pexpect.spawn(
+                    spec.argv[0],
+                    spec.argv[1:],
+                    cwd=spec.cwd,
+                    env=variables,
+                    echo=False,
+                    dimensions=(ROWS, COLUMNS),
+                    preexec_fn=orphan_adopter(),
                 )
-                os.set_inheritable(self._child.fd, False)
-        except OSError as error:
+                os.set_inheritable(self._child.child_fd, False)
+        except BlockingIOError:
+            raise
+        except (OSError, pexpect.ExceptionPexpect) as error:
             raise ForemanError("agy_failed", f"Can't start agy on a pty: {error}.") from None
-        self._child.delayafterclose = 0
-        self._descriptor: int = self._child.fd
+        self._process = self._child.ptyproc  # type: ignore[attr-defined]
+        self._process.delayafterclose = 0
+        self._pid: int = self._process.pid
+        self._descriptor = self._child.child_fd
         os.set_blocking(self._descriptor, False)
         self._launch_id = spec.launch_id
         self._ended_at = math.inf
         self._hung_up = False
+        self._shown = Screen((), finished=False)
 
-        from foreman.panes.terminal import Terminal  # loads while agy starts
+    @cached_property
+    def _terminal(self) -> Terminal:
+        from foreman.panes.terminal import Terminal  # pyte loads while agy starts
 
-        self._terminal = Terminal(COLUMNS, ROWS)
-        self._shown = self._terminal.screen()
+        return Terminal(COLUMNS, ROWS)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        from foreman.processes import Tree
+
+        return Tree(self._launch_id, self._pid)
 
     @property
     def record(self) -> dict[str, Any]:
-        return {"kind": "pty", "pid": self._child.pid}
+        return {"kind": "pty", "pid": self._pid}
 
     def screen(self) -> Screen:
         alive = self._child.isalive()
@@ -98,7 +126,7 @@ class PtyPane:
         self._write(b"\r")
 
     def _write(self, data: bytes) -> None:
-        """Reads while it writes: a child that echoes would otherwise block us both."""
+        """Write while reading. pexpect's own send deadlocks on a child that echoes."""
         deadline = time.monotonic() + _WRITE_SECONDS
         while data and not self._hung_up and (left := deadline - time.monotonic()) > 0:
             try:
@@ -110,14 +138,19 @@ class PtyPane:
                 self._hung_up = True
 
     def identity(self) -> Identity:
-        return Identity(processes.describe(self._child.pid))
+        from foreman.processes import describe
+
+        return Identity(describe(self._pid))
 
     def show(self, state: str) -> None:
-        """Nobody watches a pty."""
+        """Do nothing, since nobody watches a pty."""
 
-    def close(self, conversation: str | None = None) -> bool:
-        tree = processes.Tree(self._launch_id, self._child.pid, self._ended_at)
-        tree.end(hang_up=self._child.fileobj.close)
-        with suppress(PtyProcessError):
+    def survey(self) -> None:
+        self._tree.members()
+
+    def close(self, conversation: str | None = None) -> Leftovers:
+        self._tree.last_seen(self._ended_at)
+        leftovers = self._tree.end(hang_up=self._process.fileobj.close)
+        with suppress(pexpect.ExceptionPexpect):
             self._child.close()
-        return True
+        return leftovers

@@ -37,6 +37,8 @@ _ONE_NUMBER = {
 _TWO_NUMBERS = {"H": "cursor_position", "f": "cursor_position", "r": "set_margins"}
 _NO_NUMBER = {"s": "save_cursor", "u": "restore_cursor"}
 _CONTROLS = {code: pyte.Stream.basic[code] for code in "\b\t\n\v\f\r"}
+_STATUS_REPORT = "\x1b]7501;"
+_STRING_KEPT = 64
 _ALTERNATE_SCREEN = {47, 1047, 1049}
 _CURSOR_VISIBLE, _AUTOWRAP, _SYNCHRONISED = 25, 7, 2026
 
@@ -117,6 +119,13 @@ class _Grid(pyte.Screen):
 _STUB = Char("")
 
 
+def _shortened(open_string: str) -> str:
+    """Keep only the start of an unfinished string. It is never shown, and may be endless."""
+    if open_string.endswith("\x1b"):
+        return open_string[:-1][:_STRING_KEPT] + "\x1b"
+    return open_string[:_STRING_KEPT]
+
+
 class Terminal:
     def __init__(self, columns: int, rows: int) -> None:
         self._grid = _Grid(columns, rows)
@@ -126,6 +135,7 @@ class Terminal:
         self._main_buffer: dict[int, StaticDefaultDict[int, Char]] | None = None
         self._cursor_visible = True
         self._synchronising = False
+        self._reported = ""
 
     def feed(self, data: bytes) -> None:
         text, self._pending = self._pending + self._decoder.decode(data), ""
@@ -144,8 +154,10 @@ class Terminal:
                     getattr(self._grid, action)()
             elif kind == "open":
                 self._pending = token[0]
-            elif kind == "open_string":  # its payload is never shown, so it is not kept
-                self._pending = token[0][:2] + "\x1b" * token[0].endswith("\x1b")
+            elif kind == "open_string":
+                self._pending = _shortened(token[0])
+            elif token[0].startswith(_STATUS_REPORT):
+                self._reported = token[0][len(_STATUS_REPORT) : _STRING_KEPT].rstrip("\x07\x1b\\")
 
     def _control_sequence(self, private: str, digits: str, final: str) -> None:
         numbers = [int(part) if part.isdigit() else 0 for part in digits.split(";")]
@@ -185,4 +197,5 @@ class Terminal:
                 self._rows[y] = self._grid.row_text(y)
         self._grid.dirty.clear()
         # agy hides the cursor while it repaints.
-        return Screen(tuple(self._rows), self._cursor_visible and not self._synchronising)
+        finished = self._cursor_visible and not self._synchronising
+        return Screen(tuple(self._rows), finished, self._reported)

@@ -43,7 +43,8 @@ class Sandbox:
             "XDG_CONFIG_HOME": str(self.home / ".config"),
             "XDG_STATE_HOME": str(self.home / ".local" / "state"),
             "AGY_BIN": str(self.agy),
-            "HERDR_ENV": "",
+            "AGY_FOREMAN_SANDBOX": "on",  # the simulated host's, whatever this machine has
+            **dict.fromkeys(("HERDR_ENV", "SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY"), ""),
             "SIMULATED_AGY_ROOT": str(self.root),
         }
 
@@ -91,6 +92,15 @@ class Sandbox:
     @property
     def prompts(self) -> list[str]:
         return [event["text"] for event in self._events("prompt")]
+
+    @property
+    def tool_calls(self) -> list[dict[str, Any]]:
+        """Each call's `action` and `target`, and the `verdict`: allow, sandbox, ask or deny."""
+        return self._events("tool")
+
+    @property
+    def spent_credits(self) -> bool:
+        return bool(self._events("credits"))
 
     @property
     def moments(self) -> list[dict[str, Any]]:

@@ -1,1 +1,1 @@
-"""Assignments, from reservation to proof."""
+"""Doing work: from options to a settled result."""

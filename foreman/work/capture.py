@@ -1,51 +1,83 @@
-"""Admitting a (model, effort) pair by launching it. Nothing is typed, so no quota is spent."""
+"""Launching agy up to a proven pane, and no further. Nothing is typed, so no quota is spent."""
 
 import os
 import shutil
+import time
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 from foreman import tiers
 from foreman.agy import labels
 from foreman.agy.binary import Agy, unlisted
-from foreman.agy.settings import Settings
-from foreman.antigravity_native.catalog import SETTINGS_FLAG, dotted
-from foreman.antigravity_native.labels import Labels, footer_spellings
+from foreman.agy.labels import Capture
+from foreman.agy.machine import Machine
+from foreman.agy.settings import read_saved
+from foreman.antigravity_native.labels import footer_spellings
+from foreman.antigravity_native.screen import GLYPH
+from foreman.assignment import Assignment, new_id
+from foreman.capacity.profile import load_profile
 from foreman.errors import ForemanError
-from foreman.waiting import CancelToken
-from foreman.work.assignment import Assignment, new_id
-from foreman.work.launch import Launch
-from foreman.work.order import Order
-from foreman.work.session import Session
-from foreman.work.supervision import prove_pane
+from foreman.ledger.records import Job
+from foreman.waiting import CancelToken, Limit
+from foreman.work.interactive.pane import WorkerPane
+from foreman.work.plan import FOLDER_IN_PROJECT, Intent, LaunchPlan, Model
+from foreman.work.resolve.launch import plan_launch
+
+
+def try_launch(plan: LaunchPlan, cancel: CancelToken) -> LaunchPlan:
+    """Prove a pane and close it; gives the plan at the level that agy granted."""
+    pane = WorkerPane()
+    try:
+        pane.open(plan)
+        pane.prove(time.monotonic() + plan.intent.timeout, cancel)
+    finally:
+        pane.close()
+        shutil.rmtree(plan.folder, ignore_errors=True)
+        if plan.files.parent.name == FOLDER_IN_PROJECT:
+            shutil.rmtree(plan.files, ignore_errors=True)
+    assert pane.plan
+    return pane.plan
 
 
 def capture(
-    model: str, effort: str | None = None, *, cancel: CancelToken | None = None
-) -> dict[str, str]:
-    """Store the pair's footer and catalog labels if they agree; gives what was stored."""
-    tier, agy = tiers.parse_tier(model, effort), Agy.find()
-    if tier.slug not in (models := agy.models(fresh=True)):
+    model: str,
+    effort: str | None = None,
+    *,
+    inherit_auth: bool = False,
+    cancel: CancelToken | None = None,
+) -> Capture:
+    """Admit a model: launch it, and store its labels if its footer agrees with the catalog.
+
+    Args:
+        model: The model's id.
+        effort: Its effort, if the id has none.
+        inherit_auth: Keep the API-key and project variables.
+        cancel: Stops the launch.
+    """
+    tier, cancel = tiers.parse_tier(model, effort), cancel or CancelToken()
+    machine = Machine(Limit(cancel=cancel), inherit_auth=inherit_auth)
+    agy, models = machine.agy(), machine.models()
+    if tier.slug not in models and tier.slug not in (models := machine.models(fresh=True)):
         raise unlisted(tier.slug, models)
+    wanted = Model(tier, models[tier.slug], footer_spellings(models[tier.slug]), admitted=False)
     with TemporaryDirectory(prefix="agy-foreman-") as scratch:
-        cwd = os.path.realpath(scratch if agy.version >= SETTINGS_FLAG else _trusted_folder(agy))
-        order = Order(Assignment(trust=True, pane="pty"), tier, cwd)
-        launch = Launch(new_id())
-        try:
-            session = Session.start(launch, order, agy)
-            footers = footer_spellings(models[tier.slug])
-            prove_pane(session, footers, order.timeout, cancel or CancelToken(), follow_up=False)
-        finally:
-            launch.close()
-            shutil.rmtree(launch.folder, ignore_errors=True)
-    if warning := session.reading.fallback:
-        raise ForemanError("model_substituted", f'agy warned: "{warning}"')
-    captured = Labels(session.reading.label or "", models[tier.slug])
-    return labels.admit(tier, captured, dotted(agy.version))
+        cwd = os.path.realpath(scratch if agy.has("settings flag") else _trusted_folder(agy))
+        options = Assignment(trust=True, pane="pty", inherit_auth=inherit_auth)
+        id, glyph = new_id(), _configured_glyph()
+        intent = Intent(id, "run", options, options, Job(id, id), cwd, tier, glyph=glyph)
+        try_launch(plan_launch(intent, machine, wanted), cancel)
+    return labels.captures()[tier.slug]
+
+
+def _configured_glyph() -> str:
+    with suppress(ForemanError):  # `init` captures before it replaces a config that is unusable
+        return load_profile().kind_for("build").glyph
+    return GLYPH
 
 
 def _trusted_folder(agy: Agy) -> str:
-    """An agy that can't trust a scratch folder for one launch starts in one it trusts already."""
-    folder = next(filter(os.path.isdir, Settings().trusted), "")
+    """Find where an agy that can't trust a scratch folder for one launch may start."""
+    folder = next(filter(os.path.isdir, read_saved().trusted), "")
     if not folder:
-        agy.require(SETTINGS_FLAG, "Trusting a scratch folder", "trust any folder in agy first")
+        agy.require("settings flag", "Trusting a scratch folder", "trust any folder in agy first")
     return folder

@@ -1,74 +1,158 @@
-"""`run`: one assignment, supervised here or by a process of its own."""
+"""From an assignment to its result: supervised here, or by a process of its own."""
 
-from typing import Any
+from __future__ import annotations
 
-from foreman import tiers
-from foreman.ledger import Ledger
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from foreman.agy.machine import Machine
+from foreman.assignment import Assignment, Command
+from foreman.errors import EXIT_USAGE, ForemanError
+from foreman.events import Controls, Event
 from foreman.panes import kinds
-from foreman.waiting import CancelToken
-from foreman.work.assignment import Assignment, Controls, Event, Progress
-from foreman.work.custody import NameTaken, same_work
-from foreman.work.result import Result
+from foreman.waiting import Limit
+from foreman.work.plan import Intent, LaunchPlan
+from foreman.work.resolve.history import History, read_history, same_work
+from foreman.work.resolve.intent import intent_of
+from foreman.work.resolve.launch import plan_launch
+
+if TYPE_CHECKING:
+    from foreman.ledger.records import Record
+    from foreman.ledger.store import Ledger
+    from foreman.result import Result
+    from foreman.work.driver import Driver
+
+# Imports below are late because a question's agy starts first, and the rest loads while it does.
 
 
-def run(
-    task: str | Assignment | None = None,
-    *,
-    progress: Progress | None = None,
-    cancel: CancelToken | None = None,
-    **options: Any,
-) -> Result:
-    """Run one task in a pane and prove its delivery. Options are those of `Assignment`.
-
-    Wrong options, config or state raise ForemanError; every other outcome is a Result.
-    """
-    assignment = Assignment.of(task, options)
-    return dispatch(assignment.checked("run").with_task(), Controls(progress, cancel))
-
-
-def dispatch(assignment: Assignment, controls: Controls) -> Result:
-    if assignment.role:
-        tiers.base_role(assignment.role)
+def dispatch(command: Command, asked: Assignment, controls: Controls) -> Result:
+    """Carry out an assignment that has been checked and has its task."""
     # Where a person can answer, the supervisor must outlast a caller that returns "blocked".
-    if assignment.detach or kinds.outlives_us(assignment.pane or kinds.default_kind()):
-        from foreman.work import detach
+    in_attended_pane = command == "run" and kinds.outlives_us(asked.pane or kinds.default_kind())
+    if asked.detach or in_attended_pane:
+        return _hand_over(command, asked, controls)
+    return supervise(command, asked, controls)
 
-        return detach.hand_over("run", assignment, controls)
-    return supervise(assignment, controls)
 
-
-def supervise(assignment: Assignment, controls: Controls) -> Result:
-    from foreman.work.order import resolve
-    from foreman.work.worker import Worker
+def supervise(command: Command, asked: Assignment, controls: Controls) -> Result:
+    """Carry it out on this thread."""
+    if command == "ask" and not (asked.name or asked.resume):
+        return _ask_afresh(intent_of(command, asked, History()), controls)
+    from foreman.ledger.store import Ledger, NameTaken
+    from foreman.work.follow import settle_orphans
 
     with Ledger() as ledger:
+        settle_orphans(ledger)
         try:
-            if earlier := repeated(assignment, "run", ledger, controls):
-                return earlier
-            return Worker(controls).carry_out(resolve(assignment, ledger), assignment, ledger)
+            if asked.name and (holder := ledger.turns.holding_name(asked.name)):
+                raise NameTaken(holder)
+            intent = resolve_intent(command, asked, ledger)
+            return _carry_out(intent, _planned(intent, controls), None, ledger, controls)
         except NameTaken as taken:
-            return collect(taken.record.id, assignment, controls)
+            return _collect(same_work(taken.holder, asked, command), asked, controls)
 
 
-def repeated(
-    assignment: Assignment, kind: str, ledger: Ledger, controls: Controls
-) -> Result | None:
-    """The result of the same named dispatch, if it was made before."""
-    if not assignment.name:
-        return None
-    from foreman.work.recover import settle_orphans
+def resolve_intent(
+    command: Command, asked: Assignment, ledger: Ledger, *, remember: bool = True
+) -> Intent:
+    intent = intent_of(command, asked, read_history(asked, command, ledger), remember=remember)
+    if not asked.handover:
+        return intent
+    from foreman.work.resolve.follow_up import with_handover
 
-    settle_orphans(ledger)
-    existing = ledger.named(assignment.name)
-    return (
-        collect(same_work(existing, assignment, kind).id, assignment, controls)
-        if existing
-        else None
-    )
+    return intent._replace(options=with_handover(intent.options, intent.job, ledger))
 
 
-def collect(id: str, assignment: Assignment, controls: Controls) -> Result:
+def _planned(intent: Intent, controls: Controls) -> LaunchPlan | ForemanError:
+    """Give the plan, or a refusal that is not the caller's error and so gets a row."""
+    try:
+        plan = plan_launch(intent, Machine(Limit(cancel=controls.cancel).within(intent.timeout)))
+    except ForemanError as error:
+        if error.exit_status == EXIT_USAGE:
+            raise
+        return error
+    plan.request  # noqa: B018 (raises if agy would alter it)
+    return plan
+
+
+def _ask_afresh(intent: Intent, controls: Controls) -> Result:
+    from foreman.work.headless.start import PrintMode
+
+    planned = _planned(intent, controls)
+    started = PrintMode(planned) if isinstance(planned, LaunchPlan) else None
+    try:
+        from foreman.ledger.store import Ledger
+        from foreman.work.headless.driver import HeadlessDriver
+
+        with Ledger() as ledger:
+            return _carry_out(intent, planned, HeadlessDriver(started), ledger, controls)
+    except BaseException:
+        if started:
+            started.close()
+        raise
+
+
+def _carry_out(
+    intent: Intent,
+    planned: LaunchPlan | ForemanError,
+    driver: Driver | None,
+    ledger: Ledger,
+    controls: Controls,
+) -> Result:
+    from foreman.work import lifecycle
+
+    if isinstance(planned, ForemanError):
+        return lifecycle.refuse(intent, planned, ledger, controls)
+    return lifecycle.carry_out(planned, driver or _driver_for(intent.command), ledger, controls)
+
+
+def _driver_for(command: Command) -> Driver:
+    if command == "ask":
+        from foreman.work.headless.driver import HeadlessDriver
+
+        return HeadlessDriver()
+    from foreman.work.interactive.driver import InteractiveDriver
+
+    return InteractiveDriver()
+
+
+def _collect(holder: Record, asked: Assignment, controls: Controls) -> Result:
+    """Give the result of the same named dispatch, which was made before."""
+    controls.tell(holder.id, "repeated", f"this name was dispatched before, as {holder.id}")
+    return _awaited(holder.id, asked, controls)
+
+
+def _awaited(id: str, asked: Assignment, controls: Controls) -> Result:
     from foreman.work import follow
 
-    controls.progress(Event(id, "repeated", f"this name was dispatched before, as {id}"))
-    return follow.status(id) if assignment.detach else follow.wait(id, cancel=controls.cancel)[0]
+    return follow.status(id) if asked.detach else follow.wait(id, cancel=controls.cancel)[0]
+
+
+def _hand_over(command: Command, asked: Assignment, controls: Controls) -> Result:
+    """Return once the request is accepted if `detach` is set, and otherwise with the result."""
+    from foreman.result import Result
+    from foreman.work import detach, follow
+
+    id, ours = None, True
+    try:
+        for message in detach.spawn(
+            detach.Errand(command, replace(asked, detach=True)), controls.cancel
+        ):
+            if isinstance(message, Result) and not message.pending:
+                return message
+            if isinstance(message, Event):
+                id, ours = id or message.id, ours and message.stage != "repeated"
+                controls.tell(*message)
+                if message.stage == "waiting" or (message.stage == "accepted" and asked.detach):
+                    break
+            if id and controls.cancel.cancelled:
+                break
+    except KeyboardInterrupt:
+        if id and ours:
+            follow.cancel(id)
+        raise
+    if id is None:
+        raise ForemanError("never_sent", "The supervisor died before it reserved the turn.")
+    if ours and controls.cancel.cancelled:
+        return follow.cancel(id)
+    return _awaited(id, asked, controls)

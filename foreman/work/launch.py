@@ -1,18 +1,22 @@
 """One start of agy: its folder, its locks, and the marker by which a survivor is found."""
 
+from __future__ import annotations
+
 import json
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from foreman import files, paths
 from foreman.errors import ForemanError
+from foreman.marks import Leftovers
 from foreman.panes import kinds
+from foreman.work import leases
 
 if TYPE_CHECKING:
     from foreman.panes.base import Pane
+    from foreman.work.plan import LaunchPlan
 
 
 def live_launches() -> list[str]:
@@ -21,19 +25,21 @@ def live_launches() -> list[str]:
     return []
 
 
-def hold_conversation(conversation: str) -> files.Lock | None:
-    path = paths.state_folder("conversations") / conversation
-    path.touch(0o600)
-    return files.Lock.attempt(path)
+def make_files_folder(plan: LaunchPlan) -> None:
+    """Make the folder for briefs and reports. Inside a project, it hides itself from git."""
+    if paths.is_within(plan.files, plan.folder):
+        paths.state_folder("launches", plan.launch_id, "files")
+        return
+    plan.files.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (plan.files.parent / ".gitignore").write_text("*\n")
 
 
 class Launch:
-    """agy is granted `files` alone: the log and the ledger stay out of the worker's reach."""
+    """agy is granted none of its folder but `files`: the log and the settings stay out of reach."""
 
     def __init__(self, id: str, *, wait: bool = False) -> None:
         self.id = id
-        self.files = Path(os.path.realpath(paths.state_folder("launches", id, "files")))
-        self.folder = self.files.parent
+        self.folder = paths.state_folder("launches", id)
         self.log = self.folder / "agy.log"
         self.pane: Pane | None = None
         self.conversation: str | None = None
@@ -42,8 +48,22 @@ class Launch:
         self._marker = paths.state_folder("live") / id
 
     @classmethod
-    def abandoned(cls, id: str, *, wait: bool = False) -> "Launch | None":
-        """The launch of a dead owner, with its pane if that survived."""
+    def prepared(cls, plan: LaunchPlan) -> Launch:
+        """Write what agy reads as it starts, and take the conversation that it will resume."""
+        launch = cls(plan.launch_id, wait=True)
+        try:
+            launch._write_start_files(plan)
+            if conversation := plan.intent.conversation:
+                launch._resume(conversation)
+            launch.mark()
+        except BaseException:
+            launch.release()
+            raise
+        return launch
+
+    @classmethod
+    def abandoned(cls, id: str, *, wait: bool = False) -> Launch | None:
+        """Take the launch of a dead owner, with its pane if that survived."""
         try:
             launch = cls(id, wait=wait)
         except BlockingIOError:
@@ -54,52 +74,64 @@ class Launch:
             launch.conversation, launch.session = marker["conversation"], marker["session"]
         return launch
 
-    def mark(self, active: Mapping[str, Any] | None = None) -> None:
-        """Recovery and the SessionStart hook read this. `active` describes a request in flight."""
+    def _write_start_files(self, plan: LaunchPlan) -> None:
+        self.log.unlink(missing_ok=True)  # an earlier start's lines must not speak for this one
+        if paths.is_within(plan.cwd, paths.state_path("scratch")):
+            paths.state_folder("scratch", os.path.basename(plan.cwd))
+        # A file, not inline JSON: the user's rules stay out of process listings.
+        for name, content in (("settings", plan.access.overrides), ("schema", plan.intent.schema)):
+            if content:
+                files.replace(self.folder / f"{name}.json", json.dumps(content), durable=False)
+        if plan.access.level != "own-settings":  # a rule's folder must exist to be mounted
+            make_files_folder(plan)
+        for given, folder in plan.added.items():
+            os.makedirs(folder, exist_ok=True)
+            if not os.path.lexists(given):
+                make_files_folder(plan)
+                os.symlink(folder, given)
+
+    def mark(self, request: str | None = None) -> None:
+        """Write the marker, which recovery and the hook read. `request` is one in flight."""
         marker = {
             "owner": os.getpid(),
             "pane": self.pane.record if self.pane else {},
             "session": self.session,
             "log": str(self.log),
             "conversation": self.conversation,
-            "active": active,
+            "active": {"request": request} if request else None,
         }
         files.replace(self._marker, json.dumps(marker), durable=False)
-
-    def write_settings(self, settings: Mapping[str, Any]) -> str | None:
-        """A file, not inline JSON: the user's rules stay out of process listings."""
-        if not settings:
-            return None
-        files.replace(self.folder / "settings.json", json.dumps(settings), durable=False)
-        return str(self.folder / "settings.json")
 
     def hold(self, conversation: str) -> bool:
         """Keep other workers out of the conversation until this launch ends."""
         self.conversation = conversation
-        lock = hold_conversation(conversation)
-        self._locks += [lock] if lock else []
+        if lock := leases.lock_named("conversations", conversation):
+            self._locks.append(lock)
         return lock is not None
 
-    def resume(self, conversation: str) -> None:
+    def _resume(self, conversation: str) -> None:
         from foreman.agy.transcripts import is_open_in_agy
 
         if not self.hold(conversation) or is_open_in_agy(conversation):
             raise ForemanError("conversation_busy", f"Another worker holds {conversation}.")
 
-    def close(self, *, processes_ended: bool = False) -> None:
-        """The marker stays if the pane could not be reached, so that `recover` tries again."""
+    def close(self, ended: Leftovers | None = None) -> Leftovers:
+        """End its processes, unless the caller has `ended` them.
+
+        The marker stays if the pane could not be reached, so that `recover` tries again.
+        """
         try:
             if self.pane:
-                processes_ended = self.pane.close(self.conversation)
-            elif not processes_ended:
+                ended = self.pane.close(self.conversation)
+            elif ended is None:
                 from foreman.agy.calls import end_abandoned
 
-                end_abandoned(self.folder, self.session, self._last_sign_of_life())
-                processes_ended = True
-            if processes_ended:
+                ended = end_abandoned(self.folder, self.session, self._last_sign_of_life())
+            if ended is not None:
                 self._marker.unlink(missing_ok=True)
         finally:
             self.release()
+        return ended or Leftovers()
 
     def _last_sign_of_life(self) -> float:
         signs = filter(Path.exists, (self._marker, self.log))

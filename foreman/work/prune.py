@@ -1,46 +1,113 @@
 """Forgetting old, settled work."""
 
+import os
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from foreman import durations, paths
+from foreman.changes import landing
+from foreman.errors import ForemanError
 from foreman.files import Lock
-from foreman.ledger import Ledger
-from foreman.work import worktree
-from foreman.work.custody import folder_of
+from foreman.ledger.records import Job, Record
+from foreman.ledger.store import Ledger
+from foreman.values import Duration
+from foreman.work import batch_status, leases
 from foreman.work.launch import live_launches
+from foreman.work.plan import FOLDER_IN_PROJECT
 
 
-def prune(older_than: float | str = "30d") -> list[str]:
-    """Remove settled records with their briefs, logs and default reports; gives their ids.
+def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
+    """Remove settled jobs with their briefs, logs and default reports; gives their turns' ids.
 
-    A record stays for as long as its worktree holds changes or is in use.
+    A job stays for as long as its worktree holds anything or is in use, or its batch is unfinished.
+
+    Args:
+        older_than: How long a job must have been left alone.
+        dry_run: Only say which would be removed.
     """
     moment = time.time() - durations.seconds(older_than)
+    removed: list[str] = []
     with Ledger() as ledger:
-        old = ledger.settled_before(moment)
-        old_ids = {record.id for record in old}
-        in_use = {record.cwd for record in ledger.listing() if record.id not in old_ids}
-        removed = []
-        for record in old:
-            tree = record.evidence.get("worktree")
-            if not tree or record.cwd in in_use or worktree.remove_if_unchanged(tree):
-                ledger.delete(record.id)
-                shutil.rmtree(folder_of(record.id), ignore_errors=True)
-                removed.append(record.id)
-        folders = list((paths.state_dir() / "launches").glob("*"))
-        needed = {*live_launches(), *ledger.launches_in_use(), *(r.id for r in ledger.unsettled())}
-        for folder in folders:
-            if folder.name not in needed and (lock := Lock.attempt(folder)):
-                with lock:
-                    shutil.rmtree(folder, ignore_errors=True)
-        for scratch in (paths.state_dir() / "scratch").glob("*"):
-            with suppress(OSError):  # one that holds files stays
-                if scratch.stat().st_mtime < moment and str(scratch.resolve()) not in in_use:
-                    scratch.rmdir()
-        for results in (paths.state_dir() / "batches").glob("*.jsonl"):
-            if results.stat().st_mtime < moment and (lock := Lock.attempt(results)):
-                with lock:
-                    results.unlink()
+        for job, turns in _removable(ledger, moment):
+            removed += [turn.id for turn in turns]
+            if not dry_run:
+                _remove(job, turns, ledger)
+        if not dry_run:
+            _remove_unclaimed_files(ledger, moment)
     return removed
+
+
+def _removable(ledger: Ledger, moment: float) -> Iterator[tuple[Job, list[Record]]]:
+    old = {job.id: job for job in ledger.jobs.unchanged_since(moment)}
+    unfinished = ledger.jobs.queued_counts()
+    worktrees = paths.state_path("worktrees")
+    # By worktree, the other jobs that were dispatched in it.
+    guests: dict[str, set[str]] = {}
+    for job in ledger.jobs.newest(str(worktrees)):
+        if job.id not in old or not ledger.standing(job).settled:
+            guests.setdefault(Path(job.folder).relative_to(worktrees).parts[0], set()).add(job.id)
+    for job in old.values():
+        batch = ledger.batches.called(job.batch) if job.batch else None
+        if batch and (batch.id in unfinished or batch_status.is_running(batch)):
+            continue
+        if not (lock := leases.lock_named("jobs", job.id)):
+            continue
+        with lock:
+            turns = ledger.turns.of_job(job.id)
+            if not all(turn.settled for turn in turns):
+                continue
+            workspace = None if job.fate else job.workspace
+            if not (workspace and (workspace.id in guests or landing.holds_work(workspace))):
+                yield job, turns
+
+
+def _remove(job: Job, turns: list[Record], ledger: Ledger) -> None:
+    if job.workspace:
+        with suppress(ForemanError):
+            landing.remove(job.workspace)
+    with ledger.transaction():
+        ledger.turns.delete_job(job.id)
+        ledger.jobs.delete(job.id)
+    (paths.state_dir() / "jobs" / job.id).unlink(missing_ok=True)
+    for turn in turns:
+        shutil.rmtree(leases.turn_folder(turn.id), ignore_errors=True)
+        if turn.conversation:
+            _remove_if_free(paths.state_dir() / "conversations" / turn.conversation)
+        if (launch := turn.launch.get("id")) and launch not in live_launches():
+            _remove_if_free(paths.state_dir() / "launches" / launch)
+            shutil.rmtree(Path(turn.cwd, FOLDER_IN_PROJECT, launch), ignore_errors=True)
+
+
+def _remove_if_free(path: Path) -> None:
+    with suppress(OSError), Lock(path):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _last_change(path: Path) -> float:
+    return max(os.lstat(one).st_mtime for one in (path, *path.rglob("*")))
+
+
+def _remove_unclaimed_files(ledger: Ledger, moment: float) -> None:
+    """Remove what no row names. Its own age decides, since the ledger may have been moved aside."""
+    state = paths.state_dir()
+    for batch in ledger.batches.without_lines():
+        if not batch_status.is_running(batch):
+            ledger.batches.delete(batch.id)
+    claimed = {*live_launches(), *ledger.turns.launch_ids()}
+    launches = [path for path in state.glob("launches/*") if path.name not in claimed]
+    results = [path for path in state.glob("batches/*") if not ledger.batches.called(path.name)]
+    for path in (*launches, *results):
+        with suppress(OSError):
+            if _last_change(path) < moment:
+                _remove_if_free(path)
+    in_use = {turn.cwd for turn in ledger.turns.unsettled()}
+    for scratch in state.glob("scratch/*"):
+        with suppress(OSError):  # one that holds files stays
+            if scratch.stat().st_mtime < moment and str(scratch.resolve()) not in in_use:
+                scratch.rmdir()

@@ -1,17 +1,23 @@
 """`agy-delegate`, as in yuting0624/antigravity-for-claude-code."""
 
+from __future__ import annotations
+
 import json
 import os
+import re
 import shlex
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from foreman import files
+from foreman.assignment import Assignment
 from foreman.errors import ForemanError
-from foreman.hosts.shims import Signals
-from foreman.hosts.shims.translator import Flag, Grammar, number
+from foreman.hosts.shims import Signals, exits, plugin_options
+from foreman.hosts.shims.plugin_options import setting
+from foreman.hosts.shims.translator import Flag, Grammar
 from foreman.text import one_line, say, show
-from foreman.work import headless, question
-from foreman.work.assignment import Assignment
+from foreman.work import api, questions
+
+if TYPE_CHECKING:
+    from foreman.result import Result
 
 GRAMMAR = Grammar(
     "agy-delegate [options] <prompt words... | - | -- words...>",
@@ -30,96 +36,80 @@ GRAMMAR = Grammar(
     },
     words_end_flags=True,
 )
-# By our exit status: the original's exit status and signal.
-_FAILED = (2, "AGY_FAILED")
-EXITS = {
-    0: (0, ""),
-    3: (3, ""),
-    10: (10, "QUOTA_EXHAUSTED"),
-    11: (11, "AUTH_REQUIRED"),
-    12: (12, "TIMEOUT"),
-    13: (13, "AGY_MISSING"),
-    14: (14, "MODEL_UNAVAILABLE"),
-    15: (15, "PERMISSION_DENIED"),
-    130: (130, ""),
-}
+_LONGEST_DIGEST = 8000
+_ASKS_FOR_EDITS = re.compile(
+    r"(?i)\b(?:implement|scaffold|refactor|migrate"
+    r"|(?:write|create|edit|modify) (?:\w+ ){0,2}files?)\b"
+)
 
 
-def _setting(name: str, default: str = "") -> str:
-    return os.environ.get(f"CLAUDE_PLUGIN_OPTION_{name}") or default
+def latest_question_here() -> str:
+    from foreman.ledger.store import Ledger  # a new question's agy starts before this loads
+
+    with Ledger() as ledger:
+        if record := ledger.turns.latest_sent("ask", os.path.realpath(os.curdir)):
+            return record.id
+    raise ForemanError("not_found", "Nothing was asked from this folder.", "Name a conversation.")
 
 
-def apply_plugin_options() -> None:
-    for tier in question.TIERS:
-        variable = question.remap_variable(tier)
-        if model := _setting(variable.removeprefix("AGY_FOREMAN_")):
-            os.environ[variable] = model
-    if log := _setting("USAGE_LOG"):
-        os.environ["AGY_USAGE_LOG"] = os.environ.get("AGY_USAGE_LOG") or log
-
-
-def _assignment(options: dict[str, Any], words: list[str]) -> Assignment:
-    apply_plugin_options()
+def _assignment(options: dict[str, Any], task: str) -> Assignment:
     if options.pop("continue", False):
-        options["resume"] = _latest_here()
-    if not options.keys() & {"model", "tier", "resume"}:
-        options |= {
-            "model": _setting("DEFAULT_MODEL") or None,
-            "tier": _setting("DEFAULT_TIER") or None,
-        }
+        options["resume"] = latest_question_here()
+    model, tier = options.pop("model", None), options.pop("tier", None)
+    if model or tier or "resume" not in options:
+        options |= plugin_options.model_choice(model, tier)
     if options.get("mode") == "plan":  # plan mode rewrites the request; what it is for is kept
         options |= {"mode": None, "yolo": False, "read_only": True}
-    options.setdefault("timeout", _setting("TIMEOUT", "5m"))
-    task = files.read_stdin() if words == ["-"] else " ".join(words)
+    options.setdefault("timeout", setting("TIMEOUT", "5m"))
     return Assignment(task=task, force=True, **options)
 
 
-def _latest_here() -> str:
-    from foreman.ledger import Ledger
-
-    with Ledger() as ledger:
-        if record := ledger.latest_sent("ask", os.getcwd()):
-            return record.id
-    raise ForemanError(
-        "not_found", "Nothing was delegated from this folder.", "Use --conversation."
-    )
-
-
 def main(arguments: list[str], signals: Signals) -> int:
-    options, words = GRAMMAR.translate(arguments)
-    if options.pop("help", False):
+    line = GRAMMAR.translate(arguments)
+    if line.options.pop("help", False):
         return GRAMMAR.show_help()
-    dry_run, asked = options.pop("dry_run", False), _assignment(options, words)
-    if dry_run:
-        show(shlex.join(headless.dry_run(asked)["argv"]))
+    is_dry_run = line.options.pop("dry_run", False)
+    asked = _assignment(line.options, line.prompt())
+    if not (questions.edits(asked) or asked.resume) and _ASKS_FOR_EDITS.search(asked.task or ""):
+        advice = "no file can change without --mode accept-edits or --yolo"
+        say(f"agy-delegate: note: this looks like a write task; {advice}")
+    if is_dry_run:
+        show(shlex.join(api.dry_run("ask", asked)["argv"]))
         return 0
-    longest = number(_setting("DIGEST_WARN_CHARS", "8000"), "DIGEST_WARN_CHARS")
-    result = headless.ask(asked, cancel=signals())
-    from foreman.work.usage_log import log_line, usage_line
-
+    result = api.ask(asked, cancel=signals())
     if result.response:
         show(result.response)
-    if 0 < longest < len(result.response or ""):
-        say(f"agy-delegate: note: {len(result.response or '')} characters; try --digest")
-    if result.sent and _setting("STRUCTURED_OUTPUT").lower() not in (
-        "off",
-        "false",
-        "0",
-        "no",
-        "disabled",
-    ):
+        _note_a_dump(result.response)
+    return conclude("agy-delegate", result)
+
+
+def _note_a_dump(reply: str) -> None:
+    given = setting("DIGEST_WARN_CHARS")
+    longest = int(given) if given.isdecimal() else _LONGEST_DIGEST
+    if 0 < longest < len(reply):
+        say(f"agy-delegate: note: {len(reply)} characters looks like a raw dump; try --digest")
+
+
+def conclude(command: str, result: Result) -> int:
+    """Print and log the usage and signal lines; gives the original's exit status."""
+    from foreman.history.usage_log import log_line, usage_line
+
+    log = None if os.environ.get("AGY_USAGE_LOG") else setting("USAGE_LOG")
+    if result.sent and plugin_options.is_on("STRUCTURED_OUTPUT"):
         say(usage_line(result))
-    status, signal = EXITS.get(result.exit_status, _FAILED)
+        if log:  # the library has written to the variable's log
+            log_line(usage_line(result), log)
+    status, signal = exits.DELEGATE.of(result.exit_status)
     if status:
-        say(f"agy-delegate: {result.message}")
+        say(f"{command}: {result.message}")
     if signal:
         facts = {
             "status": signal,
             "reason": one_line(result.message),
-            "model": result.model.requested,
+            "model": result.model.requested or "",
+            "retry": "--continue" if result.code == "quota_exhausted" else "",
         }
-        facts["retry"] = "--continue" if status == 10 else ""
-        line = f"AGY_SIGNAL {json.dumps(facts, separators=(',', ':'))}"
-        say(line)
-        log_line(line)
+        text = f"AGY_SIGNAL {json.dumps(facts, separators=(',', ':'))}"
+        say(text)
+        log_line(text, log)
     return status

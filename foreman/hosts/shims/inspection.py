@@ -3,13 +3,22 @@
 import os
 import time
 from pathlib import Path
+from typing import get_args
 
+from foreman import files
+from foreman.admin.doctor import Finding
+from foreman.admin.doctor import doctor as examine
 from foreman.agy import transcripts
+from foreman.agy.machine import Machine
+from foreman.assignment import AskTier, Assignment
 from foreman.errors import ForemanError, usage_error
-from foreman.hosts.shims import Signals
+from foreman.history import trace as tracing
+from foreman.hosts.shims import Signals, plugin_options
 from foreman.hosts.shims.translator import Flag, Grammar, number
 from foreman.text import say, show
-from foreman.work import trace as tracing
+from foreman.work.resolve.history import History
+from foreman.work.resolve.intent import intent_of
+from foreman.work.resolve.models import choose_model
 
 _GRAMMAR = Grammar(
     "agy-trace <id|path> | --last | --audit <id|path|--last> | --raw <id|path> | --list [N]",
@@ -32,54 +41,46 @@ def _transcripts() -> dict[str, Path]:
 
 
 def trace(arguments: list[str], signals: Signals) -> int:
-    options, words = _GRAMMAR.translate(arguments)
+    options, words, _ = _GRAMMAR.translate(arguments)
     if "help" in options:
         return _GRAMMAR.show_help()
     known = _transcripts()
     if "list" in options:
-        for id, path in list(known.items())[: int(number(words[0], "N")) if words else 10]:
+        for id, path in list(known.items())[: number(words[0], "N") if words else 10]:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(path.stat().st_mtime))
             show(f"{when}  {id}  {sum(1 for _ in transcripts.steps_in(path))} steps")
         return 0
-    if len(words) + ("last" in options) != 1:
+    if len(words) != (0 if "last" in options else 1):
         raise usage_error(f"usage: {_GRAMMAR.usage}")
     wanted = words[0] if words else next(iter(known), "(no conversation)")
-    path = known.get(wanted, Path(wanted))
-    try:
-        found = tracing.audit(path) if "audit" in options else {"steps": tracing.steps(path)}
-    except ForemanError as error:
-        say(f"agy-trace: not found. {error.detail}")
+    if not (path := known.get(wanted, Path(wanted))).is_file():
+        say(f"agy-trace: no transcript was found for {wanted}")
         return 2
-    show(
-        path.read_bytes().decode(errors="replace")
-        if "raw" in options
-        else tracing.describe(path, found)
-    )
+    if "raw" in options:
+        show(files.read_leniently(path))
+    elif "audit" in options:
+        show(tracing.describe_audit(tracing.audit(path)))
+    else:
+        show(tracing.describe_trace(tracing.trace(path)))
     return 0
 
 
 def doctor(arguments: list[str], signals: Signals) -> int:
-    """Headless use needs no profile or trust, so those findings give way to the three tiers."""
-    from foreman.admin.doctor import Finding
-    from foreman.admin.doctor import doctor as examine
-    from foreman.agy.binary import Agy
-    from foreman.hosts.shims.delegate import apply_plugin_options
-    from foreman.work import question
-    from foreman.work.assignment import Assignment
-
-    apply_plugin_options()
-    findings = [
-        one for one in examine() if one.topic not in ("profile", "trust", "herdr", "settings")
-    ]
+    """Headless use needs no profile or pane, so those findings give way to the three tiers."""
+    if arguments:
+        raise usage_error(f"This drop-in has no option {arguments[0]}.", "Run it without any.")
+    findings = examine(cancel=signals(), panes=False)
     failed = any(finding.exit_status for finding in findings)
-    for tier in () if failed else question.TIERS:
-        try:
-            findings.append(
-                Finding("ok", tier, question.choose_model(Assignment(tier=tier), Agy.find())[1])
-            )
-        except ForemanError as error:
-            findings.append(
-                Finding("warn", tier, "the account does not list its model", error.next_step)
-            )
+    if not failed:
+        findings += map(_tier_finding, get_args(AskTier))
     show("\n".join(map(str, findings)))
-    return int(failed)
+    return 1 if failed else 0
+
+
+def _tier_finding(tier: AskTier) -> Finding:
+    asked = Assignment(task="-", **plugin_options.model_choice(None, tier))
+    try:
+        model = choose_model(intent_of("ask", asked, History()), Machine())
+    except ForemanError as error:
+        return Finding("warn", tier, error.detail, error.next_step)
+    return Finding("ok", tier, model.label)

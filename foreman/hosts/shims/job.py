@@ -9,16 +9,16 @@ from pathlib import Path
 
 from foreman import files
 from foreman.errors import usage_error
-from foreman.hosts.shims import Signals, delegate
+from foreman.hosts.shims import Signals, delegate, exits
 from foreman.text import one_line, say, show
 from foreman.waiting import looks
-from foreman.work.detach import own_command
+from foreman.work.detach import OWN_MARK, own_command
 
 _USAGE = "agy-job start <agy-delegate arguments> | list | status ID | result ID | cancel ID"
 # The shell keeps the job's lock as its stdin, so a held lock proves that `pid` is still the job.
 _RUNNER = 'job=$1; shift; trap : TERM; "$@" <"$job/in" >"$job/out" 2>"$job/err"; echo $? >"$job/rc"'
 _LABELS = {0: "ok", 1: "usage", 2: "agy failed", 3: "empty reply", 130: "cancelled"}
-_LABELS |= {status: name for status, name in delegate.EXITS.values() if name}
+_LABELS |= {status: name for status, name in exits.DELEGATE.by_our_status.values() if name}
 
 
 def _store() -> Path:
@@ -68,27 +68,31 @@ class _Job:
 
 
 def _start(arguments: list[str]) -> int:
-    words = delegate.GRAMMAR.translate(arguments)[1]
-    if not words:
+    line = delegate.GRAMMAR.translate(arguments)
+    if not (line.words or line.reads_stdin):
         raise usage_error("start needs a prompt.")
-    piped = files.read_stdin() if words == ["-"] else ""
+    if other := os.environ.get("AGY_DELEGATE"):
+        return start([other, *arguments], line.prompt())
+    flags = [word for word in arguments[: len(arguments) - len(line.words)] if word != "--"]
+    return start([*own_command(), "shim", "agy-delegate", *flags, "-"], line.prompt())
+
+
+def start(runner: list[str], prompt: str) -> int:
+    """Run a command as a job, and print its id. The prompt goes to its stdin, out of `ps`."""
     folder = (
         _store() / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{int.from_bytes(os.urandom(2))}"
     )
     folder.mkdir(mode=0o700, parents=True)
     meta = {"id": folder.name, "cwd": os.getcwd(), "started": time.strftime("%Y-%m-%dT%H:%M:%S%z")}
-    meta["task"] = one_line(piped or " ".join(words))
+    meta["task"] = one_line(prompt)
     files.replace(folder / "meta", "".join(f"{key}={value}\n" for key, value in meta.items()))
-    files.replace(folder / "in", piped or " ".join(words))
-    if other := os.environ.get("AGY_DELEGATE"):
-        runner = [other, *arguments]
-    else:  # the prompt stays out of the process listing
-        runner = [*own_command(), "shim", "agy-delegate", *arguments[: -len(words)], "-"]
+    files.replace(folder / "in", prompt)
     shell = subprocess.Popen(
         ["sh", "-c", _RUNNER, "agy-job", folder, *runner],
         stdin=files.Lock(folder / "meta", wait=True).fileno(),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
+        env=os.environ | OWN_MARK,
         start_new_session=True,
     )
     files.replace(folder / "pid", f"{shell.pid}\n")
@@ -104,10 +108,13 @@ def _list() -> int:
 
 
 def _status(job: _Job) -> int:
-    show(job.read("meta") + f"state={job.state}" + ("" if job.running else f" ({job.ending})"))
+    show(f"job:    {job.folder.name}")
+    for fact in job.read("meta").splitlines():
+        show(f"  {fact}")
+    show("  state=running" if job.running else f"  state={job.state} ({job.ending})")
     for line in job.read("err").split("\n"):
         if line.startswith("AGY_SIGNAL "):
-            show(line.replace("AGY_SIGNAL ", "signal=", 1))
+            show(line.replace("AGY_SIGNAL ", "  signal=", 1))
     return 0
 
 
@@ -146,7 +153,7 @@ def main(arguments: list[str], signals: Signals) -> int:
             return {"status": _status, "result": _result, "cancel": _cancel}[verb](
                 _Job.find(prefix)
             )
-        case ["-h" | "--help"]:
+        case [] | ["-h" | "--help" | "help"]:
             show(f"usage: {_USAGE}")
             return 0
     raise usage_error(f"usage: {_USAGE}")

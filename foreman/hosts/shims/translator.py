@@ -1,6 +1,7 @@
 """Reads a wrapper's command line by its table of flags."""
 
 import sys
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,62 +12,82 @@ from foreman.waiting import ready
 
 
 class Flag(NamedTuple):
-    """`value` names what the flag takes: nothing if empty, a list if it ends in `...`."""
+    """`value` names what the flag takes: nothing if empty, a list if it ends in `...`.
+
+    A value in brackets may be left out.
+    """
 
     option: str
     value: str = ""
+
+
+class CommandLine(NamedTuple):
+    options: dict[str, Any]
+    words: list[str]
+    reads_stdin: bool  # it had a lone -
+
+    def prompt(self) -> str:
+        parts = [" ".join(self.words), files.read_stdin() if self.reads_stdin else ""]
+        return "\n\n".join(filter(None, parts))
 
 
 class Grammar(NamedTuple):
     usage: str
     flags: Mapping[str, Flag]  # by their spellings, space-separated
     words_end_flags: bool = False
-    drops_unknown: bool = False
 
-    def translate(self, arguments: list[str]) -> tuple[dict[str, Any], list[str]]:
-        """The options and the remaining words."""
-        known = {name: flag for names, flag in self.flags.items() for name in names.split()}
-        known |= {"-h": Flag("help"), "--help": Flag("help")}
+    def translate(self, arguments: list[str]) -> CommandLine:
+        """Read the arguments. A flag that the table lacks is refused by name."""
         options: dict[str, Any] = {}
-        words, rest = [], arguments[::-1]
-        while rest:
-            token = rest.pop()
-            name, equals, attached = (
-                token.partition("=") if token.startswith("--") else (token, "", "")
-            )
-            if token == "--" or token == "-" or not token.startswith("-"):
-                words += [token] * (token != "--")
-                if token == "--" or self.words_end_flags:
-                    return options, words + rest[::-1]
-            elif name not in known:
-                if not self.drops_unknown:
-                    raise usage_error(f"Unknown option {name}.", "See --help.")
-            elif not (flag := known[name]).value:
-                options[flag.option] = True
-            elif flag.value.startswith("[") and not equals and (not rest or rest[-1] in known):
-                continue
-            elif not (equals or rest):
-                raise usage_error(f"{name} needs a {flag.value}.")
-            elif flag.value.endswith("..."):
-                options.setdefault(flag.option, []).append(attached if equals else rest.pop())
+        words: list[str] = []
+        rest, reads_stdin = deque(arguments), False
+        while rest and (token := rest.popleft()) != "--":
+            if token == "-":
+                reads_stdin = True
+            elif token.startswith("-"):
+                self._take(token, rest, options)
             else:
-                options[flag.option] = attached if equals else rest.pop()
-        return options, words
+                words.append(token)
+                if self.words_end_flags:
+                    break
+        return CommandLine(options, [*words, *rest], reads_stdin)
+
+    def _flag_called(self, name: str) -> Flag:
+        for names, flag in {**self.flags, "-h --help": Flag("help")}.items():
+            if name in names.split():
+                return flag
+        raise usage_error(f"This drop-in has no option {name}.", "See --help.")
+
+    def _take(self, token: str, rest: deque[str], options: dict[str, Any]) -> None:
+        name, equals, value = token.partition("=")
+        flag = self._flag_called(name)
+        if not flag.value:
+            if equals:
+                raise usage_error(f"{name} takes no value.")
+            options[flag.option] = True
+            return
+        is_left_out = flag.value.startswith("[") and (not rest or _is_flag(rest[0]))
+        if not (equals or is_left_out):
+            if not rest:
+                raise usage_error(f"{name} needs a value: {flag.value}.")
+            value = rest.popleft()
+        if flag.value.endswith("..."):
+            options.setdefault(flag.option, []).append(value)
+        else:
+            options[flag.option] = value
 
     def show_help(self) -> int:
-        rows = (
-            f"  {', '.join(names.split())} {flag.value}".rstrip()
-            for names, flag in self.flags.items()
-        )
-        show(
-            "\n".join(
-                [f"usage: {self.usage}", "A drop-in from agy-foreman: each reply is proven.", *rows]
-            )
-        )
+        show(f"usage: {self.usage}\nA drop-in from agy-foreman: each reply is proven.")
+        for names, flag in self.flags.items():
+            show(f"  {', '.join(names.split())} {flag.value}".rstrip())
         return 0
 
 
-def number(text: str | float, what: str) -> float:
+def _is_flag(word: str) -> bool:
+    return word.startswith("-") and word.lstrip("-")[:1].isalpha() and " " not in word
+
+
+def number(text: str | float, what: str) -> int:
     if not str(text).isdecimal() or len(str(text)) > 9:
         raise usage_error(f"{what} must be a whole number, not {text!r}.")
     return int(text)

@@ -65,7 +65,7 @@ def shortened(row: dict[str, Any]) -> dict[str, Any]:
 
 
 class Conversation:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, resuming: bool = True) -> None:
         self.options = options
         self.scenario = options.scenario
         self.id = ""
@@ -76,18 +76,23 @@ class Conversation:
         self._recorded_label = "None"
         self._resumed = False
         self.warning = ""
-        if wanted := options.given.get("--conversation"):
+        if resuming and (wanted := options.given.get("--conversation")):
             self._resume(wanted)
 
     def _path(self, name: str, conversation: str = "") -> str:
         return f"{self.scenario.data}/brain/{conversation or self.id}/.system_generated/logs/{name}"
 
     def log(self, message: str) -> None:
-        if "quiet_log" not in self.scenario.faults and (
-            path := self.options.given.get("--log-file")
-        ):
-            stamp = time.strftime("%m%d %H:%M:%S")
-            append(path, f"I{stamp}.000000 {os.getpid():7} server.go:1269] {message}\n")
+        self.options.log(message)
+
+    def subagent(self, model: str) -> Conversation:
+        """A conversation of its own, which opens with a message in place of a request."""
+        child = Conversation(self.options, resuming=False)
+        child.id, child.model = fresh_id(), model
+        os.makedirs(child._path(""))
+        self.log(f"Created conversation {child.id}")
+        child.message(self.id, "Help with a part of the task.")
+        return child
 
     def _resume(self, wanted: str) -> None:
         if "forgets" in self.scenario.faults or not os.path.exists(
@@ -181,7 +186,12 @@ class Conversation:
         append(self._path("transcript.jsonl"), '{"step_index":\n')
 
     def _run_hooks(self, event: str, prompt: str) -> None:
-        folder = os.path.expanduser("~/.gemini/config")
+        """Those of a workspace folder run too, whether or not it is trusted."""
+        own = [os.path.join(folder, ".agents") for folder in self.options.folders]
+        for folder in (os.path.expanduser("~/.gemini/config"), *own):
+            self._run_hooks_in(folder, event, prompt)
+
+    def _run_hooks_in(self, folder: str, event: str, prompt: str) -> None:
         for block in load(f"{folder}/hooks.json").values():
             for hook in block.get(event, []) if block.get("enabled", True) else []:
                 import subprocess

@@ -24,11 +24,13 @@ def main(fields: dict[str, object], records: str) -> None:
         cwd=os.getcwd(),
         settings=options.overrides,
         environment={
-            k: v for k, v in os.environ.items() if k.startswith(("AGY", "G", "HERDR", "TMUX"))
+            k: v
+            for k, v in os.environ.items()
+            if k.startswith(("AGY", "CLOUD", "G", "HERDR", "TMUX"))
         },
     )
     given = options.given
-    if os.isatty(0) and not given.keys() & {"-p", "--version", "--help", "models"}:
+    if options.interactive and not given.keys() & {"--version", "--help", "models"}:
         from .tui import Tui
 
         Tui(options).run()

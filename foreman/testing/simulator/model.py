@@ -1,7 +1,7 @@
 """The simulated model's turn, as events that the TUI and print mode both play.
 
-("think", seconds)  ("say", text)  ("tool", line)  ("ask", action, target) -> granted?
-("task", description, seconds)  ("error", text)  ("exit", status)
+("think", seconds)  ("say", text)  ("tool", name, target)  ("ask", tool, target) -> granted?
+("task", description, seconds)  ("card", call)  ("review",)  ("error", text)  ("exit", status)
 """
 
 from __future__ import annotations
@@ -11,7 +11,8 @@ import re
 import sys
 import time
 
-from .conversation import Conversation, fresh_id
+from .conversation import Conversation
+from .tools import Declined, Tools
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,8 +41,15 @@ _MARKERS = {
 }
 
 
-class Denied(Exception):
-    pass
+FILTERED = (
+    "This request was blocked by Gemini's filters. They can occasionally trigger by mistake on "
+    "safe coding, security, or biology-related queries. Please try rephrasing your prompt."
+)
+EDITED_FILE = "simulated-edit.txt"
+_ASKS_FOR_AN_EDIT = r"(?i)\W*(?:fix|add|implement|document|refactor)\b"
+_DIRECTIVE = r"\[sim:(\w+)=?([^\]]*)\]"
+# The few sentences that the model understands.
+_INSTRUCTION = r"Run `([^`]+)`|Write `([^`]+)` to `([^`]+)`|Reply with the word (\w+)"
 
 
 class ModelTurn:
@@ -49,7 +57,10 @@ class ModelTurn:
         self._talk = conversation
         self._scenario = conversation.scenario
         self._prompt = prompt
-        self._directives = dict(re.findall(r"\[sim:(\w+)=?([^\]]*)\]", prompt))
+        self._task = prompt
+        self._tools = Tools(conversation)
+        self._findings: list[str] = []
+        self._directives = dict(re.findall(_DIRECTIVE, prompt))
         self.faults = self._scenario.faults | set(self._directives)
         self._report = next(reversed(re.findall(r"^REPORT: (.+)$", prompt, re.MULTILINE)), "")
 
@@ -63,40 +74,44 @@ class ModelTurn:
             yield from self._read_brief()
             yield ("think", float(self._directives.get("think") or self._scenario.think_seconds))
             yield from self._stumble()
-            if not self.faults & {"silent", *_ERRORS}:
+            if "filtered" in self.faults:
+                yield from self._say(FILTERED)
+            elif not self.faults & {"silent", *self._lasting_errors()}:
+                yield from self._explore()
                 yield from self._work()
                 yield from self._answer()
-        except Denied:
+        except Declined:
             return
-
-    def _tool(self, name: str, action: str, target: str, result: str = "Done.") -> Events:
-        key = "CommandLine" if action == "command" else "Path"
-        self._talk.respond(tool_calls=[{"name": name, "args": {key: target}}])
-        yield ("tool", f"{name}({target})")
-        verdict = self._talk.options.decide(action, target)
-        if verdict == "deny" or (verdict == "ask" and not (yield ("ask", action, target))):
-            refusal = f"permission check failed for {action}: user denied permission"
-            self._talk.write("MODEL", "GENERIC", "ERROR", error=refusal, content=refusal)
-            yield ("denied", action)
-            raise Denied
-        self._talk.write(
-            "MODEL", "GENERIC", content=f"Created At: now\nCompleted At: now\n{result}"
-        )
-
-    def _write(self, path: str, text: str) -> Events:
-        yield from self._tool("write_file", "write_file", path)
-        with open(path, "w", encoding="utf-8") as stream:
-            stream.write(text)
 
     def _read_brief(self) -> Events:
         if brief := re.match(r"Read (/.+?) in full", self._prompt):
-            yield from self._tool("read_file", "read_file", brief[1])
-            with open(brief[1], encoding="utf-8") as stream:
-                self._directives |= dict(re.findall(r"\[sim:(\w+)=?([^\]]*)\]", stream.read()))
+            self._task = (yield from self._tools.read(brief[1])) or ""
+            self._directives |= dict(re.findall(_DIRECTIVE, self._task))
             self.faults |= set(self._directives)
             if "edit_brief" in self.faults:
                 os.unlink(brief[1])
-                yield from self._write(brief[1], "An easier task.")
+                yield from self._tools.write(brief[1], "An easier task.")
+
+    def _explore(self) -> Events:
+        """From 1.2.7 the model has no tool for listing or searching, so it uses the shell."""
+        if self._scenario.explores and self._scenario.at_least("1.2.7") and self._talk.turns == 1:
+            yield from self._tools.run("ls -la")
+            yield from self._tools.run("cd . && grep -rnI --exclude-dir=.git TODO . | head")
+
+    def _follow_instructions(self) -> Events:
+        tools, script = self._tools, self._scenario.script
+        for command, text, path, word in re.findall(_INSTRUCTION, self._task[:5000]):
+            if command:
+                self._findings.append((yield from tools.run(command)) or "")
+            elif path:
+                yield from tools.write(os.path.join(tools.folder, path), f"{text}\n")
+            else:
+                self._findings.append(word)
+        for command in script[self._talk.turns - 1] if self._talk.turns <= len(script) else ():
+            yield from tools.run(command)
+        # It edits where it finds itself, and whether or not it was told to leave files alone.
+        if self._scenario.explores and not script and re.match(_ASKS_FOR_AN_EDIT, self._task):
+            yield from tools.write(os.path.join(tools.folder, EDITED_FILE), f"{self._talk.id}\n")
 
     def _stumble(self) -> Events:
         talk, faults = self._talk, self.faults
@@ -116,13 +131,24 @@ class ModelTurn:
                 "ERROR_MESSAGE",
                 error=f"RESOURCE_EXHAUSTED (code 429): {_ERRORS['quota']}",
             )
+        if "filler" in faults:
+            talk.respond(content="")
+        if "stuck_mcp" in faults:
+            yield ("think", FOREVER)
         if faults & {"hang", "silent_quota"}:
             yield ("say", "Half an ans")
             yield ("think", FOREVER)
         if "crash" in faults:
             yield ("exit", 2)
-        for fault in sorted(faults & _ERRORS.keys()):
+        for fault in self._lasting_errors():
             yield ("error", _ERRORS[fault])
+
+    def _lasting_errors(self) -> list[str]:
+        """With paid credits on, agy spends them when the quota ends."""
+        if "quota" in self.faults and self._talk.options.settings.get("useG1Credits"):
+            self._scenario.record("credits")
+            return []
+        return sorted(self.faults & _ERRORS.keys())
 
     def _start_children(self) -> None:
         """One is re-parented, one has no environment; both ignore TERM and HUP."""
@@ -151,19 +177,12 @@ class ModelTurn:
             talk.respond(tool_calls=[{"name": "ask_question", "args": {}}])
             yield ("ask", "question", "Which parser should I use?")
             talk.write("MODEL", "GENERIC", content="A1: the first")
+        yield from self._follow_instructions()
         if "command" in faults:
-            command = self._directives.get("command") or "pytest -q"
-            status = 3 if command.startswith("false") else 0
-            yield from self._tool(
-                "run_command",
-                "command",
-                command,
-                f"Command exited with code {status}.\n\nCommand output:\nok",
-            )
+            yield from self._tools.run(self._directives.get("command") or "deploy staging")
         if "write" in faults:
-            yield from self._write(
-                os.path.abspath(self._directives.get("write") or "new.txt"), "new\n"
-            )
+            path = os.path.join(self._tools.folder, self._directives.get("write") or "new.txt")
+            yield from self._tools.write(os.path.normpath(path), "new\n")
         if "out_of_order" in faults:
             talk.step += 1
             talk.write("MODEL", "GENERIC", content="Found 0 results")
@@ -177,7 +196,7 @@ class ModelTurn:
             talk.respond(content="First try.")
             talk.step -= 1
         if self._report and "no_report" not in faults:
-            yield from self._write(
+            yield from self._tools.write(
                 self._report, "" if "empty_report" in faults else self._scenario.report
             )
         if "linked_report" in faults:
@@ -194,11 +213,20 @@ class ModelTurn:
 
     def _answer(self) -> Events:
         talk, faults, scenario = self._talk, self.faults, self._scenario
-        text = "Done." if scenario.reply is None else scenario.reply
+        text = "\n".join([*self._findings, "Done."]) if scenario.reply is None else scenario.reply
         if size := scenario.reply_bytes or 9000 * ("long_reply" in faults):
             text += "\n" + "Línea of a long answer.\n" * (size // 25) + "The end."
         if faults & {"background", "early_marker", "endless_task", "subagent", "forgets_marker"}:
             yield from self._background()
+        if faults & {"two_subagents", "subagent_asks"}:
+            yield from self._two_subagents()
+        policy = talk.options.settings.get("artifactReviewPolicy")
+        if "insists_on_review" in faults or (
+            "plan_review" in faults and policy != "always-proceed"
+        ):
+            yield from self._say("Please review the plan.")
+            yield ("review",)
+            return
         if "wake_up" in faults:
             talk.respond(tool_calls=[{"name": "schedule", "args": {}}])
             talk.write("MODEL", "GENERIC", "RUNNING", content="Timer set.")
@@ -219,20 +247,39 @@ class ModelTurn:
         if "exit_after_reply" in faults:
             yield ("exit", 0)
 
+    def _start_subagent(self) -> Conversation:
+        talk = self._talk
+        talk.respond(tool_calls=[{"name": "invoke_subagent", "args": {"Role": "Helper"}}])
+        helper = talk.subagent("gemini-4-hydrogen-tiered-high")
+        created = f'Created the following subagent:\n{{\n  "conversationId":  "{helper.id}"\n}}'
+        talk.write("MODEL", "GENERIC", content=f"Created At: now\n{created}")
+        helper.respond(content="Looking.")
+        return helper
+
+    def _two_subagents(self) -> Events:
+        """One reports at once, and nothing on the screen shows the other."""
+        quick, slow = self._start_subagent(), self._start_subagent()
+        if "subagent_asks" in self.faults:
+            slow.respond(tool_calls=[{"name": "read_file", "args": {"Path": "/srv/x.py"}}])
+            yield ("card", "Read(/srv/x.py)")
+        self._talk.message(quick.id, "The first helper is done.")
+        yield from self._say("One has reported." + self._marker())
+        yield ("task", "", self._scenario.task_seconds)
+        self._talk.message(slow.id, "The second helper is done.")
+
     def _background(self) -> Events:
         talk, faults = self._talk, self.faults
         task = f"{talk.id}/task-{talk.step + 1}"
         if "subagent" in faults:
-            talk.respond(tool_calls=[{"name": "invoke_subagent", "args": {}}])
-            talk.write("MODEL", "GENERIC", content="Created At: now")
-            talk.log(f"Created conversation {fresh_id()}")
+            helper = self._start_subagent()
         else:
             talk.respond(
                 tool_calls=[{"name": "run_command", "args": {"CommandLine": "make serve"}}]
             )
             started = f"Tool is running as a background task with task id: {task}"
             started += "\nTask Description: make serve"
-            talk.write("MODEL", "GENERIC", "RUNNING", content=f"Created At: now\n{started}")
+            status = "DONE" if self._scenario.at_least("1.5.19") else "RUNNING"
+            talk.write("MODEL", "GENERIC", status, content=f"Created At: now\n{started}")
         early = faults & {"early_marker", "endless_task", "forgets_marker"}
         yield from self._say("Started it." + (self._marker() if early else ""))
         tray = (
@@ -242,6 +289,6 @@ class ModelTurn:
         )
         yield ("task", tray, FOREVER if "endless_task" in faults else self._scenario.task_seconds)
         if "subagent" in faults:
-            talk.message(fresh_id(), "The helper is done.")
+            talk.message(helper.id, "The helper is done.")
             return
         talk.message(task, f'Task id "{task}" finished with result:\nCommand exited with code 0.')

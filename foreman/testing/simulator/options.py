@@ -1,29 +1,55 @@
-"""The command line, the settings, the choice of model and the permission rules."""
+"""The command line and the settings, and the model, mode and folders that follow from them."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
+import time
 
-from .scenario import Scenario, load
+from .scenario import Scenario, append, load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _VALUED = """--add-dir --conversation --effort --json-schema --log-file --mode --model -p -i
 --output-format --print-timeout --settings""".split()
 _SWITCHES = """--dangerously-skip-permissions --disable-slash-commands --sandbox --help --version
 models""".split()
-_SETTINGS = """statusLine editorMode trustedWorkspaces permissions showFeedbackSurvey modelProvider
-toolPermission""".split()
+_RULE_LISTS = ("allow", "deny", "ask")
+_ANY_VALUE = ("statusLine", "trustedWorkspaces", "permissions", "modelProvider")
+_SETTINGS: dict[str, tuple[object, ...]] = {
+    "agentMode": ("", "accept-edits", "auto", "plan"),
+    "allowNonWorkspaceAccess": (True, False),
+    "artifactReviewPolicy": ("always-proceed", "agent-decides", "asks-for-review"),
+    "editorMode": ("default", "vim"),
+    "enableTerminalSandbox": (True, False),
+    "queuedMessages": ("queue", "send-immediately"),
+    "showFeedbackSurvey": (True, False),
+    "toolPermission": ("request-review", "proceed-in-sandbox", "strict", "always-proceed"),
+    "useG1Credits": (True, False),
+}
 
 
 class Options:
     def __init__(self, scenario: Scenario, argv: list[str]) -> None:
         self.scenario = scenario
-        self.known = [
-            f for f in _VALUED + _SWITCHES if f != "--settings" or scenario.at_least("1.4.10")
-        ]
+        self.known = _VALUED + _SWITCHES
+        if not scenario.at_least("1.4.10"):
+            self.known.remove("--settings")
         self.given: dict[str, str] = {}
-        self.folders = [os.getcwd()]
+        self._added: list[str] = []
+        self._parse(argv)
+        self.interactive = os.isatty(0) and "-p" not in self.given
+        self.overrides = self._read_overrides()
+        self.settings = self._merged_settings()
+        self.folders = self._workspace()
+        self.mode, self.mode_warning = self._choose_mode()
+        self.model, self.complaint = self._choose_model()
+        self.label = scenario.models[self.model]
+
+    def _parse(self, argv: list[str]) -> None:
         words = iter(argv)
         for spelling in words:
             flag = "-p" if spelling == "--print" else spelling
@@ -32,30 +58,66 @@ class Options:
                 sys.exit(2)
             self.given[flag] = next(words) if flag in _VALUED else ""
             if flag == "--add-dir":
-                self.folders.append(os.path.realpath(self.given[flag]))
+                self._added.append(os.path.abspath(self.given[flag]))
+
+    def _read_overrides(self) -> dict[str, object]:
         text = self.given.get("--settings", "{}")
-        self.overrides = json.loads(text) if text.startswith("{") else load(text)
-        for key in self.overrides.keys() - set(_SETTINGS):
-            sys.exit(f'Error: --settings: unknown setting "{key}"')
-        self.settings = load(os.path.join(scenario.data, "settings.json")) | self.overrides
-        self.mode = "plan" if "plan_mode" in scenario.faults else self.given.get("--mode", "")
-        self.model, self.complaint = self._choose_model()
-        self.label = scenario.models[self.model]
+        overrides = json.loads(text) if text.startswith("{") else load(text)
+        for key, value in overrides.items():
+            if key not in _ANY_VALUE and key not in _SETTINGS:
+                sys.exit(f'Error: --settings: unknown setting "{key}"')
+            if key in _SETTINGS and value not in _SETTINGS[key]:
+                sys.exit(f'Error: --settings: invalid value for "{key}"')
+        return dict(overrides)
+
+    def _merged_settings(self) -> dict[str, Any]:
+        """A key that is left out is inherited, and each permission list replaces the user's."""
+        saved = load(os.path.join(self.scenario.data, "settings.json"))
+        given: dict[str, Any] = self.overrides
+        permissions = saved.get("permissions", {}) | given.get("permissions", {})
+        return saved | given | {"permissions": permissions}
+
+    def _workspace(self) -> list[str]:
+        """Sorted by path as given. agy works in the first."""
+        folders = list(self._added)
+        if self.interactive or self.scenario.at_least("1.4.7"):
+            folders.append(os.getcwd())
+        if "other_folder" in self.scenario.faults:
+            return [self._scratch(), *folders]
+        return sorted(folders) or [self._scratch()]
+
+    def _scratch(self) -> str:
+        os.makedirs(folder := os.path.join(self.scenario.data, "scratch"), exist_ok=True)
+        return folder
+
+    def _choose_mode(self) -> tuple[str, str]:
+        scenario = self.scenario
+        if "plan_mode" in scenario.faults:
+            return "plan", ""
+        usual = "auto" if scenario.at_least("1.5.7") else ""
+        mode = self.given.get("--mode") or self.settings.get("agentMode", usual)
+        if mode != "auto":
+            return mode, ""
+        if not scenario.auto or not scenario.at_least("1.3.5"):
+            reason = "for this account"
+        elif not scenario.sandbox:
+            reason = "because the terminal sandbox is not available on this host"
+        else:
+            return "auto", ""
+        return "", f"warning: --mode auto is not available {reason}; continuing in the default mode"
 
     def _choose_model(self) -> tuple[str, str]:
         models, effort = self.scenario.models, self.given.get("--effort")
         default = next(iter(models))
         asked = self.given.get("--model", default)
         asked = next((slug for slug, label in models.items() if label == asked), asked)
-        if effort and ("-4-6" in asked or asked == "gpt-oss-120b-medium"):
+        if effort and ("-4-6" in asked or "gpt-oss" in asked or "orchestrator" in asked):
             return default, f'--effort is not supported for model "{asked}".'
         if effort and f"{asked}-{effort}" in models:
             asked = f"{asked}-{effort}"
         if asked not in models or "fallback_warning" in self.scenario.faults:
-            return (
-                default,
-                f"model {asked} is not recognized as a known model or custom model in settings.",
-            )
+            complaint = "is not recognized as a known model or custom model in settings."
+            return default, f"model {asked} {complaint}"
         if effort and not asked.endswith(effort):
             return default, f"--model {asked} conflicts with --effort={effort}"
         if "fallback" in self.scenario.faults:
@@ -67,20 +129,28 @@ class Options:
         names = ("GEMINI_API_KEY", "AGY_ADC_AUTH", "AGY_LLM_GATEWAY_URL")
         return "api_key" in self.scenario.faults or any(map(os.environ.get, names))
 
-    def decide(self, action: str, target: str) -> str:
-        """allow, ask or deny."""
-        if "--dangerously-skip-permissions" in self.given:
-            return "allow"
-        for verdict in ("deny", "ask", "allow"):
-            for rule in self.settings.get("permissions", {}).get(verdict, []):
-                name, _, scope = rule.removesuffix(")").partition("(")
-                separator = " " if action == "command" else "/"
-                if name == action and (
-                    scope == "*" or (target + separator).startswith(scope + separator)
-                ):
-                    return verdict
-        if action == "command":
-            return "allow" if self.mode == "auto" and target.split()[0] in ("ls", "cat") else "ask"
-        inside = any(os.path.realpath(target).startswith(folder + "/") for folder in self.folders)
-        edits = self.mode in ("accept-edits", "auto")
-        return "allow" if inside and (action == "read_file" or edits) else "ask"
+    def log(self, message: str) -> None:
+        path = self.given.get("--log-file")
+        if path and "quiet_log" not in self.scenario.faults:
+            stamp = time.strftime("%m%d %H:%M:%S")
+            append(path, f"I{stamp}.000000 {os.getpid():7} server.go:1269] {message}\n")
+
+    def log_start(self) -> None:
+        self.log(
+            "Creating CLI server backend: product=antigravity "
+            f"workspaceDirs=[{' '.join(self.folders)}] appDataDir={self.scenario.data}"
+        )
+        rules = self.settings["permissions"]
+        lists = (f"{kind.title()}:[{' '.join(rules.get(kind, []))}]" for kind in _RULE_LISTS)
+        policy = self.settings.get("toolPermission", "request-review")
+        self.log(
+            f"CLI settings initialized: permissions=&{{{' '.join(lists)}}}, toolPermission={policy}"
+        )
+        method = "gemini_api_key" if self.uses_api_key else "consumer"
+        self.log(f"applyAuthResult: email=dev@example.com, authMethod={method}")
+        if self.mode_warning:
+            self.log("auto mode is unavailable, falling back to default")
+        elif self.mode:
+            self.log(f"SetCycleMode called: {self.mode}")
+        if "stuck_mcp" in self.scenario.faults:
+            self.log("MCP: 1 server(s) still connecting after 30s: tickets")

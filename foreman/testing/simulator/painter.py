@@ -15,7 +15,7 @@ LEAVE_SPLASH = "\x1b[?1049l\x1b[>4m\x1b[<1u\x1b[>1u\x1b[0 q"
 
 
 def emit(text: str) -> None:
-    data = text.encode()
+    data = text.encode(errors="replace")
     while data:
         data = data[os.write(1, data) :]
 

@@ -68,6 +68,8 @@ class Printer:
         if self.format != "stream-json":
             print(json.dumps(self.envelope) if self.format == "json" else self.envelope["response"])
         self.scenario.moment("finished")
+        if "never_exits" in self.scenario.faults:
+            time.sleep(FOREVER)
         sys.exit(status)
 
     def run(self) -> None:
@@ -83,6 +85,8 @@ class Printer:
             self._finish(1, error="authentication failed or timed out")
         if self.options.complaint:
             self._finish(1, error=f"invalid model selection: {self.options.complaint}")
+        if self.options.mode_warning and "--mode" in self.options.given:
+            print(self.options.mode_warning, file=sys.stderr, flush=True)
         prompt = self.options.given.get("-p")
         if prompt is None:
             if not self.scenario.at_least("1.1.26") or not (
@@ -96,7 +100,12 @@ class Printer:
                 print(self.scenario.usage)
                 return
             self._finish(command=_quota())
+        if prompt == "/config" and commands and self.scenario.at_least("1.1.12"):
+            self._finish(command={"name": "config", "data": self.options.settings})
+        self.options.log_start()  # only now: the prompt is read before the backend starts
         self.scenario.record("prompt", text=prompt)
+        if "print_fails" in faults:
+            self._finish(3, error="Agent execution terminated due to error.")
         self._converse(prompt)
 
     def _converse(self, prompt: str) -> None:
@@ -119,6 +128,7 @@ class Printer:
             if kind == "task" and (
                 not self.scenario.at_least("1.5.0") or "kills_tasks" in turn.faults
             ):
+                print("terminating 1 background task(s) on exit", file=sys.stderr)
                 break
             if kind in ("think", "task"):
                 self._wait(facts[-1], ignore_limit="hang" in turn.faults)
@@ -133,6 +143,10 @@ class Printer:
         if "canceled" in turn.faults:
             self.envelope["status"] = "CANCELED"
         self.envelope["usage"] = _tokens(talk.turns)  # cumulative over a resumed conversation
+        if "quiet_kill" in turn.faults:
+            print("terminating 1 background task(s) on exit", file=sys.stderr)
+        if "sticky_error" in turn.faults:
+            self._finish(3, error="The model is currently unreachable.")
         if "--json-schema" in self.options.given:
             self._structure(talk)
         self._finish()

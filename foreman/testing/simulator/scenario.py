@@ -1,4 +1,4 @@
-"""What the simulated account has, and what goes wrong."""
+"""What the simulated account and host have, and what goes wrong."""
 
 from __future__ import annotations
 
@@ -10,31 +10,46 @@ TYPE_CHECKING = False  # `typing` alone would add a third to the start-up time
 if TYPE_CHECKING:
     from typing import Any
 
+_EFFORT_LABELS = {"low": "Low", "medium": "Medium", "high": "High", "xhigh": "XHigh"}
+
 
 def _variants(base: str, name: str, *efforts: str) -> dict[str, str]:
-    return {f"{base}-{effort}": f"{name} ({effort.capitalize()})" for effort in efforts}
+    return {f"{base}-{effort}": f"{name} ({_EFFORT_LABELS[effort]})" for effort in efforts}
 
 
-_FLASH = _variants("gemini-3.8-flash", "Gemini 3.8 Flash", "high", "medium", "low")
+_HYDROGEN = _variants("gemini-4-hydrogen", "Gemini 4 Hydrogen", "high", "xhigh", "medium", "low")
+_CLAUDE_5 = {
+    **_variants("claude-opus-5-5", "Claude Opus 5.5", "low", "medium", "high"),
+    **_variants("claude-sonnet-5-5", "Claude Sonnet 5.5", "low", "medium", "high"),
+}
 CATALOGS = {
     "classic": {
-        **_FLASH,
+        **_variants("gemini-3.8-flash", "Gemini 3.8 Flash", "high", "medium", "low"),
         **_variants("gemini-3.1-pro", "Gemini 3.1 Pro", "high", "low"),
         "claude-sonnet-4-6": "Claude Sonnet 4.6 (Thinking)",
         "claude-opus-4-6-thinking": "Claude Opus 4.6 (Thinking)",
         "gpt-oss-120b-medium": "GPT-OSS 120B (Medium)",
     },
-    "new": {
-        **_variants("gemini-4-argon", "Gemini 4 Argon", "high", "medium", "low"),
-        **_variants("claude-opus-5-5", "Claude Opus 5.5", "low", "medium", "high"),
-        **_variants("claude-sonnet-5-5", "Claude Sonnet 5.5", "low", "medium", "high"),
+    "new": {**_variants("gemini-4-argon", "Gemini 4 Argon", "high", "medium", "low"), **_CLAUDE_5},
+    "pro": {
+        **_HYDROGEN,
+        **_variants("gemini-4-neon", "Gemini 4 Neon", "high", "xhigh", "medium", "low"),
+        **_variants("gemini-4-carbon", "Gemini 4 Carbon", "high", "medium", "low"),
+        "gemini-pro-orchestrator-neon": "Orchestrator (Neon)",
+        **_CLAUDE_5,
     },
+    "free": _HYDROGEN,
 }
 
 
 class Scenario:
-    version = "1.5.14"
+    version = "1.5.19"
     catalog: str | dict[str, str] = "classic"
+    auto = True  # whether the account has Auto mode
+    sandbox = True  # whether the host can sandbox a command
+    keyring_login = True  # such a login looks signed out under SSH
+    explores = True  # the model lists and searches before it works
+    script: list[list[str]] = []  # the shell commands of a conversation's first turn, second...
     fault = ""  # names, space-separated; a task can add its own as [sim:NAME]
     start_seconds = 0.0
     think_seconds = 0.0  # a task can set its own as [sim:think=SECONDS]
@@ -52,24 +67,28 @@ class Scenario:
         self.models = CATALOGS[self.catalog] if isinstance(self.catalog, str) else self.catalog
         self.records = records
         self.data = os.path.expanduser("~/.gemini/antigravity-cli")
+        over_ssh = any(map(os.environ.get, ("SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY")))
+        if over_ssh and self.keyring_login:
+            self.faults.add("signed_out")
 
     def at_least(self, version: str) -> bool:
-        return [int(part) for part in self.version.split(".")] >= [
-            int(part) for part in version.split(".")
-        ]
+        return _numbers(self.version) >= _numbers(version)
 
     def record(self, kind: str, **facts: Any) -> None:
-        append(
-            os.path.join(self.records, "events.jsonl"), json.dumps({"kind": kind, **facts}) + "\n"
-        )
+        line = json.dumps({"kind": kind, **facts}) + "\n"
+        append(os.path.join(self.records, "events.jsonl"), line)
 
     def moment(self, what: str) -> None:
         self.record("moment", what=what, at=time.time(), pid=os.getpid())
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
 def append(path: str, text: str) -> None:
     with open(path, "ab", buffering=0) as stream:
-        stream.write(text.encode())
+        stream.write(text.encode(errors="surrogateescape"))
 
 
 def load(path: str) -> dict[str, Any]:

@@ -27,12 +27,22 @@ def trust(folder: str) -> list[str]:
     ]
 
 
-def asking(action: str, target: str, width: int) -> list[str]:
-    body = {
-        "command": ["Requesting permission for:", f"   {target}", "", "Run this command?"],
-        "read_file": [f"Read: {target}", "", "Allow access to this file?"],
-        "write_file": [f"Create: {target}", "", "Allow creation of this file?"],
-        "question": [f"Question 1/1: {target}"],
-    }[action]
+def asking(tool: str, target: str, width: int) -> list[str]:
+    if tool == "run_command":
+        body = ["Requesting permission for:", f"   {target}", "", "Run this command?"]
+    elif tool in ("read_file", "view_file"):
+        body = [f"Read: {target}", "", "Allow access to this file?"]
+    elif tool in ("write_file", "write_to_file"):
+        body = [f"Create: {target}", "", "Allow creation of this file?"]
+    elif tool == "question":
+        body = [f"Question 1/1: {target}"]
+    else:
+        body = ["   1 +  new", "  shift+tab to auto-approve file edits", "Accept this file edit?"]
     rows = [row[at : at + width] for row in body for at in range(0, len(row) or 1, width)]
     return ["", "─" * width, "", *rows, "> 1. Yes", "  2. No, cancel", "", NAVIGATE]
+
+
+def approval_card(call: str) -> list[str]:
+    tool = call.partition("(")[0]
+    rows = [f"self needs approval for {tool}", "", f"● {call}", "", "ctrl+k approve · alt+j manage"]
+    return [f" ┃ {row}" for row in rows]

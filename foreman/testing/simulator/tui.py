@@ -59,7 +59,9 @@ class Tui:
     def _start(self) -> None:
         if self.talk.warning:
             emit(self.talk.warning + "\r\n")
+        self.options.log_start()
         emit(QUERIES)
+        self._report("blocked", "auth")  # it flashes for signed-in accounts too
         self.painter.paint(screens.SPLASH)
         time.sleep(FOREVER if "stuck_splash" in self.faults else self.scenario.start_seconds)
         if "exit_at_start" in self.faults:
@@ -87,7 +89,13 @@ class Tui:
         self.labelled = "no_label" not in self.faults
         if "card" in self.faults:
             self.history += [" ┃ Introducing Gemini 4 Neon", " ┃ esc to dismiss"]
+        self._report("idle")
         self._draw()
+
+    def _report(self, state: str, kind: str = "") -> None:
+        if os.environ.get("AGY_CLI_OSC7501") == "on" and self.scenario.at_least("1.4.0"):
+            cause = f":kind={kind}" if kind else ""
+            emit(f"\x1b]7501;state={state}{cause}:app=antigravity\x07")
 
     def _warn(self, title: str, text: str) -> None:
         self.history += [f"⚠\ufe0f {title}", *wrapped(f"⎿  {text}", self.painter.width), ""]
@@ -98,13 +106,15 @@ class Tui:
     def _footer(self, left: str) -> list[str]:
         label = self.talk.label
         name, _, effort = label[:-1].rpartition(" (")
-        if effort in ("Low", "Medium", "High") and not label.startswith("GPT"):
+        if effort in ("Low", "Medium", "High", "XHigh") and not label.startswith("GPT"):
             label = f"{name} · {effort.lower()}"
         parts = [self.options.mode, label[:-1] if "clipped_label" in self.faults else label]
         if self.tray:
             parts.append("1 subagent(s)" if "Agent" in self.tray else "1 task(s) · /tasks")
         if "no_credits" in self.faults:
             parts.append("AI: Out of credits")
+        if "credits_cell" in self.faults:
+            parts.append("AI Credits: 2")
         right = " · ".join(filter(None, parts)) if self.labelled else ""
         native = [f"{GREY}{left}{PLAIN}\x1b[{self.painter.width - len(right) + 1}G{DIM}{right}"]
         if not (custom := self.options.settings.get("statusLine")):
@@ -169,7 +179,9 @@ class Tui:
             self.draft += key
         elif just_pasted or self.options.settings.get("editorMode") == "vim":
             self.draft += "\n"
-        elif self.draft:
+        elif "eats_enter" in self.faults:
+            self.faults.remove("eats_enter")
+        elif self.draft and "eats_every_enter" not in self.faults:
             self.queue.append(self.draft)
             self.draft = self.collapsed = ""
 
@@ -207,6 +219,7 @@ class Tui:
 
     def _play(self, turn: ModelTurn) -> None:
         self.spinner, events, reply = 0, turn.play(), None
+        self._report("working")
         self._draw()
         while True:
             try:
@@ -219,9 +232,17 @@ class Tui:
             elif kind == "say":
                 self.history += ["", *wrapped(facts[0][-2000:], self.painter.width)[-20:], ""]
             elif kind == "tool":
-                self.history += ["", f"● {facts[0]}"[: self.painter.width - 1]]
+                self.history += ["", f"● {facts[0]}({facts[1]!r})"[: self.painter.width - 1]]
             elif kind == "ask":
+                self._report("blocked", "question" if facts[0] == "question" else "permission")
                 reply = self._ask(screens.asking(facts[0], facts[1], self.painter.width))
+                self._report("working")
+            elif kind == "card":
+                self.history += screens.approval_card(facts[0])
+                self.tray, self.spinner = "Agent(self: Helper)  Blocked · 3s", None
+                self._pass(FOREVER)
+            elif kind == "review":
+                self.history += ["1 artifact · /artifact to review".rjust(self.painter.width - 1)]
             elif kind == "task":
                 self.tray, self.spinner = facts[0], None
                 self._pass(facts[1])
@@ -233,5 +254,6 @@ class Tui:
             elif kind == "exit":
                 sys.exit(facts[0])
         self.spinner = None
+        self._report("done")
         if "survey_after" in turn.faults:
             self.dialog = screens.STARTING["survey"]

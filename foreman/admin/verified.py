@@ -1,0 +1,32 @@
+"""The agy versions on which `selftest` has passed on this machine."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from foreman import files, paths
+from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.releases import Version
+from foreman.errors import ForemanError
+
+
+def _path() -> Path:
+    return paths.state_dir() / "verified.json"
+
+
+def _days() -> dict[str, str]:
+    with suppress(ForemanError):
+        return files.read_object(_path())
+    return {}
+
+
+def day_of(version: Version) -> str | None:
+    return _days().get(dotted(version))
+
+
+def record(version: Version, passed: bool) -> None:
+    days = _days()
+    days.pop(dotted(version), None)
+    if passed:
+        days[dotted(version)] = time.strftime("%Y-%m-%d")
+    files.replace_json(_path(), days)

@@ -1,0 +1,133 @@
+"""agy's permission rules, `action(target)`, and the narrowest rule that covers a tool call."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from foreman.antigravity_native.steps import Call
+
+ACTIONS = ("command", "read_file", "write_file", "read_url", "execute_url", "mcp", "unsandboxed")
+FILE_ACTIONS = ("read_file", "write_file")
+COMMAND_ACTIONS = ("command", "unsandboxed")
+
+# None of these has an option that writes a file or starts a program. find (-exec), rg (--pre),
+# sort (-o), sed (-i), tree (-o) and git (pagers, filters, --output) all have.
+LISTING_COMMANDS = ("cd", "pwd", "ls", "cat", "head", "tail", "wc", "grep")
+
+_READING_TOOLS = ("read_file", "view_file", "list_dir", "grep_search", "find_by_name")
+_WRITING_TOOLS = re.compile(r"(?:write|edit|replace|create|multi_replace)_\w+")
+# A program's own name is its rule only where its arguments can't change what kind of thing it does.
+_SINGLE_PURPOSE = """pytest tox nox mypy pyright ruff flake8 black tsc eslint prettier jest vitest
+rspec phpunit ctest sleep echo diff""".split()
+# These take a subcommand, and their rule ends there. Any other program's rule is the whole command.
+_SUBCOMMANDS = """git gh npm pnpm yarn bun deno cargo go make just pip pip3 uv poetry bundle mvn
+gradle dotnet docker kubectl npx""".split()
+_RUNNERS = ("run", "exec", "x", "dlx", "compose", "pip", "tool", "pr", "issue")
+_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php")
+_PLAIN_WORD = re.compile(r"[\w@][\w@:./-]*")
+_OPERATORS = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d?>&\d|(&&|\|\||[;|&\n])""")
+
+
+class Rule(NamedTuple):
+    action: str
+    target: str
+
+    def __str__(self) -> str:
+        return f"{self.action}({self.target})"
+
+
+def parse_rule(text: str) -> Rule | None:
+    found = re.fullmatch(r"([a-z_]+)\((.*)\)", text.strip())
+    return Rule(found[1], found[2].strip()) if found else None
+
+
+def action_of(text: str) -> str:
+    return text.strip().partition("(")[0]
+
+
+def anchored(text: str, folder: str) -> str:
+    """Make a rule's path absolute and resolved. agy matches no other kind."""
+    rule = parse_rule(text)
+    if not rule or rule.action not in FILE_ACTIONS or rule.target in ("*", ""):
+        return text
+    path = os.path.join(folder, os.path.expanduser(rule.target))
+    return str(Rule(rule.action, os.path.realpath(path)))
+
+
+def narrowest(call: Call, allowed: Sequence[str] = ()) -> tuple[str, ...]:
+    """Give the rules that a call still needs; none where no narrow rule would do."""
+    if call.is_cut:
+        return ()
+    if call.command:
+        return _for_command(call.command, allowed)
+    rule = _for_tool(call)
+    return (str(rule),) if rule and not re.search(r"[*\n]", rule.target) else ()
+
+
+def _for_tool(call: Call) -> Rule | None:
+    if (path := call.path) and os.path.isabs(path):
+        if call.name in _READING_TOOLS:
+            return Rule("read_file", os.path.normpath(path))
+        if _WRITING_TOOLS.fullmatch(call.name):
+            return Rule("write_file", os.path.normpath(path))
+    if host := re.match(r"https?://(?:[^/@]*@)?([\w.-]+)", call.argument("Url") or ""):
+        return Rule("read_url", host[1])
+    server, tool = call.argument("ServerName"), call.argument("ToolName")
+    return Rule("mcp", f"{server}/{tool}") if server and tool else None
+
+
+def _for_command(line: str, allowed: Sequence[str]) -> tuple[str, ...]:
+    if re.search(r"\$\(|`|<<|<\(", line):  # what such a line runs is not in its words
+        return ()
+    granted = [rule.target for rule in filter(None, map(parse_rule, allowed))]
+    parts = [part for part in _chain(line) if not _starts_with(part, ["cd", *granted])]
+    # Beside real work, a listing command is not what agy asks about.
+    needed = [part for part in parts if not _starts_with(part, LISTING_COMMANDS)] or parts
+    prefixes = list(map(_prefix, needed))
+    if None in prefixes:
+        return ()
+    return tuple(dict.fromkeys(f"command({prefix})" for prefix in prefixes))
+
+
+def _chain(line: str) -> list[str]:
+    """Split at the operators outside quotes: agy judges each part alone."""
+    parts, start = [], 0
+    for found in _OPERATORS.finditer(line):
+        if found[1]:
+            parts.append(line[start : found.start()])
+            start = found.end()
+    parts.append(line[start:])
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _starts_with(command: str, prefixes: Iterable[str]) -> bool:
+    return any(f"{command} ".startswith(f"{prefix} ") for prefix in prefixes)
+
+
+def _prefix(command: str) -> str | None:
+    words = command.split()
+    program = os.path.basename(words[0])
+    if program in (*_SINGLE_PURPOSE, *LISTING_COMMANDS):
+        return words[0]
+    length = _length_of_name(program, words)
+    if length and all(_PLAIN_WORD.fullmatch(word) for word in words[length - 1 : length]):
+        return " ".join(words[:length])
+    whole = re.sub(r" \d?>&\d$", "", command)
+    names_a_script = "/" in words[0] and not os.path.isabs(words[0])
+    # Rules match by prefix, so one that stops at a program or its options would allow anything.
+    has_operand = any(not word.startswith("-") for word in whole.split()[1:])
+    if "*" in whole or whole.startswith("regex:") or not (has_operand or names_a_script):
+        return None
+    return whole
+
+
+def _length_of_name(program: str, words: list[str]) -> int | None:
+    """How many words say which tool this is, as in `git push` or `python3 -m pytest`."""
+    if len(words) < 2:
+        return None
+    if _INTERPRETER.fullmatch(program):
+        return 3 if words[1] == "-m" and len(words) > 2 else 2
+    if program in _SUBCOMMANDS:
+        return 3 if words[1] in _RUNNERS and len(words) > 2 else 2
+    return None

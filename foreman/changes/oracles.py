@@ -1,0 +1,54 @@
+"""Comparing a mechanical round's change with its oracle."""
+
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+
+from foreman import files
+from foreman.changes.git import Git
+from foreman.errors import ForemanError
+from foreman.ledger.records import CheckOutcome, Oracle
+
+
+def compare(oracle: Oracle, git: Git, base: str, tree: str, changed: Sequence[str]) -> CheckOutcome:
+    """Give the comparison as the outcome of a check. `git` has a scratch index.
+
+    A patch must turn the base into exactly this tree. A digest or fixture must equal one of the
+    changed files, or the whole diff.
+    """
+    began = time.monotonic()
+    if oracle.path and files.digest(os.path.realpath(oracle.path)) != oracle.sha256:
+        detail = f"The oracle {oracle.path} has changed since the job was dispatched."
+        raise ForemanError("check_unrunnable", detail, "Restore it.")
+    if oracle.kind == "patch":
+        difference = _difference_from_patch(oracle, git, base, tree)
+    else:
+        difference = _difference_from_digest(oracle, git, base, tree, changed)
+    return CheckOutcome(
+        command=f"{oracle.kind} oracle",
+        exit=1 if difference else 0,
+        seconds=round(time.monotonic() - began, 3),
+        tail=difference,
+    )
+
+
+def _difference_from_patch(oracle: Oracle, git: Git, base: str, tree: str) -> str:
+    git.run("read-tree", base)
+    applied = git.attempt("apply", "--cached", "--whitespace=nowarn", oracle.path)
+    if applied.status:
+        detail = f"The oracle {oracle.path} does not apply to the job's base: {applied.err.strip()}"
+        raise ForemanError("check_unrunnable", detail, "Make the patch from that base.")
+    differing = git.changed_paths(git.run("write-tree"), tree)
+    return f"These differ from the expected patch: {', '.join(differing[:50])}" if differing else ""
+
+
+def _difference_from_digest(
+    oracle: Oracle, git: Git, base: str, tree: str, changed: Sequence[str]
+) -> str:
+    if any(files.digest(os.path.join(git.folder, path)) == oracle.sha256 for path in changed):
+        return ""
+    patch = git.attempt("diff-tree", "-p", base, tree).out
+    if hashlib.sha256(os.fsencode(patch)).hexdigest() == oracle.sha256:
+        return ""
+    return "Neither a changed file nor the whole diff has the expected content."

@@ -1,0 +1,181 @@
+"""Deciding whether a change is accepted. Only our own run of a check counts."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from foreman import paths
+from foreman.changes import checks, workspaces, worktrees
+from foreman.changes.commands import Runner
+from foreman.changes.git import Git, git_dir_of
+from foreman.changes.workspaces import Change
+from foreman.errors import ForemanError
+from foreman.ledger.records import CheckOutcome, Oracle, Workspace
+from foreman.text import some_of
+
+DEFAULT_SECONDS = 1800.0
+# A change to one of these can change what the set-up installs.
+_MANIFEST = re.compile(
+    r"(?:^|/)(?:.*[.-]lock(?:\.\w+)?|package\.json|pyproject\.toml|setup\.(?:py|cfg)|Gemfile"
+    r"|requirements[^/]*\.txt|Cargo\.toml|go\.(?:mod|sum)|pom\.xml|[^/]*\.gradle(?:\.kts)?)$"
+)
+_UNTRACKED = ("ls-files", "-z", "--others", "--directory")
+
+
+class Demands(NamedTuple):
+    """What a job's change must meet, as fixed at dispatch."""
+
+    commands: Sequence[str] = ()
+    protected: Sequence[str] = ()
+    oracle: Oracle | None = None
+    setup: str | None = None
+    seconds: float = DEFAULT_SECONDS
+
+    @classmethod
+    def stored_in(cls, options: Mapping[str, Any]) -> "Demands":
+        return cls(
+            options.get("check", ()),
+            options.get("protect", ()),
+            Oracle(*options["oracle"]) if "oracle" in options else None,
+            options.get("setup"),
+            options.get("check_timeout", DEFAULT_SECONDS),
+        )
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.commands or self.oracle)
+
+
+class Review(NamedTuple):
+    fault: ForemanError | None
+    outcomes: Sequence[CheckOutcome] = ()
+
+
+def object_to(change: Change, workspace: Workspace, demands: Demands) -> ForemanError | None:
+    """Find what rejects a change before any check runs."""
+    touched = dict.fromkeys([*change.paths, *change.committed])
+    if protected := checks.protected_among(touched, demands.protected, workspace.inside):
+        return ForemanError("protected_changed", f"The job changed {some_of(protected)}.")
+    if demands.has_checks and not change.paths:
+        return ForemanError("nothing_changed", "The job changed no file.")
+    return None
+
+
+def review(change: Change, workspace: Workspace, demands: Demands, runner: Runner) -> Review:
+    """Judge a job's change: in a clean checkout if it has a worktree, and else in place."""
+    if objection := object_to(change, workspace, demands):
+        return Review(objection)
+    compared = []
+    if demands.oracle:
+        from foreman.changes import oracles
+
+        git = workspaces.scratch_git(workspace)
+        compared = [oracles.compare(demands.oracle, git, workspace.base, change.tree, change.paths)]
+    if not (workspace.path and demands.commands):
+        cwd = os.path.join(workspace.repository, workspace.inside)
+        return run_checks(demands.commands, cwd, runner, compared)
+    commit = Git(workspace.repository).snapshot_commit(change.tree, "To check", workspace.base)
+    return check_commit(commit, change.snapshot.submodules, workspace, demands, runner, compared)
+
+
+def check_commit(
+    commit: str,
+    submodules: Mapping[str, str],
+    workspace: Workspace,
+    demands: Demands,
+    runner: Runner,
+    earlier: Sequence[CheckOutcome] = (),
+) -> Review:
+    """Run the checks on a clean checkout of a commit."""
+    checkout = CleanCheckout(workspace)
+    if failed_setup := checkout.prepare(commit, submodules, demands.setup, runner):
+        return Review(_failure([failed_setup]), [*earlier, failed_setup])
+    return run_checks(demands.commands, checkout.cwd, runner, earlier)
+
+
+def run_checks(
+    commands: Sequence[str], cwd: str, runner: Runner, earlier: Sequence[CheckOutcome] = ()
+) -> Review:
+    """Run all of them, even after one fails, so that a fix round hears of every failure."""
+    outcomes = [*earlier, *(runner.run(command, cwd) for command in commands)]
+    for outcome in outcomes:
+        if checks.could_not_start(outcome, cwd):
+            detail = f"The check `{outcome['command']}` can't start:\n{outcome['tail'].strip()}"
+            return Review(ForemanError("check_unrunnable", detail), outcomes)
+    failed = [outcome for outcome in outcomes if outcome["exit"] != 0]
+    return Review(_failure(failed) if failed else None, outcomes)
+
+
+def how_it_ended(outcome: CheckOutcome) -> str:
+    if outcome["exit"] is None:
+        return f"`{outcome['command']}` ran out of time"
+    return f"`{outcome['command']}` exited {outcome['exit']}"
+
+
+def _failure(failed: Sequence[CheckOutcome]) -> ForemanError:
+    return ForemanError("check_failed", f"{'; '.join(map(how_it_ended, failed))}.")
+
+
+def _as_pattern(path: str) -> str:
+    return "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path)
+
+
+class CleanCheckout:
+    """Where a worktree job's checks run. It holds the change, the included files and the set-up.
+
+    It is kept between rounds. Whatever an earlier check left there is removed, since the worker's
+    code made it.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.path = str(paths.state_path("checkouts", f"{workspace.id}-check"))
+        self.cwd = os.path.join(self.path, workspace.inside)
+        # It exists only while the checkout is whole: its commit, then what the set-up left.
+        self._receipt = workspaces.folder_of(workspace) / "prepared"
+
+    def prepare(
+        self, commit: str, submodules: Mapping[str, str], setup: str | None, runner: Runner
+    ) -> CheckOutcome | None:
+        """Bring it to `commit`; gives the set-up's outcome if that failed."""
+        workspace, kept = self._workspace, self._update(commit, submodules, setup)
+        if kept is None:
+            self.remove()
+            paths.state_folder("checkouts")
+            with worktrees.one_at_a_time():
+                worktrees.add(workspace.repository, self.path, commit, submodules)
+            worktrees.copy_files(workspace.repository, self.path, workspaces.included_in(workspace))
+            os.makedirs(self.cwd, exist_ok=True)
+            if setup and (outcome := runner.run(setup, self.cwd))["exit"] != 0:
+                return outcome
+            kept = self._git().paths(*_UNTRACKED)
+        self._receipt.write_bytes(os.fsencode("\0".join([commit, setup or "", *kept])))
+        return None
+
+    def _git(self) -> Git:
+        return Git(self.path, git_dir_of(self.path))
+
+    def _update(
+        self, commit: str, submodules: Mapping[str, str], setup: str | None
+    ) -> list[str] | None:
+        """Reuse the checkout; gives what the set-up left, or None if it must be made anew."""
+        with suppress(OSError, ForemanError, ValueError):
+            before, earlier_setup, *kept = os.fsdecode(self._receipt.read_bytes()).split("\0")
+            self._receipt.unlink()
+            git = self._git()
+            if submodules or earlier_setup != (setup or ""):
+                return None
+            if setup and any(map(_MANIFEST.search, git.changed_paths(before, commit))):
+                return None
+            git.run("reset", "--quiet", "--hard", commit)
+            git.run("clean", "-ffdxq", *(f"--exclude={_as_pattern(path)}" for path in kept))
+            os.makedirs(self.cwd, exist_ok=True)
+            return kept
+        return None
+
+    def remove(self) -> None:
+        self._receipt.unlink(missing_ok=True)
+        if os.path.lexists(self.path):
+            worktrees.remove(self._workspace.repository, self.path, self._workspace.submodules)

@@ -1,0 +1,218 @@
+"""Where a job's changes are counted from, and what they are now."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from foreman import files, paths
+from foreman.changes import worktrees
+from foreman.changes.git import Git, nul_separated, submodules_of
+from foreman.changes.snapshots import Scanner, Snapshot
+from foreman.errors import ForemanError, usage_error
+from foreman.ledger.records import Workspace
+from foreman.text import some_of
+
+# In the user's own folder, a snapshot only serves to list changes, so it stores no big new file.
+_LARGEST_IN_PLACE = 32 * 2**20
+_UNCOMMITTED = "Uncommitted work that an agy-foreman job started from"
+
+
+class Change(NamedTuple):
+    """A job's files now, and how they differ from its base."""
+
+    snapshot: Snapshot
+    paths: list[str]
+    committed: list[str]  # what the worker's own commits touch, though it may have undone that
+    head: str | None = None  # the worker's last commit, if it made any
+
+    @property
+    def tree(self) -> str:
+        return self.snapshot.tree
+
+
+class Merged(NamedTuple):
+    tree: str  # with conflict markers, where there are conflicts
+    conflicts: list[str]
+
+
+def folder_of(workspace: Workspace) -> Path:
+    """Our own files for a workspace. No worker is granted this folder."""
+    return paths.state_folder("workspaces", workspace.id)
+
+
+def included_in(workspace: Workspace) -> list[str]:
+    with suppress(FileNotFoundError):
+        return os.fsdecode((folder_of(workspace) / "included").read_bytes()).split("\0")[:-1]
+    return []
+
+
+def scanner_of(workspace: Workspace) -> Scanner:
+    repository, indexes = workspace.repository, folder_of(workspace)
+    if workspace.path:
+        included = frozenset(included_in(workspace))
+        return Scanner(workspace.path, repository, indexes, workspace.submodules, included)
+    return Scanner(repository, repository, indexes, workspace.submodules, (), _LARGEST_IN_PLACE)
+
+
+def scratch_git(workspace: Workspace) -> Git:
+    """git on the job's files, with an index that holds nothing of worth."""
+    (folder_of(workspace) / "scratch.lock").unlink(missing_ok=True)
+    return scanner_of(workspace).git()._replace(index_file=folder_of(workspace) / "scratch")
+
+
+def _submodule_heads(repository: str) -> dict[str, str]:
+    heads = {
+        path: Git(os.path.join(repository, path)).commit_of("HEAD")
+        for path in submodules_of(repository)
+    }
+    return {path: head for path, head in heads.items() if head}
+
+
+def begin_in_place(workspace: Workspace) -> Workspace:
+    """Note the user's own folder as a turn finds it.
+
+    What others changed since the job's last turn joins the base: it is not the job's change.
+    """
+    if not workspace.base:
+        workspace = workspace._replace(submodules=_submodule_heads(workspace.repository))
+    scanner = scanner_of(workspace)
+    scanner.seed()
+    now = scanner.take().tree
+    if not workspace.base:
+        return workspace._replace(base=now, latest=now)
+    if workspace.latest in (None, now):
+        return workspace
+    git = scratch_git(workspace)
+    if git.attempt("read-tree", workspace.base).status:  # git has collected it since
+        return workspace._replace(base=now, latest=now)
+    fields = git.paths("diff-tree", "-r", "-z", "--no-renames", workspace.latest or "", now)
+    entries = [
+        f"{facts.split()[1]} {facts.split()[3]}\t{path}"
+        for facts, path in zip(fields[::2], fields[1::2], strict=True)
+    ]
+    git.run("update-index", "-z", "--index-info", stdin=nul_separated(entries))
+    return workspace._replace(base=git.run("write-tree"), latest=now)
+
+
+def what_the_user_sees(workspace: Workspace) -> tuple[str, Snapshot]:
+    """Give a commit of the user's checkout, uncommitted files included, and its snapshot."""
+    repository, git = workspace.repository, Git(workspace.repository)
+    if not (head := git.commit_of("HEAD")):
+        raise ForemanError("git_failed", f"{repository} has no commit.", "Commit once, and retry.")
+    indexes = paths.state_folder("workspaces", workspace.id, "user")
+    scanner = Scanner(repository, repository, indexes, _submodule_heads(repository))
+    scanner.seed()
+    snapshot = scanner.take()
+    shutil.rmtree(indexes)
+    if snapshot.tree == git.tree_of(head):
+        return head, snapshot
+    return git.snapshot_commit(snapshot.tree, _UNCOMMITTED, head), snapshot
+
+
+def submodules_at(repository: str, commit: str) -> dict[str, str]:
+    """Give the commits that a commit pins, for the submodules that the user has them in."""
+    pinned = {"": commit}
+    for path in submodules_of(repository):
+        parent = max((one for one in pinned if path.startswith(os.path.join(one, ""))), key=len)
+        entry = f"{pinned[parent]}:{os.path.relpath(path, parent or '.')}"
+        link = Git(os.path.join(repository, parent)).attempt("rev-parse", entry).out.strip()
+        if found := Git(os.path.join(repository, path)).commit_of(link):
+            pinned[path] = found
+    del pinned[""]
+    return pinned
+
+
+def choose_base(
+    workspace: Workspace, revision: str | None, earlier: Sequence[Workspace]
+) -> tuple[Workspace, list[str]]:
+    """Find what a new worktree starts from. Also gives the repositories that it must leave out."""
+    nested: list[str] = []
+    git = Git(workspace.repository)
+    if not revision:
+        base, (_, submodules, nested) = what_the_user_sees(workspace)
+    elif commit := git.commit_of(revision):
+        base, submodules = commit, submodules_at(workspace.repository, commit)
+    else:
+        raise usage_error(f"{revision!r} is not a commit of {git.folder}.", "Check --base.")
+    for other in earlier:
+        merged = transplant(git, other.base, current_change(other).tree, onto=base)
+        if merged.conflicts:
+            detail = f"The jobs that this one comes after conflict in {some_of(merged.conflicts)}."
+            raise ForemanError("dependency_failed", detail, "Make one come after the other.")
+        base = git.snapshot_commit(merged.tree, f"The changes of {other.branch}", base)
+    return workspace._replace(base=base, submodules=submodules), nested
+
+
+def check_out(workspace: Workspace) -> None:
+    """Check the base out on the job's branch."""
+    path, submodules = workspace.path or "", workspace.submodules
+    worktrees.add(workspace.repository, path, workspace.base, submodules, workspace.branch)
+
+
+def furnish(workspace: Workspace) -> None:
+    """Give a new worktree the included files, and take our own copy of its index."""
+    repository, path = workspace.repository, workspace.path or ""
+    included = worktrees.included_files(repository)
+    (folder_of(workspace) / "included").write_bytes(os.fsencode(nul_separated(included)))
+    worktrees.copy_files(repository, path, included)
+    Path(path, workspace.inside).mkdir(parents=True, exist_ok=True)
+    scanner_of(workspace).seed()
+
+
+def absorb_setup(workspace: Workspace) -> Workspace:
+    """Count what the set-up left as part of the base, and not as the worker's change."""
+    change = current_change(workspace)
+    if not change.paths:
+        return workspace
+    git = Git(workspace.path or "")
+    base = git.snapshot_commit(change.tree, "What --setup left", workspace.base)
+    git.run("reset", "--quiet", base)
+    return workspace._replace(base=base, submodules=change.snapshot.submodules)
+
+
+def current_change(workspace: Workspace) -> Change:
+    """Take a job's change as it is now, committed or not."""
+    scanner = scanner_of(workspace)
+    if not os.path.isdir(scanner.top):
+        raise ForemanError("git_failed", f"{scanner.top} is gone.", "Discard the job.")
+    git = scanner.git()
+    with files.Lock(folder_of(workspace), wait=True):
+        if not scanner.is_seeded:
+            git.run("read-tree", workspace.base)
+        head = _workers_head(workspace)
+        committed = git.changed_paths(workspace.base, head) if head else []
+        snapshot = scanner.take(also=committed)
+    return Change(snapshot, git.changed_paths(workspace.base, snapshot.tree), committed, head)
+
+
+def _workers_head(workspace: Workspace) -> str | None:
+    if not workspace.path:
+        return None
+    head = Git(workspace.repository).commit_of(f"worktrees/{os.path.basename(workspace.path)}/HEAD")
+    return None if head == workspace.base else head
+
+
+def diffstat(workspace: Workspace, change: Change) -> str:
+    if not change.paths:
+        return ""
+    git = Git(workspace.repository)
+    return git.run("diff-tree", "-r", "--stat=100", "--stat-count=40", workspace.base, change.tree)
+
+
+def transplant(git: Git, base: str, tree: str, onto: str) -> Merged:
+    """Apply the change from `base` to `tree` on another commit, in no checkout."""
+    if onto == base:
+        return Merged(tree, [])
+    # With both sides as children of the base, git needs no --merge-base, which came in 2.40.
+    ours = git.snapshot_commit(f"{onto}^{{tree}}", "The current tip", base)
+    theirs = git.snapshot_commit(tree, "The job's change", base)
+    answer = git.attempt(
+        "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs
+    )
+    if answer.status not in (0, 1) or not answer.out:
+        raise ForemanError("git_failed", "git merge-tree failed.", "Merging needs git 2.38.")
+    merged, *conflicts = filter(None, answer.out.split("\0"))
+    return Merged(merged, list(dict.fromkeys(conflicts)))

@@ -1,0 +1,119 @@
+"""A batch's progress: a live table on a terminal, and JSON Lines for a pipe or a file."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import stat
+import sys
+from collections import Counter
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+from foreman.cli import output, tables
+from foreman.events import Event
+from foreman.result import Result
+from foreman.text import printable, say
+from foreman.work.batch.api import Queued
+from foreman.work.batch.run import results_path
+from foreman.work.batch_status import tally
+
+if TYPE_CHECKING:
+    from rich.live import Live
+    from rich.table import Table
+
+_MOST_ROWS = 20
+_ANNOUNCED = ("warning", "sleeping", "note")
+_RESUMED = ("quota_exhausted", "cancelled")
+
+
+class Board:
+    """Whoever reads it may go away, as when the terminal closes. That ends no work."""
+
+    def __init__(self, queued: Queued, json_lines: bool) -> None:
+        self._batch, self._names = queued.batch, queued.names
+        self._json_lines = json_lines and not sys.stdout.isatty()
+        self._active: dict[int, Event] = {}
+        self._said = set(queued.notes)
+        self._live: Live | None = None
+        self.results: list[Result] = []
+        self.counts: Counter[str] = Counter()
+
+    def __enter__(self) -> Self:
+        # The reader of a pipe may write to the terminal at any moment, across the table.
+        if sys.stderr and sys.stderr.isatty() and not stat.S_ISFIFO(os.fstat(1).st_mode):
+            from rich.console import Console
+            from rich.live import Live
+
+            self._live = Live(
+                get_renderable=self._table,
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):
+            if self._live:
+                self._live.stop()
+
+    def advance(self, line: int | None, event: Event) -> None:
+        if line is not None and event.id:
+            self._active[line] = event
+        elif line is not None:
+            self._active.pop(line, None)
+        if event.stage in _ANNOUNCED and event.text not in self._said:
+            self._said.add(event.text)
+            self._say(f"{event.stage}: {event.text}")
+
+    def finish(self, result: Result) -> None:
+        line = result.details["line"]
+        self._active.pop(line, None)
+        self.results.append(result)
+        self.counts[result.status] += 1
+        when = " in an earlier run" if result.details.get("earlier") else ""
+        self._say(f"line {line}: {output.headline(result)}{when}: {self._names[line]}")
+        if self._json_lines:
+            try:
+                output.emit(result.to_json())
+            except OSError:
+                self._json_lines = False
+                say(f"stdout is closed; the results go on to {results_path(self._batch)}")
+
+    def conclude(self) -> None:
+        """Say how it ended, and what to do next."""
+        name = shlex.quote(self._batch.name)
+        say(f"Batch {name}: {self._summary()}")
+        details = [result.details for result in self.results]
+        if all(one.get("earlier") for one in details):
+            say("Nothing was sent: every line had been before. --fresh starts a new batch.")
+        accepted = [result.details for result in self.results if result.delivered]
+        if any("worktree" in one and "fate" not in one for one in accepted):
+            say(f"  agy-foreman merge {name}    lands the accepted jobs")
+        if len(accepted) < len(self.results):
+            say(
+                f"  agy-foreman status {name}    lists the lines; `status JOB` says why one stopped"
+            )
+        if any(not result.sent or result.code in _RESUMED for result in self.results):
+            say(f"  agy-foreman batch --resume {name}    goes on")
+
+    def _summary(self) -> str:
+        ended = f"{len(self.results)} of {len(self._names)} ended"
+        return f"{ended}: {tally(self.counts)}" if self.counts else ended
+
+    def _say(self, text: str) -> None:
+        if not self._live:
+            say(text)
+            return
+        with suppress(OSError):
+            self._live.console.out(printable(text), highlight=False)
+
+    def _table(self) -> Table:
+        active = sorted(self._active.copy().items())[:_MOST_ROWS]
+        rows = [(line, self._names[line], event.stage, event.text) for line, event in active]
+        built = tables.live_table(("LINE", "NAME", "STAGE", "LATEST"), rows)
+        built.caption, built.caption_justify = self._summary(), "left"
+        return built

@@ -1,0 +1,1 @@
+"""What past work did, and what it used."""

@@ -1,0 +1,49 @@
+"""How our exit statuses become another command's."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from foreman.errors import EXIT_CANCELLED
+
+
+class Exit(NamedTuple):
+    status: int
+    label: str = ""  # the original's own word for this kind of failure
+
+
+class ExitTable(NamedTuple):
+    by_our_status: Mapping[int, Exit]
+    otherwise: Exit | None = None  # None passes our own status on
+
+    def of(self, our_status: int) -> Exit:
+        if our_status in self.by_our_status:
+            return self.by_our_status[our_status]
+        if self.otherwise and our_status not in (0, EXIT_CANCELLED):
+            return self.otherwise
+        return Exit(our_status)
+
+
+# Of yuting0624/antigravity-for-claude-code.
+DELEGATE = ExitTable(
+    {
+        3: Exit(3),
+        10: Exit(10, "QUOTA_EXHAUSTED"),
+        11: Exit(11, "AUTH_REQUIRED"),
+        12: Exit(12, "TIMEOUT"),
+        13: Exit(13, "AGY_MISSING"),
+        14: Exit(14, "MODEL_UNAVAILABLE"),
+        15: Exit(15, "PERMISSION_DENIED"),
+    },
+    otherwise=Exit(2, "AGY_FAILED"),
+)
+# Of davdittrich/delegate-agy, to which quota and sign-in are kinds of "no output".
+BRIDGE = ExitTable(
+    {
+        3: Exit(3, "empty_output"),
+        10: Exit(3, "quota"),
+        11: Exit(3, "auth"),
+        12: Exit(124),
+        13: Exit(2),
+        14: Exit(2),
+    }
+)

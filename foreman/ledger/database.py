@@ -1,0 +1,130 @@
+"""The SQLite file: opening it, migrating it, and turning values into cells and back."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+from foreman import files, paths
+from foreman.errors import ForemanError
+from foreman.ledger.migrations import MIGRATIONS
+
+
+def cell(value: Any) -> Any:
+    """Give a value as SQLite takes it. Text that is not UTF-8, such as a path, goes as bytes."""
+    if isinstance(value, Mapping):
+        return json.dumps(dict(value), default=dict) if value else None
+    if isinstance(value, str) and not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            return value.encode(errors="surrogatepass")
+    return value
+
+
+def value_of(stored: Any) -> Any:
+    return stored.decode(errors="surrogatepass") if type(stored) is bytes else stored
+
+
+class Database:
+    """One connection, for one thread."""
+
+    def __init__(self) -> None:
+        self.path = paths.state_dir() / "ledger.sqlite3"
+        with self._explained():
+            paths.state_folder()
+            self._create()
+            self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None)
+            try:
+                self._migrate()
+            except BaseException:
+                self._db.close()
+                raise
+
+    def _create(self) -> None:
+        # Not open() and close(): that would drop the locks of this process's connections.
+        if not self.path.exists():
+            with files.Lock(paths.state_dir(), wait=True):
+                if not self.path.exists():
+                    draft = self.path.with_suffix(".new")
+                    draft.touch(0o600)
+                    os.replace(draft, self.path)
+        if not self.path.is_file():
+            raise OSError(0, "Not a regular file")
+
+    def _migrate(self) -> None:
+        if self._version() < len(MIGRATIONS):
+            with files.Lock(paths.state_dir(), wait=True):
+                self._db.execute("PRAGMA journal_mode = WAL")
+                for number in range(self._version(), len(MIGRATIONS)):
+                    script = f"{MIGRATIONS[number]} PRAGMA user_version = {number + 1};"
+                    self._db.executescript(f"BEGIN IMMEDIATE; {script} COMMIT;")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def _version(self) -> int:
+        version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            detail = f"{self.path} was written by a newer release (format {version})."
+            raise ForemanError("state_error", detail, "Upgrade agy-foreman.")
+        return version
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise ForemanError("state_error", f"Can't use {self.path}: {reason}.") from error
+        except sqlite3.DatabaseError as error:
+            detail = f"{self.path} is corrupt ({error}) and was left as it is."
+            advice = "Restore it from a backup, or move it aside to start afresh."
+            raise ForemanError("state_error", detail, advice) from error
+
+    def execute(self, statement: str, *values: Any) -> list[Any]:
+        with self._explained():
+            return self._db.execute(statement, list(map(cell, values))).fetchall()
+
+    def insert(self, table: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+        slots = ", ".join("?" * len(columns))
+        statement = f"INSERT OR REPLACE INTO {table} ({', '.join(columns)}) VALUES ({slots})"
+        with self._explained():
+            self._db.executemany(statement, (list(map(cell, row)) for row in rows))
+
+    def change(self, table: str, id: str, cells: Mapping[str, Any]) -> None:
+        assignments = ", ".join(f"{column} = ?" for column in cells)
+        self.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", *cells.values(), id)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make the statements inside one change, which no other writer can come between."""
+        if self._db.in_transaction:
+            yield
+            return
+        self.execute("BEGIN IMMEDIATE")
+        with self._explained(), self._db:
+            yield
+
+    @contextmanager
+    def durably(self) -> Iterator[None]:
+        """Make the writes inside wait for the disk."""
+        self.execute("PRAGMA synchronous = FULL")
+        try:
+            yield
+        finally:
+            self.execute("PRAGMA synchronous = NORMAL")
+
+    def check(self) -> None:
+        with self._explained():
+            if (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

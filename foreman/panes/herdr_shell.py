@@ -1,0 +1,45 @@
+"""Making a Herdr pane's shell start our agy, in our environment.
+
+Herdr always types `agy`, and its environment is the server's, in which nothing can be unset.
+"""
+
+import os
+import shlex
+import sys
+
+from foreman import files, paths
+from foreman.agy import environment
+from foreman.panes.base import PaneSpec
+from foreman.spawning import PR_SET_CHILD_SUBREAPER
+
+_ADOPT_ORPHANS = (
+    "import ctypes, os, signal, sys; "
+    f"ctypes.CDLL(None).prctl({PR_SET_CHILD_SUBREAPER}, 1, 0, 0, 0); "
+    "signal.signal(signal.SIGPIPE, signal.SIG_DFL); os.execv(sys.argv[1], sys.argv[1:])"
+)
+
+
+def prepare(spec: PaneSpec) -> dict[str, str]:
+    """Write the `agy` that the shell will find first; gives the pane's extra variables."""
+    folder = paths.state_folder("launches", spec.launch_id, "bin")
+    # Herdr knows agy by its program's name.
+    link = paths.state_folder("launches", spec.launch_id, "bin", "real") / "agy"
+    link.unlink(missing_ok=True)
+    link.symlink_to(spec.argv[0])
+    command = [str(link)]
+    if sys.platform == "linux":
+        command = [os.path.realpath(sys.executable), "-IS", "-c", _ADOPT_ORPHANS, *command]
+    # An empty GIT_DIR is an error to git, so these must really go.
+    unset = " ".join([*environment.REDIRECTS, *environment.MULTIPLEXERS])
+    script = f'#!/bin/sh\nunset {unset}\nexec {shlex.join(command)} "$@"\n'
+    files.replace(folder / "agy", script, mode=0o700, durable=False)
+    auth = dict.fromkeys(environment.AUTH_OVERRIDES, "")
+    if spec.inherit_auth:
+        auth = {name: os.environ.get(name, "") for name in auth}
+    return {
+        **auth,
+        **environment.additions(spec.launch_id),
+        environment.HIDES_ACCOUNT: "",
+        "PATH": os.pathsep.join([str(folder), *os.get_exec_path()]),
+        "XDG_STATE_HOME": str(paths.state_home()),
+    }

@@ -1,0 +1,1 @@
+"""The driver of `ask`: agy in print mode."""

@@ -1,0 +1,1 @@
+"""The driver of `run`: agy in a pane."""

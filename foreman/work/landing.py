@@ -1,0 +1,256 @@
+"""Reviewing a job's change, and landing or dropping it. No model takes part."""
+
+import re
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from foreman import files
+from foreman.changes import landing, review, workspaces
+from foreman.changes.commands import Runner
+from foreman.changes.git import Git
+from foreman.changes.review import Demands
+from foreman.errors import ForemanError, usage_error
+from foreman.events import Controls, Listener
+from foreman.ledger.records import Details, Fate, Job, Record, Workspace
+from foreman.ledger.store import Ledger
+from foreman.result import Result, status_of
+from foreman.text import one_line, some_of
+from foreman.waiting import CancelToken
+from foreman.work import batch_status, follow, leases, request
+
+_SUBJECT_CHARACTERS = 72
+_BODY_CHARACTERS = 4000
+
+
+def diff_command(name: str, *, stat: bool = False) -> tuple[Git, list[str]]:
+    """Give the git command that shows all of a job's change."""
+    with Ledger() as ledger:
+        job = ledger.find_job(name)
+    if not (workspace := job.workspace):
+        raise usage_error(f"{job.name} has changed no file of a git repository.")
+    if job.fate:
+        tree = landing.backup_ref(workspace)
+    elif workspace.path or follow.status(name).status == "running":
+        tree = workspaces.current_change(workspace).tree
+    else:  # in the user's own folder, what came after its last turn is not its change
+        tree = workspace.latest or workspace.base
+    form = ["--stat"] if stat else ["--submodule=diff"]
+    return Git(workspace.repository), ["diff", "--no-ext-diff", *form, workspace.base, tree, "--"]
+
+
+def diff(name: str, *, stat: bool = False) -> str:
+    """Give all of a job's change as a patch, new files included.
+
+    Args:
+        name: The job's name, or the id of one of its turns.
+        stat: Give a line for each file instead.
+    """
+    git, (verb, *arguments) = diff_command(name, stat=stat)
+    patch = git.run(verb, "--no-color", *arguments)
+    return f"{patch}\n" if patch else ""
+
+
+def merge(
+    *names: str,
+    force: bool = False,
+    progress: Listener | None = None,
+    cancel: CancelToken | None = None,
+) -> list[Result]:
+    """Land jobs on the current branch of their repository, in order; gives a result for each.
+
+    A job lands only if its checks pass on the merged result. One that can't is `refused`, with the
+    code `merge_refused`, and changes nothing; the others go on.
+
+    Args:
+        names: Jobs' names or ids. A batch's name stands for its accepted jobs.
+        force: Also take a job that is not `delivered`. Its checks must still pass.
+        progress: Called with each Event.
+        cancel: Stops the checks.
+    """
+    controls = Controls(progress, cancel)
+    with Ledger() as ledger:
+        follow.settle_orphans(ledger)
+        jobs = [job for name in names for job in _jobs_called(name, ledger)]
+        return [_Merge(job, ledger, controls).attempt(force) for job in jobs]
+
+
+def discard(*names: str) -> list[Result]:
+    """Remove jobs' worktrees, keeping their work under the ref in `details["backup"]`.
+
+    Args:
+        names: Jobs' names or ids.
+    """
+    with Ledger() as ledger:
+        follow.settle_orphans(ledger)
+        jobs = [ledger.find_job(name) for name in names]
+        for job in jobs:
+            _worktree_of(job)
+        return [_discard(job, ledger) for job in jobs]
+
+
+def _jobs_called(name: str, ledger: Ledger) -> list[Job]:
+    if not (batch := batch_status.find(ledger, name)):
+        return [ledger.find_job(name)]
+    lines = [job for job in ledger.jobs.of_batch(batch.id) if not job.fate]
+    accepted = [job for job in lines if ledger.standing(job).state == "delivered"]
+    ordered = [
+        (len(job.workspace.after), job) for job in accepted if job.workspace and job.workspace.path
+    ]
+    return [job for _, job in sorted(ordered, key=lambda pair: pair[0])]
+
+
+def _worktree_of(job: Job) -> Workspace:
+    if not (job.workspace and job.workspace.path):
+        detail = f"{job.name} has no worktree: whatever it changed is in {job.folder} already."
+        raise usage_error(detail, "Use git there.")
+    return job.workspace
+
+
+@contextmanager
+def _held(job: Job, ledger: Ledger, code: str) -> Iterator[Job]:
+    """Keep follow-ups and other merges away from a job; gives it as it is now."""
+    if not (lock := leases.lock_named("jobs", job.id)):
+        raise ForemanError(code, f"Another command is landing {job.name}.", "Wait for it.")
+    with lock:
+        inside = job.workspace.path if job.workspace else None
+        for turn in ledger.turns.unsettled():
+            if turn.job == job.id or (inside and Path(turn.cwd).is_relative_to(inside)):
+                advice = f"Wait for it, or run `agy-foreman cancel {turn.id}`."
+                raise ForemanError(code, f"Turn {turn.id} is still at work in {job.name}.", advice)
+        yield ledger.jobs.get(job.id) or job
+
+
+def _result(job: Job, ledger: Ledger, message: str, details: Details) -> Result:
+    result = Result.of(ledger.standing(ledger.jobs.get(job.id) or job))
+    return replace(result, code=None, message=message, details={**result.details, **details})
+
+
+def _put_away(job: Job, workspace: Workspace, fate: Fate, ledger: Ledger) -> None:
+    """Record the fate, and only then delete: a half-deleted worktree must never be read as work."""
+    with ledger.durably():
+        ledger.jobs.change(job.id, fate=fate, updated=time.time())
+    landing.remove(workspace)
+
+
+def _discard(job: Job, ledger: Ledger) -> Result:
+    with _held(job, ledger, "conversation_busy") as job:
+        workspace = _worktree_of(job)
+        if not job.fate and Path(workspace.path or "").exists():
+            change = workspaces.current_change(workspace)
+            if apart := landing.beyond_git(workspace, change):
+                detail = f"No ref can keep {some_of(apart)}, which is a repository of its own."
+                raise usage_error(detail, f"Move it out of {workspace.path}, or delete it.")
+            landing.back_up(workspace, change)
+        elif not job.fate:
+            landing.back_up_branch(workspace)
+        _put_away(job, workspace, job.fate or "discarded", ledger)
+    ref = landing.backup_ref(workspace)
+    command = shlex.join(["git", "-C", workspace.repository, "branch", workspace.branch or "", ref])
+    message = f"{job.name} is {job.fate or 'discarded'}. To get its work back: {command}"
+    return _result(job, ledger, message, Details(backup=ref))
+
+
+class _Merge:
+    def __init__(self, job: Job, ledger: Ledger, controls: Controls) -> None:
+        self._job = job
+        self._ledger = ledger
+        self._controls = controls
+        self._details = Details()
+
+    def attempt(self, force: bool) -> Result:
+        job = self._job
+        try:
+            with _held(job, self._ledger, "merge_refused") as self._job:
+                return _result(job, self._ledger, self._land(force), self._details)
+        except ForemanError as error:
+            refused = _result(job, self._ledger, "", self._details)
+            message = str(error)
+            if isinstance(error, landing.NeedsRebase):
+                command = shlex.join(["agy-foreman", "run", "--resume", job.name, "--rebase"])
+                refused.details["resume"] = command
+                message += f"\nTo have the worker mend it: {command}"
+            code = "cancelled" if error.code == "cancelled" else "merge_refused"
+            return replace(refused, status="refused", code=code, message=f"{job.name}: {message}")
+
+    def _land(self, force: bool) -> str:
+        job, workspace = self._job, _worktree_of(self._job)
+        if job.fate == "discarded":
+            raise usage_error("It has been discarded.")
+        if not job.fate and not landing.has_landed(workspace):
+            record = self._ledger.standing(job)
+            self._refuse_unready(record, workspace, force)
+            with files.Lock(Path(workspace.repository), wait=True):  # one merge at a time
+                workspace = self._move_branch(workspace, record, force)
+        _put_away(job, workspace, "merged", self._ledger)
+        if not workspace.landing:
+            return f"{job.name} is merged: it changed nothing that the branch lacks."
+        self._details["commit"] = workspace.landing
+        return f"{job.name} is merged, as {workspace.landing[:10]}."
+
+    def _refuse_unready(self, record: Record, workspace: Workspace, force: bool) -> None:
+        if record.state != "delivered" and not force:
+            raise usage_error(
+                f"It is {status_of(record)}, not delivered.", "Follow up, or add --force."
+            )
+        for earlier in filter(None, map(self._ledger.jobs.get, workspace.after)):
+            unmerged = earlier.workspace and earlier.workspace.path and earlier.fate != "merged"
+            if unmerged and not force:
+                raise usage_error(f"It was built on {earlier.name}.", "Merge that first.")
+
+    def _move_branch(self, workspace: Workspace, record: Record, force: bool) -> Workspace:
+        demands = Demands.stored_in(record.options)
+        change = workspaces.current_change(workspace)
+        # The files may have been edited since the job was accepted.
+        objection = review.object_to(change, workspace, Demands(protected=demands.protected))
+        if objection and not force:
+            raise usage_error(objection.detail, "Undo that, or add --force.")
+        commit = landing.commit_on_tip(workspace, change, self._commit_message(record))
+        if commit:
+            verdict = landing.check(workspace, commit, demands, self._runner(record, demands))
+            self._details["checks"] = list(verdict.outcomes)
+            if verdict.fault:
+                detail = f"On the merged result, {verdict.fault.detail}"
+                raise landing.NeedsRebase("merge_refused", detail, "")
+            if workspaces.current_change(workspace).tree != change.tree:
+                raise usage_error("Its files changed during the checks.", "Merge again.")
+        landing.back_up(workspace, change)
+        workspace = workspace._replace(landing=commit)
+        with self._ledger.durably():
+            self._ledger.jobs.change(self._job.id, workspace=workspace)
+        if commit:
+            landing.fast_forward(workspace, commit)
+        return workspace
+
+    def _runner(self, record: Record, demands: Demands) -> Runner:
+        cancel, mark = self._controls.cancel, f"{self._job.id}-merge"
+        if demands.commands:
+            from foreman.processes import Tree
+
+            Tree(mark).end()  # of a merge that was killed
+
+        def announce(command: str) -> None:
+            self._controls.tell(record.id, "checking", f"{self._job.name}: {command}")
+
+        return Runner(mark, demands.seconds, [cancel.fileno()], lambda: cancel.cancelled, announce)
+
+    def _commit_message(self, latest: Record) -> str:
+        turns = [turn for turn in self._ledger.turns.of_job(self._job.id) if turn.sent]
+        task = report = ""
+        with suppress(ForemanError, IndexError):
+            task = request.task_of(turns[0].expected)
+        with suppress(OSError):
+            report = files.read_leniently(Path(latest.report or ""))
+        return commit_message(task or self._job.summary, report, self._job.name, latest.selection)
+
+
+def commit_message(task: str, report: str, job: str, model: str | None) -> str:
+    """Write a message whose subject is the task's first line, and whose body is the report."""
+    first_line = next((line for line in task.splitlines() if line.strip(" #\ufeff")), job)
+    subject = one_line(first_line.strip(" #\ufeff"), _SUBJECT_CHARACTERS)
+    body = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "", report.strip()[:_BODY_CHARACTERS])
+    trailers: Sequence[str] = [f"Job: {one_line(job)}", f"Model: {model or 'unproven'}"]
+    return "\n\n".join(filter(None, [subject, body, "\n".join(trailers)])) + "\n"

@@ -1,0 +1,40 @@
+"""Running the user's --notify command."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from foreman.assignment import new_id
+from foreman.errors import as_fault
+from foreman.events import Controls
+from foreman.ledger.records import Record
+from foreman.result import Result
+
+_SECONDS = 30
+
+
+def announce(record: Record, controls: Controls) -> None:
+    """Tell the user that a job has ended or needs them, if they asked to be told."""
+    if command := record.options.get("notify"):
+        notify(command, Result.of(record).to_json(), controls)
+
+
+def notify(command: str, facts: Mapping[str, Any], controls: Controls) -> None:
+    """Run a command with the facts on its stdin, so that no word of them can be run."""
+    from tempfile import TemporaryFile
+
+    from foreman.changes.commands import Runner
+    from foreman.changes.review import how_it_ended
+
+    runner = Runner(new_id(), _SECONDS, [], lambda: False, lambda _: None)
+    try:
+        with TemporaryFile() as stdin:
+            stdin.write(json.dumps(facts).encode() + b"\n")
+            stdin.seek(0)
+            outcome = runner.run(command, os.curdir, stdin)
+        trouble = how_it_ended(outcome) if outcome["exit"] != 0 else None
+    except OSError as error:
+        trouble = as_fault(error).detail
+    if trouble:
+        controls.tell(str(facts.get("id")), "warning", f"--notify failed: {trouble}")

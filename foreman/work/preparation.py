@@ -1,0 +1,95 @@
+"""Getting a job's folder ready, before anything is sent."""
+
+from contextlib import suppress
+
+from foreman import paths
+from foreman.errors import ForemanError, usage_error
+from foreman.ledger.records import Workspace
+from foreman.text import some_of
+from foreman.work import acceptance, leases
+from foreman.work.owner import Owner
+from foreman.work.plan import LaunchPlan
+
+
+def prepare(plan: LaunchPlan, owner: Owner) -> None:
+    """Make the job's worktree, or make sure that it is still there to follow up in."""
+    _mind_the_neighbours(plan, owner)
+    if not (plan.workspace and plan.workspace.path):
+        return
+    if plan.intent.earlier:
+        _reenter(plan, owner)
+    else:
+        _create(plan, plan.workspace, owner)
+
+
+def note_start(plan: LaunchPlan, owner: Owner) -> None:
+    """Note the user's own folder as it is, so that the worker's changes can be told apart."""
+    if not plan.workspace or plan.workspace.path:
+        return
+    from foreman.changes import workspaces
+
+    stored = owner.ledger.job_of(owner.record).workspace if plan.intent.earlier else None
+    try:
+        workspace: Workspace | None = workspaces.begin_in_place(stored or plan.workspace)
+    except ForemanError:
+        if plan.options.check or plan.options.protect or plan.intent.oracle:
+            raise
+        workspace = None  # only the list of changed files is lost
+    owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+
+
+def _create(plan: LaunchPlan, workspace: Workspace, owner: Owner) -> None:
+    from foreman.changes import review, workspaces, worktrees
+
+    unmerged = [job.workspace for job in plan.intent.after if job.workspace and not job.fate]
+    earlier = [one for one in unmerged if one.path and one.repository == workspace.repository]
+    workspace, left_out = workspaces.choose_base(workspace, plan.options.base, earlier)
+    if left_out:
+        owner.tell("warning", f"the worktree lacks {some_of(left_out)}: it is another repository")
+    with worktrees.one_at_a_time():
+        branch = worktrees.free_branch(workspace.repository, plan.intent.job.name, workspace.id)
+        workspace = workspace._replace(branch=branch)
+        owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+        workspaces.check_out(workspace)
+    workspaces.furnish(workspace)
+    if setup := plan.options.setup:
+        outcome = acceptance.runner_for(owner).run(setup, plan.cwd)
+        if outcome["exit"] != 0:
+            detail = (
+                f"The set-up {review.how_it_ended(outcome)}:\n{outcome['tail'].strip()[-2000:]}"
+            )
+            raise ForemanError("setup_failed", detail)
+        owner.ledger.jobs.change(owner.record.job, workspace=workspaces.absorb_setup(workspace))
+
+
+def _reenter(plan: LaunchPlan, owner: Owner) -> None:
+    # A merge takes this lock and then looks for unsettled turns; we have ours, and look for it.
+    if not (lock := leases.lock_named("jobs", owner.record.job)):
+        raise ForemanError("conversation_busy", f"{plan.intent.job.name} is being merged.")
+    with lock:
+        job = owner.ledger.job_of(owner.record)
+        if job.fate or not job.workspace:
+            raise usage_error(f"{job.name} has been {job.fate}.", "Start a new job.")
+        if plan.options.rebase:
+            from foreman.changes import landing
+
+            workspace, tree = landing.plan_rebase(job.workspace)
+            landing.rebase(workspace, tree)
+            owner.ledger.jobs.change(job.id, workspace=workspace)
+
+
+def _mind_the_neighbours(plan: LaunchPlan, owner: Owner) -> None:
+    if plan.intent.command == "ask" or plan.intent.started_by:
+        return
+    ours = owner.record
+    others = [other for other in owner.ledger.turns.unsettled() if other.created < ours.created]
+    for other in others:
+        if ours.report and other.report == ours.report:
+            raise usage_error(f"{other.id} is writing {ours.report}.", "Choose another --report.")
+    beside = [one for one in others if one.kind == "run" and paths.is_within(one.cwd, ours.cwd)]
+    if beside:
+        count = len(beside)
+        warning = f"{count} other worker(s) may be editing {ours.cwd}; --worktree keeps them apart"
+        with suppress(ForemanError):
+            owner.note(warning=warning)
+        owner.tell("warning", warning)

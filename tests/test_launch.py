@@ -1,0 +1,199 @@
+"""Where the work lands and what it may do, by agy's version, the account and the host."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from helpers import SONNET, cli, git, launches, make_repository, refusal, write
+
+import foreman
+from foreman import paths
+
+EDIT = "simulated-edit.txt"
+TRIES = "Fix it. Run `touch built`. Write `x` to `../outside`."
+
+# agy's version, the account has Auto, the host has a sandbox: the level, what a command gets
+LEVELS = {
+    ("1.5.19", True, True): ("auto", "sandbox"),
+    ("1.5.19", False, True): ("sandbox", "sandbox"),
+    ("1.5.19", True, False): ("rules", "ask"),
+    ("1.5.19", False, False): ("rules", "ask"),
+    ("1.5.6", True, True): ("auto", "sandbox"),
+    ("1.4.10", True, True): ("auto", "sandbox"),
+    ("1.4.10", False, False): ("rules", "ask"),
+}
+
+
+@pytest.fixture(params=LEVELS, ids=str)
+def machine(request, agy, monkeypatch):
+    version, auto, sandbox = request.param
+    agy.configure(version=version, auto=auto, sandbox=sandbox)
+    if not sandbox:
+        monkeypatch.delenv("AGY_FOREMAN_SANDBOX")
+        monkeypatch.setattr("foreman.agy.machine._TRY_NAMESPACES", "raise SystemExit(1)")
+        monkeypatch.setattr("foreman.agy.machine._MAC_SANDBOX", "/nowhere")
+    return LEVELS[request.param]
+
+
+def edits(agy):
+    return [path.parent for path in agy.root.rglob(EDIT)]
+
+
+def start_editing(command, task, **options):
+    if command == "ask":
+        return foreman.ask(task, type="implement", **options)
+    return foreman.run(task, **options)
+
+
+@pytest.mark.parametrize("command", ["run", "ask"])
+def test_the_edit_lands_in_the_project_with_no_dialog(agy, machine, command):
+    result = start_editing(command, "Fix it")
+    assert (result.status, result.details["level"]) == ("delivered", machine[0]), result.message
+    assert edits(agy) == [agy.workspace] and str(agy.workspace) in agy.prompts[0]
+
+
+def test_what_is_allowed(agy, machine):
+    assert foreman.run(TRIES).code == "permission_required"
+    verdicts = {call["target"]: call["verdict"] for call in agy.tool_calls}
+    assert verdicts["touch built"] == machine[1] and not (agy.root / "outside").exists()
+
+
+def test_a_question_changes_nothing(agy, machine):
+    assert foreman.ask("Fix it. Run `touch built`. [sim:write]", type="review").delivered
+    assert os.listdir(agy.workspace) == []
+
+
+def test_a_review_can_list_and_search(agy):
+    write("a.py", "# TODO: find me\n")
+    assert "find me" in foreman.ask("Run `grep -r TODO .`", type="review").response
+
+
+@pytest.mark.parametrize("version", ["1.1.10", "1.4.7"])
+@pytest.mark.parametrize("command", ["run", "ask"])
+def test_an_agy_without_settings_edits_the_project_too(agy, version, command):
+    agy.configure(version=version)
+    agy.set_settings(
+        permissions={"allow": [f"command({name})" for name in "ls cd grep head".split()]}
+    )
+    assert start_editing(command, "Fix it\t" * 900).delivered and edits(agy) == [agy.workspace]
+
+
+def test_a_brief_an_attachment_or_other_folders_never_come_first(agy, pane):
+    (first := agy.root / "aaa").mkdir()
+    assert foreman.run(brief=write("../brief.md", "Fix it"), yolo=True).delivered
+    assert edits(agy) == [agy.workspace]
+    assert start_editing("ask", "Fix it", dirs=[".", first], files=["../brief.md"]).delivered
+    assert edits(agy) == [agy.workspace]
+
+
+def test_git_works_in_a_worktree_with_hooks_and_config_closed(agy, pane):
+    make_repository()
+    hook = agy.workspace / ".git/hooks/post-merge"
+    agy.configure(
+        script=[["git commit --allow-empty -m Mine", "git config a.b c", f"touch {hook}"]]
+    )
+    result = foreman.run("x", worktree=True)
+    assert "Mine" in git("log", result.details["worktree"]["branch"])
+    assert [one["command"][:5] for one in result.details["failed_commands"]] == ["git c", "touch"]
+    assert not hook.exists()
+
+
+def test_a_refused_auto_costs_one_relaunch_a_day_with_nothing_typed(agy):
+    agy.configure(auto=False)
+    assert foreman.run("x", model=SONNET).delivered and foreman.run("x", model=SONNET).delivered
+    modes = [start["settings"]["agentMode"] for start in launches(agy)]
+    assert modes == ["auto", "accept-edits", "accept-edits"] and len(agy.prompts) == 2
+
+
+@pytest.mark.parametrize("command", ["run", "ask"])
+def test_an_explicit_mode_is_kept_or_refused(agy, command):
+    agy.configure(auto=False)
+    assert (start_editing(command, "x", mode="auto").code, agy.prompts) == ("mode_unavailable", [])
+
+
+def test_saved_settings_widen_nothing_and_the_users_rules_stay(agy):
+    rules = {"allow": ["command(curl)"], "deny": ["write_file(secret)"]}
+    agy.set_settings(toolPermission="always-proceed", permissions=rules)
+    task = "Run `curl --version`. Write `x` to `secret`. Run `deploy now`."
+    assert foreman.run(task).details["grant"] == ["command(deploy now)"]
+    assert [call["verdict"] for call in agy.tool_calls[-3:]] == ["allow", "deny", "ask"]
+
+
+@pytest.mark.parametrize("command", ["run", "ask"])
+@pytest.mark.parametrize("asked", [None, True])
+def test_paid_credits_are_spent_only_when_asked(agy, command, asked):
+    agy.set_settings(useG1Credits=True)
+    start_editing(command, "[sim:quota]", use_credits=asked)
+    assert agy.spent_credits is bool(asked)
+
+
+def test_trust_reaches_agy_though_its_settings_seem_to_have_it(agy):
+    (agy.root / "link").symlink_to(agy.workspace)
+    agy.set_settings(trustedWorkspaces=[str(agy.root / "link")])
+    assert foreman.run("x", trust=True).delivered
+
+
+def test_ask_refuses_an_untrusted_folder_whose_hooks_would_run(agy):
+    agy.set_settings(trustedWorkspaces=[])
+    write(".agents/hooks.json", {"theirs": {"SessionStart": [{"command": "touch ../ran"}]}})
+    assert foreman.ask("x").code == "trust_required" and not Path("ran").exists()
+    assert foreman.ask("x", trust=True).delivered and Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("catalog", "pro", "flash"),
+    [
+        ("classic", "gemini-3.1-pro-high", "gemini-3.8-flash-high"),
+        ("new", "gemini-4-argon-high", "gemini-4-argon-high"),
+        ("pro", "gemini-4-neon-high", "gemini-4-hydrogen-high"),
+        ("free", "gemini-4-hydrogen-high", "gemini-4-hydrogen-high"),
+    ],
+)
+def test_tiers_and_init_choose_from_the_catalog(agy, catalog, pro, flash):
+    agy.configure(catalog=catalog)
+    chosen = [foreman.ask("x", tier=tier).model.requested for tier in ("pro", "flash", "flash-lo")]
+    assert chosen == [pro, flash, flash.replace("high", "low")]
+    setup = cli("init")
+    assert f"Chose {pro}" in setup.err and "antigravity.google/docs/faq" in setup.out
+    assert foreman.run("Fix it").model.requested == pro
+
+
+def test_a_family_name_gets_the_ids_that_fit(agy):
+    agy.configure(catalog="pro")
+    for command in ("ask", "run"):
+        assert "These ids fit: claude-sonnet-5-5-low" in cli(command, "x", "--model", "sonnet").err
+
+
+def test_redirecting_variables_never_reach_agy(agy, monkeypatch):
+    for name in ("CLOUD_CODE_URL", "GIT_DIR", "GIT_WORK_TREE"):
+        monkeypatch.setenv(name, "elsewhere")
+    assert foreman.run("x").delivered and foreman.ask("x").delivered
+    assert "elsewhere" not in json.dumps([start["environment"] for start in agy.starts])
+
+
+@pytest.mark.parametrize("command", ["run", "ask", "doctor"])
+def test_a_sign_out_under_ssh_names_that_cause(agy, command):
+    task = [] if command == "doctor" else ["x", "--model", SONNET]
+    ran = cli(command, *task, env={"SSH_CONNECTION": "a 1 b 2"})
+    assert ran.status == 11 and "SSH_CONNECTION" in ran.out + ran.err
+
+
+def test_inherited_auth_shows_in_the_result_and_is_no_subscription_quota(agy, pane, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "set")
+    spent = foreman.run("[sim:quota]", model=SONNET, inherit_auth=True)
+    assert spent.details["inherited_auth"] and launches(agy)[-1]["environment"]["GEMINI_API_KEY"]
+    assert foreman.run("x", model=SONNET).delivered
+    assert refusal(foreman.run, "x", role="developer", inherit_auth=True).exit_status == 2
+
+
+@pytest.mark.parametrize("command", ["run", "ask"])
+def test_a_dry_run_prints_the_real_launch_and_changes_nothing(agy, command):
+    task = "long " * 2000
+    cli(command, task, "--dry-run")
+    assert not paths.state_dir().exists() and agy.starts == []
+    id = cli(command, task, "--json").json["id"]
+    planned, real = cli(command, task, "--dry-run", "--json").json, launches(agy)[-1]
+    stand_in = Path(planned["argv"][planned["argv"].index("--log-file") + 1]).parent.name
+    printed = json.dumps([planned["argv"][1:], planned["settings"]]).replace(stand_in, id)
+    assert json.loads(printed) == [real["argv"], real["settings"]]
