@@ -27,6 +27,7 @@ _HOMES = {
     "dry_run": "work.api",
     "measure": "capacity.measure",
     "merge": "work.landing",
+    "models": "agy.catalog",
     "peek": "work.follow",
     "plan": "capacity.plan",
     "project": "projects",
@@ -43,6 +44,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from foreman import aio as aio
+    from foreman.agy.catalog import models as models
     from foreman.assignment import Assignment as Assignment
     from foreman.capacity.history import quota_history as quota_history
     from foreman.capacity.measure import measure as measure

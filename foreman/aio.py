@@ -30,7 +30,7 @@ def _on_this_loop(progress: Listener | None) -> Listener | None:
     return pass_on if progress else None
 
 
-def _start(work: Callable[[], _Value]) -> asyncio.Future[_Value]:
+def start_thread(work: Callable[[], _Value]) -> asyncio.Future[_Value]:
     """Use a thread of its own: the loop's shared pool would let only a few jobs run at once."""
     loop = asyncio.get_running_loop()
     future: asyncio.Future[_Value] = loop.create_future()
@@ -51,7 +51,7 @@ def _start(work: Callable[[], _Value]) -> asyncio.Future[_Value]:
 async def in_thread(work: Callable[[CancelToken], _Value]) -> _Value:
     """Await blocking work. If the task is cancelled, the work is stopped and awaited first."""
     token = CancelToken()
-    future = _start(lambda: work(token))
+    future = start_thread(lambda: work(token))
     try:
         return await asyncio.shield(future)
     except asyncio.CancelledError:
@@ -131,7 +131,7 @@ async def batch(
         finally:
             loop.call_soon_threadsafe(ended.put_nowait, None)
 
-    finished = _start(run_all)
+    finished = start_thread(run_all)
     try:
         while result := await ended.get():
             yield result

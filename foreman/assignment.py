@@ -94,6 +94,7 @@ class Assignment:
     check: Sequence[str] | None = _option(values.texts, "job", "run", saved=True)
     check_timeout: Duration | None = _option(values.time_limit, "job", "run", saved=True)
     fixes: int | None = _option(values.count, "job", "run", saved=True)
+    fix_timeout: Duration | None = _option(values.time_limit, "job", "run", saved=True)
     protect: Sequence[str] = _option(
         values.texts, "job", "run", default=(), adds_up=True, saved=True
     )
@@ -109,6 +110,7 @@ class Assignment:
     digest: bool | None = _option(values.switch, "job", "ask")
     read_only: bool | None = _option(values.switch, "job", "ask")
     no_tools: bool | None = _option(values.switch, "job", "ask")
+    isolated: bool | None = _option(values.switch, "launch", "ask")
     sandbox: bool | None = _option(values.switch, "job", "ask")
     force: bool | None = _option(values.switch, "job", "ask")
 

@@ -67,6 +67,7 @@ def read_exact(path: Path, code: str = "usage_error") -> str:
 
 
 def read_text(path: Path, code: str = "usage_error") -> str:
+    """Read a UTF-8 file of up to 10 MB, or raise a ForemanError with `code`."""
     return read_exact(path, code).removeprefix("\ufeff")
 
 
@@ -93,6 +94,7 @@ def parse_object(
 
 
 def read_object(path: Path, code: str = "usage_error") -> dict[str, Any]:
+    """Read a file that holds one JSON object, or raise a ForemanError that names the line."""
     return parse_object(read_text(path, code), str(path), code)
 
 
@@ -111,7 +113,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ForemanError("config_error", f"{path}: {error}.") from None
 
 
-def replace(path: Path, text: str, *, mode: int = 0o600, durable: bool = True) -> None:
+def replace(path: Path, text: str | bytes, *, mode: int = 0o600, durable: bool = True) -> None:
     """Write atomically, through a symlink, keeping an existing file's permissions."""
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -120,7 +122,7 @@ def replace(path: Path, text: str, *, mode: int = 0o600, durable: bool = True) -
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-            stream.write(text.encode(errors="replace"))
+            stream.write(text.encode(errors="replace") if isinstance(text, str) else text)
             os.fchmod(stream.fileno(), mode)
             if durable:
                 stream.flush()

@@ -36,6 +36,7 @@ class _InPane(TypedDict, total=False):
     check: Sequence[str] | None
     check_timeout: Duration | None
     fixes: int | None
+    fix_timeout: Duration | None
     protect: Sequence[str]
 
 
@@ -94,6 +95,7 @@ class AskOptions(_Common, total=False):
     digest: bool | None
     read_only: bool | None
     no_tools: bool | None
+    isolated: bool | None
     sandbox: bool | None
     force: bool | None
 

@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-import time
 from contextlib import suppress
 
 from foreman import files
@@ -48,8 +47,10 @@ def _has_pipeline_writer() -> bool:
 
 
 def _writes_to_us(pid: int, started: float) -> bool:
-    if sys.platform != "linux":  # only the moment of its start tells
-        return time.time() - started < 2
+    if sys.platform != "linux":  # a shell starts a pipeline's commands together
+        import psutil
+
+        return abs(psutil.Process().create_time() - started) < 0.5
     with suppress(OSError):
         return os.path.samestat(os.stat(f"/proc/{pid}/fd/1"), os.fstat(sys.stdin.fileno()))
     return False

@@ -50,6 +50,12 @@ def parse_tier(model: str, effort: str | None = None) -> Tier:
     return Tier(model, effort or suffix)
 
 
+def named_tier(model: str, effort: str | None) -> Tier:
+    """Read a model that a person named. The catalog says what fits one with no effort."""
+    lacks_effort = not (effort or effort_in(model)) and re.fullmatch(MODEL_ID, model)
+    return Tier(model) if lacks_effort else parse_tier(model, effort)
+
+
 class LaunchOptions(NamedTuple):
     log_file: str
     mode: str | None = None

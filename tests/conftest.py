@@ -1,9 +1,11 @@
 import os
 
 import pytest
+from helpers import execute
 from herdr_servers import herdr_server
 from hypothesis import settings
 
+from foreman.hosts import install
 from foreman.proof import turn
 
 settings.register_profile(
@@ -49,3 +51,11 @@ def pane(request, agy):
         assert server.worker_panes() == [], "a pane was left open"
     else:
         yield request.param
+
+
+@pytest.fixture
+def shim(agy):
+    install.shims([], agy.root / "shim s")
+    return lambda name, *arguments, **options: execute(
+        [agy.root / "shim s" / name, *arguments], **options
+    )

@@ -73,11 +73,11 @@ def start(*arguments):
     )
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=30, pause=0.005):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.005)
+        time.sleep(pause)
     return value
 
 

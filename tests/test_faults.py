@@ -9,7 +9,8 @@ from foreman.work.dispatch import supervise
 
 NOTHING, PASTE, PASTE_AND_ENTER = "nothing", "paste", "paste and enter"
 HARMLESS = """late_label torn card no_credits quiet_log retry out_of_order checkpoint long_reply
-background early_marker subagent orphan survey_after credits_cell plan_review two_subagents""".split()
+background early_marker subagent orphan survey_after
+credits_cell plan_review two_subagents""".split()
 # fault: status, code, exit status, what agy received
 FAULTS = {
     **dict.fromkeys(["", *HARMLESS], ("delivered", None, 0, PASTE_AND_ENTER)),

@@ -116,7 +116,7 @@ def test_prune_keeps_work_under_a_submodules_path(agy, job):
     git("submodule", "add", "-q", str(agy.root / "lib"), "vendor")
     commit_all()
     job("checked out", "touch vendor/work")
-    git("submodule", "deinit", "-qf", "vendor")
+    git("submodule", "deinit", "-f", "vendor")
     job("not checked out", "touch vendor/work")
     assert foreman.prune(0) == []
 

@@ -6,19 +6,11 @@ import re
 import shlex
 
 import pytest
-from helpers import FLASH, SONNET, cli, execute, until, write
+from helpers import FLASH, SONNET, cli, until, write
 
 from foreman.hosts import install
 
 PRO = "gemini-3.1-pro-high"
-
-
-@pytest.fixture
-def shim(agy):
-    install.shims([], agy.root / "shim s")
-    return lambda name, *arguments, **options: execute(
-        [agy.root / "shim s" / name, *arguments], **options
-    )
 
 
 def last_argv(agy):

@@ -149,6 +149,8 @@ def check(workspace: Workspace, commit: str, demands: Demands, runner: Runner) -
     """Run the job's checks on what the user's branch is about to become."""
     if not demands.commands:
         return Review(None)
+    if demands.setup:  # what it left is part of the job's base, and not of this commit
+        CleanCheckout(workspace).remove()
     submodules = workspaces.submodules_at(workspace.repository, commit)
     return review.check_commit(commit, submodules, workspace, demands, runner)
 

@@ -53,10 +53,14 @@ class Review(NamedTuple):
     outcomes: Sequence[CheckOutcome] = ()
 
 
+def protected_in(change: Change, workspace: Workspace, demands: Demands) -> list[str]:
+    touched = dict.fromkeys([*change.paths, *change.committed])
+    return checks.protected_among(touched, demands.protected, workspace.inside)
+
+
 def object_to(change: Change, workspace: Workspace, demands: Demands) -> ForemanError | None:
     """Find what rejects a change before any check runs."""
-    touched = dict.fromkeys([*change.paths, *change.committed])
-    if protected := checks.protected_among(touched, demands.protected, workspace.inside):
+    if protected := protected_in(change, workspace, demands):
         return ForemanError("protected_changed", f"The job changed {some_of(protected)}.")
     if demands.has_checks and not change.paths:
         return ForemanError("nothing_changed", "The job changed no file.")

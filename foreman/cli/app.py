@@ -19,7 +19,8 @@ SECTIONS = {
     "Land": dict.fromkeys(("diff", "merge", "discard"), "changes"),
     "Prove": dict.fromkeys(("verify", "prove", "models", "capture"), "proofs"),
     "Account": {"measure": "capacity", "plan": "capacity", "trace": "history", "cost": "history"},
-    "Integrate": {"install": "hosts", "package": "hosts"},
+    "Recipes": dict.fromkeys(("media", "cloud-debug", "prose", "migrate"), "recipes"),
+    "Integrate": dict.fromkeys(("install", "package", "mcp"), "hosts"),
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

@@ -31,6 +31,7 @@ from foreman.cli import options
 @click.option("--timeout", metavar="TIME", help="Like 90, 5m or 1h30m. Default: 5m.")
 @options.switch("read-only", "Change no file, which is the default; drops a follow-up's grants.")
 @options.flag("--no-tools", help="Deny every tool, as for text that you don't trust.")
+@options.flag("--isolated", help="Start in an empty folder, so that agy sees only --file.")
 @options.grants
 @options.switch("sandbox", "Pass agy's --sandbox. It does not contain --yolo.")
 @options.dispatching

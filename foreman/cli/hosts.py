@@ -1,6 +1,7 @@
-"""`install` and `package`."""
+"""`install`, `package` and `mcp`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,7 +14,7 @@ _undo = options.flag("--undo", help="Remove what was installed.")
 
 @click.group()
 def install() -> None:
-    """Wire in the hook or the drop-in commands."""
+    """Wire in the hook, the drop-in commands or the MCP server."""
 
 
 @install.command()
@@ -57,6 +58,63 @@ def shims(names: tuple[str, ...], folder: str, undo: bool, as_json: bool) -> int
             show("; ".join(filter(None, [f"{one.path}: {one.outcome}", one.note])))
     was_refused = not undo and any(one.outcome == "kept" for one in placed)
     return 2 if was_refused else 0
+
+
+@install.command("mcp")
+@click.argument(
+    "client", type=click.Choice(["claude-code", "codex", "cursor", "pi"]), required=False
+)
+@options.as_json
+def mcp_entries(client: str | None, as_json: bool) -> int:
+    """Print the entry that adds the MCP server to each client. Changes no client's file."""
+    from foreman.cli import output
+    from foreman.hosts.mcp_server.clients import entries
+
+    chosen = [entry for entry in entries() if client in (None, entry.client)]
+    if as_json:
+        output.emit({entry.client: entry._asdict() for entry in chosen})
+    else:
+        show("\n\n".join(f"# {one.client}: {one.place}\n{one.text.strip()}" for one in chosen))
+    return 0
+
+
+@click.command()
+@click.option(
+    "--dir",
+    "folders",
+    type=options.FOLDER,
+    multiple=True,
+    help="A folder that calls may use. Default: here.",
+)
+@options.flag("--prose", help="Serve the prose tools too.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0.1, 48),
+    default=45,
+    metavar="SECONDS",
+    help="The longest that a call waits. Default: 45.",
+)
+@options.pane_work
+def mcp(folders: tuple[str, ...], prose: bool, wait: float, **chosen: Any) -> int:
+    """Serve ask, run and the rest over MCP, on stdio.
+
+    Run's options given here apply to every job, over the project's defaults. No call widens them.
+    """
+    import asyncio
+    from importlib.util import find_spec
+
+    from foreman.cli import console
+    from foreman.errors import usage_error
+
+    if not find_spec("mcp"):
+        raise usage_error("The MCP server needs the mcp package.", "Install agy-foreman[mcp].")
+    from foreman.hosts.mcp_server.scope import Scope
+    from foreman.hosts.mcp_server.server import serve
+
+    scope, stop = Scope.of(folders, options.given(chosen)), console.cancel_on_signals()
+    # Not asyncio.run: it would wait for the thread that reads stdin, which a signal leaves blocked.
+    asyncio.new_event_loop().run_until_complete(serve(scope, stop, prose=prose, longest_wait=wait))
+    return 0
 
 
 @click.command()

@@ -89,6 +89,7 @@ checking = together(
     click.option(
         "--fixes", type=int, metavar="N", help="Fix rounds after a failed check. Default: 2."
     ),
+    click.option("--fix-timeout", metavar="TIME", help="For each fix round. Default: --timeout."),
     click.option(
         "--protect", metavar="GLOB", multiple=True, help="Reject any change to these paths."
     ),

@@ -66,25 +66,19 @@ def prove(as_json: bool, **chosen: Any) -> int:
 @options.as_json
 def models(inherit_auth: bool | None, as_json: bool) -> int:
     """List the account's models, which are admitted, and which each tier takes."""
-    from foreman.agy import labels
-    from foreman.agy.machine import Machine
-    from foreman.antigravity_native.releases import PREFERENCES, preferred
+    from foreman.agy import catalog
     from foreman.cli import output, tables
 
-    machine = Machine(inherit_auth=bool(inherit_auth))
-    machine.agy()
-    listed, admitted = machine.models(fresh=True), labels.admitted()
-    chosen = {purpose: preferred(listed, purpose) for purpose in PREFERENCES}
+    found = catalog.models(inherit_auth=bool(inherit_auth))
     if as_json:
-        rows = [{"id": id, "label": listed[id], "admitted": id in admitted} for id in listed]
-        output.emit({"models": rows, "tiers": chosen})
+        output.emit(found)
         return 0
 
-    def cells(id: str) -> tuple[str, ...]:
-        purposes = ", ".join(purpose for purpose in chosen if chosen[purpose] == id)
-        return id, listed[id], "yes" if id in admitted else "", purposes
+    def cells(model: catalog.ListedModel) -> tuple[str, ...]:
+        purposes = [purpose for purpose, id in found["tiers"].items() if id == model["id"]]
+        return model["id"], model["label"], "yes" if model["admitted"] else "", ", ".join(purposes)
 
-    tables.show_table(("ID", "LABEL", "ADMITTED", "CHOSEN FOR"), map(cells, listed))
+    tables.show_table(("ID", "LABEL", "ADMITTED", "CHOSEN FOR"), map(cells, found["models"]))
     say("`ask` takes any of these. For `run`, admit one with `agy-foreman capture --model ID`.")
     return 0
 

@@ -92,6 +92,7 @@ class Details(TypedDict, total=False):
     job: str
     fate: Fate
     level: Level
+    agy: str
     inherited_auth: bool
     paid_credits: bool
     resume: str
@@ -99,6 +100,7 @@ class Details(TypedDict, total=False):
     resets_at: float
     worktree: WorktreeFacts
     changed: list[str]
+    protected: list[str]
     checks: list[CheckOutcome]
     checked_in: Literal["clean checkout", "place"]
     fix_round: int

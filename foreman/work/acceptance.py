@@ -98,6 +98,8 @@ def _checked(
     demands, runner = review.Demands.stored_in(owner.record.options), runner_for(owner)
     if workspace and change:
         verdict = review.review(change, workspace, demands, runner)
+        if verdict.fault and verdict.fault.code == "protected_changed":
+            outcome.details["protected"] = review.protected_in(change, workspace, demands)
     else:
         verdict = review.run_checks(demands.commands, owner.record.cwd, runner)
     if verdict.outcomes:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from foreman import paths
@@ -121,5 +122,5 @@ class Access(NamedTuple):
 
 def own_settings_paths() -> list[str]:
     """List where the grants of later launches are kept. A worker must not widen them."""
-    kept = (paths.config_dir(), paths.agy_data() / "settings.json", paths.agy_config())
-    return [os.path.realpath(path) for path in kept if path.exists()]
+    agys = filter(Path.exists, (paths.agy_data() / "settings.json", paths.agy_config()))
+    return [os.path.realpath(path) for path in (paths.config_dir(), *agys)]

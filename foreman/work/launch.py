@@ -84,6 +84,8 @@ class Launch:
                 files.replace(self.folder / f"{name}.json", json.dumps(content), durable=False)
         if plan.access.level != "own-settings":  # a rule's folder must exist to be mounted
             make_files_folder(plan)
+            with suppress(OSError):
+                paths.config_dir().mkdir(parents=True, exist_ok=True)
         for given, folder in plan.added.items():
             os.makedirs(folder, exist_ok=True)
             if not os.path.lexists(given):

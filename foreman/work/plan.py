@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from foreman import paths, tiers
 from foreman.agy.binary import Agy
+from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.screen import GLYPH
 from foreman.antigravity_native.settings import Level
 from foreman.assignment import Assignment, Command
@@ -59,7 +60,8 @@ class Intent(NamedTuple):
 
     @property
     def timeout(self) -> float:
-        return float(self.options.timeout or DEFAULT_TIMEOUTS[self.command])
+        own = self.options.fix_timeout if self.started_by else None
+        return float(own or self.options.timeout or DEFAULT_TIMEOUTS[self.command])
 
     def record(self) -> Record:
         stored = self.options.options
@@ -184,7 +186,7 @@ class LaunchPlan(NamedTuple):
         return self._replace(grants=self.grants._replace(level=level))
 
     def record(self) -> Record:
-        details = Details()
+        details = Details(agy=dotted(self.agy.version))
         if self.options.inherit_auth:
             details["inherited_auth"] = True
         if self.options.use_credits:

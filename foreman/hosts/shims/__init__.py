@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from foreman.errors import as_fault, is_expected
+from foreman.hosts.shims import exits
 from foreman.text import say
 from foreman.waiting import CancelToken
 
@@ -16,6 +17,7 @@ class Shim(NamedTuple):
     function: str = "main"
     usage_status: int = 1
     signs_errors: bool = True  # whether its errors start with its name
+    table: exits.ExitTable | None = None  # for errors that are not all usage errors
 
 
 SHIMS = {
@@ -23,6 +25,12 @@ SHIMS = {
     "agy-job": Shim("job"),
     "agy-trace": Shim("inspection", "trace"),
     "agy-doctor": Shim("inspection", "doctor"),
+    "agy-handoff": Shim("handoff"),
+    "agy-cost-compare": Shim("costs", "compare"),
+    "measure-session": Shim("costs", "measure_session"),
+    "agy-media": Shim("digests", "media", table=exits.MEDIA),
+    "cloud-debug": Shim("digests", "cloud_debug", table=exits.CLOUD_DEBUG),
+    "agy-migrate": Shim("migrate", table=exits.MIGRATE),
     "agy-bridge": Shim("bridge", usage_status=2, signs_errors=False),
     "gemini": Shim("gemini", usage_status=2, signs_errors=False),
 }
@@ -37,5 +45,8 @@ def run_shim(name: str, arguments: list[str], signals: Signals) -> int:
         if isinstance(error, BrokenPipeError) or not is_expected(error):
             raise
         signature = f"{name}: " if shim.signs_errors else ""
-        say(f"{signature}ERROR: {as_fault(error)}")
+        fault = as_fault(error)
+        say(f"{signature}ERROR: {fault}")
+        if shim.table:
+            return shim.table.of(fault.exit_status, fault.code).status
         return shim.usage_status

@@ -14,8 +14,11 @@ class Exit(NamedTuple):
 class ExitTable(NamedTuple):
     by_our_status: Mapping[int, Exit]
     otherwise: Exit | None = None  # None passes our own status on
+    by_code: Mapping[str, Exit] = {}
 
-    def of(self, our_status: int) -> Exit:
+    def of(self, our_status: int, code: str | None = None) -> Exit:
+        if code and code in self.by_code:
+            return self.by_code[code]
         if our_status in self.by_our_status:
             return self.by_our_status[our_status]
         if self.otherwise and our_status not in (0, EXIT_CANCELLED):
@@ -35,6 +38,40 @@ DELEGATE = ExitTable(
         15: Exit(15, "PERMISSION_DENIED"),
     },
     otherwise=Exit(2, "AGY_FAILED"),
+)
+MEDIA = DELEGATE._replace(
+    by_code={
+        **dict.fromkeys(("usage_error", "tool_failed"), Exit(1)),
+        "not_found": Exit(4),
+        **dict.fromkeys(("unsupported_format", "tool_missing"), Exit(5)),
+    }
+)
+HANDOFF = ExitTable(
+    {status: DELEGATE.by_our_status[status] for status in (10, 11, 12, 13)},
+    otherwise=Exit(2),
+    by_code={
+        **dict.fromkeys(("check_failed", "nothing_changed"), Exit(4)),
+        "check_unrunnable": Exit(1),
+        "protected_changed": Exit(6),
+    },
+)
+CLOUD_DEBUG = ExitTable(
+    {},
+    otherwise=Exit(5),
+    by_code={
+        "usage_error": Exit(1),
+        "tool_failed": Exit(2),
+        "logs_denied": Exit(3),
+        "tool_missing": Exit(4),
+    },
+)
+MIGRATE = ExitTable(
+    {},
+    otherwise=Exit(1),
+    by_code={
+        "migration_failed": Exit(17),
+        **dict.fromkeys(("not_found", "tool_missing"), Exit(18)),
+    },
 )
 # Of davdittrich/delegate-agy, to which quota and sign-in are kinds of "no output".
 BRIDGE = ExitTable(

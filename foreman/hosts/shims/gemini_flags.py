@@ -12,7 +12,7 @@ from foreman.assignment import Assignment
 from foreman.errors import usage_error
 from foreman.hosts.shims.bridge import web_rules
 from foreman.hosts.shims.delegate import latest_question_here
-from foreman.hosts.shims.translator import Flag, Grammar
+from foreman.hosts.shims.translator import Flag, Grammar, comma_separated
 from foreman.text import say
 from foreman.work.resolve.models import best_for
 
@@ -50,7 +50,7 @@ web_fetch google_web_search""".split()
 
 
 def _listed(options: dict[str, Any], name: str) -> list[str]:
-    return [one.strip() for given in options.get(name, ()) for one in given.split(",") if one]
+    return comma_separated(options.get(name, ()))
 
 
 def assignment_for(options: dict[str, Any], prompt: str) -> Assignment:

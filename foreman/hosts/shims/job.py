@@ -73,7 +73,7 @@ def _start(arguments: list[str]) -> int:
         raise usage_error("start needs a prompt.")
     if other := os.environ.get("AGY_DELEGATE"):
         return start([other, *arguments], line.prompt())
-    flags = [word for word in arguments[: len(arguments) - len(line.words)] if word != "--"]
+    flags = line.flags_of(arguments)
     return start([*own_command(), "shim", "agy-delegate", *flags, "-"], line.prompt())
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from foreman import files
@@ -29,6 +29,10 @@ class CommandLine(NamedTuple):
     def prompt(self) -> str:
         parts = [" ".join(self.words), files.read_stdin() if self.reads_stdin else ""]
         return "\n\n".join(filter(None, parts))
+
+    def flags_of(self, arguments: list[str]) -> list[str]:
+        """Give the arguments without their words, which must have come last."""
+        return [one for one in arguments[: len(arguments) - len(self.words)] if one != "--"]
 
 
 class Grammar(NamedTuple):
@@ -85,6 +89,10 @@ class Grammar(NamedTuple):
 
 def _is_flag(word: str) -> bool:
     return word.startswith("-") and word.lstrip("-")[:1].isalpha() and " " not in word
+
+
+def comma_separated(values: Iterable[str]) -> list[str]:
+    return [one.strip() for given in values for one in given.split(",") if one.strip()]
 
 
 def number(text: str | float, what: str) -> int:

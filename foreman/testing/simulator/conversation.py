@@ -115,6 +115,10 @@ class Conversation:
         fcntl.flock(lock, fcntl.LOCK_SH)
         self.log(f"Streaming conversation {self.id}")
 
+    def first_request(self) -> str:
+        with open(self._path("transcript_full.jsonl"), "rb") as stream:
+            return str(json.loads(stream.readline())["content"])
+
     def clear(self) -> None:
         self.step, self._recorded_label, self._resumed = 0, "None", False
         conversation = fresh_id()

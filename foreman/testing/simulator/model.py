@@ -49,7 +49,9 @@ EDITED_FILE = "simulated-edit.txt"
 _ASKS_FOR_AN_EDIT = r"(?i)\W*(?:fix|add|implement|document|refactor)\b"
 _DIRECTIVE = r"\[sim:(\w+)=?([^\]]*)\]"
 # The few sentences that the model understands.
-_INSTRUCTION = r"Run `([^`]+)`|Write `([^`]+)` to `([^`]+)`|Reply with the word (\w+)"
+_INSTRUCTION = (
+    r"Run `([^`]+)`|Write `([^`]+)` to `([^`]+)`|Reply with the word (\w+)|Read `([^`]+)`"
+)
 
 
 class ModelTurn:
@@ -60,6 +62,7 @@ class ModelTurn:
         self._task = prompt
         self._tools = Tools(conversation)
         self._findings: list[str] = []
+        self._resets_in: float | None = None
         self._directives = dict(re.findall(_DIRECTIVE, prompt))
         self.faults = self._scenario.faults | set(self._directives)
         self._report = next(reversed(re.findall(r"^REPORT: (.+)$", prompt, re.MULTILINE)), "")
@@ -69,10 +72,14 @@ class ModelTurn:
             time.sleep(FOREVER)
         if "swallow" in self.faults:
             return
+        self._resets_in = self._scenario.spend_turn()
         self._talk.prompt(self._prompt, self.faults)
         try:
             yield from self._read_brief()
             yield ("think", float(self._directives.get("think") or self._scenario.think_seconds))
+            if self._resets_in is not None:
+                yield ("error", f"{_QUOTA} Resets in {int(self._resets_in) + 1}s.")
+                return
             yield from self._stumble()
             if "filtered" in self.faults:
                 yield from self._say(FILTERED)
@@ -84,7 +91,9 @@ class ModelTurn:
             return
 
     def _read_brief(self) -> Events:
-        if brief := re.match(r"Read (/.+?) in full", self._prompt):
+        if self._prompt.startswith("Continue where") and self._scenario.quota_turns:
+            self._task = self._talk.first_request()  # the quota cut it short before any work
+        elif brief := re.match(r"Read (/.+?) in full", self._prompt):
             self._task = (yield from self._tools.read(brief[1])) or ""
             self._directives |= dict(re.findall(_DIRECTIVE, self._task))
             self.faults |= set(self._directives)
@@ -100,11 +109,13 @@ class ModelTurn:
 
     def _follow_instructions(self) -> Events:
         tools, script = self._tools, self._scenario.script
-        for command, text, path, word in re.findall(_INSTRUCTION, self._task[:5000]):
+        for command, text, path, word, source in re.findall(_INSTRUCTION, self._task[:5000]):
             if command:
                 self._findings.append((yield from tools.run(command)) or "")
             elif path:
                 yield from tools.write(os.path.join(tools.folder, path), f"{text}\n")
+            elif source:
+                yield from tools.read(os.path.join(tools.folder, source))
             else:
                 self._findings.append(word)
         for command in script[self._talk.turns - 1] if self._talk.turns <= len(script) else ():
@@ -214,6 +225,7 @@ class ModelTurn:
     def _answer(self) -> Events:
         talk, faults, scenario = self._talk, self.faults, self._scenario
         text = "\n".join([*self._findings, "Done."]) if scenario.reply is None else scenario.reply
+        text = next((scenario.replies[cue] for cue in scenario.replies if cue in self._task), text)
         if size := scenario.reply_bytes or 9000 * ("long_reply" in faults):
             text += "\n" + "Línea of a long answer.\n" * (size // 25) + "The end."
         if faults & {"background", "early_marker", "endless_task", "subagent", "forgets_marker"}:

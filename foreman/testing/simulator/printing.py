@@ -24,7 +24,7 @@ def _tokens(steps: int) -> dict[str, int]:
     return {f"{name}_tokens": count * steps for name, count in counts.items()}
 
 
-def _quota() -> dict[str, Any]:
+def _quota(share: float) -> dict[str, Any]:
     def group(name: str, prefix: str, weekly: float, short: float) -> dict[str, Any]:
         def bucket(window: str, left: float, hours: int) -> dict[str, Any]:
             reset = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + hours * 3600))
@@ -38,7 +38,7 @@ def _quota() -> dict[str, Any]:
         return {"name": name, "buckets": [bucket("weekly", weekly, 70), bucket("5h", short, 3)]}
 
     groups = [
-        group("Gemini Models", "gemini", 0.82, 1),
+        group("Gemini Models", "gemini", 0.82, share),
         group("Claude and GPT models", "3p", 0.64, 0.9),
     ]
     return {"name": "usage", "data": {"groups": groups}}
@@ -99,7 +99,8 @@ class Printer:
             if self.scenario.usage is not None:
                 print(self.scenario.usage)
                 return
-            self._finish(command=_quota())
+            turns = self.scenario.quota_turns
+            self._finish(command=_quota(self.scenario.quota()[0] / turns if turns else 1))
         if prompt == "/config" and commands and self.scenario.at_least("1.1.12"):
             self._finish(command={"name": "config", "data": self.options.settings})
         self.options.log_start()  # only now: the prompt is read before the backend starts

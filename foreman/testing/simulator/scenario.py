@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import time
@@ -55,7 +56,10 @@ class Scenario:
     think_seconds = 0.0  # a task can set its own as [sim:think=SECONDS]
     task_seconds = 0.4  # how long a background task runs
     reply: str | None = None
+    replies: dict[str, str] = {}  # by words that a task holds, the reply to it
     reply_bytes = 0
+    quota_turns = 0  # how many turns a window of quota lasts for; 0 is no limit
+    quota_seconds = 3600.0  # from when it is spent until its reset
     report = "# Report\n\nThe simulated worker did as it was asked.\n"
     usage: str | None = None  # the whole answer to /usage
 
@@ -73,6 +77,27 @@ class Scenario:
 
     def at_least(self, version: str) -> bool:
         return _numbers(self.version) >= _numbers(version)
+
+    def quota(self, spend: bool = False) -> tuple[int, float | None]:
+        """Give the turns that were left, and the seconds until the reset if there were none."""
+        with open(os.path.join(self.records, "quota"), "a+") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX)
+            stream.seek(0)
+            left, reset = json.loads(stream.read() or "[0, 0]")
+            if not left and reset <= time.time():
+                left = self.quota_turns
+            if not (left and spend):
+                return left, None if left else reset - time.time()
+            stream.truncate(0)
+            stream.write(json.dumps([left - 1, time.time() + self.quota_seconds]))
+            return left, None
+
+    def spend_turn(self) -> float | None:
+        """Take a turn from the quota; gives the seconds until its reset if it is spent."""
+        resets_in = self.quota(spend=True)[1] if self.quota_turns else None
+        if resets_in is not None:
+            self.moment("out of quota")
+        return resets_in
 
     def record(self, kind: str, **facts: Any) -> None:
         line = json.dumps({"kind": kind, **facts}) + "\n"

@@ -110,7 +110,7 @@ def _seated(intent: Intent, remember: bool) -> Intent:
     from foreman.capacity.profile import load_profile
 
     options = intent.options
-    tier = tiers.parse_tier(options.model, options.effort) if options.model else None
+    tier = tiers.named_tier(options.model, options.effort) if options.model else None
     profile = load_profile(options.config, remember=remember)
     if options.role or options.round or options.fix_round or options.round_context:
         intent = _with_seat(intent)
@@ -196,7 +196,7 @@ def _project_for_question(intent: Intent) -> str:
         return here if covers_here or options.cwd else str(options.dirs[0])
     if options.type == "implement" or options.mode:
         _check_folder(here, bool(options.force))
-    elif options.no_tools or options.type == "search" or paths.is_broad(here):
+    elif options.no_tools or options.isolated or options.type == "search" or paths.is_broad(here):
         return str(paths.state_path("scratch", intent.id))
     return here
 

@@ -1,0 +1,1 @@
+"""Bringing Claude Code's skills, memory, servers, settings and plugins to agy."""
