@@ -5,13 +5,19 @@ import os
 import platform
 import sys
 
-from benchmarks import asking, following, load, running
+from benchmarks import asking, backlog, following, landing, load, recipes, running, serving
 
 GROUPS = {
     "run": running.assignments,
     "batch": running.batches,
     "herdr": running.herdr,
     "ask": asking.questions,
+    "fixes": landing.fix_rounds,
+    "git": landing.repositories,
+    "backlog": backlog.queues,
+    "history": backlog.histories,
+    "mcp": serving.servers,
+    "recipes": recipes.recipes,
     "load": load.supervision,
     "records": following.records,
     "transcripts": following.transcripts,

@@ -29,7 +29,7 @@ def questions(repeats: int) -> Figures:
                 if path := shutil.which(rival):
                     calls[rival] = partial(execute, "bash", path, *arguments, stdin=prompt)
             extra = added(calls, repeats)
-            half = extra["agy-delegate.sh"] / 2 if "agy-delegate.sh" in extra else None
+            third = extra["agy-delegate.sh"] / 3 if "agy-delegate.sh" in extra else None
             yield from (Figure(f"{rival} adds{size}", extra.get(rival)) for rival in rivals)
-            yield Figure(f"`ask` adds{size}", extra["command"], target=half)
-            yield Figure(f"`foreman.ask()` adds{size}", extra["library"], target=half)
+            yield Figure(f"`ask` adds{size}", extra["command"], target=third)
+            yield Figure(f"`foreman.ask()` adds{size}", extra["library"], target=third)

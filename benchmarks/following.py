@@ -12,8 +12,10 @@ from benchmarks.timing import (
     Figure,
     Figures,
     added,
+    command,
     execute,
     medians,
+    peak_megabytes,
     prose,
     scratch_agy,
 )
@@ -22,34 +24,29 @@ from foreman.assignment import new_id
 from foreman.hosts import session_start
 from foreman.ledger.store import Ledger
 
-# A child's peak counts what its parent held at the fork, so a small parent asks.
-_PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
-
-
-def _command(*arguments: object) -> partial[bytes]:
-    return partial(execute, COMMAND, *arguments)
-
 
 def records(repeats: int) -> Figures:
     for count in (10_000, 100_000):
         with scratch_agy(reply_bytes=500):
             id = foreman.run(prose(300), model=MODEL).id or ""
-            with Ledger() as ledger:
-                record = ledger.find(id)
-                for _ in range(count - 1):
-                    ledger.reserve(record._replace(id=new_id()))
+            with Ledger() as ledger, ledger.transaction():
+                record, job = ledger.find(id), ledger.find_job(id)
+                for copy in (new_id() for _ in range(count - 1)):
+                    ledger.reserve(
+                        record._replace(id=copy, job=copy), job._replace(id=copy, name=copy)
+                    )
+            yield Figure(
+                f"`status`, {count:,} turns",
+                medians({"": command("status")}, repeats)[""],
+                target=60,
+            )
             calls = {
-                "`status`": _command("status"),
-                "`status --json`": _command("status", "--json"),
+                "`status --json`": command("status", "--json"),
                 "`foreman.status()`": foreman.status,
-                "`cost`": _command("cost"),
+                "`cost`": command("cost"),
             }
             for name, taken in medians(calls, repeats if count == 10_000 else 1).items():
-                target = 300 if count == 10_000 and "status" in name else None
-                yield Figure(f"{name}, {count:,} records", taken, target=target)
+                yield Figure(f"{name}, {count:,} turns", taken)
 
 
 def transcripts(repeats: int) -> Figures:
@@ -72,12 +69,11 @@ def transcripts(repeats: int) -> Figures:
                 "`foreman.verify()`": partial(
                     foreman.verify, request=request, model=MODEL, **facts
                 ),
-                "`trace --audit`": _command("trace", result.id, "--audit"),
+                "`trace --audit`": command("trace", result.id, "--audit"),
             }
             for name, taken in medians(calls, min(repeats, 3)).items():
                 yield Figure(f"{name}, {megabytes} MB transcript", taken)
-            peak = int(execute(sys.executable, "-c", _PEAK, *verify))
-            peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+            peak_mb = peak_megabytes(*verify)
             yield Figure(f"`verify`, {megabytes} MB transcript, peak memory", peak_mb, "MB", 150)
 
 
@@ -85,9 +81,9 @@ def small_commands(repeats: int) -> Figures:
     with scratch_agy(start_seconds=0.1) as agy:
         calls = {
             "agy": partial(execute, agy.agy, "-p", "/usage", "--output-format", "json"),
-            "`measure`": _command("measure"),
+            "`measure`": command("measure"),
             "`foreman.measure()`": foreman.measure,
-            "`doctor`": _command("doctor"),
+            "`doctor`": command("doctor"),
         }
         for name, taken in list(added(calls, repeats).items())[1:]:
             target = 300 if "measure" in name else None
@@ -101,12 +97,12 @@ def small_commands(repeats: int) -> Figures:
                 lambda: json.loads(execute(*hook, stdin=json.dumps(payload, default=str))),
                 40,
             ),
-            "`--help`": (_command("--help"), 100),
-            "`--version`": (_command("--version"), 100),
-            "`plan`, quota fresh": (_command("plan", "--roles", "developer"), None),
-            "`capture`, with agy's two starts": (_command("capture", "--model", MODEL), None),
-            "`recover`, nothing to do": (_command("recover"), None),
-            "`peek`": (_command("peek", working.id), None),
+            "`--help`": (command("--help"), 100),
+            "`--version`": (command("--version"), 100),
+            "`plan`, quota fresh": (command("plan", "--roles", "developer"), None),
+            "`capture`, with agy's two starts": (command("capture", "--model", MODEL), None),
+            "`recover`, nothing to do": (command("recover"), None),
+            "`peek`": (command("peek", working.id), None),
         }
         try:
             taken_by = medians({name: call for name, (call, _) in timed.items()}, repeats)

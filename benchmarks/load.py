@@ -23,6 +23,7 @@ def _batch_cost(panes: int) -> tuple[float, float]:
     with scratch_agy(think_seconds=600) as agy:
         (agy.root / "tasks").write_text('{"task": "Work"}\n' * panes)
         argv = [COMMAND, "batch", agy.root / "tasks", "--model", MODEL, "--jobs", str(panes)]
+        argv.append("--shared-folder")
         with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as batch:
             try:
                 until(lambda: len(agy.prompts) == panes, 120, 0.2)

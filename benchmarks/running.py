@@ -49,12 +49,11 @@ def _agy_alone(agy: Sandbox, ending: bytes = b"Done.") -> None:
 def assignments(repeats: int) -> Figures:
     with scratch_agy(think_seconds=_THINK) as agy, ExitStack() as stack:
         task, delays = prose(300), []
-        run = (COMMAND, "run", "-", "--model", MODEL)
+        run = (COMMAND, "run", "-")
         calls = {
             "agy": lambda: _agy_alone(agy),
             "command": lambda: execute(*run, stdin=task),
-            "profile": lambda: execute(COMMAND, "run", "-", stdin=task),
-            "library": lambda: foreman.run(task, model=MODEL),
+            "library": lambda: foreman.run(task),
             "detached": lambda: execute(
                 COMMAND, "wait", execute(*run, "--detach", stdin=task).decode().strip()
             ),
@@ -63,12 +62,11 @@ def assignments(repeats: int) -> Figures:
             assign = stack.enter_context(orchestrator.serving(agy))
             calls["rival"] = lambda: assign(task)
         extra = added(calls, repeats)
-        limit = min(350, extra["rival"] / 15) if "rival" in extra else 350
+        limit = extra["rival"] / 60 if "rival" in extra else None
         yield Figure("cli-agent-orchestrator adds to an assignment", extra.get("rival"))
-        yield Figure("`run --model` adds", extra["command"], target=limit)
-        yield Figure("`run` with the model from the profile adds", extra["profile"], target=limit)
+        yield Figure("`run` adds", extra["command"], target=limit)
         yield Figure("`run --detach`, then `wait`, add", extra["detached"])
-        yield Figure("`foreman.run()` adds", extra["library"], target=150)
+        yield Figure("`foreman.run()` adds", extra["library"], target=limit)
         with foreman.Worker.launch(model=MODEL) as worker:
             for _ in range(repeats):
                 assert worker.assign(task).delivered
@@ -81,7 +79,7 @@ def assignments(repeats: int) -> Figures:
         calls = {
             "agy": lambda: _agy_alone(agy, b"The end."),
             "command": lambda: execute(*run, stdin=task),
-            "library": lambda: foreman.run(task, model=MODEL),
+            "library": lambda: foreman.run(task),
         }
         extra = added(calls, repeats)
         yield Figure("`run` adds, with 5 MB of task and of reply", extra["command"])
@@ -95,11 +93,13 @@ def batches(repeats: int) -> Figures:
 
             def through_command(count: int = count) -> None:
                 lines = (json.dumps({"task": prose(300)}) + "\n" for _ in range(count))
-                execute(COMMAND, "batch", "-", stdin="".join(lines))
+                execute(COMMAND, "batch", "-", "--shared-folder", stdin="".join(lines))
 
             calls = {
                 "`batch`": through_command,
-                "`foreman.batch()`": lambda work=work: list(foreman.batch(work)),
+                "`foreman.batch()`": lambda work=work: list(
+                    foreman.batch(work, shared_folder=True)
+                ),
             }
             for name, taken in medians(calls, min(repeats, 3)).items():
                 yield Figure(f"{name}, {count} lines, a line with agy's own time", taken / count)

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -36,7 +37,9 @@ class Figure(NamedTuple):
             return f"{amount:,.{0 if abs(amount) >= 10 else 1}f} {self.unit}"
 
         result = "not installed" if self.value is None else shown(self.value)
-        target = "" if self.target is None else shown(self.target) + ", missed" * self.missed
+        target = "" if self.target is None else shown(self.target)
+        if self.missed:
+            target += ", missed"
         return f"| {self.what} | {result} | {target} |"
 
 
@@ -44,13 +47,43 @@ Figures = Iterator[Figure]
 
 
 @contextmanager
-def scratch_agy(**scenario: object) -> Iterator[Sandbox]:
+def scratch_agy(files: int = 200, **scenario: object) -> Iterator[Sandbox]:
+    """A repository of `files` files, after `init`, as users have it."""
     with TemporaryDirectory(prefix="bench") as folder:
         agy = Sandbox(Path(folder))
-        agy.configure(**scenario)
+        agy.configure(explores=False)
         search = {"PATH": f"{agy.agy.parent}{os.pathsep}{os.environ['PATH']}"}
         with mock.patch.dict(os.environ, agy.environment | search), chdir(agy.workspace):
+            make_repository(files)
+            agy.configure(**scenario)
+            execute(COMMAND, "init")
             yield agy
+
+
+def make_repository(files: int) -> None:
+    for number in range(files):
+        path = Path(f"src/p{number // 100}/m{number}.py")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(prose(400))
+    execute("git", "init", "-q")
+    for key, value in {
+        "user.name": "bench",
+        "user.email": "bench@example.invalid",
+        "gc.auto": 0,
+    }.items():
+        execute("git", "config", key, value)
+    execute("git", "add", ".")
+    execute("git", "commit", "-qm", "Start")
+
+
+def command(*arguments: object) -> Callable[[], bytes]:
+    return partial(execute, COMMAND, *arguments)
+
+
+def milliseconds(call: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    call()
+    return (time.perf_counter() - began) * 1000
 
 
 def prose(size: int) -> str:
@@ -65,6 +98,16 @@ def execute(*argv: object, stdin: str = "") -> bytes:
     if done.returncode:
         raise RuntimeError(f"{argv[:3]} exited {done.returncode}: {done.stderr.decode()[-500:]}")
     return done.stdout
+
+
+def peak_megabytes(*argv: object) -> float:
+    # A child's peak counts what its parent held at the fork, so a small parent asks.
+    program = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = int(execute(sys.executable, "-c", program, *argv))
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def until(condition: Callable[[], object], seconds: float, pause: float) -> None:

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from foreman import durations, paths
 from foreman.agy import calls
+from foreman.antigravity_native.steps import load_json
 from foreman.errors import ForemanError, cancellation
 from foreman.files import Lock
 from foreman.waiting import NO_LIMIT, Limit
 
 _MAX_BYTES = 1024 * 1024
+_LOOK_EVERY = 1.0
 
 
 def probe(
@@ -24,7 +26,7 @@ def probe(
         call = calls.Call(argv, folder, folder, limit=_MAX_BYTES, inherit_auth=inherit_auth)
         try:
             call.child.survey()
-            answered = call.wait(limit.within(timeout).deadline, limit.wake)
+            answered = _awaited(call, folder, limit.within(timeout))
         finally:
             call.end()
         if answered:
@@ -34,6 +36,16 @@ def probe(
     command, waited = " ".join(["agy", *argv[1:3]]), durations.spoken(time.monotonic() - began)
     advice = "Check the network and agy's MCP servers."
     raise ForemanError("timed_out", f"`{command}` gave no answer in {waited}.", advice)
+
+
+def _awaited(call: calls.Call, folder: Path, limit: Limit) -> bool:
+    """Wait for agy to end. Print mode may give its whole result and stay."""
+    while limit.left > 0 and not limit.cancelled:
+        if call.wait(limit.within(_LOOK_EVERY).deadline, limit.wake):
+            return True
+        if isinstance(load_json(calls.read_output(folder, _MAX_BYTES).stdout), dict):
+            return True
+    return False
 
 
 @contextmanager

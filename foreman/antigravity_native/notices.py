@@ -43,7 +43,8 @@ def recognise(text: str) -> ForemanError | None:
 
 
 def _resets_in(text: str) -> float | None:
-    found = re.search(rf"[Rr]esets? (?:in|after) ({durations.PATTERN})", text)
+    # A narrow screen may have broken the row anywhere.
+    found = re.search(rf"[Rr]esets?(?:in|after)({durations.PATTERN})", "".join(text[:4000].split()))
     return durations.seconds(found[1]) if found else None
 
 

@@ -69,6 +69,7 @@ class Printer:
             print(json.dumps(self.envelope) if self.format == "json" else self.envelope["response"])
         self.scenario.moment("finished")
         if "never_exits" in self.scenario.faults:
+            sys.stdout.flush()
             time.sleep(FOREVER)
         sys.exit(status)
 
