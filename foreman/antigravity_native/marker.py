@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 PREFIX = "REPORT: "
-_REPORT_LINE = re.compile(rf"^{PREFIX}[ \t]*(/[^\r\n]*)", re.MULTILINE)
-_BLOCKED_TITLE = re.compile(r"\W*blocked[*_ ]*(?:[:—–-][*_ ]*(.*))?", re.IGNORECASE)
+# Every start of agy waits for this module, so these are compiled on first use.
+_REPORT_LINE = rf"(?m)^{PREFIX}[ \t]*(/[^\r\n]*)"
+_BLOCKED_TITLE = r"(?i)\W*blocked[*_ ]*(?:[:—–-][*_ ]*(.*))?"
 # "No network access" and "None of the tests run" are reasons; "None." and "Not blocked" are not.
-_NO_BLOCK = re.compile(
-    r"[\W_]*(?:\Z|(?:none|nothing|no|n/?a|nil|not applicable|not blocked"
+_NO_BLOCK = (
+    r"(?i)[\W_]*(?:\Z|(?:none|nothing|no|n/?a|nil|not applicable|not blocked"
     r"|no block(?:er|ing issue)?s?|nothing (?:is )?block\w+)"
-    r"(?: (?:found|encountered|me|this work))?[ *_)]*(?:[.!,;:—–(\n]|- |\Z))",
-    re.IGNORECASE,
+    r"(?: (?:found|encountered|me|this work))?[ *_)]*(?:[.!,;:—–(\n]|- |\Z))"
 )
 
 
@@ -43,12 +43,12 @@ def ends_with_marker(reply: str, report: str) -> bool:
 def reports_named_in(brief: str) -> list[str]:
     """Give the absolute paths on a brief's bare REPORT lines: none in a fence, quote or list."""
     brief = brief.removeprefix("\ufeff")
-    if not _REPORT_LINE.search(brief):
+    if not re.search(_REPORT_LINE, brief):
         return []
     paragraphs = (
         token.content for token in block_parser().parse(brief) if _is_top_paragraph_text(token)
     )
-    return sorted({path.rstrip() for text in paragraphs for path in _REPORT_LINE.findall(text)})
+    return sorted({path.rstrip() for text in paragraphs for path in re.findall(_REPORT_LINE, text)})
 
 
 def _is_top_paragraph_text(token: "Token") -> bool:
@@ -67,11 +67,11 @@ def blocked_reason(report: str) -> str | None:
         if opening.type == "heading_open" and opening.level == 0 and opening.map
     ]
     for position, (level, span, title) in enumerate(headings):
-        if not (found := _BLOCKED_TITLE.fullmatch(title)):
+        if not (found := re.fullmatch(_BLOCKED_TITLE, title)):
             continue
         later = (start for tag, (start, _), _ in headings[position + 1 :] if tag <= level)
         reason = "\n".join([found[1] or "", *lines[span[1] : next(later, None)]]).strip()
-        reason = _REPORT_LINE.sub("", reason).strip()
-        if not _NO_BLOCK.match(reason):
+        reason = re.sub(_REPORT_LINE, "", reason).strip()
+        if not re.match(_NO_BLOCK, reason):
             return reason
     return None

@@ -4,6 +4,8 @@ import re
 
 from foreman.antigravity_native.envelope import TAG
 
+GLYPH = "> "  # what the composer's row starts with
+
 # The short transcript cuts a field at 4096 bytes, and the envelope counts.
 MAX_BYTES = 3500
 

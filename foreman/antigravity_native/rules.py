@@ -1,11 +1,14 @@
 """agy's permission rules, `action(target)`, and the narrowest rule that covers a tool call."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from foreman.antigravity_native.steps import Call
+if TYPE_CHECKING:
+    from foreman.antigravity_native.steps import Call
 
 ACTIONS = ("command", "read_file", "write_file", "read_url", "execute_url", "mcp", "unsandboxed")
 FILE_ACTIONS = ("read_file", "write_file")

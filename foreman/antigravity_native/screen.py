@@ -8,10 +8,9 @@ from typing import NamedTuple
 from foreman.antigravity_native import dialogs, notices
 from foreman.antigravity_native.dialogs import Dialog, State, is_spinner
 from foreman.antigravity_native.footer import BUSY, IDLE, Footer, read_footer
+from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.steps import Call
 from foreman.errors import ForemanError
-
-GLYPH = "> "
 
 _MODE_HINT = re.compile(r"[\w-]+ mode: .*(?:\(shift\+tab to cycle\)|\.\.\.|…)")
 _REPORTED_BLOCK = re.compile(r"state=blocked:kind=(permission|question)\b")

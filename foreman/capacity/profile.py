@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman import cache, paths
+from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.releases import Purpose
-from foreman.antigravity_native.screen import GLYPH
 from foreman.errors import ForemanError
 from foreman.tiers import Tier
 from foreman.version import VERSION

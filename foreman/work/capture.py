@@ -13,7 +13,7 @@ from foreman.agy.labels import Capture
 from foreman.agy.machine import Machine
 from foreman.agy.settings import read_saved
 from foreman.antigravity_native.labels import footer_spellings
-from foreman.antigravity_native.screen import GLYPH
+from foreman.antigravity_native.prompt import GLYPH
 from foreman.assignment import Assignment, new_id
 from foreman.capacity.profile import load_profile
 from foreman.errors import ForemanError

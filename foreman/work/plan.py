@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from foreman import paths, tiers
 from foreman.agy.binary import Agy
 from foreman.antigravity_native.catalog import dotted
-from foreman.antigravity_native.screen import GLYPH
+from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.settings import Level
 from foreman.assignment import Assignment, Command
 from foreman.ledger.records import Details, Job, Oracle, Record, Workspace
