@@ -23,7 +23,8 @@ UUID = "0a1b2c3d-0000-4000-8000-000000000001"
 
 # The recordings belong to their sources, so they are read in place. CI must have them.
 needs_recordings = pytest.mark.skipif(
-    not SHARED.exists() and not os.environ.get("CI"), reason="../shared is absent"
+    not SHARED.exists() and (not os.environ.get("CI") or "WITHOUT_RECORDINGS" in os.environ),
+    reason="../shared is absent",
 )
 
 

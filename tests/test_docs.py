@@ -5,6 +5,7 @@ import os
 import re
 import runpy
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,19 @@ from helpers import COMMAND, ROOT, execute, make_repository, write
 from foreman import config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+ADDS = "echo 'echo $(($1 + $2))' > total.sh"
+SCENARIOS = {
+    "tutorial.md": {"script": [["echo exit > total.sh"], [ADDS], ["echo '# Adds.' >> total.sh"]]},
+    "recipes.md": {
+        "replies": {
+            "Write nothing yet": '{"reader": "A user", "reason": "It is a note."}',
+            "finished piece": '{"prose": "A", "consulted_samples": [], "warnings": [], '
+            '"assumptions": []}',
+        }
+    },
+}
 
 
 def blocks(page, language):
@@ -28,16 +42,20 @@ def pages_with(language):
 def test_shell_examples(agy, page, request):
     if page.name == "herdr.md":
         request.getfixturevalue("herdr")
-    make_repository()
+    make_repository({"test_old.py": "def test_old():\n    pass\n", ".gitignore": ".*_cache\n"})
+    agy.configure(**SCENARIOS.get(page.name, {}))
     command = write(agy.agy.with_name("agy-foreman"), f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"')
     command.chmod(0o755)
-    search = {"PATH": f"{command.parent}{os.pathsep}{os.environ['PATH']}"}
+    folders = [command.parent, Path(sys.executable).parent, os.environ["PATH"]]
+    search = {"PATH": os.pathsep.join(map(str, folders)), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    search["GIT_CONFIG_GLOBAL"] = str(agy.workspace / ".git" / "config")  # for its user's name
     ran = execute(["sh", "-exc", "".join(blocks(page, "sh"))], env=search)
     assert ran.status == 0, ran.err
 
 
 @pages_with("python")
 def test_python_examples(agy, page):
+    make_repository()
     for block in blocks(page, "python"):
         exec(block, names := {})
         for name in (name for name in names if name.startswith("test_")):
@@ -50,12 +68,16 @@ def test_python_examples(agy, page):
 @pages_with("json")
 def test_config_examples(page):
     for block in blocks(page, "json"):
-        assert config.parse(json.loads(block), page).agy_kinds
+        parsed = config.parse(json.loads(block), page)
+        assert parsed.agy_kinds and not [
+            *config.host_objections(parsed),
+            *config.misspellings(parsed),
+        ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target, anchor in re.findall(r"\]\(([^)#:]+)#?([^)]*)\)", page.read_text("utf-8")):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
         text = Path(page.parent, target).read_text("utf-8")
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower()
 

@@ -16,21 +16,22 @@ def succeed(*argv, **options):
 
 
 @pytest.mark.skipif(not os.environ.get("CI"), reason="set CI=1; it downloads packages")
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs(tmp_path, source):
+@pytest.mark.parametrize(("source", "extra"), [("wheel", ""), ("git", "[mcp]")])
+def test_an_installed_copy_runs(tmp_path, source, extra):
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         succeed(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
-        (requirement,) = tmp_path.glob("*.whl")
+        requirement = next(tmp_path.glob("*.whl")).as_uri()
     programs = tmp_path / "venv" / "bin"
     succeed(sys.executable, "-m", "venv", programs.parent)
-    succeed(programs / "pip", "install", requirement, cwd=tmp_path)
+    succeed(programs / "pip", "install", f"agy-foreman{extra} @ {requirement}", cwd=tmp_path)
 
     agy = Sandbox(tmp_path / "scratch")
     there = {"env": agy.environment, "cwd": agy.workspace}
     command = programs / "agy-foreman"
-    assert "model_substituted" in succeed(command, "demo", **there).err
+    assert "honest is merged" in succeed(command, "demo", **there).err
     assert succeed(command, "run", "x", "--json", **there).json["status"] == "delivered"
+    assert execute([command, "mcp"], **there).status == (0 if extra else 2)
     succeed(command, "package", "tessl", "--out", "out", **there)
-    launcher = agy.workspace / "out/skills/herdr-foreman/agy-foreman"
+    launcher = agy.workspace / "out/skills/herdr-foreman/agy-foreman.py"
     succeed(programs / "python", launcher, "run", "x", "--model", SONNET, **there)

@@ -126,6 +126,7 @@ def test_each_failure_keeps_the_originals_exit_status(
         ("agy-delegate -m nothing a", {}, 14),
         ("agy-job status nothing", {}, 1),
         ("agy-job", {}, 0),
+        ("agy-delegate --print-command --dir absent a", {}, 0),
         ("agy-job help", {}, 0),
         ("agy-trace", {}, 1),
         ("agy-trace nothing", {}, 2),

@@ -173,7 +173,7 @@ def describe_trace(found: Trace) -> str:
 
 def describe_audit(found: Audit) -> str:
     lines = [f"# {found['transcript']}", f"steps: {found['steps']}"]
-    lines += [f"  {kind:24} {count}" for kind, count in found["types"].items()]
+    lines += [f"  {kind:22} {count}" for kind, count in found["types"].items()]
     lines += map(subagent_line, found["subagents"])
     lines.append(f"FAILED COMMANDS ({len(found['failed_commands'])}):")
     for failure in found["failed_commands"]:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from foreman.assignment import Assignment
@@ -73,7 +74,12 @@ def main(arguments: list[str], signals: Signals) -> int:
     if not (questions.edits(asked) or asked.resume) and _ASKS_FOR_EDITS.search(asked.task or ""):
         advice = "no file can change without --mode accept-edits or --yolo"
         say(f"agy-delegate: note: this looks like a write task; {advice}")
+    if os.environ.get("WSL_DISTRO_NAME") and any(
+        str(one).startswith("/mnt/") for one in asked.dirs
+    ):
+        say("agy-delegate: note: under WSL, agy reads a /mnt folder over 9p, which can take 20 s")
     if is_dry_run:
+        asked = replace(asked, dirs=list(filter(os.path.isdir, asked.dirs)))  # it may be made later
         show(shlex.join(api.dry_run("ask", asked)["argv"]))
         return 0
     result = api.ask(asked, cancel=signals())
