@@ -11,17 +11,7 @@ from foreman.antigravity_native.steps import Usage
 from foreman.errors import CAUSES, EXIT_CANCELLED, EXIT_NEEDS_PERSON, EXIT_UNCONFIRMED, ForemanError
 from foreman.ledger.records import Details, Ending, Kind, Progress, Record
 
-Status = Literal[
-    "delivered",
-    "rejected",
-    "blocked",
-    "unconfirmed",
-    "failed",
-    "cancelled",
-    "refused",
-    "running",
-    "queued",
-]
+Status = Literal[Ending, "running", "queued"]
 _REJECTIONS = ("check_failed", "nothing_changed", "protected_changed", "check_unrunnable")
 
 

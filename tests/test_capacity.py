@@ -258,6 +258,37 @@ def test_plan_charges_each_seat_to_its_group_costliest_first(agy):
 
 
 @pytest.mark.parametrize(
+    ("kind", "model", "headroom", "expected"),
+    [
+        ("claude", "claude-opus-5", 50, ("build", "xhigh", False)),
+        ("claude", "big", 50, ("review", "xhigh", False)),
+        ("claude", "big", 20, ("build", "high", True)),
+        ("grok", "big", 50, ("review", "high", False)),
+        ("grok", "grok-4.6", 20, ("build", "high", False)),
+    ],
+)
+def test_high_risk_raises_another_provider_as_the_host_does(agy, kind, model, headroom, expected):
+    rows = ROWS | {"build": {"model": model, "effort": "high"}}
+    configure(OTHER | {"name": kind, "kind": kind, "tiers": rows})
+    risky = write("context.json", {"developer": {"prior_high_miss": True}})
+    snapshot = snapshot_file(**{kind: headroom})
+    tier = foreman.plan(["developer"], snapshot=snapshot, round_context=risky)["seats"][0]["tier"]
+    assert (tier["tier_row"], tier["effort"], tier["de_escalated"]) == expected
+
+
+@pytest.mark.parametrize(("headroom", "seat"), [(15, "claude"), (14, None)])
+def test_the_judge_is_seated_only_where_its_cost_fits(agy, headroom, seat):
+    configure(OTHER, judge={"worker_kind": "claude", "model": "big", "effort": "high"})
+    assert seated(["judge"], snapshot=snapshot_file(claude=headroom)) == [seat]
+
+
+def test_a_fourth_fix_round_takes_the_review_row_for_judgment_too(agy):
+    configure(OTHER)
+    plan = foreman.plan(["tester"], snapshot=snapshot_file(claude=50), fix_round=4)
+    assert plan["seats"][0]["tier"]["tier_row"] == "review"
+
+
+@pytest.mark.parametrize(
     ("headroom", "row", "reason"),
     [
         (0, {}, "spent"),

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import cli, logs_of, write
+from helpers import cli, execute, logs_of, write
 
 import foreman
 from foreman import files
@@ -98,6 +98,23 @@ def test_a_translated_hook_works_and_another_is_reported_and_left_out(agy):
     transcript = logs_of(agy, foreman.ask("x").conversation_id) / "transcript.jsonl"
     assert f"Hello from {agy.workspace}" in transcript.read_text()
     assert "guard" not in (agy.home / ".gemini/config/hooks.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("echo Not yet >&2; exit 2", "Not yet"),
+        ("""echo '{"decision": "block", "reason": "Test it"}'""", "Test it"),
+        ("echo Fine", None),
+        ("exit 1", None),
+    ],
+)
+def test_a_stop_hook_keeps_agy_going_only_where_it_would_block_claude(agy, command, reason):
+    write(agy.home / ".claude/settings.json", {"hooks": {"Stop": hook(command)}})
+    cli("migrate", "--apply")
+    hooks = files.read_object(agy.home / ".gemini/config/hooks.json")["claude-code-hooks"]
+    said = execute(["sh", "-c", hooks["Stop"][0]["command"]], stdin="{}").out
+    assert json.loads(said or "null") == (reason and {"decision": "continue", "reason": reason})
 
 
 def test_applying_twice_changes_nothing_and_undo_restores_all_but_edits(agy):

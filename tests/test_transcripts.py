@@ -195,6 +195,41 @@ def test_the_delivery_proof(verify, rows, code):
     assert (result.code, result.status) == (code, "unconfirmed" if code else "delivered")
 
 
+def probe(agy, text="Do it"):
+    request, report = write(agy.root / "request", text), agy.root / "report.md"
+    facts = ("--conversation", UUID, "--request-file", request, "--report", report)
+    return cli("verify", "--probe", "--model", SONNET, *facts).json
+
+
+def ending(text):
+    return [ASKED, reply_row(3, text)]
+
+
+ONLY_WE_ACCEPT = {
+    **{name: CASES[name][0] for name in ("trailing checkpoint", "injected prompt")},
+    **{name: CASES[name][0] for name in ("earlier damage", "saved with a BOM and CRLF")},
+    "two newlines after the marker": ending("Done.\n\n@\n\n"),
+    "a raw line separator": as_lines(ending("a<LS>b\n\n@")).replace("<LS>", "\u2028"),
+    "a round bullet": ending("• a\n@"),
+    "a heading after a list": ending("- a\n# Done\n@"),
+    "a bare quote mark": ending(">\n@"),
+    "a fence in a list item": ending("- a\n  ```\n\n@"),
+    "inline backticks": ending("```a``` is code\n\n@"),
+}
+
+
+@pytest.mark.parametrize("rows", ONLY_WE_ACCEPT.values(), ids=ONLY_WE_ACCEPT)
+def test_a_probe_never_finds_what_the_host_would_refuse(verify, agy, rows):
+    assert verify(rows).delivered
+    assert "the host foreman would refuse it" in probe(agy)["message"]
+
+
+@pytest.mark.parametrize(("text", "found"), [("Do it\n", True), ("Do it \n", False)])
+def test_a_probe_forgives_a_request_only_its_files_final_newline(verify, agy, text, found):
+    assert verify(ending("```\ncode\n```\n\n- a\n\n@\n"), text).delivered
+    assert probe(agy, text)["found"] is found
+
+
 @pytest.mark.parametrize(("middle", "delivered"), [("12345", True), ("123456", False)])
 def test_the_twin_restores_only_a_field_that_agrees(verify, agy, middle, delivered):
     ending = f"tail\n\nREPORT: {agy.root / 'report.md'}"
