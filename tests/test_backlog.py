@@ -55,6 +55,13 @@ def test_markdown_items_are_tasks():
     ]
 
 
+@pytest.mark.parametrize("task", ["Strip `<!--` marks", "Drop <!-- a --> b", "A\n```\n<!--\n```"])
+def test_a_comment_mark_in_a_task_hides_nothing(task):
+    text = "- [ ] " + task.replace("\n", "\n  ") + "\n- [ ] Next\n"
+    written = lines.parse(text, "plan.md", lines.Faults("plan.md"))
+    assert [one.options["task"] for one in written] == [task, "Next"]
+
+
 def test_a_ticked_box_sends_nothing_again(agy):
     brief = write("brief.md", "- [ ] a step")
     for path in (backlog({"brief": "brief.md"}), plan := write("plan.md", "- [ ] A\n  - [ ] b\n")):

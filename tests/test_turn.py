@@ -4,9 +4,10 @@ import pytest
 from helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, request_row, row
 
 from foreman.antigravity_native.screen import Screen, read_screen
+from foreman.errors import ForemanError
 from foreman.proof.delivery import Expectation, Files, judge
 from foreman.proof.pane import Wanted
-from foreman.proof.turn import Finish, Observation, Terms, Turn
+from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn
 
 RULE = "─" * 80
 SURVEY = ["How's the CLI experience so far? Help us improve:", "[1] Good  [0] Skip"]
@@ -23,8 +24,7 @@ def reading(*rows, finished=True):
 
 def ending(rows, screen_at, seconds=120):
     """When and how a watched turn finishes, looked at once a second."""
-    facts = fold(as_lines([request_row(0, "x", SONNET_LABEL), *rows]).encode()).turn
-    verdict = judge(Expectation("x", SONNET, SONNET_LABEL, "/r"), facts, Files(True))
+    verdict = verdict_of(rows)
     turn = Turn(Terms(Wanted([SONNET_LABEL]), 3600, 3600, "x"), 0, already_sent=True)
     for now in range(seconds):
         if isinstance(action := turn.step(Observation(now, screen_at(now), verdict)), Finish):
@@ -75,3 +75,100 @@ def test_a_timer_beside_a_command_is_not_taken_for_it():
         started = f"background task with task id: {task}"
         rows.append(row(index, "MODEL", "GENERIC", status="RUNNING", content=started))
     assert fold(as_lines(rows).encode()).turn.tasks.open_commands == ["command"]
+
+
+EMPTY = reading(RULE, ">", RULE, footer())
+BUSY = reading(RULE, ">", RULE, footer("esc to cancel"))
+DRAFT = reading(RULE, "> x", RULE, footer(""))
+SWAPPED = reading(RULE, ">", RULE, footer(right="Gemini 3.8 Flash (High)"))
+SWAPPED_DRAFT = reading(RULE, "> x", RULE, footer("", "Gemini 3.8 Flash (High)"))
+TRAY = reading(RULE, ">", RULE, "  ● make serve running", RULE, footer())
+ASKING = reading(" ┃ self needs approval for Bash", RULE, ">", RULE, footer("esc to cancel"))
+STRANGE = ForemanError("process_mismatch", "Another process.")
+EXITED = ForemanError("agy_exited", "It exited.")
+
+
+def verdict_of(rows):
+    """What the transcript shows: nothing for None, else our request and these rows."""
+    rows = [] if rows is None else [request_row(0, "x", SONNET_LABEL), *rows]
+    facts = fold(as_lines(rows).encode()).turn
+    return judge(Expectation("x", SONNET, SONNET_LABEL, "/r"), facts, Files(True))
+
+
+def scene(screen, rows=None, **more):
+    return Observation(0, screen, verdict_of(rows), len(rows or ()), **more)
+
+
+def play(scenes, timeout=100, **terms):
+    """All that a turn types and how it ends, with the seconds. Each scene lasts until the next."""
+    turn, done = Turn(Terms(Wanted([SONNET_LABEL]), timeout, timeout, "x", **terms), 0), []
+    for now in range(timeout + 2):
+        seen = scenes[max(second for second in scenes if second <= now)]
+        match turn.step(seen._replace(now=now)):
+            case Paste():
+                turn.pasted(now)
+                done.append(f"paste {now}")
+            case Enter():
+                turn.entered(now)
+                done.append(f"enter {now}")
+            case Finish(fault):
+                return ", ".join([*done, f"{fault.code if fault else 'delivered'} {now}"])
+    return "no end"
+
+
+@pytest.mark.parametrize(
+    ("scenes", "story"),
+    [
+        ({0: scene(EMPTY, cancelled=True)}, "cancelled 0"),
+        ({0: scene(EMPTY, gone=EXITED)}, "agy_exited 0"),
+        ({0: scene(EMPTY, mismatch=STRANGE)}, "process_mismatch 1"),
+        ({0: scene(DRAFT)}, "composer_occupied 1"),
+        ({0: scene(BUSY)}, "pane_not_ready 20"),
+        ({0: scene(TRAY)}, "pane_not_ready 20"),
+        ({0: scene(reading(RULE, ">", RULE, footer(), finished=False))}, "pane_not_ready 60"),
+        ({now: scene(DRAFT if now % 2 else SWAPPED) for now in range(99)}, "composer_occupied 61"),
+        ({0: scene(EMPTY)}, "paste 0, draft_not_drawn 11"),
+        ({0: scene(EMPTY), 1: scene(SWAPPED_DRAFT)}, "paste 0, model_substituted 2"),
+        ({0: scene(EMPTY), 1: scene(EMPTY, [FINAL])}, "paste 0, delivered 2"),
+    ],
+)
+def test_nothing_is_entered_into_an_unproven_pane(scenes, story):
+    assert play(scenes) == story
+
+
+@pytest.mark.parametrize(
+    ("scenes", "story"),
+    [
+        ({}, "enter 4, request_unrecorded 35"),
+        ({2: scene(EMPTY)}, "request_unrecorded 32"),
+        ({2: scene(SWAPPED_DRAFT)}, "model_substituted 3"),
+        ({2: scene(DRAFT, mismatch=STRANGE)}, "process_mismatch 32"),
+        ({2: scene(EMPTY), 9: scene(DRAFT)}, "enter 11, request_unrecorded 42"),
+        ({2: scene(BUSY, [FINAL])}, "timed_out 100"),
+        ({2: scene(BUSY, []), 99: scene(EMPTY, [FINAL])}, "delivered 100"),
+        ({2: scene(BUSY, []), 100: scene(EMPTY, [FINAL])}, "delivered 101"),
+        ({2: scene(EMPTY, [FINAL], gone=EXITED)}, "pane_lost 2"),
+        ({2: scene(EMPTY, [], gone=EXITED)}, "agy_exited 2"),
+        ({2: scene(EMPTY, [FINAL], mismatch=STRANGE)}, "process_mismatch 5"),
+        ({2: scene(SWAPPED, [FINAL])}, "model_substituted 3"),
+        (
+            {2: scene(SWAPPED._replace(finished=False), []), 9: scene(EMPTY, [FINAL])},
+            "delivered 10",
+        ),
+        ({2: scene(ASKING, [FINAL])}, "permission_required 3"),
+        ({2: scene(TRAY, [FINAL]), 5: scene(EMPTY, [FINAL])}, "delivered 7"),
+        ({2: scene(TRAY, []), 5: scene(EMPTY, [FINAL])}, "delivered 6"),
+    ],
+)
+def test_how_an_entered_request_ends(scenes, story):
+    assert play({0: scene(EMPTY), 1: scene(DRAFT)} | scenes) == f"paste 0, enter 1, {story}"
+
+
+def test_the_grace_period_starts_with_the_reply():
+    scenes = {0: scene(EMPTY), 1: scene(TRAY, []), 40: scene(TRAY, [FINAL])}
+    assert play(scenes) == "paste 0, delivered 71"
+
+
+def test_an_attended_dialog_waits_for_its_person():
+    scenes = {0: scene(EMPTY), 1: scene(ASKING, []), 50: scene(EMPTY, [FINAL])}
+    assert play(scenes, attended=True) == "paste 0, delivered 51"

@@ -22,10 +22,10 @@ _NO_BLOCK = (
 
 
 @cache
-def block_parser() -> "MarkdownIt":
+def block_parser(html: bool = False) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"html": False}).disable(["inline", "reference"])
+    return MarkdownIt("commonmark", {"html": html}).disable(["inline", "reference"])
 
 
 def ends_with_marker(reply: str, report: str) -> bool:

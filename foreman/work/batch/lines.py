@@ -79,11 +79,21 @@ def parse(text: str, source: str, faults: Faults) -> list[Written]:
     return written
 
 
+def _without_comments(text: str) -> list[str]:
+    """Give the text's rows with its HTML comments blanked. One in code or in a sentence stays."""
+    rows = re.split(r"\r\n?|\n", text)
+    for token in block_parser(html=True).parse(text) if "<!--" in text else ():
+        if token.type == "html_block" and token.content.lstrip().startswith("<!--") and token.map:
+            start, end = token.map
+            rows[start:end] = [""] * (end - start)
+    return rows
+
+
 def _items(text: str) -> Iterator[Written]:
     """Give each `- [ ]` item with all that is indented under it, outside fences and quotes."""
     _refuse_too_many(text.count("[ ]") // 10)
-    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda found: "\n" * found[0].count("\n"), text)
-    rows, tokens = re.split(r"\r\n?|\n", text), block_parser().parse(text)
+    rows = _without_comments(text)
+    tokens = block_parser().parse("\n".join(rows))
     taken_until = 0
     for position, token in enumerate(tokens):
         if not token.map or token.map[0] < taken_until:
