@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -58,6 +59,18 @@ def defaults_for(folder: str) -> dict[str, Any]:
         return _checked({name.replace("-", "_"): value for name, value in saved.items()})
     except ForemanError as error:
         raise ForemanError("config_error", f"{store_path()}, for {root}: {error}", "") from None
+
+
+def as_seen_from(folder: str, defaults: dict[str, Any]) -> dict[str, Any]:
+    """Make the saved commands run at the repository's top, wherever in it the job works."""
+    commands: dict[str, Any] = {}
+    if not defaults or (way_up := os.path.relpath(paths.project_of(folder), folder)) == ".":
+        return defaults
+    if checks := defaults.get("check"):
+        commands["check"] = [one if one == "auto" else f"cd {way_up} && {one}" for one in checks]
+    if setup := defaults.get("setup"):
+        commands["setup"] = f"cd {way_up} && {setup}"
+    return defaults | commands
 
 
 def project(

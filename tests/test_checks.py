@@ -220,3 +220,61 @@ def test_a_worktree_has_its_submodules(agy, job):
 def test_a_branch_named_agy_is_no_obstacle(job):
     git("branch", "agy")
     assert job().details["worktree"]["branch"] == "agy-job"
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_an_index_flag_from_an_earlier_round_hides_nothing_in_place(job, flag):
+    turns = [f"git update-index {flag} check.sh", BUSYWORK], ["echo true > check.sh"]
+    result = job(*turns, worktree=False, check="grep true check.sh", protect="check.sh")
+    assert result.code == "protected_changed"
+
+
+def test_an_ignored_file_is_protected_in_place_until_it_is_put_back(agy, job):
+    write("conftest.py", "mine\n")
+    turns = [PATCHER], [BUSYWORK], ["echo mine > conftest.py"]
+    assert job(*turns, worktree=False, protect="conftest.py").details["protected"] == [
+        "conftest.py"
+    ]
+    assert foreman.run("Again", resume="job").code == "protected_changed"
+    assert foreman.run("Undo it", resume="job").delivered
+
+
+def test_running_the_tests_in_place_changes_nothing_protected(job):
+    install = "mkdir -p local/lib; touch local/lib/test_x.py"
+    protect = ["tests/**", "test_*.py"]
+    assert job([MEND, f"cd tests; {PYTEST}", install], worktree=False, protect=protect).delivered
+
+
+def test_each_round_is_checked_on_what_the_set_up_makes_of_it(job):
+    built = {"setup": "cp old.txt local.built", "check": "grep good local.built"}
+    assert job(["echo bad > old.txt"], ["echo good > old.txt"], **built).delivered
+
+
+def test_what_a_check_writes_to_an_included_file_is_gone_by_the_next_round(job):
+    write(".worktreeinclude", "local.env")
+    write("local.env", "")
+    check = "grep pass local.env || { echo pass > local.env; false; }"
+    assert job([BUSYWORK], check=check).code == "check_failed"
+
+
+def test_a_script_that_the_worker_broke_earns_a_fix_round(job):
+    write("t.sh", "true").chmod(0o755)
+    assert job(["chmod -x t.sh", BUSYWORK], ["chmod +x t.sh"], check="./t.sh").delivered
+
+
+def test_a_misspelt_module_spends_no_fix_round(agy, job):
+    result = job([BUSYWORK], check=f"{shlex.quote(sys.executable)} -m pytets")
+    assert (result.code, len(agy.prompts)) == ("check_unrunnable", 1)
+
+
+def test_a_projects_check_means_the_same_in_a_subfolder(job):
+    foreman.project(check="test -f calc.py")
+    assert job(["touch new"], cwd="tests", trust=True).delivered
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can adopt orphans")
+def test_a_daemon_with_no_environment_does_not_outlive_its_check(agy, job):
+    pid = agy.root / "pid"
+    daemon = f"(env -i setsid sh -c 'echo $$ > {pid}; exec sleep 300' >/dev/null 2>&1 &)"
+    assert job([BUSYWORK], check=f"{daemon}; until test -s {pid}; do :; done").delivered
+    assert not is_alive(int(pid.read_text()))

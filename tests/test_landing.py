@@ -133,3 +133,98 @@ def test_prune_keeps_new_reports_once_the_ledger_was_moved_aside(agy):
         path.unlink()
     foreman.prune()
     assert os.path.exists(report)
+
+
+def test_a_merge_onto_no_branch_is_refused(job):
+    job("a", "touch a")
+    git("checkout", "-q", "--detach")
+    assert "on no branch" in foreman.merge("a")[0].message and not os.path.exists("a")
+    git("checkout", "-qb", "release")
+    assert "into release" in foreman.merge("a")[0].message
+
+
+def test_a_branchs_merge_options_cannot_fake_a_merge(job):
+    git("config", "branch.main.mergeOptions", "--squash")
+    job("a", "touch a")
+    assert not foreman.merge("a")[0].code and subjects() == ["Do a", "Start"]
+
+
+def test_a_switch_of_branch_during_the_checks_is_refused(agy, job):
+    job("a", "touch a", check=f"test ! -e {agy.root}/go || git -C {agy.workspace} switch -c other")
+    write(agy.root / "go", "")
+    assert "during the checks" in foreman.merge("a")[0].message and subjects() == ["Start"]
+
+
+def test_the_worker_decides_which_ignored_files_are_tracked(job):
+    untrack = "git rm -q --cached old.txt; echo old.txt >> .gitignore"
+    job("a", untrack, "touch local.kept local.other; git add -f local.kept")
+    foreman.merge("a")
+    assert git("ls-files").split() == [".gitignore", "local.kept"]
+
+
+def test_a_merge_does_not_delete_a_jobs_only_product(job):
+    path = job("a", "touch local.html").details["worktree"]["path"]
+    assert foreman.merge("a")[0].code and os.path.exists(f"{path}/local.html")
+
+
+def test_a_merge_names_the_uncommitted_file_that_its_checks_lack(job):
+    write("helper.txt", "")
+    job("a", "touch a", check="cat helper.txt")
+    assert "your uncommitted helper.txt" in foreman.merge("a")[0].message
+
+
+def test_a_job_outlives_the_linked_worktree_that_it_came_from(agy, job):
+    git("worktree", "add", "-q", "../linked")
+    job("a", "touch a", cwd="../linked", trust=True)
+    git("worktree", "remove", "../linked")
+    assert not foreman.merge("a")[0].code and os.path.exists("a")
+
+
+def test_discard_keeps_commits_made_after_the_worktree_was_removed(job):
+    tree = job("a", "touch a").details["worktree"]
+    git("worktree", "remove", "--force", tree["path"])
+    git("checkout", "-q", tree["branch"])
+    write("more.txt", "")
+    commit_all()
+    git("checkout", "-q", "main")
+    kept = git("ls-tree", "--name-only", foreman.discard("a")[0].details["backup"]).split()
+    assert {"a", "more.txt"} <= set(kept)
+
+
+def rebased(agy, *commands):
+    agy.configure(script=[[], commands])
+    return foreman.run(resume="a", rebase=True, fixes=0)
+
+
+@pytest.mark.parametrize("users", ["echo ours > old.txt", "printf '\\0' > old.txt", "rm old.txt"])
+def test_a_conflict_that_the_worker_leaves_is_not_delivered(agy, job, users):
+    job("a", "echo theirs > old.txt")
+    execute(["sh", "-c", users])
+    commit_all()
+    result = rebased(agy, "git grep --untracked -l '^<<<<<<< '")
+    assert result.code == "check_failed" and "failed_commands" not in result.details
+    assert foreman.merge("a", force=True)[0].code
+
+
+def test_a_rebase_sets_up_again_and_lands_none_of_that(agy, job):
+    job("a", "echo theirs > old.txt", setup="mkdir made && touch made/it", check="cat made/it")
+    write("old.txt", "ours")
+    commit_all()
+    assert rebased(agy, "cat made/it && echo both > old.txt").details["changed"] == ["old.txt"]
+    assert not foreman.merge("a")[0].code and not os.path.exists("made")
+
+
+def test_a_file_that_both_the_set_up_and_the_job_changed_lands(job):
+    job("a", "echo job >> old.txt", setup="echo locked > old.txt")
+    assert not foreman.merge("a")[0].code and Path("old.txt").read_text() == "locked\njob\n"
+
+
+def test_a_rebase_follows_a_submodule_that_the_user_moved(agy, job):
+    make_repository({}, agy.root / "lib")
+    git("submodule", "add", "-q", str(agy.root / "lib"), "vendor")
+    commit_all()
+    job("a", "touch a")
+    write("vendor/new", "")
+    commit_all(cwd="vendor")
+    commit_all()
+    assert rebased(agy, "cp vendor/new b").details["changed"] == ["a", "b"]

@@ -15,6 +15,11 @@ from foreman.ledger.records import CheckOutcome
 
 AUTO = "auto"
 _NOT_RUN = (126, 127)  # the shell's own: not executable, not found
+# What python, make and npm say, before anything else, when asked to run what is not there.
+_NO_SUCH_TARGET = (
+    r"(?:\S*python[\d.]*: No module named|make: \*\*\* No rule to make target"
+    r"|npm (?:error|ERR!) Missing script:) (\S+?)\.?\s"
+)
 # The first marker that is present, and holds its pattern, names the test command.
 _USUAL = (
     ("go.mod", "", "go test ./..."),
@@ -93,12 +98,21 @@ def refuse_unknown_program(command: str, cwd: str) -> None:
 
 def could_not_start(outcome: CheckOutcome, cwd: str) -> bool:
     """Whether the shell could not run the check itself, as opposed to something that it calls."""
+    if outcome["exit"] and (missing := re.match(_NO_SUCH_TARGET, outcome["tail"])):
+        return missing[1].strip("'\"`") in outcome["command"].split()
     if outcome["exit"] not in _NOT_RUN:
         return False
     program = _program_of(outcome["command"])
     # The shell names itself in its complaint; a script that it started names the script.
     complained = re.search(r"(?m)^/bin/sh: (?:line )?(?:1: )?\S.*$", outcome["tail"]) is not None
     return complained or (program is not None and not _is_known(program, cwd))
+
+
+def runs_one_of(command: str, changed: Iterable[str]) -> bool:
+    """Whether the command's program is a script among these paths."""
+    program = _program_of(command) or ""
+    script = f"/{os.path.normpath(program)}"
+    return "/" in program and any(f"/{path}".endswith(script) for path in changed)
 
 
 def from_top(pattern: str, folder: str) -> str:

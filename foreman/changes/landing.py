@@ -1,19 +1,18 @@
-"""Landing a job's change on the user's branch, moving it to the tip, or putting it away.
+"""Landing a job's change on the user's branch, or putting it away.
 
 Each step leaves either the worktree or a ref holding the work, so a crash anywhere loses nothing.
 """
 
 import os
-import re
 import shutil
 from contextlib import suppress
-from pathlib import Path
+from typing import NamedTuple
 
-from foreman import files
-from foreman.changes import review, workspaces, worktrees
+from foreman.changes import rebasing, review, workspaces, worktrees
 from foreman.changes.commands import Runner
-from foreman.changes.git import Git, common_dir_of
+from foreman.changes.git import Git
 from foreman.changes.review import CleanCheckout, Demands, Review
+from foreman.changes.snapshots import is_litter
 from foreman.changes.workspaces import Change
 from foreman.errors import ForemanError
 from foreman.ledger.records import Workspace
@@ -22,6 +21,11 @@ from foreman.text import one_line, some_of
 
 class NeedsRebase(ForemanError):
     """The change does not fit the current tip, which its worker can mend."""
+
+
+class Tip(NamedTuple):
+    branch: str
+    commit: str
 
 
 def backup_ref(workspace: Workspace) -> str:
@@ -44,8 +48,10 @@ def back_up_branch(workspace: Workspace) -> None:
     """Keep what is left of a job whose worktree somebody deleted."""
     git = Git(workspace.repository)
     tip = git.commit_of(f"refs/heads/{workspace.branch}") or workspace.base
-    tree = workspace.latest or git.tree_of(tip)
-    commit = git.snapshot_commit(tree, f"The work of {workspace.branch}", tip)
+    message, tree = f"The work of {workspace.branch}", workspace.latest or git.tree_of(tip)
+    last_seen = git.snapshot_commit(tree, message, workspace.base)
+    merged = workspaces.transplant(git, workspace.base, tree, onto=tip)
+    commit = git.snapshot_commit(tree if merged.conflicts else merged.tree, message, tip, last_seen)
     git.run("update-ref", backup_ref(workspace), commit)
 
 
@@ -112,45 +118,61 @@ def _refuse_unmergeable(workspace: Workspace, change: Change) -> None:
     if apart := [*in_submodules, *beyond_git(workspace, change)]:
         detail = f"The job changed {some_of(apart)}, which is a repository of its own."
         raise _refuse(detail, f"Land that by hand from {workspace.path}.")
-    marked = [path for path in workspace.conflicts if _has_markers(workspace, path)]
-    if marked:
+    if marked := rebasing.unresolved(workspace):
         raise NeedsRebase("merge_refused", f"Conflict markers remain in {some_of(marked)}.", "")
-    status = ("--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames")
-    uncommitted = {entry[3:] for entry in Git(workspace.repository).paths(*status)}
+    uncommitted = _uncommitted(workspace)
     if overlap := [path for path in change.paths if path in uncommitted]:
         detail = f"You have uncommitted edits in {some_of(overlap)}, which the job changed too."
-        raise _refuse(detail, "Commit or stash them, and merge again.")
+        raise _refuse(detail, "Commit them, and merge again.")
 
 
-def _has_markers(workspace: Workspace, path: str) -> bool:
-    with suppress(OSError):
-        text = files.read_leniently(Path(workspace.path or "", path))
-        return re.search(r"(?m)^<{7} [0-9a-f]{40}", text) is not None
-    return False
+def _uncommitted(workspace: Workspace) -> set[str]:
+    status = ("--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames")
+    return {entry[3:] for entry in Git(workspace.repository).paths(*status)}
 
 
-def commit_on_tip(workspace: Workspace, change: Change, message: str) -> str | None:
-    """Commit the change on the user's current tip, in no checkout. None if it is there already."""
+def borrowed_files(workspace: Workspace) -> list[str]:
+    """List the uncommitted files that the job started from, which a merge leaves out."""
+    differing = Git(workspace.repository).changed_paths("HEAD", workspace.base)
+    return sorted(_uncommitted(workspace).intersection(differing))
+
+
+def refuse_ignored_work(workspace: Workspace) -> None:
+    """Refuse to delete the worktree of a job whose only product no commit can hold."""
+    if made := sorted(path for path in _ignored_files(workspace) if not is_litter(path)):
+        detail = f"The job made only files that git ignores: {some_of(made)}."
+        raise _refuse(detail, f"Copy what you need from {workspace.path}, and discard the job.")
+
+
+def tip_of(workspace: Workspace) -> Tip:
+    """Give the user's branch. A commit on none is lost when a rebase or bisect ends."""
+    query = ("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+    commit, ref = Git(workspace.repository).run(*query).split("\n")
+    if ref == "HEAD":
+        detail = f"{workspace.repository} is on no branch."
+        raise _refuse(detail, "Finish the rebase or bisect, or switch to one, and merge again.")
+    return Tip(ref.removeprefix("refs/heads/"), commit)
+
+
+def commit_on(tip: Tip, workspace: Workspace, change: Change, message: str) -> str | None:
+    """Commit the change on the user's tip, in no checkout. None if it is there already."""
     _refuse_unmergeable(workspace, change)
     git = Git(workspace.repository)
-    tip = git.run("rev-parse", "HEAD")
-    merged = workspaces.transplant(git, workspace.base, change.tree, onto=tip)
+    merged = workspaces.transplant(git, *workspaces.without_setup(workspace, change), tip.commit)
     if merged.conflicts:
         detail = f"It conflicts with the current tip in {some_of(merged.conflicts)}."
         raise NeedsRebase("merge_refused", detail, "")
-    if merged.tree == git.tree_of(tip):
+    if merged.tree == git.tree_of(tip.commit):
         return None
     signs = git.attempt("config", "--bool", "commit.gpgSign").out.strip() == "true"
     signing = "--gpg-sign" if signs else "--no-gpg-sign"
-    return git.run("commit-tree", signing, "-p", tip, merged.tree, stdin=message)
+    return git.run("commit-tree", signing, "-p", tip.commit, merged.tree, stdin=message)
 
 
 def check(workspace: Workspace, commit: str, demands: Demands, runner: Runner) -> Review:
     """Run the job's checks on what the user's branch is about to become."""
     if not demands.commands:
         return Review(None)
-    if demands.setup:  # what it left is part of the job's base, and not of this commit
-        CleanCheckout(workspace).remove()
     submodules = workspaces.submodules_at(workspace.repository, commit)
     return review.check_commit(commit, submodules, workspace, demands, runner)
 
@@ -161,27 +183,12 @@ def has_landed(workspace: Workspace) -> bool:
     return bool(workspace.landing) and Git(workspace.repository).attempt(*query).status == 0
 
 
-def fast_forward(workspace: Workspace, commit: str) -> None:
+def fast_forward(tip: Tip, workspace: Workspace, commit: str) -> None:
     """Move the user's branch and files. git itself refuses to overwrite anything of theirs."""
+    if tip_of(workspace) != tip:
+        raise _refuse(f"You moved or left {tip.branch} during the checks.", "Merge again.")
     git = Git(workspace.repository, guarded=False)
-    flags = ("--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash")
+    # Each flag overrules what a branch's mergeOptions may say.
+    flags = ("--ff-only", "--no-squash", "--quiet", "--no-overwrite-ignore", "--no-autostash")
     if (answer := git.attempt("merge", *flags, commit)).status:
         raise _refuse(f'git says: "{one_line(answer.err, 400)}"', "Mend that, and merge again.")
-
-
-def plan_rebase(workspace: Workspace) -> tuple[Workspace, str]:
-    """Work out the job's change on what the user now sees; gives the new workspace and its tree."""
-    change = workspaces.current_change(workspace)
-    back_up(workspace, change, f"{backup_ref(workspace)}-{change.tree[:8]}")
-    base, _ = workspaces.what_the_user_sees(workspace)
-    merged = workspaces.transplant(Git(workspace.repository), workspace.base, change.tree, base)
-    conflicts = tuple(dict.fromkeys([*workspace.conflicts, *merged.conflicts]))
-    return workspace._replace(base=base, conflicts=conflicts), merged.tree
-
-
-def rebase(workspace: Workspace, tree: str) -> None:
-    """Put those files in the worktree, and its branch on the new base."""
-    ours = workspaces.scanner_of(workspace).git()
-    ours.run("read-tree", "--reset", "-u", tree)
-    record = os.path.join(common_dir_of(workspace.repository), "worktrees", workspace.id)
-    Git(workspace.path or "", record).run("reset", "--quiet", workspace.base)

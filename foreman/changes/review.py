@@ -1,13 +1,12 @@
 """Deciding whether a change is accepted. Only our own run of a check counts."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from foreman import paths
-from foreman.changes import checks, workspaces, worktrees
+from foreman.changes import checks, rebasing, workspaces, worktrees
 from foreman.changes.commands import Runner
 from foreman.changes.git import Git, git_dir_of
 from foreman.changes.workspaces import Change
@@ -16,12 +15,6 @@ from foreman.ledger.records import CheckOutcome, Oracle, Workspace
 from foreman.text import some_of
 
 DEFAULT_SECONDS = 1800.0
-# A change to one of these can change what the set-up installs.
-_MANIFEST = re.compile(
-    r"(?:^|/)(?:.*[.-]lock(?:\.\w+)?|package\.json|pyproject\.toml|setup\.(?:py|cfg)|Gemfile"
-    r"|requirements[^/]*\.txt|Cargo\.toml|go\.(?:mod|sum)|pom\.xml|[^/]*\.gradle(?:\.kts)?)$"
-)
-_UNTRACKED = ("ls-files", "-z", "--others", "--directory")
 
 
 class Demands(NamedTuple):
@@ -54,7 +47,7 @@ class Review(NamedTuple):
 
 
 def protected_in(change: Change, workspace: Workspace, demands: Demands) -> list[str]:
-    touched = dict.fromkeys([*change.paths, *change.committed])
+    touched = dict.fromkeys([*change.paths, *change.committed, *change.ignored])
     return checks.protected_among(touched, demands.protected, workspace.inside)
 
 
@@ -71,6 +64,18 @@ def review(change: Change, workspace: Workspace, demands: Demands, runner: Runne
     """Judge a job's change: in a clean checkout if it has a worktree, and else in place."""
     if objection := object_to(change, workspace, demands):
         return Review(objection)
+    if marked := rebasing.unresolved(workspace):
+        tail = "\n".join(f"{path} still holds conflict markers" for path in marked)
+        outcome = CheckOutcome(command="conflict check", exit=1, seconds=0, tail=tail)
+        return Review(_failure([outcome]), [outcome])
+    verdict = _run_on(change, workspace, demands, runner)
+    failed = [outcome for outcome in verdict.outcomes if outcome["exit"] != 0]
+    if any(checks.runs_one_of(outcome["command"], change.paths) for outcome in failed):
+        return verdict._replace(fault=_failure(failed))  # if it can't start, the worker broke it
+    return verdict
+
+
+def _run_on(change: Change, workspace: Workspace, demands: Demands, runner: Runner) -> Review:
     compared = []
     if demands.oracle:
         from foreman.changes import oracles
@@ -80,7 +85,8 @@ def review(change: Change, workspace: Workspace, demands: Demands, runner: Runne
     if not (workspace.path and demands.commands):
         cwd = os.path.join(workspace.repository, workspace.inside)
         return run_checks(demands.commands, cwd, runner, compared)
-    commit = Git(workspace.repository).snapshot_commit(change.tree, "To check", workspace.base)
+    origin, tree = workspaces.without_setup(workspace, change)
+    commit = Git(workspace.repository).snapshot_commit(tree, "To check", origin)
     return check_commit(commit, change.snapshot.submodules, workspace, demands, runner, compared)
 
 
@@ -122,62 +128,45 @@ def _failure(failed: Sequence[CheckOutcome]) -> ForemanError:
     return ForemanError("check_failed", f"{'; '.join(map(how_it_ended, failed))}.")
 
 
-def _as_pattern(path: str) -> str:
-    return "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path)
-
-
 class CleanCheckout:
     """Where a worktree job's checks run. It holds the change, the included files and the set-up.
 
-    It is kept between rounds. Whatever an earlier check left there is removed, since the worker's
-    code made it.
+    It is kept between rounds, but only its tracked files are. The rest was built from an earlier
+    change, and the worker's code has run beside it.
     """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.path = str(paths.state_path("checkouts", f"{workspace.id}-check"))
         self.cwd = os.path.join(self.path, workspace.inside)
-        # It exists only while the checkout is whole: its commit, then what the set-up left.
-        self._receipt = workspaces.folder_of(workspace) / "prepared"
+        self._receipt = workspaces.folder_of(workspace) / "prepared"  # the checkout is whole
 
     def prepare(
         self, commit: str, submodules: Mapping[str, str], setup: str | None, runner: Runner
     ) -> CheckOutcome | None:
         """Bring it to `commit`; gives the set-up's outcome if that failed."""
-        workspace, kept = self._workspace, self._update(commit, submodules, setup)
-        if kept is None:
+        workspace = self._workspace
+        if submodules or not self._move_to(commit):
             self.remove()
             paths.state_folder("checkouts")
             with worktrees.one_at_a_time():
                 worktrees.add(workspace.repository, self.path, commit, submodules)
-            worktrees.copy_files(workspace.repository, self.path, workspaces.included_in(workspace))
-            os.makedirs(self.cwd, exist_ok=True)
-            if setup and (outcome := runner.run(setup, self.cwd))["exit"] != 0:
-                return outcome
-            kept = self._git().paths(*_UNTRACKED)
-        self._receipt.write_bytes(os.fsencode("\0".join([commit, setup or "", *kept])))
+        self._receipt.touch()
+        worktrees.copy_files(workspace.repository, self.path, workspaces.included_in(workspace))
+        os.makedirs(self.cwd, exist_ok=True)
+        if setup and (outcome := runner.run(setup, self.cwd))["exit"] != 0:
+            return outcome
         return None
 
-    def _git(self) -> Git:
-        return Git(self.path, git_dir_of(self.path))
-
-    def _update(
-        self, commit: str, submodules: Mapping[str, str], setup: str | None
-    ) -> list[str] | None:
-        """Reuse the checkout; gives what the set-up left, or None if it must be made anew."""
-        with suppress(OSError, ForemanError, ValueError):
-            before, earlier_setup, *kept = os.fsdecode(self._receipt.read_bytes()).split("\0")
+    def _move_to(self, commit: str) -> bool:
+        """Reuse the checkout. False if it must be made anew."""
+        with suppress(OSError, ForemanError):
             self._receipt.unlink()
-            git = self._git()
-            if submodules or earlier_setup != (setup or ""):
-                return None
-            if setup and any(map(_MANIFEST.search, git.changed_paths(before, commit))):
-                return None
+            git = Git(self.path, git_dir_of(self.path))
             git.run("reset", "--quiet", "--hard", commit)
-            git.run("clean", "-ffdxq", *(f"--exclude={_as_pattern(path)}" for path in kept))
-            os.makedirs(self.cwd, exist_ok=True)
-            return kept
-        return None
+            git.run("clean", "-ffdxq")
+            return True
+        return False
 
     def remove(self) -> None:
         self._receipt.unlink(missing_ok=True)

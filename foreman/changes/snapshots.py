@@ -15,7 +15,9 @@ from foreman.changes.git import Git, git_dir_of, nul_separated
 from foreman.errors import ForemanError
 
 # Running the tests leaves these even where no .gitignore names them. They are nobody's change.
-_LITTER = re.compile(r"(?:^|/)(?:__pycache__/[^/]+\.pyc(?:\.\d+)?|\.DS_Store)$")
+_LITTER = re.compile(
+    r"(?:^|/)(?:__pycache__/[^/]+\.pyc(?:\.\d+)?|\.DS_Store|\.(?:pytest|ruff|mypy)_cache/.+)$"
+)
 _STATUS = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all")
 MAX_UNTRACKED_BYTES = 2**30
 
@@ -24,6 +26,23 @@ class Snapshot(NamedTuple):
     tree: str
     submodules: dict[str, str]  # by path, a commit that holds its files
     nested: list[str]  # repositories that are no submodule, which a tree can't hold
+
+
+def is_litter(path: str) -> bool:
+    return _LITTER.search(path) is not None
+
+
+def _clear_flags(git: Git) -> None:
+    """Make git look at every file again, but for those that a sparse checkout leaves out."""
+    flagged = [entry for entry in git.paths("ls-files", "-z", "-v") if entry[0] in "Ssh"]
+    if not flagged:
+        return
+    is_sparse = Git(git.folder).attempt("config", "--bool", "core.sparseCheckout").out == "true\n"
+    named = [entry[2:] for entry in flagged]
+    if is_sparse:
+        named = [path for path in named if os.path.lexists(os.path.join(git.folder, path))]
+    for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+        git.run("update-index", flag, "-z", "--stdin", stdin=nul_separated(named))
 
 
 class Scanner(NamedTuple):
@@ -41,14 +60,16 @@ class Scanner(NamedTuple):
         git_dir = git_dir_of(os.path.join(self.repository, submodule))
         return Git(os.path.normpath(os.path.join(self.top, submodule)), git_dir, index)
 
-    def seed(self) -> None:
-        """Copy the checkout's own indexes, before a worker can have touched them."""
+    def seed(self, *, is_new: bool = False) -> None:
+        """Copy the checkout's own indexes. Unless it is new, their flags may hide edits."""
         for submodule in ("", *self.submodules):
             ours = self.git(submodule)
             assert ours.index_file
             ours.index_file.unlink(missing_ok=True)
             with suppress(FileNotFoundError):  # a new repository has none
                 shutil.copy2(Path(git_dir_of(ours.folder), "index"), ours.index_file)
+            if not is_new:
+                _clear_flags(ours)
 
     @property
     def is_seeded(self) -> bool:
@@ -74,9 +95,8 @@ class Scanner(NamedTuple):
         self, submodule: str, also: Collection[str], unclaimed: dict[str, str], nested: list[str]
     ) -> str:
         git, prefix = self.git(submodule), os.path.join(submodule, "")
-        Path(f"{git.index_file}.lock").unlink(
-            missing_ok=True
-        )  # only a killed git of ours leaves one
+        # Only a killed git of ours leaves one.
+        Path(f"{git.index_file}.lock").unlink(missing_ok=True)
         entries = git.paths(*_STATUS)
         # Removals come first: a file may have taken a folder's place.
         changed = [entry[3:] for entry in entries if entry[1] == "D"]
@@ -97,7 +117,7 @@ class Scanner(NamedTuple):
     def _wanted(self, folder: str, prefix: str, untracked: list[str]) -> list[str]:
         sizes = {}
         for path in untracked:
-            if path.endswith("/") or prefix + path in self.excluded or _LITTER.search(path):
+            if path.endswith("/") or prefix + path in self.excluded or is_litter(path):
                 continue
             with suppress(OSError):
                 size = os.lstat(os.path.join(folder, path)).st_size

@@ -2,14 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from foreman import files, paths
 from foreman.changes import worktrees
-from foreman.changes.git import Git, nul_separated, submodules_of
+from foreman.changes.git import Git, common_dir_of, nul_separated, submodules_of
 from foreman.changes.snapshots import Scanner, Snapshot
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.records import Workspace
@@ -27,6 +27,7 @@ class Change(NamedTuple):
     paths: list[str]
     committed: list[str]  # what the worker's own commits touch, though it may have undone that
     head: str | None = None  # the worker's last commit, if it made any
+    ignored: Sequence[str] = ()  # protected files that changed, and that no snapshot holds
 
     @property
     def tree(self) -> str:
@@ -63,6 +64,28 @@ def scratch_git(workspace: Workspace) -> Git:
     return scanner_of(workspace).git()._replace(index_file=folder_of(workspace) / "scratch")
 
 
+def workers_git(workspace: Workspace) -> Git:
+    """git in the job's worktree, with the worker's own index and HEAD."""
+    record = os.path.join(common_dir_of(workspace.repository), "worktrees", workspace.id)
+    return Git(workspace.path or "", record)
+
+
+def _overlay(
+    workspace: Workspace, onto: str, before: str, after: str, but: Collection[str] = ()
+) -> str:
+    """Give the tree `onto` with the files that differ from `before` taken whole from `after`."""
+    git = scratch_git(workspace)
+    git.run("read-tree", onto)
+    fields = git.paths("diff-tree", "-r", "-z", "--no-renames", before, after)
+    entries = [
+        f"{facts.split()[1]} {facts.split()[3]}\t{path}"
+        for facts, path in zip(fields[::2], fields[1::2], strict=True)
+        if path not in but
+    ]
+    git.run("update-index", "-z", "--index-info", stdin=nul_separated(entries))
+    return git.run("write-tree")
+
+
 def _submodule_heads(repository: str) -> dict[str, str]:
     heads = {
         path: Git(os.path.join(repository, path)).commit_of("HEAD")
@@ -85,16 +108,11 @@ def begin_in_place(workspace: Workspace) -> Workspace:
         return workspace._replace(base=now, latest=now)
     if workspace.latest in (None, now):
         return workspace
-    git = scratch_git(workspace)
-    if git.attempt("read-tree", workspace.base).status:  # git has collected it since
-        return workspace._replace(base=now, latest=now)
-    fields = git.paths("diff-tree", "-r", "-z", "--no-renames", workspace.latest or "", now)
-    entries = [
-        f"{facts.split()[1]} {facts.split()[3]}\t{path}"
-        for facts, path in zip(fields[::2], fields[1::2], strict=True)
-    ]
-    git.run("update-index", "-z", "--index-info", stdin=nul_separated(entries))
-    return workspace._replace(base=git.run("write-tree"), latest=now)
+    try:
+        base = _overlay(workspace, workspace.base, workspace.latest or "", now)
+    except ForemanError:  # git has collected it since
+        base = now
+    return workspace._replace(base=base, latest=now)
 
 
 def what_the_user_sees(workspace: Workspace) -> tuple[str, Snapshot]:
@@ -138,7 +156,7 @@ def choose_base(
     else:
         raise usage_error(f"{revision!r} is not a commit of {git.folder}.", "Check --base.")
     for other in earlier:
-        merged = transplant(git, other.base, current_change(other).tree, onto=base)
+        merged = transplant(git, *without_setup(other, current_change(other)), onto=base)
         if merged.conflicts:
             detail = f"The jobs that this one comes after conflict in {some_of(merged.conflicts)}."
             raise ForemanError("dependency_failed", detail, "Make one come after the other.")
@@ -159,18 +177,30 @@ def furnish(workspace: Workspace) -> None:
     (folder_of(workspace) / "included").write_bytes(os.fsencode(nul_separated(included)))
     worktrees.copy_files(repository, path, included)
     Path(path, workspace.inside).mkdir(parents=True, exist_ok=True)
-    scanner_of(workspace).seed()
+    scanner_of(workspace).seed(is_new=True)
 
 
-def absorb_setup(workspace: Workspace) -> Workspace:
-    """Count what the set-up left as part of the base, and not as the worker's change."""
+def absorb_setup(workspace: Workspace, before: Change | None = None) -> Workspace:
+    """Count what the set-up left as part of the base. `before` is the job's change until then."""
     change = current_change(workspace)
-    if not change.paths:
+    tree = change.tree
+    if before:
+        tree = _overlay(workspace, workspace.base, before.tree, tree, but=set(before.paths))
+    git = workers_git(workspace)
+    if not git.changed_paths(workspace.base, tree):
         return workspace
-    git = Git(workspace.path or "")
-    base = git.snapshot_commit(change.tree, "What --setup left", workspace.base)
+    base = git.snapshot_commit(tree, "What --setup left", workspace.base)
     git.run("reset", "--quiet", base)
-    return workspace._replace(base=base, submodules=change.snapshot.submodules)
+    submodules = workspace.submodules if before else change.snapshot.submodules
+    return workspace._replace(base=base, before_setup=workspace.base, submodules=submodules)
+
+
+def without_setup(workspace: Workspace, change: Change) -> tuple[str, str]:
+    """Give the job's start and its tree, less what the set-up left and the job did not touch."""
+    if not (origin := workspace.before_setup):
+        return workspace.base, change.tree
+    with files.Lock(folder_of(workspace), wait=True):
+        return origin, _overlay(workspace, origin, workspace.base, change.tree)
 
 
 def current_change(workspace: Workspace) -> Change:
@@ -184,8 +214,34 @@ def current_change(workspace: Workspace) -> Change:
             git.run("read-tree", workspace.base)
         head = _workers_head(workspace)
         committed = git.changed_paths(workspace.base, head) if head else []
-        snapshot = scanner.take(also=committed)
+        added, removed = _staged(workspace)
+        snapshot = scanner.take(also=[*committed, *added])
+        snapshot = snapshot._replace(tree=_untrack(workspace, snapshot.tree, removed))
     return Change(snapshot, git.changed_paths(workspace.base, snapshot.tree), committed, head)
+
+
+def _staged(workspace: Workspace) -> tuple[list[str], list[str]]:
+    """List what the worker's index adds and removes: for an ignored file, that is its say."""
+    if not workspace.path:
+        return [], []
+    query = ("diff-index", "--cached", "-z", "--name-status", "--no-renames", workspace.base)
+    fields = workers_git(workspace).attempt(*query).out.split("\0")
+    entries = list(zip(fields[::2], fields[1::2], strict=False))
+    added = [path for status, path in entries if status == "A"]
+    return added, [path for status, path in entries if status == "D"]
+
+
+def _untrack(workspace: Workspace, tree: str, removed: list[str]) -> str:
+    """Drop the files that the worker stopped tracking and ignored, though they are still there."""
+    present = [path for path in removed if os.path.lexists(Path(workspace.path or "", path))]
+    if not present:
+        return tree
+    git = scratch_git(workspace)
+    query = ("check-ignore", "--no-index", "-z", "--stdin")
+    ignored = git.attempt(*query, stdin=nul_separated(present)).out
+    git.run("read-tree", tree)
+    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=ignored)
+    return git.run("write-tree")
 
 
 def _workers_head(workspace: Workspace) -> str | None:

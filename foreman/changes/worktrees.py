@@ -49,7 +49,8 @@ def remove(repository: str, path: str, submodules: Iterable[str]) -> None:
     with one_at_a_time():
         for submodule in (*submodules, ""):
             place = os.path.normpath(os.path.join(path, submodule))
-            Git(os.path.join(repository, submodule)).attempt("worktree", "remove", "--force", place)
+            git = Git(os.path.join(repository, submodule))
+            git.attempt("worktree", "remove", "--force", "--force", place)  # also if locked
 
 
 def included_files(repository: str) -> list[str]:

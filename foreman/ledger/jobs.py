@@ -1,6 +1,7 @@
 """The tables of jobs and of batches."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -18,7 +19,10 @@ def _workspace(stored: str | None) -> Workspace | None:
     lists: dict[str, Any] = {
         key: tuple(value) for key, value in facts.items() if isinstance(value, list)
     }
-    return Workspace(**facts | lists)
+    workspace = Workspace(**facts | lists)
+    if workspace.main and not os.path.isdir(workspace.repository):  # that worktree was removed
+        return workspace._replace(repository=workspace.main)
+    return workspace
 
 
 def _job(row: Sequence[Any]) -> Job:

@@ -208,6 +208,8 @@ class Workspace(NamedTuple):
     latest: str | None = None  # the tree as its last turn left it
     after: tuple[str, ...] = ()  # the jobs whose changes it started from
     conflicts: tuple[str, ...] = ()  # the files in which `--rebase` left markers
+    before_setup: str | None = None  # the base without what `--setup` left, if it left anything
+    main: str | None = None  # the repository's main checkout, if `repository` is a linked one
     landing: str | None = None  # the commit to which a merge set out to move the user's branch
 
 

@@ -53,7 +53,8 @@ def judge(owner: Owner, outcome: Outcome) -> Outcome:
     workspace = owner.ledger.job_of(record).workspace
     if not outcome.sent:
         return _without_unused_worktree(owner, outcome, workspace)
-    must_check = not outcome.fault and has_demands(record)
+    has_conflicts = bool(workspace and workspace.conflicts)
+    must_check = not outcome.fault and (has_demands(record) or has_conflicts)
     change = None
     try:
         change = _change_of(workspace, owner, outcome.details) if workspace else None
@@ -69,7 +70,11 @@ def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
     if workspace.path:
         details["worktree"] = _facts_of(workspace)
     change = workspaces.current_change(workspace)
-    details["changed"] = [*change.paths, *change.snapshot.nested][:_MOST_LISTED]
+    if not workspace.path and (patterns := owner.record.options.get("protect")):
+        from foreman.changes import ignored
+
+        change = change._replace(ignored=ignored.changed(workspace, patterns))
+    details["changed"] = [*change.paths, *change.ignored, *change.snapshot.nested][:_MOST_LISTED]
     if workspace.path:
         details["worktree"]["diffstat"] = workspaces.diffstat(workspace, change)
     if change.tree != workspace.latest:

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
 _AFTER_HANDOVER = "Finish the task."
 _AFTER_REBASE = (
-    "Your work now sits on the project's current tip. Resolve any conflict markers in it "
-    "(`git diff --check` lists them), keeping the intent of both sides, and make the checks pass."
+    "Your work now sits on the project's current tip. Settle each conflict that "
+    "`git grep --untracked -l '^<<<<<<< '` lists, keeping the intent of both sides, and make the "
+    "checks pass."
 )
 
 

@@ -1,5 +1,6 @@
 """Reviewing a job's change, and landing or dropping it. No model takes part."""
 
+import os
 import re
 import shlex
 import time
@@ -8,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from foreman import files
+from foreman import files, paths
 from foreman.changes import landing, review, workspaces
 from foreman.changes.commands import Runner
 from foreman.changes.git import Git
@@ -32,6 +33,7 @@ def diff_command(name: str, *, stat: bool = False) -> tuple[Git, list[str]]:
         job = ledger.find_job(name)
     if not (workspace := job.workspace):
         raise usage_error(f"{job.name} has changed no file of a git repository.")
+    _require_repository(workspace)
     if job.fate:
         tree = landing.backup_ref(workspace)
     elif workspace.path or follow.status(name).status == "running":
@@ -103,10 +105,19 @@ def _jobs_called(name: str, ledger: Ledger) -> list[Job]:
     return [job for _, job in sorted(ordered, key=lambda pair: pair[0])]
 
 
+def _require_repository(workspace: Workspace) -> None:
+    if not os.path.isdir(workspace.repository):
+        files_are = f" The job's files are in {workspace.path}." if workspace.path else ""
+        raise usage_error(
+            f"{workspace.repository} is gone.{files_are}", "If it moved, move it back."
+        )
+
+
 def _worktree_of(job: Job) -> Workspace:
     if not (job.workspace and job.workspace.path):
         detail = f"{job.name} has no worktree: whatever it changed is in {job.folder} already."
         raise usage_error(detail, "Use git there.")
+    _require_repository(job.workspace)
     return job.workspace
 
 
@@ -180,16 +191,21 @@ class _Merge:
         job, workspace = self._job, _worktree_of(self._job)
         if job.fate == "discarded":
             raise usage_error("It has been discarded.")
+        place = "already"
         if not job.fate and not landing.has_landed(workspace):
             record = self._ledger.standing(job)
             self._refuse_unready(record, workspace, force)
             with files.Lock(Path(workspace.repository), wait=True):  # one merge at a time
-                workspace = self._move_branch(workspace, record, force)
+                tip = landing.tip_of(workspace)
+                workspace = self._move_branch(tip, workspace, record, force)
+            place = f"into {tip.branch}"
+            if paths.checkout_of(os.getcwd()) != workspace.repository:
+                place += f" in {workspace.repository}"
         _put_away(job, workspace, "merged", self._ledger)
         if not workspace.landing:
             return f"{job.name} is merged: it changed nothing that the branch lacks."
         self._details["commit"] = workspace.landing
-        return f"{job.name} is merged, as {workspace.landing[:10]}."
+        return f"{job.name} is merged {place}, as {workspace.landing[:10]}."
 
     def _refuse_unready(self, record: Record, workspace: Workspace, force: bool) -> None:
         if record.state != "delivered" and not force:
@@ -201,19 +217,26 @@ class _Merge:
             if unmerged and not force:
                 raise usage_error(f"It was built on {earlier.name}.", "Merge that first.")
 
-    def _move_branch(self, workspace: Workspace, record: Record, force: bool) -> Workspace:
+    def _move_branch(
+        self, tip: landing.Tip, workspace: Workspace, record: Record, force: bool
+    ) -> Workspace:
         demands = Demands.stored_in(record.options)
         change = workspaces.current_change(workspace)
         # The files may have been edited since the job was accepted.
         objection = review.object_to(change, workspace, Demands(protected=demands.protected))
         if objection and not force:
             raise usage_error(objection.detail, "Undo that, or add --force.")
-        commit = landing.commit_on_tip(workspace, change, self._commit_message(record))
+        if not (change.paths or demands.setup):
+            landing.refuse_ignored_work(workspace)
+        commit = landing.commit_on(tip, workspace, change, self._commit_message(record))
         if commit:
             verdict = landing.check(workspace, commit, demands, self._runner(record, demands))
             self._details["checks"] = list(verdict.outcomes)
             if verdict.fault:
                 detail = f"On the merged result, {verdict.fault.detail}"
+                if borrowed := landing.borrowed_files(workspace):
+                    detail += f" It lacks your uncommitted {some_of(borrowed)}."
+                    detail += " If the checks need that, commit it and merge again."
                 raise landing.NeedsRebase("merge_refused", detail, "")
             if workspaces.current_change(workspace).tree != change.tree:
                 raise usage_error("Its files changed during the checks.", "Merge again.")
@@ -222,7 +245,7 @@ class _Merge:
         with self._ledger.durably():
             self._ledger.jobs.change(self._job.id, workspace=workspace)
         if commit:
-            landing.fast_forward(workspace, commit)
+            landing.fast_forward(tip, workspace, commit)
         return workspace
 
     def _runner(self, record: Record, demands: Demands) -> Runner:
@@ -249,6 +272,7 @@ class _Merge:
 
 def commit_message(task: str, report: str, job: str, model: str | None) -> str:
     """Write a message whose subject is the task's first line, and whose body is the report."""
+    task = re.sub(r"(?s)\A\ufeff?---\s*\n.*?\n---\s*\n", "", task)  # a brief's front matter
     first_line = next((line for line in task.splitlines() if line.strip(" #\ufeff")), job)
     subject = one_line(first_line.strip(" #\ufeff"), _SUBJECT_CHARACTERS)
     body = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "", report.strip()[:_BODY_CHARACTERS])

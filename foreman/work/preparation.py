@@ -29,8 +29,13 @@ def note_start(plan: LaunchPlan, owner: Owner) -> None:
     from foreman.changes import workspaces
 
     stored = owner.ledger.job_of(owner.record).workspace if plan.intent.earlier else None
+    workspace: Workspace | None
     try:
-        workspace: Workspace | None = workspaces.begin_in_place(stored or plan.workspace)
+        workspace = workspaces.begin_in_place(stored or plan.workspace)
+        if plan.options.protect:
+            from foreman.changes import ignored
+
+            ignored.note_start(workspace, plan.options.protect)
     except ForemanError:
         if plan.options.check or plan.options.protect or plan.intent.oracle:
             raise
@@ -71,11 +76,25 @@ def _reenter(plan: LaunchPlan, owner: Owner) -> None:
         if job.fate or not job.workspace:
             raise usage_error(f"{job.name} has been {job.fate}.", "Start a new job.")
         if plan.options.rebase:
-            from foreman.changes import landing
+            _rebase(plan, job.workspace, owner)
 
-            workspace, tree = landing.plan_rebase(job.workspace)
-            landing.rebase(workspace, tree)
-            owner.ledger.jobs.change(job.id, workspace=workspace)
+
+def _rebase(plan: LaunchPlan, workspace: Workspace, owner: Owner) -> None:
+    from foreman.changes import landing, rebasing, review, workspaces
+
+    change = workspaces.current_change(workspace)
+    landing.back_up(workspace, change, f"{landing.backup_ref(workspace)}-{change.tree[:8]}")
+    workspace = rebasing.carry_out(rebasing.plan(workspace, change))
+    owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    if conflicts := rebasing.unresolved(workspace):
+        owner.tell("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
+    if setup := plan.options.setup:
+        before = workspaces.current_change(workspace)
+        outcome = acceptance.runner_for(owner).run(setup, plan.cwd)
+        if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to mend it
+            owner.tell("warning", f"the set-up {review.how_it_ended(outcome)}")
+        workspace = workspaces.absorb_setup(workspace, before)
+        owner.ledger.jobs.change(owner.record.job, workspace=workspace)
 
 
 def _mind_the_neighbours(plan: LaunchPlan, owner: Owner) -> None:

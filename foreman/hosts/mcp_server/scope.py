@@ -55,5 +55,5 @@ class Scope(NamedTuple):
     def for_question(self, folder: str) -> dict[str, Any]:
         from foreman import projects
 
-        chosen = projects.defaults_for(folder) | dict(self.options)
+        chosen = projects.as_seen_from(folder, projects.defaults_for(folder)) | dict(self.options)
         return {name: chosen[name] for name in _FOR_QUESTIONS if name in chosen}

@@ -74,8 +74,9 @@ def _with_project_defaults(intent: Intent) -> Intent:
     defaults = {} if intent.asked.project is False else projects.defaults_for(intent.cwd)
     if intent.earlier:  # a conversation that something else began has its model and folder
         defaults = {name: defaults[name] for name in defaults.keys() - _OF_A_NEW_JOB}
-    if intent.asked.worktree is False:
+    if not intent.asked.over(defaults).worktree:
         defaults = {name: defaults[name] for name in defaults.keys() - {"base", "setup"}}
+    defaults = projects.as_seen_from(intent.cwd, defaults)
     options = intent.asked.over(defaults)
     given, merged = intent.asked.options, options.options
     applied = {name: defaults[name] for name in defaults if merged.get(name) != given.get(name)}

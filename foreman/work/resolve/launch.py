@@ -7,6 +7,7 @@ from foreman import paths
 from foreman.agy import settings as user_settings
 from foreman.agy.binary import Agy
 from foreman.agy.machine import Machine, Modes
+from foreman.agy.settings import main_checkout
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.settings import Level, Saved
 from foreman.errors import ForemanError
@@ -76,7 +77,8 @@ def _workspace_of(intent: Intent) -> Workspace | None:
     if not intent.options.worktree:
         return workspace
     after = tuple(job.id for job in intent.after)
-    return workspace._replace(path=str(paths.state_path("worktrees", intent.id)), after=after)
+    path, main = paths.state_path("worktrees", intent.id), main_checkout(Path(top))
+    return workspace._replace(path=str(path), after=after, main=str(main) if main else None)
 
 
 def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace | None) -> Access:
