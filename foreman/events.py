@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from foreman.errors import usage_error
 from foreman.text import say
 from foreman.waiting import CancelToken
 
@@ -43,6 +44,8 @@ Listener = Callable[[Event], object]
 
 class Controls:
     def __init__(self, progress: Listener | None = None, cancel: CancelToken | None = None) -> None:
+        if not isinstance(cancel, CancelToken | None):
+            raise usage_error(f"The cancel option is {cancel!r:.80}.", "Give a CancelToken.")
         self._progress = progress
         self._has_failed = False
         self.cancel = cancel or CancelToken()

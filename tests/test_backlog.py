@@ -164,9 +164,9 @@ def test_a_suspend_does_not_prolong_the_wait(agy, monkeypatch):
     assert result.delivered and len(agy.prompts) == 2
 
 
-def test_notify_hears_of_a_blocked_line_and_of_the_end(agy):
+def test_notify_hears_of_each_line_and_of_the_end(agy):
     cli("batch", backlog("a", "[sim:command]"), "--name", "n", "--notify", "cat >> ../notices")
-    line, batch = map(json.loads, (agy.root / "notices").read_text().splitlines())
+    _, line, batch = map(json.loads, (agy.root / "notices").read_text().splitlines())
     assert (line["status"], batch["details"]["counts"]) == (
         "blocked",
         {"delivered": 1, "blocked": 1},
@@ -213,3 +213,60 @@ def test_a_night(agy):
         and live_launches() == []
         and not any(paths.state_dir().glob("probes/*"))
     )
+
+
+@pytest.mark.parametrize("wrong", ["false", "./absent.sh"])
+def test_a_follow_up_takes_a_corrected_check(agy, wrong):
+    make_repository()
+    cli("batch", backlog("[sim:write]"), "--name", "n", "--check", wrong, "--fixes", 0)
+    assert cli("batch", "--resume", "n", "--follow-up", "--check", "true").status == 0
+
+
+def test_a_steered_line_still_lets_its_dependants_start(agy):
+    tasks = {"name": "a", "task": "[sim:hang]"}, {"task": "b", "after": ["a"]}
+    cli("batch", backlog(*tasks), "--name", "n", "--detach")
+    until(lambda: agy.prompts)
+    foreman.steer("a", "Stop that")
+    assert [one.status for one in foreman.wait("n", timeout=30)] == ["delivered"] * 2
+
+
+def test_a_line_approved_while_the_batch_runs_lets_its_dependants_start(agy):
+    tasks = [{"name": "a", "task": "[sim:command]"}, {"task": "b", "after": ["a"]}]
+    tasks.append({"name": "slow", "task": "[sim:hang]"})
+    cli("batch", backlog(*tasks), "--name", "n", "--detach", "--shared-folder")
+    until(lambda: foreman.status("a").status == "blocked")
+    foreman.approve("a")
+    foreman.cancel("slow")
+    assert [one.status for one in foreman.wait("n", timeout=30)][:2] == ["delivered"] * 2
+
+
+def test_a_blocked_line_that_nobody_approves_holds_its_dependants(agy):
+    tasks = {"name": "a", "task": "[sim:command]"}, {"task": "b", "after": ["a"]}
+    codes = [result.code for result in foreman.batch(backlog(*tasks))]
+    assert codes == ["permission_required", "dependency_failed"]
+
+
+def test_a_lost_sign_in_stops_the_batch_and_resume_goes_on(agy):
+    agy.configure(fault="signed_out_midway")
+    cli("batch", backlog(*"abc"), "--name", "n")
+    assert len(agy.prompts) == 1
+    agy.configure(fault="")
+    assert cli("batch", "--resume", "n").status == 0
+
+
+def test_a_note_under_a_finished_item_sends_nothing_again(agy):
+    cli("batch", write("../plan.md", "- [ ] A\n"))
+    cli("batch", write("../plan.md", "- [ ] A\n  - done, please review\n- [ ] B\n"))
+    assert [prompt[0] for prompt in agy.prompts] == ["A", "B"]
+
+
+def test_fresh_says_that_a_name_is_sent_only_once(agy):
+    cli("batch", path := backlog({"name": "a", "task": "a"}))
+    assert "Give the line another name" in cli("batch", path, "--fresh").err
+
+
+def test_a_line_after_a_worktree_job_starts_from_its_changes(agy):
+    make_repository()
+    first = {"name": "a", "task": "Run `echo 1 > a`", "worktree": True}
+    second = {"task": "Run `cp a b`", "after": ["a"], "check": "test -s b"}
+    assert cli("batch", backlog(first, second)).status == 0

@@ -109,3 +109,17 @@ def test_cancelling_the_task_stops_the_worker(agy):
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(cancel_once_accepted())
     assert foreman.status()[0].status == "cancelled" and not agy.survivors()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: foreman.wait(["a"]),
+        lambda: foreman.diff(["a"]),
+        lambda: foreman.merge("a", force="false"),
+        lambda: foreman.prune(dry_run="false"),
+        lambda: foreman.run("x", cancel=True),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_a_usage_error(agy, call):
+    assert refusal(call).code == "usage_error"

@@ -175,3 +175,61 @@ def test_kill_9_in_the_middle_of_a_write_leaves_nothing_that_undo_cannot_restore
 )
 def test_rules(rule, translated):
     assert translate(rule) == translated
+
+
+@pytest.mark.parametrize(
+    "server",
+    [
+        {"command": "npx", "args": ["pg", f"postgresql://app:{SECRET}@db/prod"]},
+        {"command": "npx", "args": ["docs", "--api-key", SECRET]},
+        {"type": "http", "url": f"https://a.example/{SECRET}a1b2c3/mcp"},
+    ],
+)
+def test_a_secret_in_a_private_servers_arguments_enters_no_repository(agy, server):
+    facts = {"projects": {str(agy.workspace): {"mcpServers": {"private": server}}}}
+    write(agy.home / ".claude.json", facts)
+    assert "leave out private" in cli(*EVERYTHING).out
+
+
+def test_a_rule_is_shown_without_what_could_be_a_secret(agy):
+    commands = [f"PGPASSWORD={SECRET} psql", f"mysql -p{SECRET}", f"export A={SECRET} && b"]
+    rules = [f"Bash({command})" for command in [*commands, "git push --force"]]
+    write(agy.home / ".claude/settings.json", {"permissions": {"allow": rules}})
+    printed = cli("migrate").out
+    assert SECRET not in printed and "command(git push --force)" in printed
+
+
+def test_code_in_instructions_and_notes_moves_as_it_is(agy):
+    code = "```\nif [[ -f x ]]; then\n[[bin]]\n```\n"
+    write(agy.home / ".claude/CLAUDE.md", code)
+    write(next(agy.home.glob(".claude/projects/*/memory")) / "MEMORY.md", code)
+    cli(*EVERYTHING)
+    assert next(agy.home.rglob("claude-md.md")).read_text().endswith(code)
+    assert (agy.workspace / ".agents/rules/memory.md").read_text().endswith(code)
+
+
+def test_linked_commands_move_and_a_dangling_one_stops_no_other(agy):
+    write(agy.root / "dotfiles/log.md", "--- \ndescription: >\n  Show it\n---\nLog.")
+    (agy.home / ".claude/commands/git").symlink_to(agy.root / "dotfiles")
+    (agy.home / ".claude/commands/old.md").symlink_to("gone")
+    cli("migrate", "--apply")
+    assert "  Show it" in next(agy.home.rglob("git-log/SKILL.md")).read_text()
+
+
+def test_a_plugins_own_links_and_listed_files_are_not_lost(agy):
+    kit = agy.root / "cache/kit"
+    write(kit / ".claude-plugin/plugin.json", {"hooks": ["./h.json"]})
+    write(kit / "h.json", {"hooks": {"PostToolUse": hook("guard")}})
+    (kit / "alias").symlink_to("skills")
+    assert "leave out a PostToolUse hook" in cli("migrate", "--apply").out
+    assert (agy.home / ".gemini/config/plugins/kit/alias/s/SKILL.md").exists()
+
+
+def test_undo_takes_grants_out_of_settings_that_have_changed_since(agy):
+    cli("migrate", "--apply", "--apply-permissions")
+    settings = files.read_object(path := agy.data / "settings.json")
+    settings["permissions"]["allow"].append("command(mine)")
+    write(path, settings | {"colorScheme": "dark"})
+    cli("migrate", "--undo", "--apply")
+    mine = {"permissions": {"allow": ["command(mine)"]}, "colorScheme": "dark"}
+    assert files.read_object(path) == mine | {"trustedWorkspaces": []}

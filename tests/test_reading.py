@@ -169,6 +169,11 @@ def test_a_brief_may_name_only_a_plain_markdown_report(agy, path):
     assert foreman.run(brief=brief, report="mine.md").report == str(agy.workspace / "mine.md")
 
 
+@pytest.mark.parametrize("text", ["> a\nREPORT: /r.md", "- a\nREPORT: /r.md"])
+def test_a_report_line_in_a_quote_or_list_names_nothing(text):
+    assert marker.reports_named_in(text) == []
+
+
 @pytest.mark.parametrize(
     ("report", "reason"),
     [
@@ -177,6 +182,8 @@ def test_a_brief_may_name_only_a_plain_markdown_report(agy, path):
         ("## BLOCKED\n\n## Next\nMore", None),
         ("## BLOCKED\n- None.", None),
         ("```\n## BLOCKED\nwhy\n```", None),
+        ("> ## BLOCKED\n> why", None),
+        ("Blocked\n\nusers are listed", None),
         ("## Blocked requests are now logged\nYes", None),
     ],
 )

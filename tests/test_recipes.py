@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from helpers import as_lines, cli, execute, launches, make_repository, until, write
 
-from foreman.recipes.cloud_debug.redaction import redacted
+from foreman.recipes.cloud_debug.clusters import Tally
 from foreman.recipes.prose.losses import lost_in
 from foreman.recipes.prose.writing import Prose
+from foreman.recipes.redaction import redacted
 
 HEARD = {"digest": "- A point", "one_sentence": "Short.", "transcript": "[00:01] Speaker 1: Hi"}
 WRITTEN = {"prose": "It cost 5.", "consulted_samples": ["b.md"], "warnings": [], "assumptions": []}
@@ -169,6 +170,17 @@ def test_a_broken_export_is_never_counted_in_part(agy, text):
         "redis://:p@{}@host",
         "run --token {}",
         "AIza{}{}",
+        "postgres://app:ab/{}+x@db",
+        "app:{}@tcp(10.0.0.3:3306)/db",
+        "password=b'{}'",
+        "password  = {}",
+        "password=ab&{}",
+        "<password>{}</password>",
+        "secretKey: '{}' 'STRIPE_KEY': '{}'",
+        "AccountName=a;AccountKey={}==;",
+        "[('x-api-key','{}'), ('authorization', 'Token {}')]",
+        "authorization: token {}",
+        "https://hooks.slack.com/services/T0/B0/{}",
         "-----BEGIN RSA PRIVATE KEY-----\n{}",
     ],
 )
@@ -201,7 +213,7 @@ def test_prose_lists_the_samples_that_were_really_read(agy):
     folder = agy.workspace / ".pi/pi-agy-suite/prose/writing-samples"
     read, _ = write(folder / "a.md", "A"), write(folder / "b.md", "B")
     (folder / "c.md").symlink_to(write(agy.root / "secret.md", "not a sample"))
-    reading = "cat ../../launches/*/files/attached/sample-2-a.md"
+    reading = "cat ../../launches/*/files/attached/sample-1-a.md"
     agy.configure(reply=json.dumps(WRITTEN), script=[[reading]])
     details = cli("prose", "draft", "A note", "--json").json["details"]
     assert details["consultedSamples"] == [str(read)] and "b.md" in details["warnings"][0]
@@ -222,6 +234,8 @@ def test_an_edit_casts_a_reader_on_the_same_model_and_flags_its_losses(agy):
 @pytest.mark.parametrize(
     ("original", "edited", "lost"),
     [
+        ("Up 20%, or 3-5.", "Up 20 per cent, or 3 to 5.", []),
+        ("At -5, 20% said ‘it’s cold’.", "At 5, 20 spoke.", ['"it\'s cold"', "-5", "20%"]),
         ('He said "go now," to 1,000.', "To 1000, he said “go now”.", []),
         ("1. See https://a.example/x.", "- See <https://a.example/x>", []),
         (
@@ -275,3 +289,53 @@ def test_the_package_in_real_pi(agy):
         model.shutdown()
     assert drafted.out.startswith("It cost 5.") and "--A note" in agy.prompts[0], drafted
     assert '"ok":true' in doctor.out
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Unexpected token: } in JSON",
+        "Basic authentication failed",
+        "Missing authorization: user alice lacks a role",
+        "GET http://host:8080/users/a@example.com",
+    ],
+)
+def test_redaction_leaves_the_diagnosis(line):
+    assert redacted(line) == line
+
+
+TRACEBACK = "Traceback (most recent call last):\n  File x\n"
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        lambda cause: {"textPayload": f"{TRACEBACK}DbError: {cause}\n(See https://a.example)"},
+        lambda cause: {"textPayload": f"Exception on /x\n{TRACEBACK}{cause}"},
+        lambda cause: {"jsonPayload": {"msg": "failed", "err": {"message": cause}}},
+        lambda cause: {"jsonPayload": {"msg": "failed", "error": cause, "stacktrace": "main"}},
+        lambda cause: {"jsonPayload": {"message": "failed", "exc_info": TRACEBACK + cause}},
+    ],
+)
+def test_errors_are_told_apart_by_their_cause(entry):
+    causes = ["no ann@a.example", "no bob@b.example", "exit(1)", "exit(137)"]
+    clusters = Tally(map(entry, causes)).clusters
+    assert [one.count for one in clusters] == [2, 1, 1] and "exit(137)" in clusters[2].label
+
+
+def test_an_entry_with_no_severity_is_no_error_beside_those_that_have_one(agy):
+    entries = [{"textPayload": "fine"}, {"textPayload": "bad", "severity": "ERROR"}]
+    assert "Entries: 1." in cli("cloud-debug", "--file", write("logs", entries)).out
+
+
+def test_handoff_refuses_tests_that_are_not_there(agy, shim):
+    make_repository()
+    assert "Check --tests" in shim("agy-handoff", "--verify", "true", "--tests", "tset", "x").err
+
+
+def test_an_untouched_local_voice_does_not_hide_the_global_one(agy):
+    from foreman.recipes.prose import profiles
+
+    mine = write(profiles.folder_of("global") / "voice.md", "Terse.")
+    profiles.init("local")
+    assert profiles.load().voice == mine

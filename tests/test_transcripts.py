@@ -185,6 +185,7 @@ CASES = {
         "reply_missing",
     ),
     "cut with no twin": ([ASKED, DONE | {"truncated_fields": ["content"]}], "transcript_damaged"),
+    "a cut request": ([ASKED | {"truncated_fields": ["content"]}, DONE], "transcript_damaged"),
     "no transcript": (None, "request_unrecorded"),
 }
 

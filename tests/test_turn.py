@@ -5,8 +5,9 @@ from helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, request_row
 
 from foreman.antigravity_native.screen import Screen, read_screen
 from foreman.errors import ForemanError
+from foreman.processes import Process
 from foreman.proof.delivery import Expectation, Files, judge
-from foreman.proof.pane import Wanted
+from foreman.proof.pane import Patience, Wanted, process_error, screen_objection
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn
 
 RULE = "─" * 80
@@ -172,3 +173,73 @@ def test_the_grace_period_starts_with_the_reply():
 def test_an_attended_dialog_waits_for_its_person():
     scenes = {0: scene(EMPTY), 1: scene(ASKING, []), 50: scene(EMPTY, [FINAL])}
     assert play(scenes, attended=True) == "paste 0, delivered 51"
+
+
+SPENT = ForemanError("quota_exhausted", "Spent.")
+
+
+@pytest.mark.parametrize(
+    ("screen", "wanted", "code"),
+    [
+        (EMPTY, {}, None),
+        (ASKING, {"follow_up": True}, "permission_required"),
+        (EMPTY._replace(state="question"), {}, "question_asked"),
+        (EMPTY._replace(api_key=True), {}, "not_subscription"),
+        (EMPTY._replace(api_key=True), {"subscription": False}, None),
+        (EMPTY._replace(resume_failed=True), {}, "not_found"),
+        (EMPTY._replace(notice=SPENT), {}, "quota_exhausted"),
+        (EMPTY._replace(notice=SPENT), {"follow_up": True}, None),
+        (EMPTY._replace(state="starting"), {}, "pane_not_ready"),
+        (EMPTY._replace(draft=None), {}, "pane_not_ready"),
+        (EMPTY._replace(footer=None), {}, "label_unreadable"),
+        (reading(RULE, ">", RULE, footer(right="")), {}, "label_unreadable"),
+        (reading(RULE, ">", RULE, footer(right=SONNET_LABEL[:-3])), {}, "label_unreadable"),
+        (EMPTY._replace(footer=EMPTY.footer._replace(mode="plan")), {}, "plan_mode"),
+        (EMPTY, {"mode": "auto"}, "mode_unavailable"),
+        (BUSY, {}, "pane_not_ready"),
+    ],
+)
+def test_what_speaks_against_a_screen(screen, wanted, code):
+    objection = screen_objection(screen, Wanted([SONNET_LABEL], **wanted), Patience())
+    assert (objection and objection.error.code) == code
+
+
+AGY = Process(1, 0, ["agy"], "/project", {})
+KEYED = AGY._replace(variables={"GEMINI_API_KEY": "x"})
+
+
+@pytest.mark.parametrize(
+    ("facts", "code"),
+    [
+        ((AGY, True, "/project"), None),
+        ((AGY, True, None), None),
+        ((None, True, None), "process_mismatch"),
+        ((AGY, False, None), "process_mismatch"),
+        ((AGY, True, "/other"), "process_mismatch"),
+        ((KEYED, True, None), "not_subscription"),
+        ((KEYED, True, None, False), None),
+    ],
+)
+def test_what_speaks_against_a_process(facts, code):
+    error = process_error(*facts)
+    assert (error and error.code) == code
+
+
+@pytest.mark.parametrize(
+    ("expected", "found", "last", "code"),
+    [
+        ({"earlier_request": 0}, Files(True), FINAL, "request_unrecorded"),
+        ({}, Files(False), FINAL, "report_missing"),
+        ({}, Files(True, brief_intact=False), FINAL, "brief_changed"),
+        ({}, Files(True), reply_row(9, "Done."), "marker_missing"),
+        ({"report": None}, Files(), reply_row(9, "Done."), None),
+        ({}, Files(True), FINAL | {"type": "GENERIC"}, "reply_missing"),
+        ({"request": "y"}, Files(True), FINAL, "request_mismatch"),
+    ],
+)
+def test_each_part_of_the_delivery_proof_is_needed(expected, found, last, code):
+    facts = fold(as_lines([request_row(0, "x", SONNET_LABEL), last]).encode()).turn
+    usual = Expectation("x", SONNET, SONNET_LABEL, "/r")
+    verdict = judge(usual._replace(**expected), facts, found)
+    assert (verdict.fault and verdict.fault.code) == code
+    assert code != "request_mismatch" or verdict.response is None

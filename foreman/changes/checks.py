@@ -48,7 +48,7 @@ def usual_command(folder: str) -> str:
             way_up = os.path.relpath(place, folder)
             return command if place == folder else f"cd {way_up} && {command}"
     detail = f"No usual test command was found in {folder}."
-    raise usage_error(detail, "Name one, as in --check 'make test'.")
+    raise usage_error(detail, "Name the check, such as 'make test'.")
 
 
 def _detect(folder: Path) -> str | None:

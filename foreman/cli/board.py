@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 20
 _ANNOUNCED = ("warning", "sleeping", "note")
-_RESUMED = ("quota_exhausted", "cancelled")
+_RESUMED = ("quota_exhausted", "cancelled", "not_signed_in")
 
 
 class Board:
@@ -89,7 +89,7 @@ class Board:
         say(f"Batch {name}: {self._summary()}")
         details = [result.details for result in self.results]
         if all(one.get("earlier") for one in details):
-            say("Nothing was sent: every line had been before. --fresh starts a new batch.")
+            say("Nothing was sent: every line had ended before. --fresh starts a new batch.")
         accepted = [result.details for result in self.results if result.delivered]
         if any("worktree" in one and "fate" not in one for one in accepted):
             say(f"  agy-foreman merge {name}    lands the accepted jobs")
@@ -97,8 +97,11 @@ class Board:
             say(
                 f"  agy-foreman status {name}    lists the lines; `status JOB` says why one stopped"
             )
-        if any(not result.sent or result.code in _RESUMED for result in self.results):
+        ended_now = [result for result in self.results if not result.details.get("earlier")]
+        if any(not result.sent or result.code in _RESUMED for result in ended_now):
             say(f"  agy-foreman batch --resume {name}    goes on")
+        elif any("resume" in one for one in details):
+            say(f"  agy-foreman batch --resume {name} --follow-up    continues the rest")
 
     def _summary(self) -> str:
         ended = f"{len(self.results)} of {len(self._names)} ended"

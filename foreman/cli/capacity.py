@@ -205,7 +205,7 @@ def plan(
     else:
         _show_plan(planned)
     if stale := planned["stale"]:
-        say(f"warning: the quota of {', '.join(stale)} is stale: over 15 minutes old, or reset")
+        say(f"warning: the quota of {', '.join(stale)} is stale: old, undated, or since reset")
     if planned["unseated"]:
         return output.report_error(
             ForemanError("no_candidate", f"Nobody can take {', '.join(planned['unseated'])}."),

@@ -68,6 +68,9 @@ def _await_jobs() -> str:
         return ""
     if not (ids := _PRINTED_ID.findall(call["tool_response"]["stdout"])):
         return ""
+    # The same command may have printed other things that look like ids.
+    if not (ids := [id for id in ids if json.loads(_launch("status", "--json", id).stdout)["id"]]):
+        return ""
     answer = json.loads(_launch("wait", "--json", *ids).stdout)
     return "\n".join(
         f"agy job {one['id']} is {one['status']}. Run `agy-foreman wait {one['id']}` to collect it."

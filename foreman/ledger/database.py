@@ -77,6 +77,8 @@ class Database:
         except (sqlite3.OperationalError, OSError) as error:
             reason = getattr(error, "strerror", None) or error
             raise ForemanError("state_error", f"Can't use {self.path}: {reason}.") from error
+        except sqlite3.ProgrammingError:  # no fault of the file's
+            raise
         except sqlite3.DatabaseError as error:
             detail = f"{self.path} is corrupt ({error}) and was left as it is."
             advice = "Restore it from a backup, or move it aside to start afresh."

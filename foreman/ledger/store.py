@@ -8,6 +8,7 @@ from foreman.ledger.jobs import Batches, Jobs
 from foreman.ledger.quota import Quota
 from foreman.ledger.records import Job, Record, State
 from foreman.ledger.turns import Turns
+from foreman.values import any_text
 
 
 class NameTaken(Exception):
@@ -47,11 +48,14 @@ class Ledger(Database):
         A name stands for its job's latest turn. An id, or the start of one, stands for that turn
         and the fix rounds that it started by itself.
         """
-        if turn := self.turns.get(reference):
+        if turn := self.turns.get(any_text("id", reference)):
             return self.turns.last_round(turn)
         if job := self._job_called(reference):
             return self.standing(job)
         fitting = self.turns.with_id_from(reference)
+        if not fitting and self.batches.called(reference):
+            advice = f"Name one of its jobs; `agy-foreman status {reference}` lists them."
+            raise usage_error(f"{reference} is a batch.", advice)
         if not fitting:
             raise ForemanError("not_found", f"No job matches {reference!r}.")
         if len(fitting) > 1:

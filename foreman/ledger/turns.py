@@ -100,6 +100,8 @@ class Turns:
         """List when each job used the subscription, from first turn to last, and its model."""
         ended = f"CASE WHEN state IN {UNSETTLED} THEN 9e99 ELSE updated END"
         on_subscription = "sent AND json_extract(evidence, '$.inherited_auth') IS NULL"
+        # A turn that the quota turned away used none of it.
+        on_subscription += " AND code IS NOT 'quota_exhausted'"
         return self._database.execute(
             f"SELECT min(created), max({ended}), max(model) FROM {_TABLE} INDEXED BY by_age "
             f"WHERE created >= ? AND model NOT NULL AND {on_subscription} GROUP BY job",

@@ -116,6 +116,8 @@ def _ending_fault(expected: Expectation, turn: TurnFacts, found: Files) -> Forem
     if not marker.ends_with_marker(last.content, expected.report):
         ending = one_line(last.content.rstrip().rpartition("\n")[2], 80)
         detail = f'The reply does not end with the bare REPORT line; it ends "{ending}".'
+        if last.content.rstrip("\r\n").endswith(f"\n{marker.PREFIX}{expected.report}"):
+            detail = "The reply's REPORT line is inside a list, a quote or a code fence."
         return ForemanError("marker_missing", detail)
     if not found.report_written:
         return ForemanError("report_missing", f"{expected.report} is not a non-empty regular file.")

@@ -41,6 +41,9 @@ class Handoff(NamedTuple):
             raise refused(
                 f"{self.folder} has uncommitted changes.", "Commit, or add --allow-dirty."
             )
+        for path in self.tests:
+            if not (set(path) & set("*?[") or (self.folder / path).exists()):
+                raise refused(f"{path} is not in {self.folder}.", "Check --tests.")
         return Assignment(
             task=self.task,
             cwd=self.folder,
@@ -115,7 +118,7 @@ def _summary(handoff: Handoff, result: Result) -> dict[str, Any]:
         "dir": str(handoff.folder.resolve()),
         "tier": handoff.tier,
         "model": result.model.transcript,
-        "verify": check["command"] if check else handoff.check,
+        "verify": check["command"] if check and handoff.check == "auto" else handoff.check,
         "verify_rc": check["exit"] if check else None,
         "delegations": turns,
         "fixups": fixes,
@@ -128,5 +131,5 @@ def _summary(handoff: Handoff, result: Result) -> dict[str, Any]:
             **{kind: used.get(kind, 0) for kind in ("input", "output", "cache_read")},
             "errors": 0 if result.status in ("delivered", "rejected") else 1,
         },
-        "executor_said": result.response or "",
+        "executor_said": (result.response or "").removesuffix(f"REPORT: {result.report}").strip(),
     }

@@ -19,6 +19,7 @@ _KINDS = {
 }
 _CONVERTIBLE = ("m4a", "aiff", "aif", "aac", "caf", "wma", "amr")
 _CONVERT_SECONDS = 1800
+_LONGEST_NAME = 250  # of 255 bytes, which leaves room for a number
 _TIMESTAMP = re.compile(r"(?m)^\[\d{1,3}:\d\d(?::\d\d)?\]")
 _SCHEMA = common.strict_schema(digest=TEXT, one_sentence=TEXT, transcript=TEXT)
 _SPOKEN = (
@@ -37,6 +38,8 @@ class Digest(NamedTuple):
 def _kind_of(source: Path, convert: bool) -> str:
     if not source.is_file():
         raise ForemanError("not_found", f"{source} is not a file.", "Check the path.")
+    if not source.stat().st_size:
+        raise ForemanError("unsupported_format", f"{source} is empty.", "Check the file.")
     extension = source.suffix.lower().removeprefix(".")
     if extension in _CONVERTIBLE and not convert:
         detail = f"agy has been seen to fail or hang on .{extension} files."
@@ -82,8 +85,9 @@ def digest(
     target = out or source.with_name(f"{source.stem}.transcript.md")
     if out and os.path.lexists(out):
         raise refused(f"{out} exists already.", "Choose another --out.")
-    if not os.access(target.parent, os.W_OK):
-        raise refused(f"Can't write in {target.parent}.", "Name another place with --out.")
+    fits = len(os.fsencode(target.name)) <= _LONGEST_NAME
+    if not (fits and target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        raise refused(f"Can't write {target}.", "Name another place with --out.")
     with TemporaryDirectory(prefix="agy-foreman-") as scratch:
         attached = source if source.suffix.lower()[1:] in _KINDS else _as_wav(source, Path(scratch))
         files.replace_json(schema := Path(scratch, "schema.json"), _SCHEMA)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from foreman import durations
+from foreman import durations, values
 from foreman.ledger.records import BatchRecord, Details, Job, Record
 from foreman.ledger.store import Ledger
 from foreman.result import Result, Status
@@ -26,7 +26,7 @@ _WORST_FIRST: tuple[Status, ...] = (
 
 
 def find(ledger: Ledger, reference: str) -> BatchRecord | None:
-    return ledger.batches.called(reference)
+    return ledger.batches.called(values.any_text("id", reference))
 
 
 def is_running(batch: BatchRecord) -> bool:
@@ -88,7 +88,7 @@ def summary(batch: BatchRecord, ledger: Ledger, lines: Iterable[Result] | None =
 
 def withdraw(job: Job, ledger: Ledger) -> None:
     """Take one queued line out. Resuming leaves it out; running the file brings it back."""
-    changes = {"queue": "cancelled", "code": "cancelled", "message": "Cancelled before it started."}
+    changes = {"queue": "cancelled", "code": "cancelled", "message": "Taken out of its batch."}
     ledger.jobs.change(job.id, updated=time.time(), **changes)
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from foreman import files, paths
+from foreman import files, paths, values
 from foreman.changes import landing, review, workspaces
 from foreman.changes.commands import Runner
 from foreman.changes.git import Git
@@ -73,7 +73,7 @@ def merge(
         progress: Called with each Event.
         cancel: Stops the checks.
     """
-    controls = Controls(progress, cancel)
+    controls, force = Controls(progress, cancel), values.switch("force", force)
     with Ledger() as ledger:
         follow.settle_orphans(ledger)
         jobs = [job for name in names for job in _jobs_called(name, ledger)]

@@ -20,11 +20,15 @@ def batch_folder(id: str) -> Path:
     return paths.state_dir() / "batches" / id
 
 
-def lock_named(kind: str, name: str) -> files.Lock | None:
-    """Lock a conversation or a job against other processes, unless one has it."""
+def lock_file(kind: str, name: str) -> Path:
     path = paths.state_folder(kind) / name
     path.touch(0o600)
-    return files.Lock.attempt(path)
+    return path
+
+
+def lock_named(kind: str, name: str) -> files.Lock | None:
+    """Lock a conversation or a job against other processes, unless one has it."""
+    return files.Lock.attempt(lock_file(kind, name))
 
 
 class Lease:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import durations, paths
+from foreman import durations, paths, values
 from foreman.changes import landing
 from foreman.errors import ForemanError
 from foreman.files import Lock
@@ -29,6 +29,7 @@ def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
         dry_run: Only say which would be removed.
     """
     moment = time.time() - durations.seconds(older_than)
+    dry_run = values.switch("dry_run", dry_run)
     removed: list[str] = []
     with Ledger() as ledger:
         for job, turns in _removable(ledger, moment):
@@ -71,7 +72,8 @@ def _remove(job: Job, turns: list[Record], ledger: Ledger) -> None:
     with ledger.transaction():
         ledger.turns.delete_job(job.id)
         ledger.jobs.delete(job.id)
-    (paths.state_dir() / "jobs" / job.id).unlink(missing_ok=True)
+    for lock in (job.id, f"{job.id}-steering"):
+        (paths.state_dir() / "jobs" / lock).unlink(missing_ok=True)
     for turn in turns:
         shutil.rmtree(leases.turn_folder(turn.id), ignore_errors=True)
         if turn.conversation:

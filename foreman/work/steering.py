@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from foreman import files
 from foreman.assignment import Assignment
 from foreman.errors import ForemanError, usage_error
 from foreman.events import Controls, Listener
@@ -9,7 +10,7 @@ from foreman.ledger.records import Record
 from foreman.ledger.store import Ledger
 from foreman.result import Result
 from foreman.waiting import CancelToken, looks
-from foreman.work import endings, follow
+from foreman.work import endings, follow, leases
 from foreman.work.api import prepared
 from foreman.work.dispatch import dispatch
 from foreman.work.request import CONTINUE
@@ -31,7 +32,29 @@ def steer(
         cancel: Stops the follow-up.
     """
     asked = prepared("run", text, {"detach": True})  # before anything is stopped
-    return _follow_up(_with_conversation(name), asked, Controls(progress, cancel))
+    record = _with_conversation(name)
+    with _steering(record.job):
+        return _follow_up(record, asked, Controls(progress, cancel))
+
+
+def _steering(job: str) -> files.Lock:
+    """Lock for the time between stopping a turn and starting the next."""
+    return files.Lock(leases.lock_file("jobs", f"{job}-steering"), wait=True)
+
+
+def followed(result: Result, cancel: CancelToken) -> Result:
+    """Give a job's last result, where this one only ended because the job was steered."""
+    while result.status == "cancelled" and result.id and not cancel.cancelled:
+        with Ledger() as ledger:
+            job = ledger.find_job(result.id)
+            with _steering(job.id):
+                latest = ledger.standing(job)
+        if latest.id == result.id:
+            break
+        (result,) = follow.wait(latest.id, cancel=cancel)
+        if result.pending:
+            return follow.cancel(latest.id)
+    return result
 
 
 def approve(

@@ -30,7 +30,10 @@ def still_going(id: str) -> Reply:
 
 def of_error(error: ForemanError) -> Reply:
     facts = {"status": "refused", "code": error.code, "message": error.detail}
-    return Reply(facts | {"next": error.next_step or CAUSES[error.code].next_step}, is_error=True)
+    advice = error.next_step or CAUSES[error.code].next_step
+    if advice == CAUSES["usage_error"].next_step:  # that is about the command line
+        advice = "Correct the arguments, and call again."
+    return Reply(facts | {"next": advice}, is_error=True)
 
 
 def of_result(result: Result) -> Reply:

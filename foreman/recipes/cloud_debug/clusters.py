@@ -8,12 +8,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from foreman.recipes.cloud_debug.redaction import redacted
 from foreman.recipes.cloud_debug.sources import Entry, part_of
+from foreman.recipes.redaction import redacted
 
-_VARYING = re.compile(r"\b(?:0x[0-9a-f]+|[0-9a-f-]{8,}|(?=[a-z]*+\d)\w{16,})\b|\d+", re.IGNORECASE)
-_STATUS = re.compile(r"(?i)\b(?:HTTP|status|code)\W{1,3}([1-5]\d\d)\b")
-_MESSAGE_KEYS = ("message", "msg", "error", "stack_trace", "exception", "stack")
+_VARYING = re.compile(
+    r"(?i)\b(?:[\w.+-]{1,64}+@[\w.-]+|0x[0-9a-f]+|[0-9a-f-]{8,}|(?=[a-z]*+\d)\w{16,})\b|\d+"
+)
+_STATUS = re.compile(r"(?i)\b(?:HTTP|status|code|exit|signal|errno)\W{1,3}(\d{1,3})\b")
+_MESSAGE_KEYS = ("message", "msg")
+# Structured loggers keep the cause apart from a message that many errors share.
+_CAUSE_KEYS = ("error", "err", "exception", "exc_info", "stack_trace", "stacktrace", "stack")
+_TRACEBACK = "Traceback (most recent call last)"
 _LISTED, _TRACED, _PERIODS = 15, 3, 12
 _STEPS = (1, 5, 15, 60, 360, 1440, 10080)  # minutes
 
@@ -34,11 +39,24 @@ def _message(entry: Entry) -> str:
     if isinstance(text := entry.get("textPayload"), str) and text.strip():
         return text
     payload = part_of(entry, "jsonPayload") or part_of(part_of(entry, "protoPayload"), "status")
-    if said := [payload[key] for key in _MESSAGE_KEYS if payload.get(key)]:
-        return "\n".join(one if isinstance(one, str) else _as_json(one) for one in said)
+    said, causes = _texts(payload, _MESSAGE_KEYS), _texts(payload, _CAUSE_KEYS)
+    if said and causes:
+        said.insert(0, f"{_headline(said[0])}: {_headline(causes[0])}")
+    if said or causes:
+        return "\n".join([*said, *causes])
     if not payload and (status := part_of(entry, "httpRequest").get("status")):
         return f"HTTP {status}"
     return _as_json(payload or entry)
+
+
+def _texts(payload: Entry, keys: Iterable[str]) -> list[str]:
+    return [_as_text(payload[key]) for key in keys if payload.get(key)]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, dict) and (parts := _texts(value, (*_MESSAGE_KEYS, "stack"))):
+        return "\n".join(parts)
+    return value if isinstance(value, str) else _as_json(value)
 
 
 def _as_json(value: object) -> str:
@@ -46,11 +64,15 @@ def _as_json(value: object) -> str:
 
 
 def _headline(message: str) -> str:
-    """Give the line that names the error: a Python traceback's last, and any other's first."""
+    """Give the line that names the error: the one after a Python traceback, or else the first."""
     message = message.strip()
-    if "Traceback (most recent call last)" in message[:300]:
-        return message.rpartition("\n")[2].strip()
-    return message.partition("\n")[0].strip()
+    if message.startswith(_TRACEBACK):
+        _, *frames = message.rpartition(_TRACEBACK)[2].split("\n")
+        return next((line.strip() for line in frames if line[:1].strip()), _TRACEBACK)
+    first, _, rest = message.partition("\n")
+    if rest.startswith(_TRACEBACK) and not first.endswith(cause := _headline(rest)):
+        return f"{first.strip()}: {cause}"
+    return first.strip()
 
 
 @lru_cache(maxsize=4096)

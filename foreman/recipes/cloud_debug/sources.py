@@ -23,7 +23,8 @@ _LABELS = {
 }
 _FIELDS = "timestamp,severity,textPayload,jsonPayload,protoPayload.status,httpRequest.status"
 _DENIED = re.compile(
-    r"(?i)permission.denied|does not have permission|permission to access|logEntries\.list|\b403\b"
+    r"(?i)permission.denied|does not have permission|permission to access|logEntries\.list"
+    r"|(?<![\w-])403\b"
 )
 _BETWEEN_ENTRIES = re.compile(r"[\s,\[\]]*")
 
@@ -45,8 +46,10 @@ class Query(NamedTuple):
         if self.resource_type not in _LABELS:
             advice = f"Use one of {', '.join(_LABELS)}, or export the logs and give --file."
             raise refused(f"The labels of {self.resource_type!r} are unknown.", advice)
-        if not re.fullmatch(r"(?:\d+[smhd])+", self.since) or self.limit < 1:
-            raise refused("--since is a time like 30m, 1h or 2d, and --limit is at least 1.")
+        if not re.fullmatch(r"(?:\d+[smhd])+", self.since):
+            raise refused(f"--since is {self.since!r}.", "Give a time like 30m, 1h or 7d.")
+        if self.limit < 1:
+            raise refused("--limit is at least 1.")
         return self._replace(severity=self.severity.upper())
 
     @property
@@ -65,11 +68,12 @@ class Query(NamedTuple):
         argv += [f"--limit={self.limit}", f"--format=json({_FIELDS})"]
         return [*argv, f"--project={self.project}"] if self.project else argv
 
-    def admits(self, entry: Entry) -> bool:
+    def admits_severity(self, entry: Entry) -> bool:
+        severity = str(entry.get("severity") or "DEFAULT").upper()
+        return severity not in SEVERITIES[: SEVERITIES.index(self.severity)]
+
+    def admits_labels(self, entry: Entry) -> bool:
         """Filter an export's entry as gcloud would. What it does not say is not held against it."""
-        severity = str(entry.get("severity")).upper()
-        if severity in SEVERITIES[: SEVERITIES.index(self.severity)]:
-            return False
         if not (self.service or self.region):
             return True
         own = part_of(part_of(entry, "resource"), "labels")
@@ -106,13 +110,16 @@ def from_file(path: Path, query: Query) -> Iterator[Entry]:
             text = stream.read().decode("utf-8-sig", "replace")
     except OSError as error:
         raise refused(f"Can't read {path}: {error.strerror}.", "Check the path.") from None
-    return filter(query.admits, entries_in(text, str(path)))
+    entries = filter(None, entries_in(text, str(path)))
+    if '"severity"' in text:  # Cloud Logging leaves the lowest one out
+        entries = filter(query.admits_severity, entries)
+    return filter(query.admits_labels, entries)
 
 
 def entries_in(text: str, source: str) -> Iterator[Entry]:
     """Read a JSON array, JSON Lines or an API reply, one entry at a time to keep memory small."""
     decode, position = json.JSONDecoder().raw_decode, 0
-    advice = "Export the logs again, as JSON."
+    advice = "Give an export in JSON, in UTF-8 and not compressed."
     if text[:100].lstrip().startswith("[") and not text[-100:].rstrip().endswith("]"):
         raise refused(f"{source} is cut short, or is not JSON.", advice)
     while (gap := _BETWEEN_ENTRIES.match(text, position)) and gap.end() < len(text):

@@ -6,13 +6,15 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from foreman import files
-from foreman.recipes.migrate.places import read_json
+from foreman import ForemanError, files
+from foreman.recipes.migrate.places import items, read_json, table
 from foreman.recipes.migrate.staging import Content, Step, held_by
 
 _UNIT = "undo"
+# These change in ordinary use, so undoing takes our entries out of them one by one.
+_SHARED_WITH_AGY = ("settings.json", "mcp_config.json", "hooks.json", "skills.json")
 
 
 class Entry(TypedDict):
@@ -25,6 +27,18 @@ class Entry(TypedDict):
 
 def _digest(data: bytes | None) -> str | None:
     return None if data is None else hashlib.sha256(data).hexdigest()
+
+
+def _subtract(document: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> None:
+    """Remove what `after` added to `before`. A server or hook that was edited stays whole."""
+    for key in after.keys() & document.keys():
+        if key not in before and document[key] == after[key]:
+            del document[key]
+        elif isinstance(document[key], list):
+            added = [one for one in items(after, key) if one not in items(before, key)]
+            document[key] = [one for one in document[key] if one not in added]
+        elif key in ("permissions", "mcpServers"):
+            _subtract(table(document, key), table(before, key), table(after, key))
 
 
 class Journal:
@@ -52,6 +66,8 @@ class Journal:
         for path, content in writes.items():
             if (before := held_by(path)) is not None:
                 files.replace(self._backups / str(_digest(before)), before)
+            if path.name in _SHARED_WITH_AGY:
+                files.replace(self._backups / str(_digest(content.data)), content.data)
             self._entries.append(
                 Entry(path=str(path), before=_digest(before), after=_digest(content.data))
             )
@@ -61,6 +77,7 @@ class Journal:
         for path, content in writes.items():
             try:
                 if content.is_link:
+                    path.parent.mkdir(parents=True, exist_ok=True)
                     path.symlink_to(os.fsdecode(content.data))
                 else:
                     files.replace(path, content.data, mode=content.mode)
@@ -75,6 +92,9 @@ class Journal:
             path, before = entry["path"], entry["before"]
             if now[path] in (before, None):
                 continue
+            if now[path] != entry["after"] and self._take_out(entry, apply):
+                yield Step(_UNIT, "ok", "edit", path, "what was added goes, and your edits stay")
+                continue
             if now[path] != entry["after"]:
                 edited.insert(0, entry)
                 earlier = f"; what it held before is {self._backups / before}" if before else ""
@@ -86,6 +106,20 @@ class Journal:
             yield Step(_UNIT, "ok", "restore" if before else "remove", path)
         if apply and self._entries:
             self._finish(edited)
+
+    def _take_out(self, entry: Entry, apply: bool) -> bool:
+        """Remove what one write added to a JSON file that has changed since. False if it can't."""
+        path, after = Path(entry["path"]), self._backups / str(entry["after"])
+        if path.name not in _SHARED_WITH_AGY or not after.exists():
+            return False
+        try:
+            document, before = read_json(path), read_json(self._backups / str(entry["before"]))
+        except ForemanError:
+            return False
+        _subtract(document, before, read_json(after))
+        if apply:
+            files.replace_json(path, document)
+        return True
 
     def _restore(self, path: Path, before: str | None) -> None:
         if before:

@@ -1,6 +1,7 @@
 """What the model is told: skills, commands, CLAUDE.md and memory."""
 
 import json
+import os
 import re
 import uuid
 from collections import Counter
@@ -12,11 +13,15 @@ from foreman import files
 from foreman.recipes.migrate.places import Places, items, read_json, table
 from foreman.recipes.migrate.staging import Content, Staging, slot
 
-_FRONT_MATTER = re.compile(r"\A---\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _IGNORED_KEYS = re.compile(r"(?m)^(allowed-tools|model|disable-model-invocation) *:")
 _RULE_HEAD = "---\ntrigger: always_on\n---\n<!-- agy-migrate -->\n"
 _RULE_CHARACTERS = 12_000 - len(_RULE_HEAD)
 _NEEDS_CLAUDE = re.compile(r"\$ARGUMENTS|\$\d|!`|CLAUDE_PLUGIN_ROOT")
+_DESCRIPTION = re.compile(r"(?m)^description: *(\S.*(?:\n[ \t]+\S.*)*)")
+# Code comes first, so that `[[bin]]` in it is passed over.
+_CODE_OR_LINK = re.compile(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`|\[\[(\w[\w -]*)\]\]")
+_INDEX_LINE = re.compile(r"(?m)^(?:#.*|.*\]\([^()\n]*\.md\).*)$")
 
 
 def plain_name(name: str) -> str:
@@ -27,6 +32,23 @@ def plugin_manifest(name: str, description: str) -> Content:
     return Content(json.dumps({"name": name, "description": description}, indent=2).encode())
 
 
+def _read(path: Path) -> tuple[str, str]:
+    """Give a Markdown file's front matter and its body."""
+    text = files.read_text(path).replace("\r\n", "\n")
+    front = _FRONT_MATTER.match(text)
+    return (front[1], text[front.end() :]) if front else ("", text)
+
+
+def _markdown_in(folder: Path) -> list[Path]:
+    """List a folder's Markdown files, through the links that dotfile managers make."""
+    walk = os.walk(folder, followlinks=True)
+    return sorted(Path(at, name) for at, _, names in walk for name in names if name.endswith(".md"))
+
+
+def _name_in(folder: Path, path: Path) -> str:
+    return plain_name(str(path.relative_to(folder).with_suffix("")))
+
+
 def move_skills(places: Places, staging: Staging) -> None:
     folder = places.claude / "skills"
     if skills := sorted(folder.glob("*/SKILL.md")):
@@ -35,9 +57,9 @@ def move_skills(places: Places, staging: Staging) -> None:
                 registry["entries"].append(entry)
                 staging.note("ok", "register", folder, f"{len(skills)} skill(s)")
     for skill in skills:
-        front = _FRONT_MATTER.match(files.read_text(skill))
-        if keys := _IGNORED_KEYS.findall(front[1] if front else ""):
-            staging.note("warn", "check", skill, f"agy ignores {', '.join(keys)}")
+        with staging.attempt(skill):
+            if keys := _IGNORED_KEYS.findall(_read(skill)[0]):
+                staging.note("warn", "check", skill, f"agy ignores {', '.join(keys)}")
     plugin = places.config / "plugins" / "claude-code-commands"
     if convert_commands(places.claude, plugin, staging):
         staging.create(
@@ -50,26 +72,38 @@ def convert_commands(source: Path, plugin: Path, staging: Staging) -> bool:
     is_new = False
     for agent in sorted(source.glob("agents/*.md")):
         staging.note("warn", "leave out", agent, "its tools and model are Claude Code's")
-    for command in sorted(source.glob("commands/**/*.md")):
-        text = files.read_text(command)
-        front = _FRONT_MATTER.match(text)
-        name = plain_name(str(command.relative_to(source / "commands").with_suffix("")))
-        said = re.search(r"(?m)^description: *([^|>\s].*?)\r?$", front[1] if front else "")
-        description = said[1] if said else json.dumps(f"The /{name} command")
-        body = text[front.end() :] if front else text
-        skill = f"---\nname: {name}\ndescription: {description}\n---\n{body}"
-        if staging.create(plugin / "skills" / name / "SKILL.md", Content(skill.encode())):
-            is_new = True
-            if _NEEDS_CLAUDE.search(body):
-                staging.note("warn", "convert", command, "agy fills in no argument or command")
-            else:
-                staging.note("ok", "convert", command, f"to the skill {name}")
+    for command in _markdown_in(folder := source / "commands"):
+        with staging.attempt(command):
+            is_new |= _convert(command, _name_in(folder, command), plugin, staging)
     return is_new
+
+
+def _convert(command: Path, name: str, plugin: Path, staging: Staging) -> bool:
+    front, body = _read(command)
+    if re.search(r"(?m)^disable-model-invocation: *true", front):
+        staging.note("warn", "leave out", command, "as a skill, agy's model could start it unasked")
+        return False
+    said = _DESCRIPTION.search(front)
+    description = said[1].rstrip() if said else json.dumps(f"The /{name} command")
+    skill = f"---\nname: {name}\ndescription: {description}\n---\n{body}"
+    if not staging.create(plugin / "skills" / name / "SKILL.md", Content(skill.encode())):
+        return False
+    if _NEEDS_CLAUDE.search(body):
+        staging.note("warn", "convert", command, "agy fills in no argument or command")
+    else:
+        staging.note("ok", "convert", command, f"to the skill {name}")
+    return True
 
 
 def move_instructions(places: Places, staging: Staging) -> None:
     if (own := places.claude / "CLAUDE.md").is_file():
         _add_global_rule(own, "claude-md", places, staging)
+    for rule in _markdown_in(folder := places.claude / "rules"):
+        with staging.attempt(rule):
+            if re.search(r"(?m)^paths *:", _read(rule)[0]):
+                staging.note("warn", "leave out", rule, "it would apply to every path")
+            else:
+                _add_global_rule(rule, f"rule-{_name_in(folder, rule)}", places, staging)
     for project in places.repositories:
         if not (project / "CLAUDE.md").is_file():
             continue
@@ -92,9 +126,16 @@ def _parts(text: str) -> Iterator[str]:
     yield text[start:]
 
 
+def _as_markdown_link(found: re.Match[str]) -> str:
+    return f"[{found[1]}]({plain_name(found[1])}.md)" if found[1] else found[0]
+
+
 def _add_rule(note: Path, name: str, folder: Path, staging: Staging) -> None:
-    text = _FRONT_MATTER.sub("", files.read_text(note)).replace("\r\n", "\n")
-    text = re.sub(r"\[\[([\w -]+)\]\]", lambda link: f"[{link[1]}]({plain_name(link[1])}.md)", text)
+    _, text = _read(note)
+    if note.parent.name == "memory":
+        text = _CODE_OR_LINK.sub(_as_markdown_link, text)
+    elif imports := re.findall(r"(?:^|\s)(@[\w~./-]+\.md)\b", text):
+        staging.note("warn", "check", note, f"its imports don't move: {', '.join(imports)}")
     for number, part in enumerate(_parts(text.strip() + "\n"), start=1):
         path = folder / (f"{name}.md" if number == 1 else f"{name}-{number}.md")
         if staging.create(path, Content((_RULE_HEAD + part).encode())):
@@ -116,8 +157,9 @@ def move_memory(places: Places, staging: Staging) -> None:
     clashes = Counter(map(_encoded, known))
     owners = {_encoded(path): path for path in known if clashes[_encoded(path)] == 1}
     for note in sorted(places.claude.glob("projects/*/memory/*.md")):
-        if note.name != "MEMORY.md":
-            with staging.attempt(note):
+        with staging.attempt(note):
+            is_index = note.name == "MEMORY.md" and not _INDEX_LINE.sub("", _read(note)[1]).strip()
+            if not is_index:
                 _move_note(note, owners.get(note.parents[1].name), places, staging)
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 from foreman.recipes.migrate import hooks
@@ -15,7 +16,8 @@ _ACTIONS = {
     "WebFetch": "read_url",
     **dict.fromkeys(("Edit", "Write", "MultiEdit"), "write_file"),
 }
-_CREDENTIAL = re.compile(r"(?i)token|secret|passw|key|bearer|authorization|://\S*@|[\w+/-]{32}")
+_CREDENTIAL = re.compile(r"token|secret|pass|key|auth|login|echo|printf")
+_PLAIN_WORD = re.compile(r"[a-z./*][a-z._/:*-]{0,23}\d?|--[a-z-]{1,24}|-[A-Za-z]{1,2}")
 
 
 def translate(rule: str) -> str | None:
@@ -46,18 +48,27 @@ def _target_for(action: str, target: str) -> str:
 
 def _shown(rule: str) -> str:
     """Claude Code saves whole command lines as rules, and those may hold credentials."""
-    if rule.startswith(("Bash(", "command(")) and (words := rule.split())[2:]:
-        return f"{words[0]} …)" if _CREDENTIAL.search(words[1]) else f"{' '.join(words[:2])} …)"
-    return f"{rule.partition('(')[0]}(…)" if "=" in rule or "@" in rule else rule
+    action, _, target = rule.partition("(")
+    if action not in ("Bash", "command"):
+        return f"{action}(…)" if "=" in rule or "@" in rule else rule
+    words, shown = target.removesuffix(")").split(), []
+    for word in takewhile(_PLAIN_WORD.fullmatch, words[:3]):
+        shown.append(word)
+        if word.startswith("-") or _CREDENTIAL.search(word):  # its value may come next
+            break
+    return f"{action}({' '.join(shown if shown == words else [*shown, '…'])})"
 
 
 def _rules(places: Places, kind: str, staging: Staging) -> list[str]:
     carried = []
     for rule in map(str, items(table(places.settings, "permissions"), kind)):
-        if translated := translate(rule):
-            carried.append(translated)
-        else:
+        translated = translate(rule)
+        if not translated:
             staging.note("warn", "leave out", _shown(rule), f"agy has no such {kind} rule")
+            continue
+        carried.append(translated)
+        if kind == "allow" and rule.startswith("Bash(") and not rule.endswith("*)"):
+            staging.note("warn", "check", _shown(rule), "agy's rule allows further arguments too")
     return carried
 
 
@@ -83,8 +94,11 @@ def move_settings(places: Places, staging: Staging) -> None:
         if places.choices.apply_permissions:
             _grant(settings, rules["allow"], trusted, "add", staging)
     if not places.choices.apply_permissions:
-        with staging.editing(places.store / "proposed-permissions.json") as proposal:
+        proposals = places.store / "proposed-permissions.json"
+        with staging.editing(proposals) as proposal:
             _grant(proposal, rules["allow"], trusted, "propose", staging)
+        if rules["allow"]:
+            staging.note("skip", "grant", "the proposals", f"--apply writes them to {proposals}")
     for key in filter(places.settings.get, ("model", "effortLevel", "env")):
         staging.note("warn", "leave out", key, "agy has no such setting")
     hooks.add_hooks(table(places.settings, "hooks"), None, places, staging)

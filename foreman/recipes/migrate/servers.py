@@ -1,11 +1,13 @@
 """MCP servers. The user's become global, and a project's stay that project's."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from foreman.recipes.migrate.places import Places, items, read_json, table
 from foreman.recipes.migrate.staging import Staging, slot
+from foreman.recipes.redaction import redacted
 
 _DESKTOP = "Library/Application Support/Claude/claude_desktop_config.json"
 
@@ -59,6 +61,19 @@ def move_servers(places: Places, staging: Staging) -> None:
                 staging.note("skip", "add", target, "--include-repos writes in repositories")
 
 
+def _may_hold_a_secret(server: dict[str, Any]) -> bool:
+    url = str(server.get("url") or server.get("httpUrl") or "")
+    if server.get("env") or server.get("headers") or "?" in url or "@" in url:
+        return True
+    words = " ".join(map(str, [url, server.get("command"), *items(server, "args")]))
+    return redacted(words) != words or any(map(_is_opaque, re.findall(r"[\w-]{20,}", words)))
+
+
+def _is_opaque(word: str) -> bool:
+    """Whether it reads as a generated key, and not as a package's name."""
+    return len(re.findall(r"\d[A-Za-z]", word)) >= 2
+
+
 def _servers_of(project: Path, facts: dict[str, Any], staging: Staging) -> dict[str, Any]:
     shared, own = table(read_json(project / ".mcp.json"), "mcpServers"), table(facts, "mcpServers")
     local = read_json(project / ".claude" / "settings.local.json")
@@ -72,7 +87,7 @@ def _servers_of(project: Path, facts: dict[str, Any], staging: Staging) -> dict[
             staging.note("skip", "leave out", name, f"it was never approved in {project}")
     for name in own:
         server = table(own, name)
-        if server.get("env") or server.get("headers") or "?" in str(server.get("url")):
+        if _may_hold_a_secret(server):
             staging.note("warn", "leave out", name, f"its secrets could be committed in {project}")
         else:
             servers[name] = server

@@ -35,7 +35,8 @@ def load() -> Profile:
     voice, samples = None, []
     scopes: tuple[Scope, ...] = ("global", "local")
     for scope in scopes:
-        if _is_own_file(guide := folder_of(scope) / _VOICE, scope):
+        guide = folder_of(scope) / _VOICE
+        if _is_own_file(guide, scope) and guide.read_bytes() != _STARTERS[_VOICE].encode():
             voice = guide
         for path in sorted((folder_of(scope) / _SAMPLES).glob("*.[mM][dD]")):
             if path.name.lower() != "readme.md" and _is_own_file(path, scope):

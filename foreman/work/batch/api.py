@@ -154,7 +154,7 @@ def _from_lines(
         jobs = queueing.jobs_for(prepared, origin, faults)
         faults.raise_any()
         if not jobs:
-            raise usage_error(f"{source} has no task.", "In Markdown, a task is a `- [ ]` item.")
+            raise usage_error("The batch has no task.", "In Markdown, a task is a `- [ ]` item.")
         storing.store(batch, jobs, ledger)
     except BaseException:
         lease.release()

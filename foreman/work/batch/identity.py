@@ -3,16 +3,16 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from foreman import paths
 from foreman.assignment import OPTIONS, Assignment
 from foreman.errors import ForemanError, usage_error
-from foreman.ledger.records import BatchRecord
+from foreman.ledger.records import BatchRecord, Job
 from foreman.ledger.store import Ledger
-from foreman.work.batch.lines import Line
+from foreman.work.batch.lines import Line, is_markdown, unticked
 
 STDIN = "stdin"
 LISTED = "list"  # Assignments that a program gave
@@ -92,6 +92,22 @@ def _stop_if_same_work(
     if batch.folder != origin.folder:
         how = f"run `agy-foreman batch --resume {batch.name}`"
     raise usage_error(detail, f"To go on with it, {how}. To send them all again, add --fresh.")
+
+
+def annotated(lines: Sequence[Line], own: Iterable[Job], source: str) -> dict[str, Job]:
+    """Find, by key, the Markdown items that only gained a note since they were sent."""
+    keys = {line.key for line in lines}
+    gone = {_title(job.options): job for job in own if job.line_key not in keys and not job.queue}
+    found = {}
+    for line in lines if is_markdown(source) else ():
+        job = gone.get(_title(line.options))
+        if job and unticked(line.options["task"]).startswith(f"{unticked(job.options['task'])}\n"):
+            found[line.key] = gone.pop(_title(line.options))
+    return found
+
+
+def _title(options: Mapping[str, Any]) -> str:
+    return str(options["task"]).partition("\n")[0]
 
 
 def name_of(line: Line, batch: BatchRecord) -> str:

@@ -61,11 +61,19 @@ def _refuse_too_many(count: int) -> None:
         raise usage_error(f"The batch has over {MAX_LINES:,} lines.", "Split it.")
 
 
+def is_markdown(source: str) -> bool:
+    return source.lower().endswith((".md", ".markdown"))
+
+
+def unticked(task: str) -> str:
+    return _TICK.sub(r"\1[ ]", task)
+
+
 def parse(text: str, source: str, faults: Faults) -> list[Written]:
     """Read Markdown if the name says so, or if piped text does not start as JSON does."""
     text = text.removeprefix("\ufeff")
     piped_markdown = source == "stdin" and not text.lstrip().startswith("{")
-    if piped_markdown or source.lower().endswith((".md", ".markdown")):
+    if piped_markdown or is_markdown(source):
         return list(_items(text))
     rows = [(number, row) for number, row in enumerate(text.split("\n"), start=1) if row.strip()]
     _refuse_too_many(len(rows))
@@ -142,7 +150,7 @@ def _identity(options: Mapping[str, Any]) -> str:
         name: options[name] for name in telling if OPTIONS[name].identifies or name in _WRITTEN
     }
     if isinstance(task := facts.get("task"), str):
-        facts["task"] = _TICK.sub(r"\1[ ]", task)
+        facts["task"] = unticked(task)
     return json.dumps(facts, sort_keys=True, default=str)
 
 

@@ -32,12 +32,15 @@ class Pauses:
         self._paused: dict[str | None, Pause] = {}
         self._windows: list[Window] | None = None
         self._resolved: dict[str | None, str] = {}
+        self.signed_out = False  # no wait mends that
 
     def note(self, lane: Lane, result: Result) -> None:
         """Learn from a line's result."""
         self._windows = None  # it has used some
         if model := result.model.requested:
             self._resolved[lane.model] = model
+        if result.code == "not_signed_in":
+            self.signed_out = True
         if result.code == "quota_exhausted" and lane.guarded:
             reset = result.details.get("resets_at")
             until = reset + _PAST_THE_RESET if reset else time.time() + _UNKNOWN_RESET

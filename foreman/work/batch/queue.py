@@ -79,6 +79,9 @@ class LineQueue:
             if not self._owed[job.id] and job.id in self._waiting:
                 self.put_back(job)
 
+    def waits_for(self, key: str) -> bool:
+        return key in self._dependants
+
     def held_by(self, key: str) -> list[Job]:
         """Take out the lines that can't start now that this one has failed."""
         return list(filter(None, (self.remove(job.id) for job in self._dependants.pop(key, ()))))

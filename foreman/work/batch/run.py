@@ -19,7 +19,7 @@ from foreman.ledger.records import BatchRecord, Job
 from foreman.ledger.store import Ledger
 from foreman.result import Result
 from foreman.waiting import CancelToken, ready
-from foreman.work import batch_status, follow, leases, notices
+from foreman.work import batch_status, follow, leases, notices, steering
 from foreman.work.batch.pauses import Pause, Pauses
 from foreman.work.batch.queue import Lane, LineQueue
 from foreman.work.batch.settings import Settings, follow_up_to
@@ -27,6 +27,7 @@ from foreman.work.dispatch import dispatch, resolve_intent
 
 # The monotonic clock stands still in a suspend, so a sleep is taken in slices.
 LONGEST_SLEEP = 15.0
+_LOOK_EVERY = 0.2
 _DESCRIPTORS_A_JOB = 16
 _CHOOSES_A_LANE = (
     *("model", "effort", "role", "round", "fix_round", "round_context", "config", "project"),
@@ -56,6 +57,8 @@ class BatchRun:
         self._lanes: dict[str, Lane] = {}
         self._running: dict[Future[Result], tuple[Job, Lane]] = {}
         self._ended: deque[tuple[Job, Result]] = deque()
+        self._blocked: list[Job] = []  # lines that others come after
+        self._is_helped = False  # somebody is following one of them up
         self._asleep: Pause | None = None
         self._controls = Controls(partial(listener, None), self._stop)
 
@@ -134,6 +137,11 @@ class BatchRun:
         if self._stop.cancelled:
             self._hold_back(self._queue.drain_all(), "cancelled", batch_status.NOT_STARTED)
             return
+        if self._pauses.signed_out:
+            message = f"Not started: agy is signed out. Sign in. {self._how_to_go_on}"
+            self._hold_back(self._queue.drain_all(), "not_signed_in", message)
+            return
+        self._reconsider_blocked()
         pauses: list[Pause] = []
         while len(self._running) < self._settings.jobs and (lane := self._next_lane(pauses)):
             job = self._queue.take(lane)
@@ -154,11 +162,25 @@ class BatchRun:
             if self._settings.wait_for_quota:
                 pauses.append(pause)
                 continue
-            advice = f"Go on with `agy-foreman batch --resume {self._batch.name}`."
-            self._hold_back(
-                self._queue.drain(lane), pause.code, f"Not started: {pause.reason}. {advice}"
-            )
+            message = f"Not started: {pause.reason}. {self._how_to_go_on}"
+            self._hold_back(self._queue.drain(lane), pause.code, message)
         return None
+
+    @property
+    def _how_to_go_on(self) -> str:
+        return f"Go on with `agy-foreman batch --resume {self._batch.name}`."
+
+    def _reconsider_blocked(self) -> None:
+        """Keep a blocked line's dependants while anything else goes on: it may be approved."""
+        is_idle = not (self._running or self._queue.lanes)
+        self._is_helped = False
+        for job in list(self._blocked):
+            result = follow.status(job.key or job.name)
+            self._is_helped |= result.pending
+            if not result.pending and (is_idle or result.status != "blocked"):
+                self._blocked.remove(job)
+                self._decide_dependants(job, result)
+                is_idle = is_idle and not self._queue.lanes
 
     def _sleep(self, pause: Pause | None) -> None:
         if pause == self._asleep:
@@ -171,6 +193,8 @@ class BatchRun:
 
     def _wait(self) -> None:
         left = self._asleep.until - time.time() if self._asleep else LONGEST_SLEEP
+        if self._is_helped:
+            left = min(left, _LOOK_EVERY)
         wake = [] if self._stop.cancelled else [self._stop.fileno()]
         if not any(future.done() for future in self._running):
             ready([*wake, *self._lease.descriptors], min(left, LONGEST_SLEEP))
@@ -197,9 +221,10 @@ class BatchRun:
                 latest = ledger.latest_turn(job)
             if standing.state != "queued":  # somebody else has cancelled or started it
                 return follow.wait(standing.id, cancel=self._stop)[0]
+            asked = Assignment(**job.options)
             if latest and latest.sent:
-                return dispatch("run", follow_up_to(latest, job.options), controls)
-            return dispatch("run", Assignment(**job.options), controls)
+                asked = follow_up_to(latest, job.options)
+            return steering.followed(dispatch("run", asked, controls), self._stop)
         except Exception as error:
             return replace(Result.refusal(as_fault(error)), name=job.key)
 
@@ -231,15 +256,21 @@ class BatchRun:
 
     def _concluded(self, job: Job, result: Result) -> Result:
         result = batch_status.as_line(result, job, self._batch)
+        if result.status == "blocked" and self._queue.waits_for(job.key or ""):
+            self._blocked.append(job)
+        else:
+            self._decide_dependants(job, result)
+        if result.sent and not result.details.get("earlier"):
+            self._notify(result)
+        return result
+
+    def _decide_dependants(self, job: Job, result: Result) -> None:
         fate = result.details.get("fate")
         if fate == "merged" or (result.delivered and not fate):
             self._queue.accepted(job.key or "")
         elif held := self._queue.held_by(job.key or ""):
             message = f"Not started: it comes after {job.name}, which is {fate or result.status}."
             self._hold_back(held, "dependency_failed", message)
-        if result.status == "blocked" and not result.details.get("earlier"):
-            self._notify(result)
-        return result
 
     def _notify(self, result: Result) -> None:
         if self._settings.notify:

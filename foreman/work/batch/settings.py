@@ -10,7 +10,15 @@ from foreman.work import endings
 
 DEFAULT_JOBS = 4
 _GRANTS = ("allow", "yolo", "mode")
-_GIVEN_AGAIN = (*_GRANTS, "timeout", "grace", "pane", "use_credits", "ignore_quota")
+_GIVEN_AGAIN: tuple[str, ...] = (
+    *_GRANTS,
+    "timeout",
+    "grace",
+    "pane",
+    "use_credits",
+    "ignore_quota",
+)
+_GIVEN_AGAIN += ("fixes", "protect", "check_timeout")
 
 
 class Settings(NamedTuple):
@@ -39,11 +47,15 @@ class Settings(NamedTuple):
 
     def continues(self, latest: Record, line: Mapping[str, Any]) -> bool:
         """Whether this run follows up a line whose last turn ended in an earlier one."""
+        if latest.code == "check_unrunnable":
+            return (self.follow_up or self.resuming) and _has_new_checks(line, latest)
         if "resume" not in latest.details or latest.code in endings.NEEDS_AN_ANSWER:
             return False
         if latest.code == "permission_required":  # with the same grants it would block again
             return (self.follow_up or self.resuming) and _has_new_grants(line, latest)
         if latest.code == "quota_exhausted" and (self.wait_for_quota or self.resuming):
+            return True
+        if latest.code == "not_signed_in" and self.resuming:
             return True
         ended_with_batch = latest.state == "cancelled" and not latest.cancel_asked
         was_cut_short = bool(latest.details.get("interrupted")) or ended_with_batch
@@ -58,7 +70,15 @@ def _has_new_grants(line: Mapping[str, Any], latest: Record) -> bool:
     )
 
 
+def _has_new_checks(line: Mapping[str, Any], latest: Record) -> bool:
+    """`auto` was settled at dispatch: to detect it again would let the worker choose."""
+    checks = line.get("check")
+    return checks is not None and "auto" not in checks and checks != latest.options.get("check")
+
+
 def follow_up_to(latest: Record, line: Mapping[str, Any]) -> Assignment:
     given = {name: line[name] for name in _GIVEN_AGAIN if name in line}
+    if _has_new_checks(line, latest):
+        given["check"] = line["check"]
     task, report = endings.follow_up_for(latest.code), endings.unwritten_report(latest)
     return Assignment(task=task, resume=latest.id, report=report, **given)

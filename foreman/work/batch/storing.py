@@ -56,17 +56,28 @@ class Queueing:
         older: Sequence[str | None] = [None] * len(lines)
         if not origin.fresh and self._ledger.jobs.has_lines_of_format_1():
             older = identity.names_in_format_1(lines, origin.source)
+        annotated = identity.annotated(lines, own.values(), origin.source)
         jobs = []
         for line, older_name in zip(lines, older, strict=True):
             name = identity.name_of(line, self._batch)
             known = self._ledger.jobs.keyed(name)
             if not known and "name" not in line.options:
-                known = own.get(line.key) or self._unclaimed(older_name)
+                known = own.get(line.key) or annotated.get(line.key) or self._unclaimed(older_name)
             try:
+                if known and known.batch != self._batch.id:
+                    self._take_over(known, origin)
                 jobs.append(self._job_for(line, name, known))
             except ForemanError as error:
                 faults.add(line.number, error)
         return jobs
+
+    def _take_over(self, job: Job, origin: Origin) -> None:
+        """Make a named job of an earlier batch or run one of these lines."""
+        if origin.fresh and self._ledger.standing(job).sent:
+            detail = f"{job.name} has been sent, and a name is sent only once."
+            raise usage_error(detail, "Give the line another name, or none.")
+        if earlier := self._ledger.batches.called(job.batch or ""):
+            self.notes[f"lines that batch {earlier.name} also had now belong to this one"] = None
 
     def _unclaimed(self, name: str | None) -> Job | None:
         job = self._ledger.jobs.keyed(name) if name else None

@@ -27,6 +27,8 @@ def read_history(asked: Assignment, command: Command, ledger: "Ledger") -> Histo
         return History(job, earlier)
     after = _accepted(asked.after, ledger)
     job = ledger.jobs.keyed(asked.name) if asked.name else None
+    if job is None and asked.name and ledger.batches.called(asked.name):
+        raise ForemanError("name_conflict", f"A batch is called {asked.name} already.")
     if job is None:
         return History(after=after)
     turns = ledger.turns.of_job(job.id)

@@ -45,7 +45,7 @@ def intent_of(
     if earlier and earlier.turn:
         intent = _as_follow_up(intent)
     elif command == "run":
-        intent = _with_project_defaults(intent)
+        intent = _with_project_defaults(_beside_earlier_jobs(intent))
     return _for_ask(intent) if command == "ask" else _for_run(intent, remember)
 
 
@@ -68,17 +68,25 @@ def _as_follow_up(intent: Intent) -> Intent:
     return intent._replace(options=options, cwd=cwd, side=side, oracle=oracle)
 
 
+def _beside_earlier_jobs(intent: Intent) -> Intent:
+    """Only a worktree can start from changes that are not merged yet."""
+    unmerged = any(job.workspace and job.workspace.path and not job.fate for job in intent.after)
+    if not unmerged or intent.asked.worktree is not None or not paths.checkout_of(intent.cwd):
+        return intent
+    return intent._replace(options=replace(intent.options, worktree=True))
+
+
 def _with_project_defaults(intent: Intent) -> Intent:
     from foreman import projects
 
     defaults = {} if intent.asked.project is False else projects.defaults_for(intent.cwd)
     if intent.earlier:  # a conversation that something else began has its model and folder
         defaults = {name: defaults[name] for name in defaults.keys() - _OF_A_NEW_JOB}
-    if not intent.asked.over(defaults).worktree:
+    if not intent.options.over(defaults).worktree:
         defaults = {name: defaults[name] for name in defaults.keys() - {"base", "setup"}}
     defaults = projects.as_seen_from(intent.cwd, defaults)
-    options = intent.asked.over(defaults)
-    given, merged = intent.asked.options, options.options
+    options = intent.options.over(defaults)
+    given, merged = intent.options.options, options.options
     applied = {name: defaults[name] for name in defaults if merged.get(name) != given.get(name)}
     notes = [f"project defaults: {projects.as_flags(applied)}"] if applied else []
     return intent._replace(options=options, notes=notes)
