@@ -1,5 +1,8 @@
 """How the processes of one launch or check are marked, and what ending them reports."""
 
+import os
+import sys
+import time
 from typing import NamedTuple
 
 # Every descendant inherits this, so one that was re-parented can still be found.
@@ -11,3 +14,15 @@ class Leftovers(NamedTuple):
 
     stopped: tuple[str, ...] = ()
     left: tuple[str, ...] = ()
+
+
+class Census(NamedTuple):
+    """The processes that ran before a launch. None is its own, so none needs a closer look."""
+
+    pids: frozenset[int]
+    taken: float
+
+    @classmethod
+    def now(cls) -> "Census":
+        names = os.listdir("/proc") if sys.platform == "linux" else []
+        return cls(frozenset(map(int, filter(str.isdigit, names))), time.monotonic())

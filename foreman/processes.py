@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
-from foreman.marks import MARK_VARIABLE, Leftovers
+from foreman.marks import MARK_VARIABLE, Census, Leftovers
 from foreman.text import one_line
 from foreman.waiting import looks
 
@@ -100,15 +100,21 @@ class Tree:
     The session's number is a pid, so it vouches only for what began by the time it was last seen.
     """
 
-    def __init__(self, mark: str, session: int | None = None, last_seen: float = math.inf) -> None:
+    def __init__(
+        self,
+        mark: str,
+        session: int | None = None,
+        last_seen: float = math.inf,
+        before: Census | None = None,
+    ) -> None:
         self._mark = mark
         self._session = session
         self.last_seen(last_seen)
-        self._bystanders: set[int] = set()
+        self._bystanders = {os.getpid(), *(before.pids if before else ())}
         self._known: set[psutil.Process] = set()
         self._spared: dict[int, str] = {}
         self._strays: dict[int, str] = {}
-        self._surveyed = -math.inf
+        self._surveyed = before.taken if before else -math.inf
 
     def last_seen(self, moment: float) -> None:
         """Say when the session's leader was last known to be ours."""

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from foreman.marks import MARK_VARIABLE, Leftovers
+from foreman.marks import MARK_VARIABLE, Census, Leftovers
 from foreman.waiting import ExitWatch
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Child:
         stdout: Stream,
         stderr: Stream,
     ) -> None:
-        self._mark = mark
+        self._mark, self._before = mark, Census.now()
         self.process = subprocess.Popen(
             argv,
             cwd=cwd,
@@ -87,7 +87,7 @@ class Child:
     def _tree(self) -> Tree:
         from foreman.processes import Tree  # psutil loads while the child works
 
-        return Tree(self._mark, session=self.pid)
+        return Tree(self._mark, session=self.pid, before=self._before)
 
     @property
     def has_exited(self) -> bool:

@@ -194,7 +194,7 @@ SPENT = ForemanError("quota_exhausted", "Spent.")
         (EMPTY._replace(footer=None), {}, "label_unreadable"),
         (reading(RULE, ">", RULE, footer(right="")), {}, "label_unreadable"),
         (reading(RULE, ">", RULE, footer(right=SONNET_LABEL[:-3])), {}, "label_unreadable"),
-        (EMPTY._replace(footer=EMPTY.footer._replace(mode="plan")), {}, "plan_mode"),
+        (reading(RULE, ">", RULE, footer(right=f"plan · {SONNET_LABEL}")), {}, "plan_mode"),
         (EMPTY, {"mode": "auto"}, "mode_unavailable"),
         (BUSY, {}, "pane_not_ready"),
     ],

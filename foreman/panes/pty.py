@@ -16,7 +16,7 @@ import pexpect
 from foreman.agy import environment
 from foreman.antigravity_native.screen import Screen, only_spinner_moved
 from foreman.errors import ForemanError
-from foreman.marks import Leftovers
+from foreman.marks import Census, Leftovers
 from foreman.panes.base import Identity, PaneSpec, bracketed, exited
 from foreman.spawning import orphan_adopter
 from foreman.waiting import ready
@@ -38,6 +38,7 @@ class PtyPane:
         self.gone: ForemanError | None = None
         variables = environment.for_child(spec.launch_id, inherit_auth=spec.inherit_auth)
         variables["TERM"] = "xterm-256color"
+        self._before = Census.now()
         try:
             with _one_fork:
                 self._child = pexpect.spawn(
@@ -74,7 +75,7 @@ class PtyPane:
     def _tree(self) -> Tree:
         from foreman.processes import Tree
 
-        return Tree(self._launch_id, self._pid)
+        return Tree(self._launch_id, self._pid, before=self._before)
 
     @property
     def record(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from foreman.waiting import CancelToken
 from foreman.work import detach, leases
 from foreman.work.batch import identity, lines, storing
 from foreman.work.batch.identity import Origin
-from foreman.work.batch.run import BatchRun, LineListener
+from foreman.work.batch.run import BatchRun, LineListener, results_path
 from foreman.work.batch.settings import Settings
 from foreman.work.follow import settle_orphans
 
@@ -44,6 +44,7 @@ class Queued(NamedTuple):
 
     def detach(self) -> int:
         """Hand it to a process of its own; gives that one's pid."""
+        results_path(self.batch).write_bytes(b"")  # it can be followed from the start
         self.lease.release()
         started = next(detach.spawn(detach.Errand("batch", id=self.batch.id)), None)
         if not isinstance(started, detach.Started):
