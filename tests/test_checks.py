@@ -278,3 +278,8 @@ def test_a_daemon_with_no_environment_does_not_outlive_its_check(agy, job):
     daemon = f"(env -i setsid sh -c 'echo $$ > {pid}; exec sleep 300' >/dev/null 2>&1 &)"
     assert job([BUSYWORK], check=f"{daemon}; until test -s {pid}; do :; done").delivered
     assert not is_alive(int(pid.read_text()))
+
+
+@pytest.mark.parametrize("pattern", ["tests\\", "[z-a]"])
+def test_a_broken_pattern_is_refused_before_anything_is_sent(agy, job, pattern):
+    assert (refusal(job, protect=pattern).code, agy.prompts) == ("usage_error", [])

@@ -100,9 +100,10 @@ def scene(screen, rows=None, **more):
     return Observation(0, screen, verdict_of(rows), len(rows or ()), **more)
 
 
-def play(scenes, timeout=100, **terms):
+def play(scenes, timeout=100, follow_up=False, **terms):
     """All that a turn types and how it ends, with the seconds. Each scene lasts until the next."""
-    turn, done = Turn(Terms(Wanted([SONNET_LABEL]), timeout, timeout, "x", **terms), 0), []
+    wanted = Wanted([SONNET_LABEL], follow_up=follow_up)
+    turn, done = Turn(Terms(wanted, timeout, timeout, "x", **terms), 0), []
     for now in range(timeout + 2):
         seen = scenes[max(second for second in scenes if second <= now)]
         match turn.step(seen._replace(now=now)):
@@ -243,3 +244,19 @@ def test_each_part_of_the_delivery_proof_is_needed(expected, found, last, code):
     verdict = judge(usual._replace(**expected), facts, found)
     assert (verdict.fault and verdict.fault.code) == code
     assert code != "request_mismatch" or verdict.response is None
+
+
+def test_a_task_that_only_the_transcript_shows_keeps_the_turn_open():
+    call = reply_row(1, "", tool_calls=[{"name": "run_command", "args": {}}])
+    task = row(2, "MODEL", "GENERIC", status="RUNNING", content="background task with task id: a")
+    assert ending([call, task, reply_row(3, "Started.")], lambda _: EMPTY) is None
+
+
+def test_the_notice_of_an_earlier_turn_does_not_end_a_follow_up():
+    noticed, drafted = EMPTY._replace(notice=SPENT), DRAFT._replace(notice=SPENT)
+    scenes = {0: scene(noticed), 1: scene(drafted), 2: scene(noticed), 9: scene(EMPTY, [FINAL])}
+    assert play(scenes, follow_up=True) == "paste 0, enter 1, delivered 10"
+
+
+def test_nothing_is_typed_once_the_time_is_up():
+    assert play({0: scene(BUSY), 5: scene(EMPTY)}, timeout=5) == "timed_out 5"

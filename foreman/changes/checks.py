@@ -129,7 +129,11 @@ def protected_among(changed: Iterable[str], patterns: Sequence[str], inside: str
         return []
     from pathspec import GitIgnoreSpec
 
-    spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+    try:
+        spec = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+    except (ValueError, re.error) as error:
+        detail = f"A --protect pattern can't be read: {error}."
+        raise usage_error(detail, "Write it as a line of .gitignore.") from None
 
     def covers(path: str) -> bool:
         folders = [f"{parent}/" for parent in PurePosixPath(path).parents][:-1]

@@ -173,6 +173,7 @@ def _with_checks(intent: Intent) -> Intent:
         for command in commands:
             checks.refuse_unknown_program(command, intent.cwd)
     protect = [checks.from_top(pattern, intent.job.folder) for pattern in options.protect]
+    checks.protected_among((), protect, ".")  # a broken pattern must not cost a turn
     return intent._replace(options=replace(options, check=commands, protect=protect), notes=notes)
 
 
