@@ -133,6 +133,8 @@ class Owner:
         if before and before["steps"] == turn.steps:
             return
         action = one_line(str(turn.last_call), 100) if turn.last_call else None
+        if self.record.report and self.record.report in str(turn.last_call):
+            action = "writing the report"  # its path is long, and says nothing
         self.note(activity=Activity(at=time.time(), steps=turn.steps, last_action=action))
         if action and not (before and before["last_action"] == action):
             self.tell("working", action)
