@@ -25,13 +25,15 @@ def ended_tasks(step: Step) -> list[str]:
 
 def started_subagents(step: Step) -> list[str]:
     """Give the conversation ids of the subagents that a tool result announces."""
-    if step.is_tool_result and _SUBAGENTS_STARTED.search(_heading(step)):
+    if step.is_tool_result and _SUBAGENTS_STARTED.search(_heading(step, "subagent")):
         return _SUBAGENT_ID.findall(step.content)
     return []
 
 
-def _heading(step: Step) -> str:
-    return _OUTPUT.split(step.content[:1500], maxsplit=1)[0]
+def _heading(step: Step, holding: str) -> str:
+    """Give what precedes a result's output. Most rows lack the words, and need no search."""
+    start = step.content[:1500]
+    return _OUTPUT.split(start, maxsplit=1)[0] if holding in start else ""
 
 
 class Tasks:
@@ -101,7 +103,7 @@ class Tasks:
     def _add_result(self, step: Step) -> None:
         was_refused = step.status == "ERROR" and "user denied" in step.error
         call = None if was_refused else self._awaited.pop(step.index, None)
-        if started := _TASK_STARTED.search(_heading(step)):
+        if started := _TASK_STARTED.search(_heading(step, "task id:")):
             self._background[started[1]] = step.index, started[2] or started[1]
         elif subagents := started_subagents(step):
             self.subagents += subagents
