@@ -18,7 +18,7 @@ def succeed(*argv, **options):
 @pytest.mark.skipif(not os.environ.get("CI"), reason="set CI=1; it downloads packages")
 @pytest.mark.parametrize(("source", "extra"), [("wheel", ""), ("git", "[mcp]")])
 def test_an_installed_copy_runs(tmp_path, source, extra):
-    requirement = f"git+{ROOT.as_uri()}"
+    requirement = f"git+file://localhost{ROOT}"  # some versions of pip need a host
     if source == "wheel":
         succeed(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
         requirement = next(tmp_path.glob("*.whl")).as_uri()

@@ -38,7 +38,7 @@ def test_status_has_one_row_a_job_of_this_repository(agy):
         "delivered",
         "2",
         "1",
-    ) and "write_file" in action
+    ) and action == "writing the report"
     assert len(cli("status", "--all").out.splitlines()) == 3
     assert len(cli("status", "--json").json["assignments"]) == 3
     assert all(task in cli("status", "parser").out for task in ("Fix it", "More"))
