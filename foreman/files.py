@@ -104,6 +104,15 @@ def read_optional_object(path: Path) -> dict[str, Any]:
     return parse_object(text, str(path), "config_error") if text.strip() else {}
 
 
+def read_store(path: Path, table: str, known_format: int) -> dict[str, Any]:
+    """Read one of our own TOML stores. An absent one is empty, and a newer one is refused."""
+    document = {"format": known_format, table: {}} | (read_toml(path) if path.exists() else {})
+    if document["format"] != known_format:
+        detail = f"{path} has format {document['format']!r}, from a newer release."
+        raise ForemanError("config_error", detail, "Upgrade agy-foreman.")
+    return document
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 

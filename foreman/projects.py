@@ -31,10 +31,7 @@ def root_of(folder: str) -> str:
 
 def _document() -> dict[str, Any]:
     path = store_path()
-    document = {"format": FORMAT, "projects": {}} | (files.read_toml(path) if path.exists() else {})
-    if document["format"] != FORMAT:
-        detail = f"{path} has format {document['format']!r}, from a newer release."
-        raise ForemanError("config_error", detail, "Upgrade agy-foreman.")
+    document = files.read_store(path, "projects", FORMAT)
     projects = document["projects"]
     if not isinstance(projects, dict) or not all(
         isinstance(one, dict) for one in projects.values()

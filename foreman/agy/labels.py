@@ -29,10 +29,7 @@ def store_path() -> Path:
 
 def _document() -> dict[str, Any]:
     path = store_path()
-    document = {"format": FORMAT, "captures": {}} | (files.read_toml(path) if path.exists() else {})
-    if document["format"] != FORMAT:
-        detail = f"{path} has format {document['format']!r}, from a newer release."
-        raise ForemanError("config_error", detail, "Upgrade agy-foreman.")
+    document = files.read_store(path, "captures", FORMAT)
     entries = document["captures"]
     for slug, entry in entries.items() if isinstance(entries, dict) else [("", None)]:
         fields = [entry.get(name) for name in Labels._fields] if isinstance(entry, dict) else [None]

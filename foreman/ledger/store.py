@@ -91,6 +91,10 @@ class Ledger(Database):
             return own
         return self.turns.last_named(job.key) if job.key else None
 
+    def standing_now(self, job: Job) -> Record:
+        """As `standing`, for a job whose row may have changed since it was read."""
+        return self.standing(self.jobs.get(job.id) or job)
+
     def standing(self, job: Job) -> Record:
         """Say how a job stands: by its latest turn, or as a batch line that has none under way."""
         latest = self.latest_turn(job)

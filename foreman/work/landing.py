@@ -136,7 +136,7 @@ def _held(job: Job, ledger: Ledger, code: str) -> Iterator[Job]:
 
 
 def _result(job: Job, ledger: Ledger, message: str, details: Details) -> Result:
-    result = Result.of(ledger.standing(ledger.jobs.get(job.id) or job))
+    result = Result.of(ledger.standing_now(job))
     return replace(result, code=None, message=message, details={**result.details, **details})
 
 

@@ -217,7 +217,7 @@ class BatchRun:
         controls = Controls(partial(self._listener, job.line), self._stop)
         try:
             with Ledger() as ledger:
-                standing = ledger.standing(ledger.jobs.get(job.id) or job)
+                standing = ledger.standing_now(job)
                 latest = ledger.latest_turn(job)
             if standing.state != "queued":  # somebody else has cancelled or started it
                 return follow.wait(standing.id, cancel=self._stop)[0]
@@ -252,7 +252,7 @@ class BatchRun:
         self._ended += [(job, self._standing(job)) for job in jobs]
 
     def _standing(self, job: Job) -> Result:
-        return Result.of(self._ledger.standing(self._ledger.jobs.get(job.id) or job))
+        return Result.of(self._ledger.standing_now(job))
 
     def _concluded(self, job: Job, result: Result) -> Result:
         result = batch_status.as_line(result, job, self._batch)

@@ -10,15 +10,11 @@ from foreman.work import endings
 
 DEFAULT_JOBS = 4
 _GRANTS = ("allow", "yolo", "mode")
-_GIVEN_AGAIN: tuple[str, ...] = (
+_GIVEN_AGAIN = (
     *_GRANTS,
-    "timeout",
-    "grace",
-    "pane",
-    "use_credits",
-    "ignore_quota",
+    *("timeout", "grace", "pane", "use_credits", "ignore_quota"),
+    *("fixes", "protect", "check_timeout"),
 )
-_GIVEN_AGAIN += ("fixes", "protect", "check_timeout")
 
 
 class Settings(NamedTuple):
