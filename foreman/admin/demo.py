@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from foreman.assignment import Assignment
-from foreman.changes.git import Git
+from foreman.git.command import Git
 from foreman.testing import Sandbox
 
 _FILES = {

@@ -16,9 +16,9 @@ from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.rules import LISTING_COMMANDS
 from foreman.antigravity_native.steps import Call
 from foreman.assignment import Assignment, new_id
-from foreman.changes.git import Git
 from foreman.errors import ForemanError, cancellation
 from foreman.events import Controls
+from foreman.git.command import Git
 from foreman.history.trace import calls_made
 from foreman.result import Result
 from foreman.work import api

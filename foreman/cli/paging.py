@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from foreman.changes.git import Git
+from foreman.git.command import Git
 from foreman.text import printable
 
 # git's own colours. One that a file holds may pass too, but none that hides or moves text.

@@ -15,8 +15,8 @@ from foreman.work.driver import Outcome
 from foreman.work.owner import Owner
 
 if TYPE_CHECKING:
-    from foreman.changes.commands import Runner
-    from foreman.changes.workspaces import Change
+    from foreman.checks.runner import Runner
+    from foreman.git.workspaces import Change
 
 _DEMANDS = ("check", "protect", "oracle")
 _MOST_LISTED = 1000
@@ -32,8 +32,8 @@ def command_mark(record: Record) -> str:
 
 
 def runner_for(owner: Owner) -> Runner:
-    from foreman.changes.commands import Runner
-    from foreman.changes.review import Demands
+    from foreman.checks.review import Demands
+    from foreman.checks.runner import Runner
 
     def announce(command: str) -> None:
         owner.note_action(command)
@@ -65,13 +65,13 @@ def judge(owner: Owner, outcome: Outcome) -> Outcome:
 
 
 def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
-    from foreman.changes import workspaces
+    from foreman.git import workspaces
 
     if workspace.path:
         details["worktree"] = _facts_of(workspace)
     change = workspaces.current_change(workspace)
     if not workspace.path and (patterns := owner.record.options.get("protect")):
-        from foreman.changes import ignored
+        from foreman.git import ignored
 
         change = change._replace(ignored=ignored.changed(workspace, patterns))
     details["changed"] = [*change.paths, *change.ignored, *change.snapshot.nested][:_MOST_LISTED]
@@ -95,7 +95,7 @@ def _facts_of(workspace: Workspace) -> WorktreeFacts:
 def _checked(
     owner: Owner, outcome: Outcome, workspace: Workspace | None, change: Change | None
 ) -> Outcome:
-    from foreman.changes import review
+    from foreman.checks import review
 
     if owner.is_cancelled_now():
         raise cancellation()
@@ -121,7 +121,7 @@ def _without_unused_worktree(
     """Remove a worktree that this turn made and no worker ever saw."""
     if not workspace or workspace.id != owner.record.id:
         return outcome
-    from foreman.changes import landing
+    from foreman.git import landing
 
     if workspace.path and os.path.exists(workspace.path):
         outcome.details["worktree"] = _facts_of(workspace) | {"removed": True}

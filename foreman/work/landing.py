@@ -10,12 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from foreman import files, paths, values
-from foreman.changes import landing, review, workspaces
-from foreman.changes.commands import Runner
-from foreman.changes.git import Git
-from foreman.changes.review import Demands
+from foreman.checks import review
+from foreman.checks.review import Demands
+from foreman.checks.runner import Runner
 from foreman.errors import ForemanError, usage_error
 from foreman.events import Controls, Listener
+from foreman.git import landing, workspaces
+from foreman.git.command import Git
 from foreman.ledger.records import Details, Fate, Job, Record, Workspace
 from foreman.ledger.store import Ledger
 from foreman.result import Result, status_of
@@ -144,7 +145,7 @@ def _put_away(job: Job, workspace: Workspace, fate: Fate, ledger: Ledger) -> Non
     """Record the fate, and only then delete: a half-deleted worktree must never be read as work."""
     with ledger.durably():
         ledger.jobs.change(job.id, fate=fate, updated=time.time())
-    landing.remove(workspace)
+    review.remove_workspace(workspace)
 
 
 def _discard(job: Job, ledger: Ledger) -> Result:
@@ -230,7 +231,7 @@ class _Merge:
             landing.refuse_ignored_work(workspace)
         commit = landing.commit_on(tip, workspace, change, self._commit_message(record))
         if commit:
-            verdict = landing.check(workspace, commit, demands, self._runner(record, demands))
+            verdict = review.check_merged(workspace, commit, demands, self._runner(record, demands))
             self._details["checks"] = list(verdict.outcomes)
             if verdict.fault:
                 detail = f"On the merged result, {verdict.fault.detail}"

@@ -24,8 +24,8 @@ def notify(command: str, facts: Mapping[str, Any], controls: Controls) -> None:
     """Run a command with the facts on its stdin, so that no word of them can be run."""
     from tempfile import TemporaryFile
 
-    from foreman.changes.commands import Runner
-    from foreman.changes.review import how_it_ended
+    from foreman.checks.review import how_it_ended
+    from foreman.checks.runner import Runner
 
     runner = Runner(new_id(), _SECONDS, [], lambda: False, lambda _: None)
     try:

@@ -26,14 +26,14 @@ def note_start(plan: LaunchPlan, owner: Owner) -> None:
     """Note the user's own folder as it is, so that the worker's changes can be told apart."""
     if not plan.workspace or plan.workspace.path:
         return
-    from foreman.changes import workspaces
+    from foreman.git import workspaces
 
     stored = owner.ledger.job_of(owner.record).workspace if plan.intent.earlier else None
     workspace: Workspace | None
     try:
         workspace = workspaces.begin_in_place(stored or plan.workspace)
         if plan.options.protect:
-            from foreman.changes import ignored
+            from foreman.git import ignored
 
             ignored.note_start(workspace, plan.options.protect)
     except ForemanError:
@@ -44,7 +44,8 @@ def note_start(plan: LaunchPlan, owner: Owner) -> None:
 
 
 def _create(plan: LaunchPlan, workspace: Workspace, owner: Owner) -> None:
-    from foreman.changes import review, workspaces, worktrees
+    from foreman.checks import review
+    from foreman.git import workspaces, worktrees
 
     unmerged = [job.workspace for job in plan.intent.after if job.workspace and not job.fate]
     earlier = [one for one in unmerged if one.path and one.repository == workspace.repository]
@@ -80,7 +81,8 @@ def _reenter(plan: LaunchPlan, owner: Owner) -> None:
 
 
 def _rebase(plan: LaunchPlan, workspace: Workspace, owner: Owner) -> None:
-    from foreman.changes import landing, rebasing, review, workspaces
+    from foreman.checks import review
+    from foreman.git import landing, rebasing, workspaces
 
     change = workspaces.current_change(workspace)
     landing.back_up(workspace, change, f"{landing.backup_ref(workspace)}-{change.tree[:8]}")

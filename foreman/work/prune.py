@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from foreman import durations, paths, values
-from foreman.changes import landing
+from foreman.checks import review
 from foreman.errors import ForemanError
 from foreman.files import Lock
+from foreman.git import landing
 from foreman.ledger.records import Job, Record
 from foreman.ledger.store import Ledger
 from foreman.values import Duration
@@ -68,7 +69,7 @@ def _removable(ledger: Ledger, moment: float) -> Iterator[tuple[Job, list[Record
 def _remove(job: Job, turns: list[Record], ledger: Ledger) -> None:
     if job.workspace:
         with suppress(ForemanError):
-            landing.remove(job.workspace)
+            review.remove_workspace(job.workspace)
     with ledger.transaction():
         ledger.turns.delete_job(job.id)
         ledger.jobs.delete(job.id)

@@ -163,7 +163,8 @@ def _with_checks(intent: Intent) -> Intent:
         raise usage_error(f"An oracle needs a git repository, and {intent.cwd} is in none.")
     if not (options.check or options.protect):
         return intent
-    from foreman.changes import checks
+    from foreman.checks import commands as checks
+    from foreman.git import patterns
 
     commands = list(options.check or ())
     if checks.AUTO in commands:
@@ -172,8 +173,8 @@ def _with_checks(intent: Intent) -> Intent:
     if not options.setup:  # a set-up may install it
         for command in commands:
             checks.refuse_unknown_program(command, intent.cwd)
-    protect = [checks.from_top(pattern, intent.job.folder) for pattern in options.protect]
-    checks.protected_among((), protect, ".")  # a broken pattern must not cost a turn
+    protect = [patterns.from_top(pattern, intent.job.folder) for pattern in options.protect]
+    patterns.protected_among((), protect, ".")  # a broken pattern must not cost a turn
     return intent._replace(options=replace(options, check=commands, protect=protect), notes=notes)
 
 

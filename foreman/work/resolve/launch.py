@@ -96,7 +96,7 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
     elif not options.no_tools:
         readable += folders
     if workspace:
-        from foreman.changes import git  # only work that edits needs it
+        from foreman.git import command as git  # only work that edits needs it
 
         closed += git.closed_paths(workspace.repository)
         top = workspace.path or workspace.repository

@@ -6,8 +6,8 @@ import time
 from collections.abc import Sequence
 
 from foreman import files
-from foreman.changes.git import Git
 from foreman.errors import ForemanError
+from foreman.git.command import Git
 from foreman.ledger.records import CheckOutcome, Oracle
 
 

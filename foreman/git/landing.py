@@ -8,13 +8,11 @@ import shutil
 from contextlib import suppress
 from typing import NamedTuple
 
-from foreman.changes import rebasing, review, workspaces, worktrees
-from foreman.changes.commands import Runner
-from foreman.changes.git import Git
-from foreman.changes.review import CleanCheckout, Demands, Review
-from foreman.changes.snapshots import is_litter
-from foreman.changes.workspaces import Change
 from foreman.errors import ForemanError
+from foreman.git import rebasing, workspaces, worktrees
+from foreman.git.command import Git
+from foreman.git.snapshots import is_litter
+from foreman.git.workspaces import Change
 from foreman.ledger.records import Workspace
 from foreman.text import one_line, some_of
 
@@ -56,9 +54,8 @@ def back_up_branch(workspace: Workspace) -> None:
 
 
 def remove(workspace: Workspace) -> None:
-    """Delete a job's worktree, branch and clean checkout."""
+    """Delete a job's worktree and branch."""
     if workspace.path:
-        CleanCheckout(workspace).remove()
         worktrees.remove(workspace.repository, workspace.path, workspace.submodules)
         Git(workspace.repository).attempt("branch", "--quiet", "-D", workspace.branch or "")
     shutil.rmtree(workspaces.folder_of(workspace), ignore_errors=True)
@@ -167,14 +164,6 @@ def commit_on(tip: Tip, workspace: Workspace, change: Change, message: str) -> s
     signs = git.attempt("config", "--bool", "commit.gpgSign").out.strip() == "true"
     signing = "--gpg-sign" if signs else "--no-gpg-sign"
     return git.run("commit-tree", signing, "-p", tip.commit, merged.tree, stdin=message)
-
-
-def check(workspace: Workspace, commit: str, demands: Demands, runner: Runner) -> Review:
-    """Run the job's checks on what the user's branch is about to become."""
-    if not demands.commands:
-        return Review(None)
-    submodules = workspaces.submodules_at(workspace.repository, commit)
-    return review.check_commit(commit, submodules, workspace, demands, runner)
 
 
 def has_landed(workspace: Workspace) -> bool:

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman.changes.git import Git, git_dir_of, nul_separated
 from foreman.errors import ForemanError
+from foreman.git.command import Git, git_dir_of, nul_separated
 
 # Running the tests leaves these even where no .gitignore names them. They are nobody's change.
 _LITTER = re.compile(

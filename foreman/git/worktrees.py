@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from foreman import files, paths
-from foreman.changes.git import Git, nul_separated
+from foreman.git.command import Git, nul_separated
 
 INCLUDE_FILE = ".worktreeinclude"
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman import files, paths
-from foreman.changes import worktrees
-from foreman.changes.git import Git, common_dir_of, nul_separated, submodules_of
-from foreman.changes.snapshots import Scanner, Snapshot
 from foreman.errors import ForemanError, usage_error
+from foreman.git import worktrees
+from foreman.git.command import Git, common_dir_of, nul_separated, submodules_of
+from foreman.git.snapshots import Scanner, Snapshot
 from foreman.ledger.records import Workspace
 from foreman.text import some_of
 

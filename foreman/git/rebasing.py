@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman import files
-from foreman.changes import workspaces
-from foreman.changes.git import Git
-from foreman.changes.workspaces import Change
+from foreman.git import workspaces
+from foreman.git.command import Git
+from foreman.git.workspaces import Change
 from foreman.ledger.records import Workspace
 
 _NOTE = """<<<<<<< {tip}

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman import files
-from foreman.changes import checks, workspaces
-from foreman.changes.snapshots import is_litter
+from foreman.git import workspaces
+from foreman.git.patterns import protected_among
+from foreman.git.snapshots import is_litter
 from foreman.ledger.records import Workspace
 
 Digests = dict[str, str | None]
@@ -43,7 +44,7 @@ def _files_in(top: str, entry: str) -> Iterator[str]:
 def _digests(workspace: Workspace, patterns: Sequence[str]) -> Digests:
     top, entries = workspace.repository, workspaces.scanner_of(workspace).git().paths(*_STATUS)
     ignored = (entry[3:] for entry in entries if entry.startswith("!"))
-    covered = checks.protected_among(ignored, patterns, workspace.inside)
+    covered = protected_among(ignored, patterns, workspace.inside)
     found = (path for entry in covered for path in _files_in(top, entry) if not is_litter(path))
     return {path: files.digest(os.path.realpath(os.path.join(top, path))) for path in found}
 

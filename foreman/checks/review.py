@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from foreman import paths
-from foreman.changes import checks, rebasing, workspaces, worktrees
-from foreman.changes.commands import Runner
-from foreman.changes.git import Git, git_dir_of
-from foreman.changes.workspaces import Change
+from foreman.checks import commands as checks
+from foreman.checks.runner import Runner
 from foreman.errors import ForemanError
+from foreman.git import landing, patterns, rebasing, workspaces, worktrees
+from foreman.git.command import Git, git_dir_of
+from foreman.git.workspaces import Change
 from foreman.ledger.records import CheckOutcome, Oracle, Workspace
 from foreman.text import some_of
 
@@ -48,7 +49,7 @@ class Review(NamedTuple):
 
 def protected_in(change: Change, workspace: Workspace, demands: Demands) -> list[str]:
     touched = dict.fromkeys([*change.paths, *change.committed, *change.ignored])
-    return checks.protected_among(touched, demands.protected, workspace.inside)
+    return patterns.protected_among(touched, demands.protected, workspace.inside)
 
 
 def object_to(change: Change, workspace: Workspace, demands: Demands) -> ForemanError | None:
@@ -78,7 +79,7 @@ def review(change: Change, workspace: Workspace, demands: Demands, runner: Runne
 def _run_on(change: Change, workspace: Workspace, demands: Demands, runner: Runner) -> Review:
     compared = []
     if demands.oracle:
-        from foreman.changes import oracles
+        from foreman.checks import oracles
 
         git = workspaces.scratch_git(workspace)
         compared = [oracles.compare(demands.oracle, git, workspace.base, change.tree, change.paths)]
@@ -105,6 +106,14 @@ def check_commit(
     return run_checks(demands.commands, checkout.cwd, runner, earlier)
 
 
+def check_merged(workspace: Workspace, commit: str, demands: Demands, runner: Runner) -> Review:
+    """Run the job's checks on what the user's branch is about to become."""
+    if not demands.commands:
+        return Review(None)
+    submodules = workspaces.submodules_at(workspace.repository, commit)
+    return check_commit(commit, submodules, workspace, demands, runner)
+
+
 def run_checks(
     commands: Sequence[str], cwd: str, runner: Runner, earlier: Sequence[CheckOutcome] = ()
 ) -> Review:
@@ -126,6 +135,13 @@ def how_it_ended(outcome: CheckOutcome) -> str:
 
 def _failure(failed: Sequence[CheckOutcome]) -> ForemanError:
     return ForemanError("check_failed", f"{'; '.join(map(how_it_ended, failed))}.")
+
+
+def remove_workspace(workspace: Workspace) -> None:
+    """Delete a job's clean checkout, worktree and branch."""
+    if workspace.path:
+        CleanCheckout(workspace).remove()
+    landing.remove(workspace)
 
 
 class CleanCheckout:

@@ -1,1 +1,0 @@
-"""A job's changes: worktrees, checks, review and landing. Git and commands, but no agy."""

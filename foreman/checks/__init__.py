@@ -1,0 +1,1 @@
+"""The environment of a check, its confinement, its runner and the verdict. It knows no agy."""

@@ -1,0 +1,1 @@
+"""Worktrees, snapshots and landing. It knows no agy and no checks."""
