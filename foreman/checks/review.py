@@ -12,7 +12,7 @@ from foreman.errors import ForemanError
 from foreman.git import landing, patterns, rebasing, workspaces, worktrees
 from foreman.git.command import Git, git_dir_of
 from foreman.git.workspaces import Change
-from foreman.ledger.records import CheckOutcome, Oracle, Workspace
+from foreman.ledger.records import CheckOutcome, InPlace, Oracle, Workspace, Worktree
 from foreman.text import some_of
 
 DEFAULT_SECONDS = 1800.0
@@ -65,7 +65,8 @@ def review(change: Change, workspace: Workspace, demands: Demands, runner: Runne
     """Judge a job's change: in a clean checkout if it has a worktree, and else in place."""
     if objection := object_to(change, workspace, demands):
         return Review(objection)
-    if marked := rebasing.unresolved(workspace):
+    marked = rebasing.unresolved(workspace) if isinstance(workspace, Worktree) else []
+    if marked:
         tail = "\n".join(f"{path} still holds conflict markers" for path in marked)
         outcome = CheckOutcome(command="conflict check", exit=1, seconds=0, tail=tail)
         return Review(_failure([outcome]), [outcome])
@@ -83,7 +84,7 @@ def _run_on(change: Change, workspace: Workspace, demands: Demands, runner: Runn
 
         git = workspaces.scratch_git(workspace)
         compared = [oracles.compare(demands.oracle, git, workspace.base, change.tree, change.paths)]
-    if not (workspace.path and demands.commands):
+    if isinstance(workspace, InPlace) or not demands.commands:
         cwd = os.path.join(workspace.repository, workspace.inside)
         return run_checks(demands.commands, cwd, runner, compared)
     origin, tree = workspaces.without_setup(workspace, change)
@@ -94,7 +95,7 @@ def _run_on(change: Change, workspace: Workspace, demands: Demands, runner: Runn
 def check_commit(
     commit: str,
     submodules: Mapping[str, str],
-    workspace: Workspace,
+    workspace: Worktree,
     demands: Demands,
     runner: Runner,
     earlier: Sequence[CheckOutcome] = (),
@@ -106,7 +107,7 @@ def check_commit(
     return run_checks(demands.commands, checkout.cwd, runner, earlier)
 
 
-def check_merged(workspace: Workspace, commit: str, demands: Demands, runner: Runner) -> Review:
+def check_merged(workspace: Worktree, commit: str, demands: Demands, runner: Runner) -> Review:
     """Run the job's checks on what the user's branch is about to become."""
     if not demands.commands:
         return Review(None)
@@ -139,7 +140,7 @@ def _failure(failed: Sequence[CheckOutcome]) -> ForemanError:
 
 def remove_workspace(workspace: Workspace) -> None:
     """Delete a job's clean checkout, worktree and branch."""
-    if workspace.path:
+    if isinstance(workspace, Worktree):
         CleanCheckout(workspace).remove()
     landing.remove(workspace)
 
@@ -151,7 +152,7 @@ class CleanCheckout:
     change, and the worker's code has run beside it.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Worktree) -> None:
         self._workspace = workspace
         self.path = str(paths.state_path("checkouts", f"{workspace.id}-check"))
         self.cwd = os.path.join(self.path, workspace.inside)

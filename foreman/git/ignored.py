@@ -13,7 +13,7 @@ from foreman import files
 from foreman.git import workspaces
 from foreman.git.patterns import protected_among
 from foreman.git.snapshots import is_litter
-from foreman.ledger.records import Workspace
+from foreman.ledger.records import InPlace
 
 Digests = dict[str, str | None]
 # Ignored folders are named, and not entered: a test file in a virtual environment is nobody's.
@@ -25,11 +25,11 @@ class _Noted(NamedTuple):
     latest: Digests  # as the job's last turn left them
 
 
-def _store(workspace: Workspace) -> Path:
+def _store(workspace: InPlace) -> Path:
     return workspaces.folder_of(workspace) / "ignored.json"
 
 
-def _noted(workspace: Workspace) -> _Noted:
+def _noted(workspace: InPlace) -> _Noted:
     store = _store(workspace)
     return _Noted(*json.loads(store.read_bytes())) if store.exists() else _Noted({}, {})
 
@@ -41,7 +41,7 @@ def _files_in(top: str, entry: str) -> Iterator[str]:
         yield from (os.path.relpath(os.path.join(folder, name), top) for name in names)
 
 
-def _digests(workspace: Workspace, patterns: Sequence[str]) -> Digests:
+def _digests(workspace: InPlace, patterns: Sequence[str]) -> Digests:
     top, entries = workspace.repository, workspaces.scanner_of(workspace).git().paths(*_STATUS)
     ignored = (entry[3:] for entry in entries if entry.startswith("!"))
     covered = protected_among(ignored, patterns, workspace.inside)
@@ -53,14 +53,14 @@ def _differing(before: Digests, after: Digests) -> list[str]:
     return sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
 
 
-def note_start(workspace: Workspace, patterns: Sequence[str]) -> None:
+def note_start(workspace: InPlace, patterns: Sequence[str]) -> None:
     """Note them as a turn finds them. What others changed since the last turn joins the base."""
     (base, latest), now = _noted(workspace), _digests(workspace, patterns)
     base |= {path: now.get(path) for path in _differing(latest, now)}
     files.replace(_store(workspace), json.dumps(_Noted(base, now)))
 
 
-def changed(workspace: Workspace, patterns: Sequence[str]) -> list[str]:
+def changed(workspace: InPlace, patterns: Sequence[str]) -> list[str]:
     """List those that the job has changed, at the end of a turn."""
     if not _store(workspace).exists():
         return []

@@ -13,7 +13,7 @@ from foreman.git import rebasing, workspaces, worktrees
 from foreman.git.command import Git
 from foreman.git.snapshots import is_litter
 from foreman.git.workspaces import Change
-from foreman.ledger.records import Workspace
+from foreman.ledger.records import Workspace, Worktree
 from foreman.text import one_line, some_of
 
 
@@ -26,11 +26,11 @@ class Tip(NamedTuple):
     commit: str
 
 
-def backup_ref(workspace: Workspace) -> str:
+def backup_ref(workspace: Worktree) -> str:
     return f"refs/agy-foreman/{workspace.id}"
 
 
-def back_up(workspace: Workspace, change: Change, ref: str | None = None) -> None:
+def back_up(workspace: Worktree, change: Change, ref: str | None = None) -> None:
     """Keep the job's files, and the worker's own commits, under a ref."""
     git, ref = Git(workspace.repository), ref or backup_ref(workspace)
     branch_tip = git.commit_of(f"refs/heads/{workspace.branch}")
@@ -42,7 +42,7 @@ def back_up(workspace: Workspace, change: Change, ref: str | None = None) -> Non
             Git(os.path.join(workspace.repository, path)).run("update-ref", ref, its_commit)
 
 
-def back_up_branch(workspace: Workspace) -> None:
+def back_up_branch(workspace: Worktree) -> None:
     """Keep what is left of a job whose worktree somebody deleted."""
     git = Git(workspace.repository)
     tip = git.commit_of(f"refs/heads/{workspace.branch}") or workspace.base
@@ -55,16 +55,14 @@ def back_up_branch(workspace: Workspace) -> None:
 
 def remove(workspace: Workspace) -> None:
     """Delete a job's worktree and branch."""
-    if workspace.path:
+    if isinstance(workspace, Worktree):
         worktrees.remove(workspace.repository, workspace.path, workspace.submodules)
-        Git(workspace.repository).attempt("branch", "--quiet", "-D", workspace.branch or "")
+        Git(workspace.repository).attempt("branch", "--quiet", "-D", workspace.branch)
     shutil.rmtree(workspaces.folder_of(workspace), ignore_errors=True)
 
 
-def holds_work(workspace: Workspace) -> bool:
+def holds_work(workspace: Worktree) -> bool:
     """Whether removing the worktree could lose anything: a change, a commit or an ignored file."""
-    if not workspace.path:
-        return False
     with suppress(ForemanError):
         tip = Git(workspace.repository).commit_of(f"refs/heads/{workspace.branch}")
         if tip not in (None, workspace.base):
@@ -79,7 +77,7 @@ def holds_work(workspace: Workspace) -> bool:
     return True
 
 
-def _ignored_files(workspace: Workspace) -> set[str]:
+def _ignored_files(workspace: Worktree) -> set[str]:
     scanner, found = workspaces.scanner_of(workspace), set()
     for submodule in ("", *workspace.submodules):
         others = scanner.git(submodule).paths("ls-files", "-z", "--others")
@@ -100,7 +98,7 @@ def _files_under_unused_submodules(git: Git) -> list[str]:
     ]
 
 
-def beyond_git(workspace: Workspace, change: Change) -> list[str]:
+def beyond_git(workspace: Worktree, change: Change) -> list[str]:
     """List the folders whose files no commit of this repository can hold."""
     git = workspaces.scanner_of(workspace).git()
     return [*change.snapshot.nested, *_files_under_unused_submodules(git)]
@@ -110,7 +108,7 @@ def _refuse(detail: str, next_step: str) -> ForemanError:
     return ForemanError("merge_refused", detail, next_step)
 
 
-def _refuse_unmergeable(workspace: Workspace, change: Change) -> None:
+def _refuse_unmergeable(workspace: Worktree, change: Change) -> None:
     in_submodules = [path for path in change.paths if path in workspace.submodules]
     if apart := [*in_submodules, *beyond_git(workspace, change)]:
         detail = f"The job changed {some_of(apart)}, which is a repository of its own."
@@ -123,25 +121,25 @@ def _refuse_unmergeable(workspace: Workspace, change: Change) -> None:
         raise _refuse(detail, "Commit them, and merge again.")
 
 
-def _uncommitted(workspace: Workspace) -> set[str]:
+def _uncommitted(workspace: Worktree) -> set[str]:
     status = ("--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames")
     return {entry[3:] for entry in Git(workspace.repository).paths(*status)}
 
 
-def borrowed_files(workspace: Workspace) -> list[str]:
+def borrowed_files(workspace: Worktree) -> list[str]:
     """List the uncommitted files that the job started from, which a merge leaves out."""
     differing = Git(workspace.repository).changed_paths("HEAD", workspace.base)
     return sorted(_uncommitted(workspace).intersection(differing))
 
 
-def refuse_ignored_work(workspace: Workspace) -> None:
+def refuse_ignored_work(workspace: Worktree) -> None:
     """Refuse to delete the worktree of a job whose only product no commit can hold."""
     if made := sorted(path for path in _ignored_files(workspace) if not is_litter(path)):
         detail = f"The job made only files that git ignores: {some_of(made)}."
         raise _refuse(detail, f"Copy what you need from {workspace.path}, and discard the job.")
 
 
-def tip_of(workspace: Workspace) -> Tip:
+def tip_of(workspace: Worktree) -> Tip:
     """Give the user's branch. A commit on none is lost when a rebase or bisect ends."""
     query = ("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
     commit, ref = Git(workspace.repository).run(*query).split("\n")
@@ -151,7 +149,7 @@ def tip_of(workspace: Workspace) -> Tip:
     return Tip(ref.removeprefix("refs/heads/"), commit)
 
 
-def commit_on(tip: Tip, workspace: Workspace, change: Change, message: str) -> str | None:
+def commit_on(tip: Tip, workspace: Worktree, change: Change, message: str) -> str | None:
     """Commit the change on the user's tip, in no checkout. None if it is there already."""
     _refuse_unmergeable(workspace, change)
     git = Git(workspace.repository)
@@ -166,13 +164,13 @@ def commit_on(tip: Tip, workspace: Workspace, change: Change, message: str) -> s
     return git.run("commit-tree", signing, "-p", tip.commit, merged.tree, stdin=message)
 
 
-def has_landed(workspace: Workspace) -> bool:
+def has_landed(workspace: Worktree) -> bool:
     """Whether an earlier merge moved the branch before it was cut short."""
     query = ("merge-base", "--is-ancestor", workspace.landing or "", "HEAD")
     return bool(workspace.landing) and Git(workspace.repository).attempt(*query).status == 0
 
 
-def fast_forward(tip: Tip, workspace: Workspace, commit: str) -> None:
+def fast_forward(tip: Tip, workspace: Worktree, commit: str) -> None:
     """Move the user's branch and files. git itself refuses to overwrite anything of theirs."""
     if tip_of(workspace) != tip:
         raise _refuse(f"You moved or left {tip.branch} during the checks.", "Merge again.")

@@ -10,7 +10,7 @@ from foreman import files
 from foreman.git import workspaces
 from foreman.git.command import Git
 from foreman.git.workspaces import Change
-from foreman.ledger.records import Workspace
+from foreman.ledger.records import Worktree
 
 _NOTE = """<<<<<<< {tip}
 The project and this job both changed {path}, in a way that can't be marked in the file.
@@ -22,14 +22,14 @@ Settle {path}, and then delete this note.
 
 
 class Rebase(NamedTuple):
-    workspace: Workspace  # as it will be
+    workspace: Worktree  # as it will be
     tree: str
     job: str  # the job's own tree before
     conflicts: list[str]
     moved_submodules: list[str]
 
 
-def plan(workspace: Workspace, change: Change) -> Rebase:
+def plan(workspace: Worktree, change: Change) -> Rebase:
     """Work out the job's change on the user's checkout. No file is touched."""
     base, seen = workspaces.what_the_user_sees(workspace)
     origin, tree = workspaces.without_setup(workspace, change)
@@ -44,7 +44,7 @@ def plan(workspace: Workspace, change: Change) -> Rebase:
     return Rebase(after, merged.tree, tree, merged.conflicts, sorted(moved))
 
 
-def carry_out(rebase: Rebase) -> Workspace:
+def carry_out(rebase: Rebase) -> Worktree:
     """Put those files in the worktree, and its branch on the new base."""
     workspace = rebase.workspace
     scanner = workspaces.scanner_of(workspace)
@@ -63,19 +63,19 @@ def _marked(path: str, rebase: Rebase) -> str:
     workspace = rebase.workspace
     if _has_markers(workspace, path):
         return path
-    note = Path(workspace.path or "", f"{path}.CONFLICT")
+    note = Path(workspace.path, f"{path}.CONFLICT")
     note.parent.mkdir(parents=True, exist_ok=True)
     note.unlink(missing_ok=True)
     note.write_bytes(os.fsencode(_NOTE.format(tip=workspace.base, job=rebase.job, path=path)))
     return f"{path}.CONFLICT"
 
 
-def unresolved(workspace: Workspace) -> list[str]:
+def unresolved(workspace: Worktree) -> list[str]:
     return [path for path in workspace.conflicts if _has_markers(workspace, path)]
 
 
-def _has_markers(workspace: Workspace, path: str) -> bool:
+def _has_markers(workspace: Worktree, path: str) -> bool:
     with suppress(OSError):
-        text = files.read_leniently(Path(workspace.path or "", path))
+        text = files.read_leniently(Path(workspace.path, path))
         return re.search(r"(?m)^<{7} [0-9a-f]{40}", text) is not None
     return False

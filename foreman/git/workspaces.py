@@ -12,7 +12,7 @@ from foreman.errors import ForemanError, usage_error
 from foreman.git import worktrees
 from foreman.git.command import Git, common_dir_of, nul_separated, submodules_of
 from foreman.git.snapshots import Scanner, Snapshot
-from foreman.ledger.records import Workspace
+from foreman.ledger.records import InPlace, Workspace, Worktree
 from foreman.text import some_of
 
 # In the user's own folder, a snapshot only serves to list changes, so it stores no big new file.
@@ -52,7 +52,7 @@ def included_in(workspace: Workspace) -> list[str]:
 
 def scanner_of(workspace: Workspace) -> Scanner:
     repository, indexes = workspace.repository, folder_of(workspace)
-    if workspace.path:
+    if isinstance(workspace, Worktree):
         included = frozenset(included_in(workspace))
         return Scanner(workspace.path, repository, indexes, workspace.submodules, included)
     return Scanner(repository, repository, indexes, workspace.submodules, (), _LARGEST_IN_PLACE)
@@ -64,10 +64,10 @@ def scratch_git(workspace: Workspace) -> Git:
     return scanner_of(workspace).git()._replace(index_file=folder_of(workspace) / "scratch")
 
 
-def workers_git(workspace: Workspace) -> Git:
+def workers_git(workspace: Worktree) -> Git:
     """git in the job's worktree, with the worker's own index and HEAD."""
     record = os.path.join(common_dir_of(workspace.repository), "worktrees", workspace.id)
-    return Git(workspace.path or "", record)
+    return Git(workspace.path, record)
 
 
 def _overlay(
@@ -94,7 +94,7 @@ def _submodule_heads(repository: str) -> dict[str, str]:
     return {path: head for path, head in heads.items() if head}
 
 
-def begin_in_place(workspace: Workspace) -> Workspace:
+def begin_in_place(workspace: InPlace) -> InPlace:
     """Note the user's own folder as a turn finds it.
 
     What others changed since the job's last turn joins the base: it is not the job's change.
@@ -144,8 +144,8 @@ def submodules_at(repository: str, commit: str) -> dict[str, str]:
 
 
 def choose_base(
-    workspace: Workspace, revision: str | None, earlier: Sequence[Workspace]
-) -> tuple[Workspace, list[str]]:
+    workspace: Worktree, revision: str | None, earlier: Sequence[Worktree]
+) -> tuple[Worktree, list[str]]:
     """Find what a new worktree starts from. Also gives the repositories that it must leave out."""
     nested: list[str] = []
     git = Git(workspace.repository)
@@ -164,15 +164,15 @@ def choose_base(
     return workspace._replace(base=base, submodules=submodules), nested
 
 
-def check_out(workspace: Workspace) -> None:
+def check_out(workspace: Worktree) -> None:
     """Check the base out on the job's branch."""
-    path, submodules = workspace.path or "", workspace.submodules
+    path, submodules = workspace.path, workspace.submodules
     worktrees.add(workspace.repository, path, workspace.base, submodules, workspace.branch)
 
 
-def furnish(workspace: Workspace) -> None:
+def furnish(workspace: Worktree) -> None:
     """Give a new worktree the included files, and take our own copy of its index."""
-    repository, path = workspace.repository, workspace.path or ""
+    repository, path = workspace.repository, workspace.path
     included = worktrees.included_files(repository)
     (folder_of(workspace) / "included").write_bytes(os.fsencode(nul_separated(included)))
     worktrees.copy_files(repository, path, included)
@@ -180,7 +180,7 @@ def furnish(workspace: Workspace) -> None:
     scanner_of(workspace).seed(is_new=True)
 
 
-def absorb_setup(workspace: Workspace, before: Change | None = None) -> Workspace:
+def absorb_setup(workspace: Worktree, before: Change | None = None) -> Worktree:
     """Count what the set-up left as part of the base. `before` is the job's change until then."""
     change = current_change(workspace)
     tree = change.tree
@@ -195,7 +195,7 @@ def absorb_setup(workspace: Workspace, before: Change | None = None) -> Workspac
     return workspace._replace(base=base, before_setup=workspace.base, submodules=submodules)
 
 
-def without_setup(workspace: Workspace, change: Change) -> tuple[str, str]:
+def without_setup(workspace: Worktree, change: Change) -> tuple[str, str]:
     """Give the job's start and its tree, less what the set-up left and the job did not touch."""
     if not (origin := workspace.before_setup):
         return workspace.base, change.tree
@@ -212,6 +212,9 @@ def current_change(workspace: Workspace) -> Change:
     with files.Lock(folder_of(workspace), wait=True):
         if not scanner.is_seeded:
             git.run("read-tree", workspace.base)
+        if isinstance(workspace, InPlace):
+            snapshot = scanner.take()
+            return Change(snapshot, git.changed_paths(workspace.base, snapshot.tree), [])
         head = _workers_head(workspace)
         committed = git.changed_paths(workspace.base, head) if head else []
         added, removed = _staged(workspace)
@@ -220,10 +223,8 @@ def current_change(workspace: Workspace) -> Change:
     return Change(snapshot, git.changed_paths(workspace.base, snapshot.tree), committed, head)
 
 
-def _staged(workspace: Workspace) -> tuple[list[str], list[str]]:
+def _staged(workspace: Worktree) -> tuple[list[str], list[str]]:
     """List what the worker's index adds and removes: for an ignored file, that is its say."""
-    if not workspace.path:
-        return [], []
     query = ("diff-index", "--cached", "-z", "--name-status", "--no-renames", workspace.base)
     fields = workers_git(workspace).attempt(*query).out.split("\0")
     entries = list(zip(fields[::2], fields[1::2], strict=False))
@@ -231,9 +232,9 @@ def _staged(workspace: Workspace) -> tuple[list[str], list[str]]:
     return added, [path for status, path in entries if status == "D"]
 
 
-def _untrack(workspace: Workspace, tree: str, removed: list[str]) -> str:
+def _untrack(workspace: Worktree, tree: str, removed: list[str]) -> str:
     """Drop the files that the worker stopped tracking and ignored, though they are still there."""
-    present = [path for path in removed if os.path.lexists(Path(workspace.path or "", path))]
+    present = [path for path in removed if os.path.lexists(Path(workspace.path, path))]
     if not present:
         return tree
     git = scratch_git(workspace)
@@ -244,9 +245,7 @@ def _untrack(workspace: Workspace, tree: str, removed: list[str]) -> str:
     return git.run("write-tree")
 
 
-def _workers_head(workspace: Workspace) -> str | None:
-    if not workspace.path:
-        return None
+def _workers_head(workspace: Worktree) -> str | None:
     head = Git(workspace.repository).commit_of(f"worktrees/{os.path.basename(workspace.path)}/HEAD")
     return None if head == workspace.base else head
 

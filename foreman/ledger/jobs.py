@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from foreman.ledger.database import Database, value_of
-from foreman.ledger.records import NOTHING, BatchRecord, Job, Workspace
+from foreman.ledger.records import NOTHING, BatchRecord, InPlace, Job, Workspace, Worktree
 
 # The folder itself, or anything under it: "0" is the character after "/".
 _WITHIN = "(folder = ?1 OR (folder >= rtrim(?1, '/') || '/' AND folder < rtrim(?1, '/') || '0'))"
@@ -15,14 +15,19 @@ _WITHIN = "(folder = ?1 OR (folder >= rtrim(?1, '/') || '/' AND folder < rtrim(?
 def _workspace(stored: str | None) -> Workspace | None:
     if not stored:
         return None
-    facts = {key: value for key, value in json.loads(stored).items() if key in Workspace._fields}
-    lists: dict[str, Any] = {
-        key: tuple(value) for key, value in facts.items() if isinstance(value, list)
-    }
-    workspace = Workspace(**facts | lists)
-    if workspace.main and not os.path.isdir(workspace.repository):  # that worktree was removed
-        return workspace._replace(repository=workspace.main)
-    return workspace
+    facts = json.loads(stored)
+    kind = Worktree if facts.get("path") else InPlace
+    fields: dict[str, Any] = {}
+    for name in kind._fields:
+        value = facts.get(name)
+        if isinstance(value, list):
+            fields[name] = tuple(value)
+        elif value is not None:
+            fields[name] = value
+    main = facts.get("main")
+    if main and not os.path.isdir(fields["repository"]):  # that worktree was removed
+        fields["repository"] = main
+    return kind(**fields)
 
 
 def _job(row: Sequence[Any]) -> Job:

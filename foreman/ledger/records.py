@@ -195,14 +195,30 @@ class Oracle(NamedTuple):
     path: str = ""
 
 
-class Workspace(NamedTuple):
-    """Where a job's changes are, and what they are counted from. Its fields are stored by name."""
+class InPlace(NamedTuple):
+    """A job that works in the user's own checkout. Its fields are stored by name."""
 
     id: str
     repository: str  # the top of the user's checkout
-    base: str = ""
-    path: str | None = None  # its worktree; without one, it works in the user's checkout
-    branch: str | None = None
+    base: str = ""  # the tree that its change is counted from
+    inside: str = "."  # the folder that it works in, from the top
+    submodules: Mapping[str, str] = NOTHING  # by path, the commit that each started from
+    latest: str | None = None  # the tree as its last turn left it
+
+    @property
+    def top(self) -> str:
+        """The top of the checkout that the worker edits."""
+        return self.repository
+
+
+class Worktree(NamedTuple):
+    """A job that has a worktree and a branch of its own. Its fields are stored by name."""
+
+    id: str
+    repository: str  # the top of the user's checkout
+    path: str
+    base: str = ""  # the commit that its change is counted from
+    branch: str = ""
     inside: str = "."  # the folder that it works in, from the top
     submodules: Mapping[str, str] = NOTHING  # by path, the commit that each started from
     latest: str | None = None  # the tree as its last turn left it
@@ -211,6 +227,14 @@ class Workspace(NamedTuple):
     before_setup: str | None = None  # the base without what `--setup` left, if it left anything
     main: str | None = None  # the repository's main checkout, if `repository` is a linked one
     landing: str | None = None  # the commit to which a merge set out to move the user's branch
+
+    @property
+    def top(self) -> str:
+        """The top of the checkout that the worker edits."""
+        return self.path
+
+
+Workspace = Worktree | InPlace
 
 
 class Job(NamedTuple):
@@ -234,6 +258,16 @@ class Job(NamedTuple):
     message: str | None = None
     fingerprint: str | None = None
     options: Mapping[str, Any] = NOTHING
+
+    @property
+    def worktree(self) -> Worktree | None:
+        """Its worktree, also once that has been merged or discarded."""
+        return self.workspace if isinstance(self.workspace, Worktree) else None
+
+    @property
+    def open_worktree(self) -> Worktree | None:
+        """Its worktree, until that is merged or discarded."""
+        return None if self.fate else self.worktree
 
 
 class BatchRecord(NamedTuple):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from foreman import files
 from foreman.errors import ForemanError, cancellation
-from foreman.ledger.records import Details, Record, Workspace, WorktreeFacts
+from foreman.ledger.records import Details, InPlace, Record, Workspace, Worktree, WorktreeFacts
 from foreman.proof.delivery import worker_block
 from foreman.work.driver import Outcome
 from foreman.work.owner import Owner
@@ -53,7 +53,7 @@ def judge(owner: Owner, outcome: Outcome) -> Outcome:
     workspace = owner.ledger.job_of(record).workspace
     if not outcome.sent:
         return _without_unused_worktree(owner, outcome, workspace)
-    has_conflicts = bool(workspace and workspace.conflicts)
+    has_conflicts = isinstance(workspace, Worktree) and bool(workspace.conflicts)
     must_check = not outcome.fault and (has_demands(record) or has_conflicts)
     change = None
     try:
@@ -67,25 +67,25 @@ def judge(owner: Owner, outcome: Outcome) -> Outcome:
 def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
     from foreman.git import workspaces
 
-    if workspace.path:
+    if isinstance(workspace, Worktree):
         details["worktree"] = _facts_of(workspace)
     change = workspaces.current_change(workspace)
-    if not workspace.path and (patterns := owner.record.options.get("protect")):
+    if isinstance(workspace, InPlace) and (patterns := owner.record.options.get("protect")):
         from foreman.git import ignored
 
         change = change._replace(ignored=ignored.changed(workspace, patterns))
     details["changed"] = [*change.paths, *change.ignored, *change.snapshot.nested][:_MOST_LISTED]
-    if workspace.path:
+    if isinstance(workspace, Worktree):
         details["worktree"]["diffstat"] = workspaces.diffstat(workspace, change)
     if change.tree != workspace.latest:
         owner.ledger.jobs.change(owner.record.job, workspace=workspace._replace(latest=change.tree))
     return change
 
 
-def _facts_of(workspace: Workspace) -> WorktreeFacts:
+def _facts_of(workspace: Worktree) -> WorktreeFacts:
     return WorktreeFacts(
-        path=workspace.path or "",
-        branch=workspace.branch or "",
+        path=workspace.path,
+        branch=workspace.branch,
         base=workspace.base,
         repository=workspace.repository,
         diffstat=None,
@@ -110,7 +110,7 @@ def _checked(
     if verdict.outcomes:
         outcome.details["checks"] = list(verdict.outcomes)
         outcome.details["checked_in"] = (
-            "clean checkout" if workspace and workspace.path else "place"
+            "clean checkout" if isinstance(workspace, Worktree) else "place"
         )
     return outcome._replace(fault=verdict.fault)
 
@@ -123,7 +123,7 @@ def _without_unused_worktree(
         return outcome
     from foreman.git import landing
 
-    if workspace.path and os.path.exists(workspace.path):
+    if isinstance(workspace, Worktree) and os.path.exists(workspace.path):
         outcome.details["worktree"] = _facts_of(workspace) | {"removed": True}
     with suppress(ForemanError):
         landing.remove(workspace)

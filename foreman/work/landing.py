@@ -17,7 +17,7 @@ from foreman.errors import ForemanError, usage_error
 from foreman.events import Controls, Listener
 from foreman.git import landing, workspaces
 from foreman.git.command import Git
-from foreman.ledger.records import Details, Fate, Job, Record, Workspace
+from foreman.ledger.records import Details, Fate, Job, Record, Workspace, Worktree
 from foreman.ledger.store import Ledger
 from foreman.result import Result, status_of
 from foreman.text import one_line, some_of
@@ -35,9 +35,9 @@ def diff_command(name: str, *, stat: bool = False) -> tuple[Git, list[str]]:
     if not (workspace := job.workspace):
         raise usage_error(f"{job.name} has changed no file of a git repository.")
     _require_repository(workspace)
-    if job.fate:
-        tree = landing.backup_ref(workspace)
-    elif workspace.path or follow.status(name).status == "running":
+    if job.worktree and job.fate:
+        tree = landing.backup_ref(job.worktree)
+    elif job.worktree or follow.status(name).status == "running":
         tree = workspaces.current_change(workspace).tree
     else:  # in the user's own folder, what came after its last turn is not its change
         tree = workspace.latest or workspace.base
@@ -100,26 +100,24 @@ def _jobs_called(name: str, ledger: Ledger) -> list[Job]:
         return [ledger.find_job(name)]
     lines = [job for job in ledger.jobs.of_batch(batch.id) if not job.fate]
     accepted = [job for job in lines if ledger.standing(job).state == "delivered"]
-    ordered = [
-        (len(job.workspace.after), job) for job in accepted if job.workspace and job.workspace.path
-    ]
+    ordered = [(len(job.worktree.after), job) for job in accepted if job.worktree]
     return [job for _, job in sorted(ordered, key=lambda pair: pair[0])]
 
 
 def _require_repository(workspace: Workspace) -> None:
     if not os.path.isdir(workspace.repository):
-        files_are = f" The job's files are in {workspace.path}." if workspace.path else ""
-        raise usage_error(
-            f"{workspace.repository} is gone.{files_are}", "If it moved, move it back."
-        )
+        detail = f"{workspace.repository} is gone."
+        if isinstance(workspace, Worktree):
+            detail += f" The job's files are in {workspace.path}."
+        raise usage_error(detail, "If it moved, move it back.")
 
 
-def _worktree_of(job: Job) -> Workspace:
-    if not (job.workspace and job.workspace.path):
+def _worktree_of(job: Job) -> Worktree:
+    if not job.worktree:
         detail = f"{job.name} has no worktree: whatever it changed is in {job.folder} already."
         raise usage_error(detail, "Use git there.")
-    _require_repository(job.workspace)
-    return job.workspace
+    _require_repository(job.worktree)
+    return job.worktree
 
 
 @contextmanager
@@ -128,7 +126,7 @@ def _held(job: Job, ledger: Ledger, code: str) -> Iterator[Job]:
     if not (lock := leases.lock_named("jobs", job.id)):
         raise ForemanError(code, f"Another command is landing {job.name}.", "Wait for it.")
     with lock:
-        inside = job.workspace.path if job.workspace else None
+        inside = job.worktree.path if job.worktree else None
         for turn in ledger.turns.unsettled():
             if turn.job == job.id or (inside and Path(turn.cwd).is_relative_to(inside)):
                 advice = f"Wait for it, or run `agy-foreman cancel {turn.id}`."
@@ -141,7 +139,7 @@ def _result(job: Job, ledger: Ledger, message: str, details: Details) -> Result:
     return replace(result, code=None, message=message, details={**result.details, **details})
 
 
-def _put_away(job: Job, workspace: Workspace, fate: Fate, ledger: Ledger) -> None:
+def _put_away(job: Job, workspace: Worktree, fate: Fate, ledger: Ledger) -> None:
     """Record the fate, and only then delete: a half-deleted worktree must never be read as work."""
     with ledger.durably():
         ledger.jobs.change(job.id, fate=fate, updated=time.time())
@@ -151,7 +149,7 @@ def _put_away(job: Job, workspace: Workspace, fate: Fate, ledger: Ledger) -> Non
 def _discard(job: Job, ledger: Ledger) -> Result:
     with _held(job, ledger, "conversation_busy") as job:
         workspace = _worktree_of(job)
-        if not job.fate and Path(workspace.path or "").exists():
+        if not job.fate and Path(workspace.path).exists():
             change = workspaces.current_change(workspace)
             if apart := landing.beyond_git(workspace, change):
                 detail = f"No ref can keep {some_of(apart)}, which is a repository of its own."
@@ -161,7 +159,7 @@ def _discard(job: Job, ledger: Ledger) -> Result:
             landing.back_up_branch(workspace)
         _put_away(job, workspace, job.fate or "discarded", ledger)
     ref = landing.backup_ref(workspace)
-    command = shlex.join(["git", "-C", workspace.repository, "branch", workspace.branch or "", ref])
+    command = shlex.join(["git", "-C", workspace.repository, "branch", workspace.branch, ref])
     message = f"{job.name} is {job.fate or 'discarded'}. To get its work back: {command}"
     return _result(job, ledger, message, Details(backup=ref))
 
@@ -208,19 +206,19 @@ class _Merge:
         self._details["commit"] = workspace.landing
         return f"{job.name} is merged {place}, as {workspace.landing[:10]}."
 
-    def _refuse_unready(self, record: Record, workspace: Workspace, force: bool) -> None:
+    def _refuse_unready(self, record: Record, workspace: Worktree, force: bool) -> None:
         if record.state != "delivered" and not force:
             raise usage_error(
                 f"It is {status_of(record)}, not delivered.", "Follow up, or add --force."
             )
         for earlier in filter(None, map(self._ledger.jobs.get, workspace.after)):
-            unmerged = earlier.workspace and earlier.workspace.path and earlier.fate != "merged"
+            unmerged = earlier.worktree and earlier.fate != "merged"
             if unmerged and not force:
                 raise usage_error(f"It was built on {earlier.name}.", "Merge that first.")
 
     def _move_branch(
-        self, tip: landing.Tip, workspace: Workspace, record: Record, force: bool
-    ) -> Workspace:
+        self, tip: landing.Tip, workspace: Worktree, record: Record, force: bool
+    ) -> Worktree:
         demands = Demands.stored_in(record.options)
         change = workspaces.current_change(workspace)
         # The files may have been edited since the job was accepted.

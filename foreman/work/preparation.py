@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from foreman import paths
 from foreman.errors import ForemanError, usage_error
-from foreman.ledger.records import Workspace
+from foreman.ledger.records import InPlace, Worktree
 from foreman.text import some_of
 from foreman.work import acceptance, leases
 from foreman.work.owner import Owner
@@ -14,7 +14,7 @@ from foreman.work.plan import LaunchPlan
 def prepare(plan: LaunchPlan, owner: Owner) -> None:
     """Make the job's worktree, or make sure that it is still there to follow up in."""
     _mind_the_neighbours(plan, owner)
-    if not (plan.workspace and plan.workspace.path):
+    if not isinstance(plan.workspace, Worktree):
         return
     if plan.intent.earlier:
         _reenter(plan, owner)
@@ -24,14 +24,15 @@ def prepare(plan: LaunchPlan, owner: Owner) -> None:
 
 def note_start(plan: LaunchPlan, owner: Owner) -> None:
     """Note the user's own folder as it is, so that the worker's changes can be told apart."""
-    if not plan.workspace or plan.workspace.path:
+    if not isinstance(plan.workspace, InPlace):
         return
     from foreman.git import workspaces
 
     stored = owner.ledger.job_of(owner.record).workspace if plan.intent.earlier else None
-    workspace: Workspace | None
+    start = stored if isinstance(stored, InPlace) else plan.workspace
+    workspace: InPlace | None
     try:
-        workspace = workspaces.begin_in_place(stored or plan.workspace)
+        workspace = workspaces.begin_in_place(start)
         if plan.options.protect:
             from foreman.git import ignored
 
@@ -43,12 +44,12 @@ def note_start(plan: LaunchPlan, owner: Owner) -> None:
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
 
 
-def _create(plan: LaunchPlan, workspace: Workspace, owner: Owner) -> None:
+def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner) -> None:
     from foreman.checks import review
     from foreman.git import workspaces, worktrees
 
-    unmerged = [job.workspace for job in plan.intent.after if job.workspace and not job.fate]
-    earlier = [one for one in unmerged if one.path and one.repository == workspace.repository]
+    unmerged = [job.open_worktree for job in plan.intent.after if job.open_worktree]
+    earlier = [one for one in unmerged if one.repository == workspace.repository]
     workspace, left_out = workspaces.choose_base(workspace, plan.options.base, earlier)
     if left_out:
         owner.tell("warning", f"the worktree lacks {some_of(left_out)}: it is another repository")
@@ -74,13 +75,13 @@ def _reenter(plan: LaunchPlan, owner: Owner) -> None:
         raise ForemanError("conversation_busy", f"{plan.intent.job.name} is being merged.")
     with lock:
         job = owner.ledger.job_of(owner.record)
-        if job.fate or not job.workspace:
+        if not job.open_worktree:
             raise usage_error(f"{job.name} has been {job.fate}.", "Start a new job.")
         if plan.options.rebase:
-            _rebase(plan, job.workspace, owner)
+            _rebase(plan, job.open_worktree, owner)
 
 
-def _rebase(plan: LaunchPlan, workspace: Workspace, owner: Owner) -> None:
+def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner) -> None:
     from foreman.checks import review
     from foreman.git import landing, rebasing, workspaces
 

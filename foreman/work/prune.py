@@ -61,7 +61,7 @@ def _removable(ledger: Ledger, moment: float) -> Iterator[tuple[Job, list[Record
             turns = ledger.turns.of_job(job.id)
             if not all(turn.settled for turn in turns):
                 continue
-            workspace = None if job.fate else job.workspace
+            workspace = job.open_worktree
             if not (workspace and (workspace.id in guests or landing.holds_work(workspace))):
                 yield job, turns
 

@@ -45,7 +45,7 @@ def _accepted(names: Sequence[str], ledger: "Ledger") -> list[Job]:
         job = ledger.find_job(name)
         if job.fate == "discarded" or not (job.fate or ledger.standing(job).state == "delivered"):
             raise ForemanError("dependency_failed", f"{name} has not been accepted.")
-        earlier = map(ledger.jobs.get, job.workspace.after if job.workspace else ())
+        earlier = map(ledger.jobs.get, job.worktree.after if job.worktree else ())
         jobs |= {one.id: one for one in [*earlier, job] if one}
     return list(jobs.values())
 

@@ -70,7 +70,7 @@ def _as_follow_up(intent: Intent) -> Intent:
 
 def _beside_earlier_jobs(intent: Intent) -> Intent:
     """Only a worktree can start from changes that are not merged yet."""
-    unmerged = any(job.workspace and job.workspace.path and not job.fate for job in intent.after)
+    unmerged = any(job.open_worktree for job in intent.after)
     if not unmerged or intent.asked.worktree is not None or not paths.checkout_of(intent.cwd):
         return intent
     return intent._replace(options=replace(intent.options, worktree=True))
@@ -101,8 +101,8 @@ def _for_run(intent: Intent, remember: bool) -> Intent:
 
 
 def _check_run_options(intent: Intent) -> None:
-    options, workspace = intent.options, intent.job.workspace
-    in_worktree = bool(workspace and workspace.path) if intent.earlier else options.worktree
+    options = intent.options
+    in_worktree = bool(intent.job.worktree) if intent.earlier else options.worktree
     if options.effort and not options.model:
         raise usage_error("--effort needs --model.")
     for name in ("base", "setup", "rebase"):

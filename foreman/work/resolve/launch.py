@@ -11,7 +11,7 @@ from foreman.agy.settings import main_checkout
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.settings import Level, Saved
 from foreman.errors import ForemanError
-from foreman.ledger.records import Workspace
+from foreman.ledger.records import InPlace, Workspace, Worktree
 from foreman.text import some_of
 from foreman.work import access, questions
 from foreman.work.access import Access
@@ -28,7 +28,7 @@ def plan_launch(intent: Intent, machine: Machine, model: Model | None = None) ->
         _refuse_what_needs_settings(intent, agy, saved, edits)
     workspace = _workspace_of(intent) if edits else None
     cwd = intent.cwd
-    if workspace and workspace.path:
+    if isinstance(workspace, Worktree):
         cwd = os.path.normpath(os.path.join(workspace.path, workspace.inside))
     if intent.command == "ask":
         _refuse_untrusted_code(intent, saved)
@@ -64,21 +64,25 @@ def _level_of(intent: Intent, agy: Agy, machine: Machine, edits: bool) -> Level:
 
 def _workspace_of(intent: Intent) -> Workspace | None:
     if intent.earlier and intent.job.workspace:
-        inside = os.path.relpath(
-            intent.cwd, intent.job.workspace.path or intent.job.workspace.repository
-        )
+        inside = os.path.relpath(intent.cwd, intent.job.workspace.top)
         return intent.job.workspace._replace(inside=inside)
     if not (top := paths.checkout_of(intent.cwd)):
         if intent.options.worktree:
             detail = f"--worktree needs a git repository, and {intent.cwd} is in none."
             raise ForemanError("git_failed", detail, "Run `git init` and commit, or leave it out.")
         return None
-    workspace = Workspace(intent.id, top, inside=os.path.relpath(intent.cwd, top))
+    inside = os.path.relpath(intent.cwd, top)
     if not intent.options.worktree:
-        return workspace
-    after = tuple(job.id for job in intent.after)
-    path, main = paths.state_path("worktrees", intent.id), main_checkout(Path(top))
-    return workspace._replace(path=str(path), after=after, main=str(main) if main else None)
+        return InPlace(intent.id, top, inside=inside)
+    main = main_checkout(Path(top))
+    return Worktree(
+        id=intent.id,
+        repository=top,
+        path=str(paths.state_path("worktrees", intent.id)),
+        inside=inside,
+        after=tuple(job.id for job in intent.after),
+        main=str(main) if main else None,
+    )
 
 
 def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace | None) -> Access:
@@ -99,12 +103,12 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
         from foreman.git import command as git  # only work that edits needs it
 
         closed += git.closed_paths(workspace.repository)
-        top = workspace.path or workspace.repository
-        if workspace.path or os.path.isfile(os.path.join(top, ".git")):
+        has_worktree = isinstance(workspace, Worktree)
+        if has_worktree or os.path.isfile(os.path.join(workspace.top, ".git")):
             # A linked worktree's repository lies outside it, and the sandbox would hide it.
             writable.append(git.common_dir_of(workspace.repository))
-        if workspace.path:
-            writable.append(top)
+        if has_worktree:
+            writable.append(workspace.top)
     return grants._replace(
         asked_mode=options.mode,
         allow=[*by_type, *options.allow],
