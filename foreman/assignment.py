@@ -92,6 +92,9 @@ class Assignment:
     after: Sequence[str] = _option(values.texts, "first", "run", default=())
     setup: str | None = _option(values.text, "job", "run", saved=True)
     check: Sequence[str] | None = _option(values.texts, "job", "run", saved=True)
+    check_allow: Sequence[str] = _option(
+        values.allowances, "job", "run", default=(), adds_up=True, saved=True
+    )
     check_timeout: Duration | None = _option(values.time_limit, "job", "run", saved=True)
     fixes: int | None = _option(values.count, "job", "run", saved=True)
     fix_timeout: Duration | None = _option(values.time_limit, "job", "run", saved=True)

@@ -66,8 +66,14 @@ CAUSES = {
     "name_conflict": Cause(2, "the name belongs to different work", "Give this work another name."),
     "not_found": Cause(2, "no such job, conversation or file", "See `agy-foreman status`."),
     "conversation_busy": Cause(2, "another worker holds the conversation", "Wait, or cancel it."),
-    "check_unrunnable": Cause(2, "a check could not be started", "Mend its command."),
-    "setup_failed": Cause(2, "the --setup command failed", "Mend it, and run the task again."),
+    "check_unrunnable": Cause(
+        2, "a check can't start, or can't judge the job's own code", "Fix what it names."
+    ),
+    "setup_failed": Cause(
+        2,
+        "the --setup command failed",
+        "Fix it. It can't see your checkout or home folder, unless --check-allow opens them.",
+    ),
     "empty_reply": Cause(3, "the model answered with nothing", "Rephrase the prompt."),
     "quota_exhausted": Cause(10, "the quota is spent", "`agy-foreman measure` shows the reset."),
     "not_signed_in": Cause(11, "agy is not signed in", "Run `agy` yourself and sign in."),

@@ -34,6 +34,7 @@ class _InPane(TypedDict, total=False):
     pane: PaneKind | None
     setup: str | None
     check: Sequence[str] | None
+    check_allow: Sequence[str]
     check_timeout: Duration | None
     fixes: int | None
     fix_timeout: Duration | None

@@ -106,6 +106,20 @@ def paths(name: str, value: object) -> list[str]:
     return [path(name, item) for item in _listed(name, value)]
 
 
+def allowances(name: str, value: object) -> list[str]:
+    return list(map(_allowance, texts(name, value)))
+
+
+def _allowance(written: str) -> str:
+    kind, _, target = written.partition(":")
+    if written in ("network", "all") or (kind == "env" and target.isidentifier()):
+        return written
+    if kind in ("read", "write") and target:
+        return f"{kind}:{absolute(target)}"
+    detail = f"{written!r} is not a value of --check-allow."
+    raise usage_error(detail, "Use network, env:NAME, read:PATH, write:PATH or all.")
+
+
 def rules(name: str, value: object) -> list[str]:
     return list(map(_rule, texts(name, value)))
 

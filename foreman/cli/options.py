@@ -85,6 +85,12 @@ checking = together(
         help="Accept the work only if this passes. `auto` finds the usual test command.",
     ),
     flag("--no-check", help="Run none of the saved or earlier checks."),
+    click.option(
+        "--check-allow",
+        metavar="WHAT",
+        multiple=True,
+        help="Open this to checks and set-up: network, env:NAME, read:PATH, write:PATH or all.",
+    ),
     click.option("--check-timeout", metavar="TIME", help="For each check. Default: 30m."),
     click.option(
         "--fixes", type=int, metavar="N", help="Fix rounds after a failed check. Default: 2."

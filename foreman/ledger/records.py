@@ -14,6 +14,7 @@ State = (
     Literal["queued", "reserved", "launched", "sending", "accepted", "waiting", "checking"] | Ending
 )
 Fate = Literal["merged", "discarded"]
+Confinement = Literal["bubblewrap", "landlock", "seatbelt", "none"]
 
 _SENT_ENDINGS: set[State] = {
     "delivered",
@@ -103,6 +104,9 @@ class Details(TypedDict, total=False):
     protected: list[str]
     checks: list[CheckOutcome]
     checked_in: Literal["clean checkout", "place"]
+    confinement: Confinement
+    left_open: list[str]
+    check_allow: list[str]
     fix_round: int
     failed_commands: list[FailedCommand]
     subagents: list[SubagentUse]
@@ -227,6 +231,7 @@ class Worktree(NamedTuple):
     before_setup: str | None = None  # the base without what `--setup` left, if it left anything
     main: str | None = None  # the repository's main checkout, if `repository` is a linked one
     landing: str | None = None  # the commit to which a merge set out to move the user's branch
+    installed_for: str | None = None  # the commit that the user's dependencies are taken to fit
 
     @property
     def top(self) -> str:
