@@ -68,7 +68,16 @@ class Child:
         stdin: Stream = subprocess.DEVNULL,
         stdout: Stream,
         stderr: Stream,
+        before_exec: Callable[[], None] | None = None,
     ) -> None:
+        adopt_orphans = orphan_adopter()
+
+        def prepare() -> None:
+            if adopt_orphans:
+                adopt_orphans()
+            if before_exec:
+                before_exec()
+
         self._mark, self._before = mark, Census.now()
         self.process = subprocess.Popen(
             argv,
@@ -78,7 +87,7 @@ class Child:
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,
-            preexec_fn=orphan_adopter(),
+            preexec_fn=prepare,
         )
         self.pid = self.process.pid
         self._exit = ExitWatch(self.pid)

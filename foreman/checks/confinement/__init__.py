@@ -1,0 +1,1 @@
+"""Running a command with few rights: bubblewrap, Landlock or sandbox-exec."""

@@ -1,0 +1,91 @@
+"""What a confined command may reach, and what every mechanism offers to enforce it."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+from foreman import paths
+from foreman.ledger.records import NOTHING, Confinement
+
+
+class Access(Enum):
+    HIDDEN = "hidden"
+    READ = "read"
+    WRITE = "write"
+
+
+class Rule(NamedTuple):
+    path: str
+    access: Access
+
+
+class Policy(NamedTuple):
+    """Whatever it does not name is read-only. Of two paths that apply, the deeper one decides."""
+
+    hidden: Sequence[str] = ()
+    readable: Sequence[str] = ()  # opened inside what is hidden
+    writable: Sequence[str] = ()
+    protected: Sequence[str] = ()  # kept read-only inside what is writable
+    network: bool = False
+
+    def rules(self) -> list[Rule]:
+        """Return the rules that make a difference, each after those of the folders around it."""
+        wanted = dict.fromkeys(self.hidden, Access.HIDDEN)
+        wanted |= dict.fromkeys([*self.readable, *self.protected], Access.READ)
+        wanted |= dict.fromkeys(self.writable, Access.WRITE)
+        rules: list[Rule] = []
+        for path in sorted(wanted):
+            access = wanted[path]
+            inherited = access_to(path, rules)
+            if access is inherited or not os.path.exists(path):
+                continue
+            only_opens = access is Access.READ and path not in self.protected
+            if only_opens and inherited is Access.WRITE:
+                continue
+            rules.append(Rule(path, access))
+        return rules
+
+
+def access_to(path: str, rules: Sequence[Rule]) -> Access:
+    for rule in reversed(rules):
+        if paths.is_within(path, rule.path):
+            return rule.access
+    return Access.READ
+
+
+class Wrapper(NamedTuple):
+    """How to start one command so that it is confined."""
+
+    argv: Sequence[str] = ()  # goes before the command
+    variables: Mapping[str, str] = NOTHING
+    before_exec: Callable[[], None] | None = None
+
+
+class Mechanism(Protocol):
+    @property
+    def name(self) -> Confinement: ...
+
+    @property
+    def enforces_protected(self) -> bool:
+        """Whether it can keep a path read-only inside a writable folder."""
+
+    @property
+    def leaves_open(self) -> Sequence[str]:
+        """What a command can reach on this machine although no policy grants it."""
+
+    def confine(self, policy: Policy, cwd: str) -> AbstractContextManager[Wrapper]: ...
+
+
+class Unconfined:
+    name: Confinement = "none"
+    enforces_protected = False
+    leaves_open = ("everything that you can reach",)
+
+    @contextmanager
+    def confine(self, policy: Policy, cwd: str) -> Iterator[Wrapper]:
+        yield Wrapper()
+
+
+UNCONFINED = Unconfined()

@@ -1,0 +1,73 @@
+"""Confinement by macOS's `sandbox-exec`."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from foreman import trees
+from foreman.checks.confinement.policy import Access, Policy, Wrapper
+from foreman.ledger.records import Confinement
+
+PROGRAM = "/usr/bin/sandbox-exec"
+
+# The last rule that matches decides. Few services are named: Launch Services would start a program
+# outside the sandbox, and the security server holds the keychain.
+_BASE = """\
+(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read pseudo-tty ipc-posix-shm ipc-posix-sem)
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.logger")
+  (global-name "com.apple.bsd.dirhelper")
+  (global-name "com.apple.FSEvents"))
+(allow file-read*)
+(allow file-write* file-ioctl
+  (literal "/dev/null" "/dev/zero" "/dev/tty" "/dev/ptmx" "/dev/dtracehelper")
+  (subpath "/dev/fd")
+  (regex #"^/dev/ttys[0-9]+$"))
+(allow system-socket (socket-domain AF_UNIX))
+(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "localhost:*"))"""
+_NETWORK = """\
+(allow system-socket)
+(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup
+  (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration")
+  (global-name "com.apple.trustd.agent"))"""
+_RULES = {
+    Access.HIDDEN: "(deny file-read-data file-write* {0})",
+    Access.READ: "(allow file-read-data {0}) (deny file-write* {0})",
+    Access.WRITE: "(allow file-read-data file-write* network-bind network-outbound {0})",
+}
+
+
+class Seatbelt:
+    name: Confinement = "seatbelt"
+    enforces_protected = True
+    leaves_open = ("this machine's own TCP ports",)
+
+    @contextmanager
+    def confine(self, policy: Policy, cwd: str) -> Iterator[Wrapper]:
+        # macOS's own temp folder has a path too long for Unix sockets.
+        temporary = os.path.realpath(tempfile.mkdtemp(prefix="check-", dir="/tmp"))
+        try:
+            argv = command_line(policy._replace(writable=[*policy.writable, temporary]))
+            yield Wrapper(argv, {"TMPDIR": temporary})
+        finally:
+            trees.remove(temporary)
+
+
+def command_line(policy: Policy) -> list[str]:
+    """Build the call of `sandbox-exec`. Paths are parameters, so none is read as a rule."""
+    profile = [_BASE]
+    if policy.network:
+        profile.append(_NETWORK)
+    argv = [PROGRAM]
+    for number, rule in enumerate(policy.rules()):
+        argv += ["-D", f"PATH_{number}={os.path.realpath(rule.path)}"]
+        profile.append(_RULES[rule.access].format(f'(subpath (param "PATH_{number}"))'))
+    return [*argv, "-p", "\n".join(profile)]
