@@ -19,11 +19,12 @@ _GUARDS = (
     *("-c", "core.untrackedCache=false"),
     *("-c", "submodule.recurse=false"),
 )
+SNAPSHOT_AUTHOR = "agy-foreman"
 # With a fixed author and date, the same files always give the same commit.
 _SNAPSHOT_IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "agy-foreman"), ("EMAIL", ""), ("DATE", "2000-01-01T00:00:00Z"))
+    for what, value in (("NAME", SNAPSHOT_AUTHOR), ("EMAIL", ""), ("DATE", "2000-01-01T00:00:00Z"))
 }
 
 
