@@ -1,0 +1,34 @@
+"""How a folder's dependencies are found: what its commands need in their variables and rights."""
+
+import json
+import os
+from pathlib import Path
+
+from foreman import files
+
+
+class Layout:
+    """Each ecosystem adds to it. A worktree's is stored by attribute name, for follow-ups."""
+
+    def __init__(self) -> None:
+        self.moved_environments: dict[str, str] = {}  # from the user's to this folder's copy
+        self.variables: dict[str, str | None] = {}  # None removes one
+        self.no_install_variables: dict[str, str] = {}  # for checks and the worker, not set-up
+        self.offline_variables: dict[str, str] = {}  # for checks that have no network
+        self.setup_variables: dict[str, str] = {}  # a leading ~ is the private home
+        self.search_path: list[str] = []  # goes before PATH
+        self.readable: list[str] = []
+        self.stores: dict[str, str] = {}  # by their names in the home folder, ours in their place
+        self.placed: list[str] = []  # paths in the tree that belong to the environment
+        self.stand_ins: list[str] = []  # installed copies of the project that could not be replaced
+
+    def save(self, path: Path) -> None:
+        files.replace(path, json.dumps(vars(self)), durable=False)
+
+    @classmethod
+    def load(cls, path: Path) -> "Layout":
+        """A worktree that has none stored gets an empty one."""
+        layout = cls()
+        if os.path.exists(path):
+            vars(layout).update(files.read_object(path, "state_error"))
+        return layout
