@@ -1,0 +1,87 @@
+"""Go: modules are read from the module cache, and builds are cached by their content."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from foreman.checks.ecosystems import base
+from foreman.checks.ecosystems.base import Dependencies, Ecosystem, Install, Missing, Source
+from foreman.checks.home import UserHome
+from foreman.checks.layout import Layout
+from foreman.checks.project import Folder, Project
+
+_MODULE_CACHE = "go/pkg/mod"
+_MOVED_BY = {_MODULE_CACHE: "GOMODCACHE", "go": "GOPATH", ".config/go/env": "GOENV"}
+_MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
+_NOT_DOWNLOADED = re.compile(r"(?m)^\S+ (\S+): module lookup disabled by GOPROXY=off")
+
+
+class GoModules(Dependencies):
+    def __init__(self, project: Project, root: str, tree: str) -> None:
+        super().__init__(project, root)
+        self._manifest = base.read_manifest(tree, root, "go.mod")
+        self._is_vendored = os.path.isdir(os.path.join(tree, root, "vendor"))
+        self._is_workspace = os.path.exists(os.path.join(tree, root, "go.work"))
+
+    def are_installed(self) -> bool:
+        """Only go can tell whether its cache has them, and `install` asks it."""
+        return self._is_vendored or not (self._is_workspace or "require" in self._manifest)
+
+    def stamp(self) -> object:
+        return None
+
+    def outdated_by(self, source: Source, changed: Sequence[str]) -> bool:
+        if self.are_installed():
+            return False
+        return any(os.path.basename(path) in _MANIFESTS for path in changed)
+
+    def install(self, source: Source, changed: Sequence[str]) -> Install | None:
+        if not shutil.which("go"):
+            return None
+        cached = UserHome(_MOVED_BY).locate(_MODULE_CACHE)
+        local_proxy = shlex.quote(f"file://{quote(cached)}/cache/download")
+        return Install(
+            command=f'GOPROXY={local_proxy},"$(go env GOPROXY)" go mod download',
+            unless="go list -deps -test ./... > /dev/null",
+        )
+
+    def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
+        layout.offline_variables["GOPROXY"] = "off"
+        if source.downloads:
+            layout.stores[_MODULE_CACHE] = str(source.downloads / _MODULE_CACHE)
+
+    def built_files(self, source: Source) -> list[str]:
+        workspace_files = ("go.work", "go.work.sum")
+        return [path for path in source.others.ignored if path in workspace_files]
+
+    def missing_in(self, output: str) -> Missing | None:
+        found = _NOT_DOWNLOADED.search(output)
+        if not found:
+            return None
+        return Missing(f"the module {found[1]} is not downloaded", "go mod download")
+
+
+def _find(project: Project, source: Source, tree: str) -> list[Dependencies]:
+    roots = base.roots_with(["go.mod", "go.work"], project, tree)
+    return [GoModules(project, root, tree) for root in roots]
+
+
+ECOSYSTEM = Ecosystem(
+    find=_find,
+    toolchains=("go/bin", "sdk", ".goenv", ".gvm/gos"),
+    stores={_MODULE_CACHE: "GOMODCACHE"},
+    download_caches=(_MODULE_CACHE,),
+    build_caches=(".cache/go-build",),
+    build_settings=(".config/go/env", "Library/Application Support/go/env"),
+    moved_by=_MOVED_BY,
+    registry_variables=("GOPROXY", "GOAUTH"),
+    path_variables=("GOROOT", "GOPROXY"),
+    confined_variables={
+        "GOPATH": "~/go",
+        "GOMODCACHE": f"~/{_MODULE_CACHE}",
+        "GOCACHE": "~/.cache/go-build",
+    },
+)
