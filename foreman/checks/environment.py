@@ -1,0 +1,212 @@
+"""Making a folder ready: a job's worktree, a clean checkout, or the user's own folder."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from foreman import paths, trees
+from foreman.checks import installs
+from foreman.checks.confinement import choice
+from foreman.checks.confinement.policy import UNCONFINED, Mechanism
+from foreman.checks.ecosystems import ECOSYSTEMS
+from foreman.checks.ecosystems.base import Dependencies, Source, listing
+from foreman.checks.installs import Installer, InstallFailed, Revision, Slot, Supply
+from foreman.checks.layout import Layout
+from foreman.checks.project import Folder, Project
+from foreman.checks.runner import Runner, Site
+from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
+from foreman.checks.spec import CheckSpec
+from foreman.git import worktrees
+from foreman.git.checkouts import Lender, OtherFiles, other_files
+from foreman.git.command import Git, common_dir_of, submodules_of
+from foreman.ledger.records import CheckOutcome
+
+_INSTALLS = re.compile(r"\b(?:pip3?|uv|poetry|npm|pnpm|yarn|bun) (?:install|sync|ci|i|venv)\b")
+
+
+class Prepared(NamedTuple):
+    ready: ReadyFolder
+    failure: CheckOutcome | None = None  # of the set-up, or of an install that the change needed
+    failed_base_install: CheckOutcome | None = None  # the checks may not need it
+
+
+def users_source(top: str) -> Source:
+    if not os.path.lexists(os.path.join(top, ".git")):
+        return Source(top, OtherFiles(listing(top), []))
+    return Source(top, other_files(Git(top)))
+
+
+def installed_folders(top: str) -> list[str]:
+    """List the folders of dependencies in the user's checkout."""
+    source = users_source(top)
+    finders = [one.installed_folders for one in ECOSYSTEMS if one.installed_folders]
+    return [folder for find in finders for folder in find(source)]
+
+
+class Environment:
+    """One job's view of the user's dependencies.
+
+    `base` is None outside a repository. The user's own dependencies are taken to fit the commit
+    `installed_for`. `state` is the job's own folder, which no worker can write.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        spec: CheckSpec,
+        state: Path,
+        base: Revision | None,
+        installed_for: str | None = None,
+        included: Sequence[str] = (),
+    ) -> None:
+        self.project = project
+        self.spec = spec
+        self.state = state
+        self.base = base
+        self.included = included
+        self._installed_for = installed_for
+        self._lender = Lender(project.top)
+        self._installer = Installer(
+            project, spec, lambda: self.mechanism, self._lender, jobs_own=state
+        )
+
+    @cached_property
+    def mechanism(self) -> Mechanism:
+        return choice.mechanism_for(self.spec, self.project.top)
+
+    @property
+    def is_confined(self) -> bool:
+        return self.mechanism is not UNCONFINED
+
+    @cached_property
+    def users(self) -> Source:
+        return users_source(self.project.top)
+
+    def stamp(self) -> object:
+        """Return a value that changes with what the user has installed or built."""
+        top = self.project.top
+        stamps = []
+        carried = list(self.included)
+        for dependencies in installs.find_dependencies(self.project, self.users, top):
+            stamps.append(dependencies.stamp())
+            carried += dependencies.built_files(self.users)
+        present = [path for path in carried if os.path.exists(os.path.join(top, path))]
+        return stamps, [(path, os.stat(os.path.join(top, path)).st_mtime_ns) for path in present]
+
+    def run(
+        self, command: str, ready: ReadyFolder, purpose: Purpose, runner: Runner
+    ) -> CheckOutcome:
+        with open_site(ready, purpose, self.spec.allowances, self.mechanism) as site:
+            return run_as_written(command, ready, site, runner)
+
+    def slot(self, name: str) -> Slot:
+        return Slot(self.state / name, self._lender)
+
+    def check_out(self, slot: Slot, revision: Revision, runner: Runner) -> Prepared:
+        """Make a clean checkout, with fresh dependencies, the included files and the set-up."""
+        git = slot.reset(revision)
+        prepared = self.furnish(slot.folder, revision, git, runner)
+        if prepared.failure or not self.spec.setup:
+            return prepared
+        outcome = self.run(self.spec.setup, prepared.ready, Purpose.SETUP, runner)
+        return prepared._replace(failure=outcome if outcome["exit"] != 0 else None)
+
+    def in_place(self, aside: Path, revision: Revision | None, runner: Runner) -> Prepared:
+        """Use the user's own folder as it is. Whatever must be installed goes beside it."""
+        trees.make_room(aside.parent, aside.name).mkdir()
+        folder = Folder(self.project.top, aside)
+        return self.furnish(folder, revision, self.git_access(folder.top), runner)
+
+    def git_access(self, top: str) -> GitAccess:
+        """Let git read a checkout of the user's repository. It can write to none of it."""
+        if not self.base:
+            return GitAccess()
+        protected = []
+        for name in (".", *submodules_of(self.project.top)):
+            protected.append(common_dir_of(os.path.join(self.project.top, name)))
+            protected.append(os.path.normpath(os.path.join(top, name, ".git")))
+        return GitAccess(
+            readable=self._lender.object_folders,
+            protected=[*protected, *self.hook_folders(top)],
+            user_config=self._lender.config("user", "init"),
+        )
+
+    def hook_folders(self, top: str) -> list[str]:
+        """Find `core.hooksPath`, where that lies among the files of the user's checkout."""
+        named = self._lender.settings.get("core.hookspath")
+        if not named or top != self.project.top:
+            return []
+        folder = os.path.realpath(os.path.join(top, os.path.expanduser(named)))
+        return [folder] if paths.is_within(folder, top) and folder != top else []
+
+    def furnish(
+        self, folder: Folder, revision: Revision | None, git: GitAccess, runner: Runner
+    ) -> Prepared:
+        """Give a folder that holds `revision` its dependencies and the included files."""
+        layout = Layout()
+        found = installs.find_dependencies(self.project, self.users, folder.top)
+        is_users_code = bool(revision and revision.is_users_code)
+        prepared = Prepared(ReadyFolder(self.project, folder, layout, git, is_users_code, found))
+        for dependencies in found:
+            source = self.users
+            changed: list[str] = []
+            if self.base and revision:
+                supply, prepared = self._supply(dependencies, self.base, revision, prepared, runner)
+                source = supply.source
+                changed = self._installer.changed_paths(supply.commit, revision.commit)
+            installs.provide(dependencies, source, changed, folder, layout)
+        if folder.top != self.project.top:
+            placed = tuple(f"{path}/" for path in layout.placed)
+            wanted = [path for path in self.included if not f"{path}/".startswith(placed)]
+            worktrees.copy_files(self.project.top, folder.top, wanted)
+            if trees.stays_inside(f"{prepared.ready.cwd}/-", folder.top):
+                os.makedirs(prepared.ready.cwd, exist_ok=True)
+        return prepared
+
+    def _supply(
+        self,
+        dependencies: Dependencies,
+        base: Revision,
+        revision: Revision,
+        prepared: Prepared,
+        runner: Runner,
+    ) -> tuple[Supply, Prepared]:
+        """Install what the base needs and then what the change needs, if either needs anything."""
+        supply = Supply(self.users, self._installed_for or base.commit)
+        is_left_to_setup = _INSTALLS.search(self.spec.setup or "") is not None
+        is_missing = not (is_left_to_setup or dependencies.are_installed())
+        try:
+            if is_missing or self._is_outdated(dependencies, supply, base):
+                supply = self._install(dependencies, supply, base, runner)
+        except InstallFailed as failed:
+            prepared = prepared._replace(failed_base_install=failed.outcome)
+        changed = self._installer.changed_paths(base.commit, revision.commit)
+        is_set_up_anew = is_left_to_setup and not dependencies.are_installed()
+        try:
+            if dependencies.outdated_by(supply.source, changed) and not is_set_up_anew:
+                supply = self._install(dependencies, supply, revision, runner)
+        except InstallFailed as failed:
+            prepared = prepared._replace(failure=failed.outcome)
+        return supply, prepared
+
+    def _is_outdated(self, dependencies: Dependencies, supply: Supply, base: Revision) -> bool:
+        changed = self._installer.changed_paths(supply.commit, base.commit)
+        return dependencies.outdated_by(supply.source, changed)
+
+    def _install(
+        self, dependencies: Dependencies, start: Supply, revision: Revision, runner: Runner
+    ) -> Supply:
+        if not self.spec.all_commands and not choice.can_run(self.spec, self.project.top):
+            return start  # a job with no command of the user's is not refused for this
+        return self._installer.supply_for(dependencies, self.users, start, revision, runner)
+
+
+def run_as_written(command: str, ready: ReadyFolder, site: Site, runner: Runner) -> CheckOutcome:
+    """Run a command on the folder's own environment, and report it as the user wrote it."""
+    runner.announce(command)
+    outcome = runner._replace(announce=lambda _: None).run(ready.repointed(command), site)
+    outcome["command"] = command
+    return outcome
