@@ -1,0 +1,100 @@
+"""Telling a check that could not start from one that ran and failed."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from foreman.checks import commands
+from foreman.checks.ecosystems.base import Dependencies
+from foreman.errors import ForemanError
+from foreman.ledger.records import CheckOutcome
+
+_NOT_RUN = (126, 127)  # the shell's own: not executable, not found
+# What python, make and npm say, before anything else, when asked to run what is not there.
+_NO_SUCH_TARGET = re.compile(
+    r"(?:\S*python[\d.]*: No module named|make: \*\*\* No rule to make target"
+    r"|npm (?:error|ERR!) Missing script:) (\S+?)\.?\s"
+)
+_NO_SUCH_PROGRAM = re.compile(
+    r"(?m)^(?:\S*sh: (?:line )?(?:\d+: )?|\S+: (?:line )?\d+: )([\w.+-]+): (?:command )?not found$"
+    r"|^make: ([\w.+-]+): (?:No such file|Command not found)"
+    r"|^(?:/usr/bin/)?env: ['‘]?([\w.+-]+)['’]?: No such file"
+    r"|^error: Failed to spawn: `([\w.+-]+)`|^Command not found: ([\w.+-]+)"
+    r"|^pyenv: ([\w.+-]+): command not found|^error: no such command: `([\w-]+)`"
+    r"|^\S*python[\d.]*: No module named (pytest|nose2|tox|nox|coverage|mypy)$"
+)
+# A suite that merely prints such a complaint goes on to its summary.
+_LAST_LINES = 12
+_SHELL_COMPLAINS = re.compile(r"(?m)^/bin/sh: (?:line )?(?:1: )?\S.*$")
+_SHOWN_CHARACTERS = 1500
+
+
+class Lack(Enum):
+    DEPENDENCY = "dependency"  # declared, and not installed
+    PROGRAM = "program"  # one that the check's own command names
+    INNER_PROGRAM = "inner program"  # one that a script calls, which the job may have changed
+    TARGET = "target"  # a script, module or make target, which may be the job's to write
+
+
+class Unstarted(NamedTuple):
+    """Why a check could not start."""
+
+    command: str
+    lack: Lack
+    reason: str
+    next_step: str
+
+    def as_error(self) -> ForemanError:
+        detail = f"The check `{self.command}` can't start: {self.reason}"
+        return ForemanError("check_unrunnable", detail, self.next_step)
+
+
+def without_program(command: str, program: str, lack: Lack = Lack.PROGRAM) -> Unstarted:
+    advice = "Install it, add it to the project's dependencies, or fix the command."
+    return Unstarted(command, lack, f"{program} was not found.", advice)
+
+
+def why_unstarted(
+    outcome: CheckOutcome, cwd: str, dependencies: Sequence[Dependencies]
+) -> Unstarted | None:
+    command = outcome["command"]
+    output = outcome["tail"]
+    if not outcome["exit"]:
+        return None
+    for one in dependencies:
+        missing = one.missing_in(output)
+        if missing:
+            advice = f"Run `{missing.fix}` in the project."
+            return Unstarted(command, Lack.DEPENDENCY, f"{missing.what}.", advice)
+    program = _missing_program(output)
+    if program:
+        is_named = program in command.split()
+        return without_program(command, program, Lack.PROGRAM if is_named else Lack.INNER_PROGRAM)
+    quoted = f"\n{output.strip()[-_SHOWN_CHARACTERS:]}"
+    if output.startswith("bwrap: "):
+        return Unstarted(command, Lack.PROGRAM, quoted, "Check the paths of --check-allow.")
+    if _lacks_target(outcome, cwd):
+        return Unstarted(command, Lack.TARGET, quoted, "Fix the command.")
+    return None
+
+
+def _missing_program(output: str) -> str | None:
+    ending = "\n".join(output.splitlines()[-_LAST_LINES:])
+    found = _NO_SUCH_PROGRAM.search(ending)
+    if not found or re.search(r"\b\d+ (?:passed|failed|passing|failing)\b", ending[found.end() :]):
+        return None
+    return next(name for name in found.groups() if name)
+
+
+def _lacks_target(outcome: CheckOutcome, cwd: str) -> bool:
+    target = _NO_SUCH_TARGET.match(outcome["tail"])
+    if target:
+        return target[1].strip("'\"`") in outcome["command"].split()
+    if outcome["exit"] not in _NOT_RUN:
+        return False
+    # The shell names itself in its complaint; a script that it started names the script.
+    if _SHELL_COMPLAINS.search(outcome["tail"]):
+        return True
+    program = commands.first_program(outcome["command"]) or ""
+    return "/" in program and not commands.is_known(program, cwd)

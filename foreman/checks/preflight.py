@@ -1,0 +1,36 @@
+"""What can be refused at dispatch, before any folder is made."""
+
+import os
+from pathlib import Path
+
+from foreman import paths
+from foreman.checks import commands, failures
+from foreman.checks.confinement import choice
+from foreman.checks.ecosystems.python import environments, manifests
+from foreman.checks.spec import CheckSpec
+from foreman.errors import usage_error
+
+# With any of these, the project's own environment may have a program that PATH lacks.
+_SIGNS_OF_AN_ENVIRONMENT = (*manifests.MARKERS, f"*/{environments.CONFIG}")
+
+
+def refuse_unrunnable(spec: CheckSpec, cwd: str) -> None:
+    if not spec.all_commands:
+        return
+    top = paths.project_of(cwd)
+    choice.mechanism_for(spec, top)
+    for path in spec.allowances.writable:
+        if not os.path.exists(path):
+            detail = f"--check-allow write:{path} names nothing that exists."
+            raise usage_error(detail, "Create it, or name the folder that it goes in.")
+    if spec.setup:  # it may install the program
+        return
+    for command in spec.commands:
+        program = commands.unknown_program(command)
+        if program and not _may_have_environment(cwd, top):
+            raise failures.without_program(command, program).as_error()
+
+
+def _may_have_environment(cwd: str, top: str) -> bool:
+    folders = [one for one in (Path(cwd), *Path(cwd).parents) if one.is_relative_to(top)]
+    return any(any(folder.glob(sign)) for folder in folders for sign in _SIGNS_OF_AN_ENVIRONMENT)
