@@ -41,6 +41,7 @@ class Sandbox:
         return {
             "HOME": str(self.home),
             "XDG_CONFIG_HOME": str(self.home / ".config"),
+            "XDG_CACHE_HOME": str(self.home / ".cache"),
             "XDG_STATE_HOME": str(self.home / ".local" / "state"),
             "AGY_BIN": str(self.agy),
             "AGY_FOREMAN_SANDBOX": "on",  # the simulated host's, whatever this machine has

@@ -1,7 +1,7 @@
 """What a tool may do: the rules, the mode and the sandbox.
 
-The sandbox is read off a command's words, not enforced by the kernel: it knows redirections, a few
-programs that write, and git.
+Where bubblewrap can't enforce the sandbox, it is read off a command's words: that knows
+redirections, a few programs that write, and git.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 
+from . import isolation
 from .options import Options
 
 _CHAIN = r"&&|\|\||[;|\n]"
@@ -102,11 +103,40 @@ class Policy:
             return "sandbox"
         return "ask"
 
-    def sandbox_refusal(self, command: str) -> str | None:
+    def sandbox_command_line(self) -> list[str]:
+        """What goes before a sandboxed command. It is empty where bubblewrap can't start."""
+        scenario = self._options.scenario
+        program = isolation.find_bubblewrap(scenario)
+        if not program:
+            return []
+        readable = [*self._folders, *self._paths("allow", "read_file")]
+        writable = self._paths("allow", "write_file")
+        denied = self._paths("deny", "write_file")
+        if "no_git_mount" in self._faults:
+            writable = [path for path in writable if not path.endswith("/.git")]
+        if self._options.mode == "auto":
+            writable += self._folders
+            repositories = [os.path.join(folder, ".git") for folder in self._folders]
+            denied += [one for one in repositories if not self._matches("allow", "write_file", one)]
+        if "*" in denied:
+            readable += writable
+            writable = []
+        return isolation.command_line(program, scenario, readable, writable, denied)
+
+    def _paths(self, kind: str, action: str) -> list[str]:
+        if kind == "deny" and "ignores_deny" in self._faults:
+            return []
+        prefix = f"{action}("
+        rules = [rule for rule in self._rules.get(kind, []) if rule.startswith(prefix)]
+        return [rule.removeprefix(prefix).removesuffix(")") for rule in rules]
+
+    def sandbox_refusal(self, command: str, is_enforced: bool) -> str | None:
         """What a sandboxed command prints in place of running."""
         for rule in self._rules.get("deny", []):
             if re.match(r"\w+_file\((?![/*])", rule):
                 return f"sandbox configuration error: {rule} is not absolute"
+        if is_enforced:
+            return None
         here = self._folders[0]
         for written in re.findall(_WRITES, command):
             path = os.path.realpath(os.path.join(here, written))

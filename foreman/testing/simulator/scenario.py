@@ -48,6 +48,7 @@ class Scenario:
     catalog: str | dict[str, str] = "classic"
     auto = True  # whether the account has Auto mode
     sandbox = True  # whether the host can sandbox a command
+    hides: list[str] = []  # what its sandbox hides besides the home folder
     keyring_login = True  # such a login looks signed out under SSH
     explores = True  # the model lists and searches before it works
     script: list[list[str]] = []  # the shell commands of a conversation's first turn, second...

@@ -25,7 +25,7 @@ class Declined(Exception):
     """A question that nobody answered with yes ends the turn."""
 
 
-def _shell(command: str, folder: str) -> tuple[int, str]:
+def _shell(command: str, folder: str, sandbox: list[str]) -> tuple[int, str]:
     """Its exit status and output. `subprocess` would double the simulator's start-up time."""
     output = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"simulated-agy-{os.getpid()}")
     streams = [
@@ -33,8 +33,8 @@ def _shell(command: str, folder: str) -> tuple[int, str]:
         (os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600),
         (os.POSIX_SPAWN_DUP2, 1, 2),
     ]
-    argv = ["sh", "-c", f'cd "$1" && {command}', "sh", folder]
-    pid = os.posix_spawn("/bin/sh", argv, os.environ, file_actions=streams)
+    argv = [*sandbox, "/bin/sh", "-c", f'cd "$1" && {command}', "sh", folder]
+    pid = os.posix_spawn(argv[0], argv, os.environ, file_actions=streams)
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     with open(output, encoding="utf-8", errors="replace") as stream:
         os.unlink(output)
@@ -86,8 +86,12 @@ class Tools:
         verdict = self._policy.decide_command(command)
         if not (yield from self._call("run_command", arguments, verdict, "command")):
             return None
-        refusal = self._policy.sandbox_refusal(command) if verdict == "sandbox" else None
-        status, output = (1, refusal) if refusal else _shell(command, self.folder)
+        sandbox: list[str] = []
+        refusal = None
+        if verdict == "sandbox":
+            sandbox = self._policy.sandbox_command_line()
+            refusal = self._policy.sandbox_refusal(command, is_enforced=bool(sandbox))
+        status, output = (1, refusal) if refusal else _shell(command, self.folder, sandbox)
         self._succeed(f"Command exited with code {status}.\n\nCommand output:\n{output}")
         return output
 
