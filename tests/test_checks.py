@@ -130,7 +130,7 @@ def test_in_the_users_own_folder_checks_run_in_place_on_the_workers_changes_alon
     ],
 )
 def test_auto_finds_the_usual_command(tmp_path, name, text, command):
-    from foreman.checks.commands import usual_command
+    from foreman.checks.detection import usual_command
 
     write(tmp_path / name, text)
     assert usual_command(str(tmp_path)).endswith(command)

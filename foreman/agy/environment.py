@@ -44,11 +44,21 @@ def additions(launch_id: str) -> dict[str, str]:
     }
 
 
-def for_child(launch_id: str, *, inherit_auth: bool = False) -> dict[str, str]:
+def _removed(inherit_auth: bool) -> list[str]:
     removed = [*_CALLERS_TERMINAL, *REDIRECTS, HIDES_ACCOUNT]
     if not inherit_auth:
         removed += AUTH_OVERRIDES
-    return environment_without(removed) | additions(launch_id)
+    return removed
+
+
+def for_child(launch_id: str, *, inherit_auth: bool = False) -> dict[str, str]:
+    return environment_without(_removed(inherit_auth)) | additions(launch_id)
+
+
+def permitted(changes: Mapping[str, str | None], inherit_auth: bool) -> dict[str, str | None]:
+    """Keep a job's own variables from bringing back or changing one that agy signs in by."""
+    fixed = {*_removed(inherit_auth), *AUTH_OVERRIDES}
+    return {name: value for name, value in changes.items() if name not in fixed}
 
 
 def explain_sign_out(error: ForemanError) -> ForemanError:

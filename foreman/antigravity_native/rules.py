@@ -49,6 +49,11 @@ def action_of(text: str) -> str:
     return text.strip().partition("(")[0]
 
 
+def can_name(path: str) -> bool:
+    """Whether a path may stand in a rule. One with a glob fails every sandboxed command."""
+    return re.search(r"[*\n]", path) is None
+
+
 def anchored(text: str, folder: str) -> str:
     """Make a rule's path absolute and resolved. agy matches no other kind."""
     rule = parse_rule(text)
@@ -65,7 +70,7 @@ def narrowest(call: Call, allowed: Sequence[str] = ()) -> tuple[str, ...]:
     if call.command:
         return _for_command(call.command, allowed)
     rule = _for_tool(call)
-    return (str(rule),) if rule and not re.search(r"[*\n]", rule.target) else ()
+    return (str(rule),) if rule and can_name(rule.target) else ()
 
 
 def _for_tool(call: Call) -> Rule | None:

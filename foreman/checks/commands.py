@@ -1,4 +1,4 @@
-"""What a change must pass: check commands, protected paths, and a mechanical round's oracle."""
+"""Reading a shell command, as far as that is plain to see."""
 
 import os
 import re
@@ -7,109 +7,68 @@ import shutil
 import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
-from foreman import files, paths
-from foreman.errors import ForemanError, usage_error
-from foreman.ledger.records import CheckOutcome
-
-AUTO = "auto"
-_NOT_RUN = (126, 127)  # the shell's own: not executable, not found
-# What python, make and npm say, before anything else, when asked to run what is not there.
-_NO_SUCH_TARGET = (
-    r"(?:\S*python[\d.]*: No module named|make: \*\*\* No rule to make target"
-    r"|npm (?:error|ERR!) Missing script:) (\S+?)\.?\s"
-)
-# The first marker that is present, and holds its pattern, names the test command.
-_USUAL = (
-    ("go.mod", "", "go test ./..."),
-    ("package.json", r'"test"\s*:\s*"(?!echo \\"Error)', "npm test"),
-    ("Cargo.toml", "", "cargo test"),
-    ("pytest.ini", "", "pytest"),
-    ("pyproject.toml", "", "pytest"),
-    ("setup.cfg", "", "pytest"),
-    ("tox.ini", r"\[pytest\]", "pytest"),
-    ("Makefile", r"(?m)^\ufeff?test\s*:", "make test"),
-    ("pom.xml", "", "mvn -q test"),
-    ("gradlew", "", "./gradlew test"),
-    ("conftest.py", "", "pytest"),
-)
-_NODE_RUNNERS = {
-    "pnpm-lock.yaml": "pnpm test",
-    "yarn.lock": "yarn test",
-    "bun.lock": "bun run test",
-}
+_SEPARATORS = ("&&", "||", ";", "|", "(", "&")
+_ASSIGNMENT = re.compile(r"\w+=")
+_EXPANDS = re.compile(r"[$`*?{}<>]")
 
 
-def usual_command(folder: str) -> str:
-    """Detect the test command of the project in `folder`, or of the repository around it."""
-    for place in dict.fromkeys([folder, paths.project_of(folder)]):
-        if command := _detect(Path(place)):
-            way_up = os.path.relpath(place, folder)
-            return command if place == folder else f"cd {way_up} && {command}"
-    detail = f"No usual test command was found in {folder}."
-    raise usage_error(detail, "Name the check, such as 'make test'.")
-
-
-def _detect(folder: Path) -> str | None:
-    for marker, pattern, command in _USUAL:
-        with suppress(OSError):
-            if re.search(pattern, files.read_leniently(folder / marker)):
-                return _as_installed(command, folder)
-    has_tests = any(folder.glob("test_*.py")) or any(folder.glob("test*/test_*.py"))
-    return _as_installed("pytest", folder) if has_tests else None
-
-
-def _as_installed(command: str, folder: Path) -> str:
-    if command == "npm test":
-        locked = (runner for lock, runner in _NODE_RUNNERS.items() if (folder / lock).exists())
-        return next(locked, command)
-    if command == "pytest" and (folder / "uv.lock").exists() and shutil.which("uv"):
-        return "uv run pytest"
-    if command == "pytest" and not shutil.which("pytest"):
-        return "python3 -m pytest"
-    return command
-
-
-def _program_of(command: str) -> str | None:
-    """The program that a command starts with, where that is plain to see."""
+def _simple_commands(command: str) -> list[list[str]]:
+    """Split a command line into its commands, each without its leading assignments."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    found: list[list[str]] = [[]]
     with suppress(ValueError):
-        words = [word for word in shlex.split(command) if not re.match(r"\w+=", word)]
-        if words and re.fullmatch(r"[\w./+-]+", words[0]) and "PATH=" not in command:
-            return words[0]
-    return None
+        for word in lexer:
+            if word in _SEPARATORS:
+                found.append([])
+            elif found[-1] or not _ASSIGNMENT.match(word):
+                found[-1].append(word)
+    return [words for words in found if words]
 
 
-def _is_known(program: str, cwd: str) -> bool:
+def programs_of(command: str) -> list[str]:
+    programs = [words[0] for words in _simple_commands(command) if words[0] != "cd"]
+    return [os.path.expanduser(name) for name in programs if not _EXPANDS.search(name)]
+
+
+def first_program(command: str) -> str | None:
+    """Return the program that a command starts with, unless it changes how that is found."""
+    simple = _simple_commands(command)
+    if not simple or "PATH=" in command or not re.fullmatch(r"[\w./+-]+", simple[0][0]):
+        return None
+    return simple[0][0]
+
+
+def folder_of(command: str, start: str) -> str:
+    """Return where a command works, after the `cd`s that it begins with."""
+    folder = start
+    for words in _simple_commands(command):
+        if words[0] != "cd" or len(words) != 2:
+            break
+        folder = os.path.join(folder, words[1])
+    return os.path.normpath(folder)
+
+
+def is_known(program: str, cwd: str, search_path: str | None = None) -> bool:
     if "/" in program:
         return os.access(os.path.join(cwd, program), os.X_OK)
-    if shutil.which(program):
+    if shutil.which(program, path=search_path):
         return True
-    builtin = ["/bin/sh", "-c", 'command -v "$1"', "sh", program]
-    return subprocess.call(builtin, stdout=subprocess.DEVNULL) == 0
+    is_builtin = ["/bin/sh", "-c", 'command -v "$1"', "sh", program]
+    return subprocess.call(is_builtin, stdout=subprocess.DEVNULL, env={"PATH": os.devnull}) == 0
 
 
-def refuse_unknown_program(command: str, cwd: str) -> None:
-    """Refuse a check whose program is not installed. A script may be the worker's to write."""
-    program = _program_of(command)
-    if program and "/" not in program and not _is_known(program, cwd):
-        raise ForemanError("check_unrunnable", f"The check `{command}` can't start: no {program}.")
-
-
-def could_not_start(outcome: CheckOutcome, cwd: str) -> bool:
-    """Whether the shell could not run the check itself, as opposed to something that it calls."""
-    if outcome["exit"] and (missing := re.match(_NO_SUCH_TARGET, outcome["tail"])):
-        return missing[1].strip("'\"`") in outcome["command"].split()
-    if outcome["exit"] not in _NOT_RUN:
-        return False
-    program = _program_of(outcome["command"])
-    # The shell names itself in its complaint; a script that it started names the script.
-    complained = re.search(r"(?m)^/bin/sh: (?:line )?(?:1: )?\S.*$", outcome["tail"]) is not None
-    return complained or (program is not None and not _is_known(program, cwd))
+def unknown_program(command: str, search_path: str | None = None) -> str | None:
+    """Name a command's program if it is not installed. A script may be the worker's to write."""
+    program = first_program(command)
+    if program and "/" not in program and not is_known(program, ".", search_path):
+        return program
+    return None
 
 
 def runs_one_of(command: str, changed: Iterable[str]) -> bool:
     """Whether the command's program is a script among these paths."""
-    program = _program_of(command) or ""
+    program = first_program(command) or ""
     script = f"/{os.path.normpath(program)}"
     return "/" in program and any(f"/{path}".endswith(script) for path in changed)

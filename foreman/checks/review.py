@@ -1,191 +1,188 @@
-"""Deciding whether a change is accepted. Only our own run of a check counts."""
+"""Running a job's checks on its change. Only our own run of a check counts."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 from foreman import paths
-from foreman.checks import commands as checks
+from foreman.checks import diagnosis, failures, oracles, routes, verdict
+from foreman.checks.baseline import Baseline
+from foreman.checks.environment import Environment, Prepared
+from foreman.checks.hook_guard import HookGuard
+from foreman.checks.installs import Revision
 from foreman.checks.runner import Runner
+from foreman.checks.sites import Purpose, ReadyFolder
+from foreman.checks.spec import CheckSpec
+from foreman.checks.verdict import Verdict
 from foreman.errors import ForemanError
-from foreman.git import landing, patterns, rebasing, workspaces, worktrees
-from foreman.git.command import Git, git_dir_of
+from foreman.git import patterns, rebasing, workspaces
+from foreman.git.command import Git
 from foreman.git.workspaces import Change
-from foreman.ledger.records import CheckOutcome, InPlace, Oracle, Workspace, Worktree
+from foreman.ledger.records import CheckOutcome, InPlace, Workspace, Worktree
 from foreman.text import some_of
 
-DEFAULT_SECONDS = 1800.0
+_CHANGE_MESSAGE = "To check"
 
 
-class Demands(NamedTuple):
-    """What a job's change must meet, as fixed at dispatch."""
-
-    commands: Sequence[str] = ()
-    protected: Sequence[str] = ()
-    oracle: Oracle | None = None
-    setup: str | None = None
-    seconds: float = DEFAULT_SECONDS
-
-    @classmethod
-    def stored_in(cls, options: Mapping[str, Any]) -> "Demands":
-        return cls(
-            options.get("check", ()),
-            options.get("protect", ()),
-            Oracle(*options["oracle"]) if "oracle" in options else None,
-            options.get("setup"),
-            options.get("check_timeout", DEFAULT_SECONDS),
-        )
-
-    @property
-    def has_checks(self) -> bool:
-        return bool(self.commands or self.oracle)
-
-
-class Review(NamedTuple):
-    fault: ForemanError | None
-    outcomes: Sequence[CheckOutcome] = ()
-
-
-def protected_in(change: Change, workspace: Workspace, demands: Demands) -> list[str]:
+def protected_in(change: Change, workspace: Workspace, spec: CheckSpec) -> list[str]:
     touched = dict.fromkeys([*change.paths, *change.committed, *change.ignored])
-    return patterns.protected_among(touched, demands.protected, workspace.inside)
+    return patterns.protected_among(touched, spec.protected, workspace.inside)
 
 
-def object_to(change: Change, workspace: Workspace, demands: Demands) -> ForemanError | None:
+def precheck(change: Change, workspace: Workspace, spec: CheckSpec) -> ForemanError | None:
     """Find what rejects a change before any check runs."""
-    if protected := protected_in(change, workspace, demands):
+    protected = protected_in(change, workspace, spec)
+    if protected:
         return ForemanError("protected_changed", f"The job changed {some_of(protected)}.")
-    if demands.has_checks and not change.paths:
+    if spec.has_checks and not change.paths:
         return ForemanError("nothing_changed", "The job changed no file.")
     return None
 
 
-def review(change: Change, workspace: Workspace, demands: Demands, runner: Runner) -> Review:
-    """Judge a job's change: in a clean checkout if it has a worktree, and else in place."""
-    if objection := object_to(change, workspace, demands):
-        return Review(objection)
-    marked = rebasing.unresolved(workspace) if isinstance(workspace, Worktree) else []
-    if marked:
-        tail = "\n".join(f"{path} still holds conflict markers" for path in marked)
-        outcome = CheckOutcome(command="conflict check", exit=1, seconds=0, tail=tail)
-        return Review(_failure([outcome]), [outcome])
-    verdict = _run_on(change, workspace, demands, runner)
-    failed = [outcome for outcome in verdict.outcomes if outcome["exit"] != 0]
-    if any(checks.runs_one_of(outcome["command"], change.paths) for outcome in failed):
-        return verdict._replace(fault=_failure(failed))  # if it can't start, the worker broke it
-    return verdict
+class Review:
+    """One run of a job's checks."""
+
+    def __init__(self, environment: Environment, baseline: Baseline | None, runner: Runner) -> None:
+        self._environment = environment
+        self._spec = environment.spec
+        self._baseline = baseline
+        self._runner = runner
+
+    def of_change(self, change: Change, workspace: Workspace) -> Verdict:
+        """Judge a job's change: in a clean checkout if it has a worktree, and else in place."""
+        objection = precheck(change, workspace, self._spec)
+        if objection:
+            return Verdict(objection)
+        marked = rebasing.unresolved(workspace) if isinstance(workspace, Worktree) else []
+        if marked:
+            lines = [f"{path} still holds conflict markers" for path in marked]
+            return verdict.failed([_own_failure("conflict check", lines)])
+        compared = []
+        if self._spec.oracle:
+            git = workspaces.scratch_git(workspace)
+            oracle = self._spec.oracle
+            compared.append(oracles.compare(oracle, git, workspace.base, change.tree, change.paths))
+        if not self._spec.commands:
+            return verdict.failed(compared)
+        revision = self._revision_of(change, workspace)
+        if isinstance(workspace, InPlace):
+            return self.in_place(revision, change.paths, compared)
+        return self.of_commit(revision, change.paths, compared)
+
+    def _revision_of(self, change: Change, workspace: Workspace) -> Revision:
+        assert self._environment.base
+        parent = self._environment.base.commit
+        tree = change.tree
+        if isinstance(workspace, Worktree):
+            parent, tree = workspaces.without_setup(workspace, change)
+        commit = Git(workspace.repository).snapshot_commit(tree, _CHANGE_MESSAGE, parent)
+        return Revision(commit, change.snapshot.submodules)
+
+    def of_commit(
+        self, revision: Revision, changed: Sequence[str], earlier: Sequence[CheckOutcome] = ()
+    ) -> Verdict:
+        """Run the checks on a clean checkout of a commit."""
+        environment = self._environment
+        prepared = environment.check_out(environment.slot("clean"), revision, self._runner)
+        return self._run_checks(prepared, changed, earlier)
+
+    def in_place(
+        self,
+        revision: Revision | None,
+        changed: Sequence[str] = (),
+        earlier: Sequence[CheckOutcome] = (),
+    ) -> Verdict:
+        environment = self._environment
+        prepared = environment.in_place(environment.state / "clean", revision, self._runner)
+        mechanism = environment.mechanism
+        guarded = prepared.ready.git.protected
+        if mechanism.enforces_protected or not environment.is_confined:
+            guarded = ()
+        opened = self._spec.allowances.writable
+        closed = [one for one in guarded if not any(paths.is_within(one, path) for path in opened)]
+        guard = HookGuard(closed, environment.state)
+        try:
+            decided = self._run_checks(prepared, changed, earlier)
+        finally:
+            warning = guard.restore()
+        stale = _stale_builds(environment, prepared.ready, changed)
+        if stale and not decided.fault:
+            rejection = verdict.failed([*decided.outcomes, _own_failure("build check", stale)])
+            decided = decided._replace(fault=rejection.fault, outcomes=rejection.outcomes)
+        return decided._replace(warning=warning)
+
+    def _run_checks(
+        self, prepared: Prepared, changed: Sequence[str], earlier: Sequence[CheckOutcome]
+    ) -> Verdict:
+        mechanism = self._environment.mechanism
+        decided = self._decide(prepared, changed, earlier)
+        return decided._replace(confinement=mechanism.name, left_open=mechanism.leaves_open)
+
+    def _decide(
+        self, prepared: Prepared, changed: Sequence[str], earlier: Sequence[CheckOutcome]
+    ) -> Verdict:
+        environment = self._environment
+        ready = prepared.ready
+        if prepared.failure:
+            return verdict.failed([*earlier, prepared.failure])
+        found = routes.find(ready, self._spec, is_confined=environment.is_confined)
+        if found:
+            return Verdict(routes.as_error(found[0]), earlier)
+        # All of them run, even after one fails, so that a fix round hears of every failure.
+        outcomes = []
+        unstarted = []
+        for command in self._spec.commands:
+            outcome = environment.run(command, ready, Purpose.CHECK, self._runner)
+            outcomes.append(outcome)
+            reason = failures.why_unstarted(outcome, ready.cwd, ready.dependencies)
+            if reason:
+                unstarted.append(reason)
+        base = self._baseline.result_beside(outcomes, self._runner) if self._baseline else None
+        everything = [*earlier, *outcomes]
+        decided = verdict.decide(everything, unstarted, changed, base, prepared.failed_base_install)
+        undiagnosed = [one for one in outcomes if not (base and one["command"] in base.diagnosed)]
+        return self._with_hints(decided, undiagnosed, ready)
+
+    def _with_hints(
+        self, decided: Verdict, outcomes: Sequence[CheckOutcome], ready: ReadyFolder
+    ) -> Verdict:
+        """Where no run without confinement could tell, pass on what the output suggests."""
+        fault = decided.fault
+        if not fault or fault.code != "check_failed" or not self._environment.is_confined:
+            return decided
+        failed = [outcome for outcome in outcomes if outcome["exit"] != 0]
+        allowances = self._spec.allowances
+        hints = [hint for one in failed for hint in diagnosis.hints(one, ready, allowances)]
+        if not hints:
+            return decided
+        advice = f"Checks are confined; if yours need {hints[0]}, add it with --check-allow."
+        hinted = ForemanError(fault.code, fault.detail, f"{advice} {fault.next_step}")
+        return decided._replace(fault=hinted)
 
 
-def _run_on(change: Change, workspace: Workspace, demands: Demands, runner: Runner) -> Review:
-    compared = []
-    if demands.oracle:
-        from foreman.checks import oracles
-
-        git = workspaces.scratch_git(workspace)
-        compared = [oracles.compare(demands.oracle, git, workspace.base, change.tree, change.paths)]
-    if isinstance(workspace, InPlace) or not demands.commands:
-        cwd = os.path.join(workspace.repository, workspace.inside)
-        return run_checks(demands.commands, cwd, runner, compared)
-    origin, tree = workspaces.without_setup(workspace, change)
-    commit = Git(workspace.repository).snapshot_commit(tree, "To check", origin)
-    return check_commit(commit, change.snapshot.submodules, workspace, demands, runner, compared)
+def _own_failure(name: str, lines: Sequence[str]) -> CheckOutcome:
+    return CheckOutcome(command=name, exit=1, seconds=0, tail="\n".join(lines))
 
 
-def check_commit(
-    commit: str,
-    submodules: Mapping[str, str],
-    workspace: Worktree,
-    demands: Demands,
-    runner: Runner,
-    earlier: Sequence[CheckOutcome] = (),
-) -> Review:
-    """Run the checks on a clean checkout of a commit."""
-    checkout = CleanCheckout(workspace)
-    if failed_setup := checkout.prepare(commit, submodules, demands.setup, runner):
-        return Review(_failure([failed_setup]), [*earlier, failed_setup])
-    return run_checks(demands.commands, checkout.cwd, runner, earlier)
+def _stale_builds(
+    environment: Environment, ready: ReadyFolder, changed: Sequence[str]
+) -> list[str]:
+    """In the user's folder we build nothing, so a build must be newer than its changed sources."""
+    top = ready.folder.top
+    sources = [path for path in changed if not path.endswith(".py")]
+    lines = []
+    for dependencies in ready.dependencies:
+        for source in filter(lambda path: os.path.exists(f"{top}/{path}"), sources):
+            for built in dependencies.stale_files(environment.users, [source]):
+                is_older = _last_change(f"{top}/{built}") < os.path.getmtime(f"{top}/{source}")
+                if is_older and not built.endswith(".py"):
+                    lines.append(f"{built} is older than {source}: build it again")
+            if lines:
+                return lines
+    return lines
 
 
-def check_merged(workspace: Worktree, commit: str, demands: Demands, runner: Runner) -> Review:
-    """Run the job's checks on what the user's branch is about to become."""
-    if not demands.commands:
-        return Review(None)
-    submodules = workspaces.submodules_at(workspace.repository, commit)
-    return check_commit(commit, submodules, workspace, demands, runner)
-
-
-def run_checks(
-    commands: Sequence[str], cwd: str, runner: Runner, earlier: Sequence[CheckOutcome] = ()
-) -> Review:
-    """Run all of them, even after one fails, so that a fix round hears of every failure."""
-    outcomes = [*earlier, *(runner.run(command, cwd) for command in commands)]
-    for outcome in outcomes:
-        if checks.could_not_start(outcome, cwd):
-            detail = f"The check `{outcome['command']}` can't start:\n{outcome['tail'].strip()}"
-            return Review(ForemanError("check_unrunnable", detail), outcomes)
-    failed = [outcome for outcome in outcomes if outcome["exit"] != 0]
-    return Review(_failure(failed) if failed else None, outcomes)
-
-
-def how_it_ended(outcome: CheckOutcome) -> str:
-    if outcome["exit"] is None:
-        return f"`{outcome['command']}` ran out of time"
-    return f"`{outcome['command']}` exited {outcome['exit']}"
-
-
-def _failure(failed: Sequence[CheckOutcome]) -> ForemanError:
-    return ForemanError("check_failed", f"{'; '.join(map(how_it_ended, failed))}.")
-
-
-def remove_workspace(workspace: Workspace) -> None:
-    """Delete a job's clean checkout, worktree and branch."""
-    if isinstance(workspace, Worktree):
-        CleanCheckout(workspace).remove()
-    landing.remove(workspace)
-
-
-class CleanCheckout:
-    """Where a worktree job's checks run. It holds the change, the included files and the set-up.
-
-    It is kept between rounds, but only its tracked files are. The rest was built from an earlier
-    change, and the worker's code has run beside it.
-    """
-
-    def __init__(self, workspace: Worktree) -> None:
-        self._workspace = workspace
-        self.path = str(paths.state_path("checkouts", f"{workspace.id}-check"))
-        self.cwd = os.path.join(self.path, workspace.inside)
-        self._receipt = workspaces.folder_of(workspace) / "prepared"  # the checkout is whole
-
-    def prepare(
-        self, commit: str, submodules: Mapping[str, str], setup: str | None, runner: Runner
-    ) -> CheckOutcome | None:
-        """Bring it to `commit`; gives the set-up's outcome if that failed."""
-        workspace = self._workspace
-        if submodules or not self._move_to(commit):
-            self.remove()
-            paths.state_folder("checkouts")
-            with worktrees.one_at_a_time():
-                worktrees.add(workspace.repository, self.path, commit, submodules)
-        self._receipt.touch()
-        worktrees.copy_files(workspace.repository, self.path, workspaces.included_in(workspace))
-        os.makedirs(self.cwd, exist_ok=True)
-        if setup and (outcome := runner.run(setup, self.cwd))["exit"] != 0:
-            return outcome
-        return None
-
-    def _move_to(self, commit: str) -> bool:
-        """Reuse the checkout. False if it must be made anew."""
-        with suppress(OSError, ForemanError):
-            self._receipt.unlink()
-            git = Git(self.path, git_dir_of(self.path))
-            git.run("reset", "--quiet", "--hard", commit)
-            git.run("clean", "-ffdxq")
-            return True
-        return False
-
-    def remove(self) -> None:
-        self._receipt.unlink(missing_ok=True)
-        if os.path.lexists(self.path):
-            worktrees.remove(self._workspace.repository, self.path, self._workspace.submodules)
+def _last_change(path: str) -> float:
+    if not os.path.exists(path):
+        return float("inf")  # what is gone stands in for nothing
+    inner = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    return max(os.lstat(one).st_mtime for one in (path, *inner))

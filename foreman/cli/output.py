@@ -6,7 +6,7 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -138,6 +138,14 @@ def _facts(result: Result) -> Iterator[str]:
     yield from _changes(details)
     for outcome in details.get("checks", ()):
         yield from check_lines(outcome, details.get("checked_in"))
+    if "confinement" in details:
+        yield confinement_line(details["confinement"], details.get("left_open", ()))
+
+
+def confinement_line(mechanism: str, left_open: Sequence[str]) -> str:
+    if not left_open:
+        return f"confinement: {mechanism}"
+    return f"confinement: {mechanism}, which leaves open {'; '.join(left_open)}"
 
 
 def _changes(details: Details) -> Iterator[str]:

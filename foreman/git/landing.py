@@ -82,7 +82,7 @@ def _ignored_files(workspace: Worktree) -> set[str]:
     for submodule in ("", *workspace.submodules):
         others = scanner.git(submodule).paths("ls-files", "-z", "--others")
         found |= {os.path.join(submodule, path) for path in others}
-    return found - set(scanner.excluded)
+    return {path for path in found if not scanner.excludes(path.rstrip("/"))}
 
 
 def _files_under_unused_submodules(git: Git) -> list[str]:

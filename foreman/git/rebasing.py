@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -29,9 +30,9 @@ class Rebase(NamedTuple):
     moved_submodules: list[str]
 
 
-def plan(workspace: Worktree, change: Change) -> Rebase:
+def plan(workspace: Worktree, change: Change, installed: Collection[str]) -> Rebase:
     """Work out the job's change on the user's checkout. No file is touched."""
-    base, seen = workspaces.what_the_user_sees(workspace)
+    base, seen = workspaces.what_the_user_sees(workspace, installed)
     origin, tree = workspaces.without_setup(workspace, change)
     merged = workspaces.transplant(Git(workspace.repository), origin, tree, base)
     moved = {

@@ -52,13 +52,20 @@ class Scanner(NamedTuple):
     repository: str
     indexes: Path
     submodules: Mapping[str, str]  # by path, the commit that each started from
-    excluded: Collection[str] = ()
+    excluded: Collection[str] = ()  # files and folders that are nobody's change
     largest_file: int | None = None  # a bigger untracked file is left out
 
     def git(self, submodule: str = "") -> Git:
         index = self.indexes / f"index-{os.fsencode(submodule).hex()[-200:]}"
         git_dir = git_dir_of(os.path.join(self.repository, submodule))
         return Git(os.path.normpath(os.path.join(self.top, submodule)), git_dir, index)
+
+    def excludes(self, path: str) -> bool:
+        while path and self.excluded:
+            if path in self.excluded:
+                return True
+            path = os.path.dirname(path)
+        return False
 
     def seed(self, *, is_new: bool = False) -> None:
         """Copy the checkout's own indexes. Unless it is new, their flags may hide edits."""
@@ -104,7 +111,7 @@ class Scanner(NamedTuple):
         untracked = [entry[3:] for entry in entries if entry[1] == "?"]
         untracked += [path for path in also if os.path.lexists(os.path.join(git.folder, path))]
         inner = [prefix + path.rstrip("/") for path in untracked if path.endswith("/")]
-        nested += [path for path in inner if path not in self.submodules]
+        nested += [path for path in inner if not (path in self.submodules or self.excludes(path))]
         changed += self._wanted(git.folder, prefix, untracked)
         if changed:
             update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
@@ -117,7 +124,7 @@ class Scanner(NamedTuple):
     def _wanted(self, folder: str, prefix: str, untracked: list[str]) -> list[str]:
         sizes = {}
         for path in untracked:
-            if path.endswith("/") or prefix + path in self.excluded or is_litter(path):
+            if path.endswith("/") or self.excludes(prefix + path) or is_litter(path):
                 continue
             with suppress(OSError):
                 size = os.lstat(os.path.join(folder, path)).st_size

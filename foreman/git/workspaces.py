@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from foreman.text import some_of
 
 # In the user's own folder, a snapshot only serves to list changes, so it stores no big new file.
 _LARGEST_IN_PLACE = 32 * 2**20
-_UNCOMMITTED = "Uncommitted work that an agy-foreman job started from"
+UNCOMMITTED_SUBJECT = "Uncommitted work that an agy-foreman job started from"
 
 
 class Change(NamedTuple):
@@ -44,17 +44,43 @@ def folder_of(workspace: Workspace) -> Path:
     return paths.state_folder("workspaces", workspace.id)
 
 
-def included_in(workspace: Workspace) -> list[str]:
+def _stored_paths(workspace: Worktree, name: str) -> list[str]:
     with suppress(FileNotFoundError):
-        return os.fsdecode((folder_of(workspace) / "included").read_bytes()).split("\0")[:-1]
+        return os.fsdecode((folder_of(workspace) / name).read_bytes()).split("\0")[:-1]
     return []
+
+
+def _store_paths(workspace: Worktree, name: str, listed: Iterable[str]) -> None:
+    files.replace(folder_of(workspace) / name, os.fsencode(nul_separated(listed)), durable=False)
+
+
+def included_in(workspace: Worktree) -> list[str]:
+    return _stored_paths(workspace, "included")
+
+
+def exclude(workspace: Worktree, dependencies: Iterable[str]) -> None:
+    """Keep a worktree's dependencies out of its change."""
+    _store_paths(workspace, "dependencies", dependencies)
+
+
+def base_commit(workspace: Workspace) -> str:
+    """Return the commit that the job started from, without what `--setup` left."""
+    if isinstance(workspace, Worktree):
+        return workspace.before_setup or workspace.base
+    git = Git(workspace.repository)
+    head = git.commit_of("HEAD")
+    if not head:
+        return git.snapshot_commit(workspace.base, UNCOMMITTED_SUBJECT)
+    if git.tree_of(head) == workspace.base:
+        return head
+    return git.snapshot_commit(workspace.base, UNCOMMITTED_SUBJECT, head)
 
 
 def scanner_of(workspace: Workspace) -> Scanner:
     repository, indexes = workspace.repository, folder_of(workspace)
     if isinstance(workspace, Worktree):
-        included = frozenset(included_in(workspace))
-        return Scanner(workspace.path, repository, indexes, workspace.submodules, included)
+        excluded = frozenset([*included_in(workspace), *_stored_paths(workspace, "dependencies")])
+        return Scanner(workspace.path, repository, indexes, workspace.submodules, excluded)
     return Scanner(repository, repository, indexes, workspace.submodules, (), _LARGEST_IN_PLACE)
 
 
@@ -115,19 +141,22 @@ def begin_in_place(workspace: InPlace) -> InPlace:
     return workspace._replace(base=base, latest=now)
 
 
-def what_the_user_sees(workspace: Workspace) -> tuple[str, Snapshot]:
-    """Give a commit of the user's checkout, uncommitted files included, and its snapshot."""
+def what_the_user_sees(workspace: Workspace, installed: Collection[str]) -> tuple[str, Snapshot]:
+    """Give a commit of the user's checkout, uncommitted files included, and its snapshot.
+
+    The `installed` folders are left out, also where no .gitignore names them.
+    """
     repository, git = workspace.repository, Git(workspace.repository)
     if not (head := git.commit_of("HEAD")):
         raise ForemanError("git_failed", f"{repository} has no commit.", "Commit once, and retry.")
     indexes = paths.state_folder("workspaces", workspace.id, "user")
-    scanner = Scanner(repository, repository, indexes, _submodule_heads(repository))
+    scanner = Scanner(repository, repository, indexes, _submodule_heads(repository), installed)
     scanner.seed()
     snapshot = scanner.take()
     shutil.rmtree(indexes)
     if snapshot.tree == git.tree_of(head):
         return head, snapshot
-    return git.snapshot_commit(snapshot.tree, _UNCOMMITTED, head), snapshot
+    return git.snapshot_commit(snapshot.tree, UNCOMMITTED_SUBJECT, head), snapshot
 
 
 def submodules_at(repository: str, commit: str) -> dict[str, str]:
@@ -144,14 +173,19 @@ def submodules_at(repository: str, commit: str) -> dict[str, str]:
 
 
 def choose_base(
-    workspace: Worktree, revision: str | None, earlier: Sequence[Worktree]
+    workspace: Worktree,
+    revision: str | None,
+    earlier: Sequence[Worktree],
+    installed: Collection[str],
 ) -> tuple[Worktree, list[str]]:
     """Find what a new worktree starts from. Also gives the repositories that it must leave out."""
     nested: list[str] = []
     git = Git(workspace.repository)
     if not revision:
-        base, (_, submodules, nested) = what_the_user_sees(workspace)
+        base, (_, submodules, nested) = what_the_user_sees(workspace, installed)
+        installed_for = base
     elif commit := git.commit_of(revision):
+        installed_for = git.commit_of("HEAD") or commit
         base, submodules = commit, submodules_at(workspace.repository, commit)
     else:
         raise usage_error(f"{revision!r} is not a commit of {git.folder}.", "Check --base.")
@@ -161,7 +195,7 @@ def choose_base(
             detail = f"The jobs that this one comes after conflict in {some_of(merged.conflicts)}."
             raise ForemanError("dependency_failed", detail, "Make one come after the other.")
         base = git.snapshot_commit(merged.tree, f"The changes of {other.branch}", base)
-    return workspace._replace(base=base, submodules=submodules), nested
+    return workspace._replace(base=base, submodules=submodules, installed_for=installed_for), nested
 
 
 def check_out(workspace: Worktree) -> None:
@@ -170,14 +204,12 @@ def check_out(workspace: Worktree) -> None:
     worktrees.add(workspace.repository, path, workspace.base, submodules, workspace.branch)
 
 
-def furnish(workspace: Worktree) -> None:
-    """Give a new worktree the included files, and take our own copy of its index."""
-    repository, path = workspace.repository, workspace.path
-    included = worktrees.included_files(repository)
-    (folder_of(workspace) / "included").write_bytes(os.fsencode(nul_separated(included)))
-    worktrees.copy_files(repository, path, included)
-    Path(path, workspace.inside).mkdir(parents=True, exist_ok=True)
-    scanner_of(workspace).seed(is_new=True)
+def note_included(workspace: Worktree, installed: Collection[str]) -> None:
+    """Fix which files of `.worktreeinclude` a job gets. Dependencies are copied apart from them."""
+    inside_installed = tuple(f"{folder}/" for folder in installed)
+    named = worktrees.included_files(workspace.repository)
+    included = [path for path in named if not f"{path}/".startswith(inside_installed)]
+    _store_paths(workspace, "included", included)
 
 
 def absorb_setup(workspace: Worktree, before: Change | None = None) -> Worktree:

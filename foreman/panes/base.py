@@ -1,6 +1,6 @@
 """What a worker needs from a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from foreman.antigravity_native import notices
@@ -19,6 +19,7 @@ class PaneSpec(NamedTuple):
     role: str
     model: str
     inherit_auth: bool = False
+    variables: Mapping[str, str | None] = {}  # None removes one
 
 
 class Identity(NamedTuple):

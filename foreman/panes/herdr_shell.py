@@ -31,7 +31,14 @@ def prepare(spec: PaneSpec) -> dict[str, str]:
         command = [os.path.realpath(sys.executable), "-IS", "-c", _ADOPT_ORPHANS, *command]
     # An empty GIT_DIR is an error to git, so these must really go.
     unset = " ".join([*environment.REDIRECTS, *environment.MULTIPLEXERS])
-    script = f'#!/bin/sh\nunset {unset}\nexec {shlex.join(command)} "$@"\n'
+    lines = ["#!/bin/sh", f"unset {unset}"]
+    # Here, and not among the pane's variables: the shell's start-up files may set them again.
+    for name, value in spec.variables.items():
+        if name.isidentifier():
+            lines.append(
+                f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}"
+            )
+    script = "\n".join([*lines, f'exec {shlex.join(command)} "$@"\n'])
     files.replace(folder / "agy", script, mode=0o700, durable=False)
     auth = dict.fromkeys(environment.AUTH_OVERRIDES, "")
     if spec.inherit_auth:

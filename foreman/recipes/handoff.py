@@ -44,6 +44,7 @@ class Handoff(NamedTuple):
         for path in self.tests:
             if not (set(path) & set("*?[") or (self.folder / path).exists()):
                 raise refused(f"{path} is not in {self.folder}.", "Check --tests.")
+        saved = foreman.project(self.folder)
         return Assignment(
             task=self.task,
             cwd=self.folder,
@@ -53,6 +54,7 @@ class Handoff(NamedTuple):
             timeout=self.timeout,
             fix_timeout=self.fix_timeout,
             check=[_under_bash(self.check)] if self.check else [],
+            check_allow=saved.get("check_allow", ()),
             check_timeout=self.check_timeout,
             fixes=self.fixes,
             protect=self.tests,

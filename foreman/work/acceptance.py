@@ -11,11 +11,12 @@ from foreman import files
 from foreman.errors import ForemanError, cancellation
 from foreman.ledger.records import Details, InPlace, Record, Workspace, Worktree, WorktreeFacts
 from foreman.proof.delivery import worker_block
+from foreman.work import checking
+from foreman.work.checking import Checking
 from foreman.work.driver import Outcome
 from foreman.work.owner import Owner
 
 if TYPE_CHECKING:
-    from foreman.checks.runner import Runner
     from foreman.git.workspaces import Change
 
 _DEMANDS = ("check", "protect", "oracle")
@@ -26,24 +27,7 @@ def has_demands(record: Record) -> bool:
     return any(map(record.options.get, _DEMANDS))
 
 
-def command_mark(record: Record) -> str:
-    """The mark of the processes that a turn's set-up and checks start."""
-    return f"{record.id}-commands"
-
-
-def runner_for(owner: Owner) -> Runner:
-    from foreman.checks.review import Demands
-    from foreman.checks.runner import Runner
-
-    def announce(command: str) -> None:
-        owner.note_action(command)
-        owner.tell("checking", command)
-
-    seconds = Demands.stored_in(owner.record.options).seconds
-    return Runner(command_mark(owner.record), seconds, owner.wake, owner.is_cancelled_now, announce)
-
-
-def judge(owner: Owner, outcome: Outcome) -> Outcome:
+def judge(owner: Owner, outcome: Outcome, checks: Checking) -> Outcome:
     """List the job's changes, and if the turn is proven, accept or reject them."""
     record = owner.record
     if record.side:
@@ -52,6 +36,7 @@ def judge(owner: Owner, outcome: Outcome) -> Outcome:
         outcome = outcome._replace(fault=worker_block(files.read_leniently(Path(record.report))))
     workspace = owner.ledger.job_of(record).workspace
     if not outcome.sent:
+        checks.close()
         return _without_unused_worktree(owner, outcome, workspace)
     has_conflicts = isinstance(workspace, Worktree) and bool(workspace.conflicts)
     must_check = not outcome.fault and (has_demands(record) or has_conflicts)
@@ -61,7 +46,7 @@ def judge(owner: Owner, outcome: Outcome) -> Outcome:
     except (ForemanError, OSError):
         if must_check:
             raise
-    return _checked(owner, outcome, workspace, change) if must_check else outcome
+    return _checked(owner, outcome, workspace, change, checks) if must_check else outcome
 
 
 def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
@@ -93,25 +78,31 @@ def _facts_of(workspace: Worktree) -> WorktreeFacts:
 
 
 def _checked(
-    owner: Owner, outcome: Outcome, workspace: Workspace | None, change: Change | None
+    owner: Owner,
+    outcome: Outcome,
+    workspace: Workspace | None,
+    change: Change | None,
+    checks: Checking,
 ) -> Outcome:
     from foreman.checks import review
 
     if owner.is_cancelled_now():
         raise cancellation()
     owner.checking(outcome.conversation)
-    demands, runner = review.Demands.stored_in(owner.record.options), runner_for(owner)
+    run = checks.checker(owner, workspace).review(checking.runner_for(owner))
     if workspace and change:
-        verdict = review.review(change, workspace, demands, runner)
+        verdict = run.of_change(change, workspace)
         if verdict.fault and verdict.fault.code == "protected_changed":
-            outcome.details["protected"] = review.protected_in(change, workspace, demands)
+            spec = checking.spec_of(owner.record)
+            outcome.details["protected"] = review.protected_in(change, workspace, spec)
     else:
-        verdict = review.run_checks(demands.commands, owner.record.cwd, runner)
+        verdict = run.in_place(None)
+    outcome.details.update(checking.details_of(verdict))
     if verdict.outcomes:
-        outcome.details["checks"] = list(verdict.outcomes)
-        outcome.details["checked_in"] = (
-            "clean checkout" if isinstance(workspace, Worktree) else "place"
-        )
+        in_worktree = isinstance(workspace, Worktree)
+        outcome.details["checked_in"] = "clean checkout" if in_worktree else "place"
+    if verdict.warning:
+        owner.tell("warning", verdict.warning)
     return outcome._replace(fault=verdict.fault)
 
 
@@ -121,11 +112,11 @@ def _without_unused_worktree(
     """Remove a worktree that this turn made and no worker ever saw."""
     if not workspace or workspace.id != owner.record.id:
         return outcome
-    from foreman.git import landing
+    from foreman.checks.checker import remove_workspace
 
     if isinstance(workspace, Worktree) and os.path.exists(workspace.path):
         outcome.details["worktree"] = _facts_of(workspace) | {"removed": True}
     with suppress(ForemanError):
-        landing.remove(workspace)
+        remove_workspace(workspace)
         owner.ledger.jobs.change(owner.record.job, workspace=None)
     return outcome

@@ -24,7 +24,7 @@ def is_fixable(outcome: Outcome) -> bool:
 
 def failure_text(outcomes: Sequence[CheckOutcome]) -> str:
     """Tell the worker what failed. The output is indented, so no line of it reads as ours."""
-    from foreman.checks.review import how_it_ended
+    from foreman.checks.verdict import how_it_ended
 
     failed = [outcome for outcome in outcomes if outcome["exit"] != 0]
     parts = ["The foreman's checks failed. Mend the cause in the work, and not in the checks."]

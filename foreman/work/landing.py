@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from foreman import files, paths, values
-from foreman.checks import review
-from foreman.checks.review import Demands
+from foreman import files, paths, projects, values
+from foreman.checks import checker, review
 from foreman.checks.runner import Runner
+from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError, usage_error
 from foreman.events import Controls, Listener
 from foreman.git import landing, workspaces
@@ -22,7 +22,7 @@ from foreman.ledger.store import Ledger
 from foreman.result import Result, status_of
 from foreman.text import one_line, some_of
 from foreman.waiting import CancelToken
-from foreman.work import batch_status, follow, leases, request
+from foreman.work import batch_status, checking, follow, leases, request
 
 _SUBJECT_CHARACTERS = 72
 _BODY_CHARACTERS = 4000
@@ -143,7 +143,7 @@ def _put_away(job: Job, workspace: Worktree, fate: Fate, ledger: Ledger) -> None
     """Record the fate, and only then delete: a half-deleted worktree must never be read as work."""
     with ledger.durably():
         ledger.jobs.change(job.id, fate=fate, updated=time.time())
-    review.remove_workspace(workspace)
+    checker.remove_workspace(workspace)
 
 
 def _discard(job: Job, ledger: Ledger) -> Result:
@@ -162,6 +162,14 @@ def _discard(job: Job, ledger: Ledger) -> Result:
     command = shlex.join(["git", "-C", workspace.repository, "branch", workspace.branch, ref])
     message = f"{job.name} is {job.fate or 'discarded'}. To get its work back: {command}"
     return _result(job, ledger, message, Details(backup=ref))
+
+
+def _spec_for_merge(record: Record, workspace: Worktree) -> CheckSpec:
+    """What the project has opened to its checks since the job ran counts too."""
+    spec = checking.spec_of(record)
+    if record.options.get("project") is False:
+        return spec
+    return spec.allowing(projects.defaults_for(workspace.repository).get("check_allow", ()))
 
 
 class _Merge:
@@ -219,24 +227,18 @@ class _Merge:
     def _move_branch(
         self, tip: landing.Tip, workspace: Worktree, record: Record, force: bool
     ) -> Worktree:
-        demands = Demands.stored_in(record.options)
+        spec = _spec_for_merge(record, workspace)
         change = workspaces.current_change(workspace)
         # The files may have been edited since the job was accepted.
-        objection = review.object_to(change, workspace, Demands(protected=demands.protected))
+        objection = review.precheck(change, workspace, CheckSpec(protected=spec.protected))
         if objection and not force:
             raise usage_error(objection.detail, "Undo that, or add --force.")
-        if not (change.paths or demands.setup):
+        if not (change.paths or spec.setup):
             landing.refuse_ignored_work(workspace)
         commit = landing.commit_on(tip, workspace, change, self._commit_message(record))
         if commit:
-            verdict = review.check_merged(workspace, commit, demands, self._runner(record, demands))
-            self._details["checks"] = list(verdict.outcomes)
-            if verdict.fault:
-                detail = f"On the merged result, {verdict.fault.detail}"
-                if borrowed := landing.borrowed_files(workspace):
-                    detail += f" It lacks your uncommitted {some_of(borrowed)}."
-                    detail += " If the checks need that, commit it and merge again."
-                raise landing.NeedsRebase("merge_refused", detail, "")
+            if spec.commands:
+                self._check(commit, workspace, change.paths, record, spec)
             if workspaces.current_change(workspace).tree != change.tree:
                 raise usage_error("Its files changed during the checks.", "Merge again.")
         landing.back_up(workspace, change)
@@ -247,17 +249,38 @@ class _Merge:
             landing.fast_forward(tip, workspace, commit)
         return workspace
 
-    def _runner(self, record: Record, demands: Demands) -> Runner:
-        cancel, mark = self._controls.cancel, f"{self._job.id}-merge"
-        if demands.commands:
-            from foreman.processes import Tree
+    def _check(
+        self,
+        commit: str,
+        workspace: Worktree,
+        changed: Sequence[str],
+        record: Record,
+        spec: CheckSpec,
+    ) -> None:
+        is_users_code = checking.is_users_code(workspace, self._ledger)
+        with checker.Checker(checker.environment_of(workspace, spec, is_users_code)) as checks:
+            verdict = checks.check_merged(commit, changed, self._runner(record, spec))
+        self._details.update(checking.details_of(verdict))
+        if not verdict.fault:
+            return
+        detail = f"On the merged result, {verdict.fault.detail}"
+        if verdict.fault.code != "check_failed":  # no worker can mend that
+            raise usage_error(detail, verdict.fault.next_step)
+        if borrowed := landing.borrowed_files(workspace):
+            detail += f" It lacks your uncommitted {some_of(borrowed)}."
+            detail += " If the checks need that, commit it and merge again."
+        raise landing.NeedsRebase("merge_refused", detail, "")
 
-            Tree(mark).end()  # of a merge that was killed
+    def _runner(self, record: Record, spec: CheckSpec) -> Runner:
+        from foreman.processes import Tree
+
+        cancel, mark = self._controls.cancel, f"{self._job.id}-merge"
+        Tree(mark).end()  # of a merge that was killed
 
         def announce(command: str) -> None:
             self._controls.tell(record.id, "checking", f"{self._job.name}: {command}")
 
-        return Runner(mark, demands.seconds, [cancel.fileno()], lambda: cancel.cancelled, announce)
+        return Runner(mark, spec.seconds, [cancel.fileno()], lambda: cancel.cancelled, announce)
 
     def _commit_message(self, latest: Record) -> str:
         turns = [turn for turn in self._ledger.turns.of_job(self._job.id) if turn.sent]

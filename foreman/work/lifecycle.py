@@ -17,6 +17,7 @@ from foreman.ledger.store import Ledger
 from foreman.marks import Leftovers
 from foreman.result import Result, ending_for
 from foreman.work import acceptance, endings, fixes, notices, preparation, quota
+from foreman.work.checking import Checking
 from foreman.work.driver import Driver, Outcome, Watcher
 from foreman.work.owner import Owner
 from foreman.work.plan import Intent, LaunchPlan
@@ -31,26 +32,29 @@ def carry_out(
     """
     owner = Owner.reserve(ledger, plan.record(), plan.intent.job, controls)
     rounds_done = 0
-    while True:
-        with owner:
-            ending = _Ending(owner, driver)
-            ending.reach(partial(_begin, plan, driver, owner))
-            fix = ending.reserve_fix_round(plan, rounds_done)
-            if not (fix or (keep_open and not ending.outcome.fault)):
-                ending.close()
-            result = ending.settle(last=fix is None)
-        if fix is None:
-            return result
-        (plan, owner), rounds_done = fix, rounds_done + 1
+    with Checking() as checks:
+        while True:
+            with owner:
+                ending = _Ending(owner, driver, checks)
+                ending.reach(partial(_begin, plan, driver, owner, checks))
+                fix = ending.reserve_fix_round(plan, rounds_done)
+                if not (fix or (keep_open and not ending.outcome.fault)):
+                    ending.close()
+                result = ending.settle(last=fix is None)
+            if fix is None:
+                return result
+            plan, owner = fix
+            rounds_done += 1
 
 
 def finish(owner: Owner, watcher: Watcher) -> Result:
     """Take a turn that a dead owner left to its end. Nothing is sent."""
-    ending = _Ending(owner, watcher)
-    owner.note(interrupted=True)
-    ending.reach(lambda: None)
-    ending.close()
-    return ending.settle(last=True)
+    with Checking() as checks:
+        ending = _Ending(owner, watcher, checks)
+        owner.note(interrupted=True)
+        ending.reach(lambda: None)
+        ending.close()
+        return ending.settle(last=True)
 
 
 def refuse(intent: Intent, refusal: ForemanError, ledger: Ledger, controls: Controls) -> Result:
@@ -61,7 +65,7 @@ def refuse(intent: Intent, refusal: ForemanError, ledger: Ledger, controls: Cont
         )
 
 
-def _begin(plan: LaunchPlan, driver: Driver, owner: Owner) -> None:
+def _begin(plan: LaunchPlan, driver: Driver, owner: Owner, checks: Checking) -> None:
     intent = plan.intent
     if intent.started_by:
         owner.tell("fixing", intent.asked.task or "")
@@ -72,16 +76,17 @@ def _begin(plan: LaunchPlan, driver: Driver, owner: Owner) -> None:
     if plan.model.chosen_as and not intent.started_by:
         owner.tell("chosen", f"{plan.model.tier.slug}, for {plan.model.chosen_as}")
     quota.refuse_if_spent(plan, owner.ledger, owner.controls.cancel)
-    preparation.prepare(plan, owner)
+    plan = preparation.prepare(plan, owner, checks)
     driver.start(plan, owner)
-    preparation.note_start(plan, owner)  # while agy starts
+    preparation.before_sending(plan, owner, checks)
     driver.send(owner)
 
 
 class _Ending:
     """Sees one turn to its row's last move. Whatever interrupts it, the row is still settled."""
 
-    def __init__(self, owner: Owner, watcher: Watcher) -> None:
+    def __init__(self, owner: Owner, watcher: Watcher, checks: Checking) -> None:
+        self._checks = checks
         self._owner = owner
         self._watcher = watcher
         self._leftovers = Leftovers()
@@ -114,7 +119,7 @@ class _Ending:
         self.outcome = self._watcher.outcome(self._owner, stop)
 
     def _check(self) -> None:
-        self.outcome = acceptance.judge(self._owner, self.outcome)
+        self.outcome = acceptance.judge(self._owner, self.outcome, self._checks)
 
     def reserve_fix_round(self, plan: LaunchPlan, done: int) -> tuple[LaunchPlan, Owner] | None:
         """Reserve the next turn before this one settles, so that nobody sees the job as ended."""
@@ -142,6 +147,8 @@ class _Ending:
         self._caught(end_processes)
 
     def settle(self, last: bool) -> Result:
+        if last:
+            self._caught(self._checks.close)
         result = _settle(self._owner, self.outcome, self._leftovers, last)
         if self._interruption and last:
             raise self._interruption

@@ -10,6 +10,7 @@ from foreman.errors import as_fault
 from foreman.events import Controls
 from foreman.ledger.records import Record
 from foreman.result import Result
+from foreman.spawning import GIT_LOCATION, environment_without
 
 _SECONDS = 30
 
@@ -21,18 +22,22 @@ def announce(record: Record, controls: Controls) -> None:
 
 
 def notify(command: str, facts: Mapping[str, Any], controls: Controls) -> None:
-    """Run a command with the facts on its stdin, so that no word of them can be run."""
+    """Run a command with the facts on its stdin, so that no word of them can be run.
+
+    It is the user's own, and is not confined.
+    """
     from tempfile import TemporaryFile
 
-    from foreman.checks.review import how_it_ended
-    from foreman.checks.runner import Runner
+    from foreman.checks.runner import Runner, Site
+    from foreman.checks.verdict import how_it_ended
 
     runner = Runner(new_id(), _SECONDS, [], lambda: False, lambda _: None)
+    site = Site(os.curdir, environment_without([*GIT_LOCATION, "PWD"]))
     try:
         with TemporaryFile() as stdin:
             stdin.write(json.dumps(facts).encode() + b"\n")
             stdin.seek(0)
-            outcome = runner.run(command, os.curdir, stdin)
+            outcome = runner.run(command, site, stdin)
         trouble = how_it_ended(outcome) if outcome["exit"] != 0 else None
     except OSError as error:
         trouble = as_fault(error).detail

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foreman import paths, tiers
 from foreman.agy.binary import Agy
+from foreman.antigravity_native import rules
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.settings import Level
@@ -18,6 +19,9 @@ from foreman.tiers import Tier
 from foreman.work import questions, request
 from foreman.work.access import Access
 from foreman.work.request import Request
+
+if TYPE_CHECKING:
+    from foreman.checks.checker import WorkerAccess
 
 DEFAULT_TIMEOUTS: dict[Command, float] = {"run": 3600, "ask": 300}
 DEFAULT_GRACE = 30.0
@@ -106,6 +110,7 @@ class LaunchPlan(NamedTuple):
     files: Path  # where its briefs, attachments and default reports lie
     workspace: Workspace | None = None
     added: Mapping[str, str] = {}  # each --add-dir of an old agy, and the folder that it stands for
+    variables: Mapping[str, str | None] = {}  # that lead to the job's own dependencies
 
     @property
     def options(self) -> Assignment:
@@ -184,6 +189,13 @@ class LaunchPlan(NamedTuple):
 
     def at(self, level: Level) -> "LaunchPlan":
         return self._replace(grants=self.grants._replace(level=level))
+
+    def with_access(self, needed: "WorkerAccess") -> "LaunchPlan":
+        grants = self.grants._replace(
+            readable=[*self.grants.readable, *filter(rules.can_name, needed.readable)],
+            writable=[*self.grants.writable, *needed.writable],
+        )
+        return self._replace(grants=grants, variables=needed.variables)
 
     def record(self) -> Record:
         details = Details(agy=dotted(self.agy.version))

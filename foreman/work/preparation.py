@@ -6,26 +6,51 @@ from foreman import paths
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.records import InPlace, Worktree
 from foreman.text import some_of
-from foreman.work import acceptance, leases
+from foreman.work import checking, leases
+from foreman.work.checking import Checking
 from foreman.work.owner import Owner
 from foreman.work.plan import LaunchPlan
 
 
-def prepare(plan: LaunchPlan, owner: Owner) -> None:
-    """Make the job's worktree, or make sure that it is still there to follow up in."""
+def prepare(plan: LaunchPlan, owner: Owner, checks: Checking) -> LaunchPlan:
+    """Make the job's folder ready. Returns the plan with what the worker needs to test there."""
     _mind_the_neighbours(plan, owner)
-    if not isinstance(plan.workspace, Worktree):
-        return
-    if plan.intent.earlier:
-        _reenter(plan, owner)
+    if plan.intent.command != "run":
+        return plan
+    workspace = plan.workspace
+    if isinstance(workspace, Worktree) and plan.intent.earlier:
+        workspace = _reenter(plan, owner, checks)
+    elif isinstance(workspace, Worktree):
+        workspace = _create(plan, workspace, owner, checks)
+    elif plan.options.check:
+        workspace = _note_start(plan, owner)
     else:
-        _create(plan, plan.workspace, owner)
+        return plan
+    checker = checks.checker(owner, workspace)
+    checker.start_baseline(checking.baseline_mark(owner.record))
+    if not isinstance(workspace, Worktree):
+        checker.furnish_in_place(checking.runner_for(owner))
+    return plan.with_access(checker.worker_access(workspace.top if workspace else plan.cwd))
 
 
-def note_start(plan: LaunchPlan, owner: Owner) -> None:
+def before_sending(plan: LaunchPlan, owner: Owner, checks: Checking) -> None:
+    """Do what can be done while agy starts, and refuse a turn that no check could judge."""
+    if not plan.options.check:
+        _note_start(plan, owner)
+        return
+    if plan.intent.started_by:
+        return
+    workspace = owner.ledger.job_of(owner.record).workspace
+    refusal = checks.checker(owner, workspace).before_turn(checking.runner_for(owner))
+    if refusal.fault:
+        owner.note(**checking.details_of(refusal))
+        raise refusal.fault
+
+
+def _note_start(plan: LaunchPlan, owner: Owner) -> InPlace | None:
     """Note the user's own folder as it is, so that the worker's changes can be told apart."""
     if not isinstance(plan.workspace, InPlace):
-        return
+        return None
     from foreman.git import workspaces
 
     stored = owner.ledger.job_of(owner.record).workspace if plan.intent.earlier else None
@@ -42,15 +67,17 @@ def note_start(plan: LaunchPlan, owner: Owner) -> None:
             raise
         workspace = None  # only the list of changed files is lost
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    return workspace
 
 
-def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner) -> None:
-    from foreman.checks import review
+def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
+    from foreman.checks import environment, verdict
     from foreman.git import workspaces, worktrees
 
     unmerged = [job.open_worktree for job in plan.intent.after if job.open_worktree]
     earlier = [one for one in unmerged if one.repository == workspace.repository]
-    workspace, left_out = workspaces.choose_base(workspace, plan.options.base, earlier)
+    installed = environment.installed_folders(workspace.repository)
+    workspace, left_out = workspaces.choose_base(workspace, plan.options.base, earlier, installed)
     if left_out:
         owner.tell("warning", f"the worktree lacks {some_of(left_out)}: it is another repository")
     with worktrees.one_at_a_time():
@@ -58,18 +85,25 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner) -> None:
         workspace = workspace._replace(branch=branch)
         owner.ledger.jobs.change(owner.record.job, workspace=workspace)
         workspaces.check_out(workspace)
-    workspaces.furnish(workspace)
-    if setup := plan.options.setup:
-        outcome = acceptance.runner_for(owner).run(setup, plan.cwd)
-        if outcome["exit"] != 0:
-            detail = (
-                f"The set-up {review.how_it_ended(outcome)}:\n{outcome['tail'].strip()[-2000:]}"
-            )
-            raise ForemanError("setup_failed", detail)
-        owner.ledger.jobs.change(owner.record.job, workspace=workspaces.absorb_setup(workspace))
+    workspaces.scanner_of(workspace).seed(is_new=True)
+    workspaces.note_included(workspace, installed)
+    checker = checks.checker(owner, workspace)
+    checker.start_baseline(checking.baseline_mark(owner.record))
+    runner = checking.runner_for(owner)
+    failed_install = checker.furnish_worktree(workspace, runner)
+    if failed_install:
+        owner.tell("warning", f"the install {verdict.with_output(failed_install)}")
+    if not plan.options.setup:
+        return workspace
+    outcome = checker.set_up(workspace, runner)
+    if outcome["exit"] != 0:
+        raise ForemanError("setup_failed", f"The set-up {verdict.with_output(outcome)}")
+    workspace = workspaces.absorb_setup(workspace)
+    owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    return workspace
 
 
-def _reenter(plan: LaunchPlan, owner: Owner) -> None:
+def _reenter(plan: LaunchPlan, owner: Owner, checks: Checking) -> Worktree:
     # A merge takes this lock and then looks for unsettled turns; we have ours, and look for it.
     if not (lock := leases.lock_named("jobs", owner.record.job)):
         raise ForemanError("conversation_busy", f"{plan.intent.job.name} is being merged.")
@@ -78,26 +112,30 @@ def _reenter(plan: LaunchPlan, owner: Owner) -> None:
         if not job.open_worktree:
             raise usage_error(f"{job.name} has been {job.fate}.", "Start a new job.")
         if plan.options.rebase:
-            _rebase(plan, job.open_worktree, owner)
+            return _rebase(plan, job.open_worktree, owner, checks)
+        return job.open_worktree
 
 
-def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner) -> None:
-    from foreman.checks import review
+def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
+    from foreman.checks import environment, verdict
     from foreman.git import landing, rebasing, workspaces
 
     change = workspaces.current_change(workspace)
     landing.back_up(workspace, change, f"{landing.backup_ref(workspace)}-{change.tree[:8]}")
-    workspace = rebasing.carry_out(rebasing.plan(workspace, change))
+    installed = environment.installed_folders(workspace.repository)
+    workspace = rebasing.carry_out(rebasing.plan(workspace, change, installed))
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
     if conflicts := rebasing.unresolved(workspace):
         owner.tell("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
-    if setup := plan.options.setup:
-        before = workspaces.current_change(workspace)
-        outcome = acceptance.runner_for(owner).run(setup, plan.cwd)
-        if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to mend it
-            owner.tell("warning", f"the set-up {review.how_it_ended(outcome)}")
-        workspace = workspaces.absorb_setup(workspace, before)
-        owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    if not plan.options.setup:
+        return workspace
+    before = workspaces.current_change(workspace)
+    outcome = checks.checker(owner, workspace).set_up(workspace, checking.runner_for(owner))
+    if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to mend it
+        owner.tell("warning", f"the set-up {verdict.how_it_ended(outcome)}")
+    workspace = workspaces.absorb_setup(workspace, before)
+    owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    return workspace
 
 
 def _mind_the_neighbours(plan: LaunchPlan, owner: Owner) -> None:

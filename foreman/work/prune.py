@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import durations, paths, values
-from foreman.checks import review
+from foreman import durations, paths, trees, values
+from foreman.checks import checker, installs
 from foreman.errors import ForemanError
 from foreman.files import Lock
 from foreman.git import landing
@@ -69,7 +69,7 @@ def _removable(ledger: Ledger, moment: float) -> Iterator[tuple[Job, list[Record
 def _remove(job: Job, turns: list[Record], ledger: Ledger) -> None:
     if job.workspace:
         with suppress(ForemanError):
-            review.remove_workspace(job.workspace)
+            checker.remove_workspace(job.workspace)
     with ledger.transaction():
         ledger.turns.delete_job(job.id)
         ledger.jobs.delete(job.id)
@@ -77,6 +77,7 @@ def _remove(job: Job, turns: list[Record], ledger: Ledger) -> None:
         (paths.state_dir() / "jobs" / lock).unlink(missing_ok=True)
     for turn in turns:
         shutil.rmtree(leases.turn_folder(turn.id), ignore_errors=True)
+        trees.remove(checker.state_of(turn.id))
         if turn.conversation:
             _remove_if_free(paths.state_dir() / "conversations" / turn.conversation)
         if (launch := turn.launch.get("id")) and launch not in live_launches():
@@ -109,6 +110,8 @@ def _remove_unclaimed_files(ledger: Ledger, moment: float) -> None:
         with suppress(OSError):
             if _last_change(path) < moment:
                 _remove_if_free(path)
+    for shared_state in state.glob("projects/*"):
+        installs.remove_unused(shared_state, moment)
     in_use = {turn.cwd for turn in ledger.turns.unsettled()}
     for scratch in state.glob("scratch/*"):
         with suppress(OSError):  # one that holds files stays

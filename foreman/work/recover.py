@@ -10,7 +10,7 @@ from foreman.processes import Tree
 from foreman.proof.delivery import Expectation
 from foreman.proof.evidence import Evidence, verdict_on
 from foreman.result import Result, ending_for
-from foreman.work import acceptance, detach, lifecycle
+from foreman.work import acceptance, checking, detach, lifecycle
 from foreman.work.driver import Outcome, outcome_from
 from foreman.work.headless.reply import evidence_for, judge_reply
 from foreman.work.interactive.driver import InteractiveDriver
@@ -63,7 +63,8 @@ def adopt(id: str, controls: Controls) -> None:
 
 
 def _launch_of(owner: Owner) -> Launch:
-    Tree(acceptance.command_mark(owner.record)).end()
+    Tree(checking.command_mark(owner.record)).end()
+    Tree(checking.baseline_mark(owner.record)).end()
     launch = Launch.abandoned(owner.record.launch.get("id", owner.record.id), wait=True)
     assert launch
     return launch

@@ -9,7 +9,16 @@ from foreman.result import Result
 
 LONGEST_TEXT = 40_000
 _TAIL = 1500
-_DETAILS = ("job", "grant", "progress", "protected", "failed_commands", "fate", "commit")
+_DETAILS = (
+    "job",
+    "grant",
+    "progress",
+    "protected",
+    "failed_commands",
+    "fate",
+    "commit",
+    "confinement",
+)
 
 
 class Reply(NamedTuple):

@@ -32,6 +32,7 @@ _DESCRIPTORS_A_JOB = 16
 _CHOOSES_A_LANE = (
     *("model", "effort", "role", "round", "fix_round", "round_context", "config", "project"),
     *("cwd", "worktree", "resume", "check", "protect", "setup", "base"),
+    *("check_allow", "yolo"),
     *("inherit_auth", "ignore_quota", "use_credits"),
 )
 

@@ -13,7 +13,7 @@ _GRANTS = ("allow", "yolo", "mode")
 _GIVEN_AGAIN = (
     *_GRANTS,
     *("timeout", "grace", "pane", "use_credits", "ignore_quota"),
-    *("fixes", "protect", "check_timeout"),
+    *("fixes", "protect", "check_timeout", "check_allow"),
 )
 
 
@@ -44,7 +44,8 @@ class Settings(NamedTuple):
     def continues(self, latest: Record, line: Mapping[str, Any]) -> bool:
         """Whether this run follows up a line whose last turn ended in an earlier one."""
         if latest.code == "check_unrunnable":
-            return (self.follow_up or self.resuming) and _has_new_checks(line, latest)
+            is_new = _has_new_checks(line, latest) or _adds_to("check_allow", line, latest)
+            return (self.follow_up or self.resuming) and is_new
         if "resume" not in latest.details or latest.code in endings.NEEDS_AN_ANSWER:
             return False
         if latest.code == "permission_required":  # with the same grants it would block again
@@ -58,8 +59,12 @@ class Settings(NamedTuple):
         return self.follow_up or (self.resuming and was_cut_short)
 
 
+def _adds_to(option: str, line: Mapping[str, Any], latest: Record) -> bool:
+    return bool(set(line.get(option, ())) - set(latest.options.get(option, ())))
+
+
 def _has_new_grants(line: Mapping[str, Any], latest: Record) -> bool:
-    if set(line.get("allow", ())) - set(latest.options.get("allow", ())):
+    if _adds_to("allow", line, latest):
         return True
     return any(
         line.get(name) not in (None, False, latest.options.get(name)) for name in _GRANTS[1:]

@@ -39,7 +39,8 @@ class WorkerPane:
     def open(self, plan: LaunchPlan) -> Session:
         if self.plan and self.plan.launch_id == plan.launch_id:
             plan = plan.at(self.plan.grants.level)
-            if plan.access != self.plan.access or (self.session and self.session.pane.gone):
+            differs = (plan.access, plan.variables) != (self.plan.access, self.plan.variables)
+            if differs or (self.session and self.session.pane.gone):
                 self.close()  # grants are fixed at launch
         else:
             self.close()

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from foreman import tiers
+from foreman.agy import environment
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.screen import Reading, Screen, composer_glyph, read_screen
 from foreman.errors import ForemanError
@@ -40,6 +41,7 @@ class Session:
         launch = Launch.prepared(plan)
         try:
             spec = PaneSpec(launch.id, argv, plan.cwd, role, plan.model.tier.slug, inherit_auth)
+            spec = spec._replace(variables=environment.permitted(plan.variables, inherit_auth))
             launch.pane = kinds.open_pane(options.pane or "pty", spec)
             launch.session = launch.pane.record.get("pid")
             launch.mark()

@@ -161,21 +161,22 @@ def _with_checks(intent: Intent) -> Intent:
     options, notes = intent.options, list(intent.notes)
     if intent.oracle and not paths.checkout_of(intent.cwd):
         raise usage_error(f"An oracle needs a git repository, and {intent.cwd} is in none.")
-    if not (options.check or options.protect):
+    if not (options.check or options.protect or options.setup):
         return intent
-    from foreman.checks import commands as checks
+    from foreman.checks import detection, preflight
+    from foreman.checks.spec import CheckSpec
     from foreman.git import patterns
 
     commands = list(options.check or ())
-    if checks.AUTO in commands:
-        commands[commands.index(checks.AUTO)] = usual = checks.usual_command(intent.cwd)
+    if detection.AUTO in commands:
+        usual = detection.usual_command(intent.cwd)
+        commands[commands.index(detection.AUTO)] = usual
         notes.append(f"the check is `{usual}`")
-    if not options.setup:  # a set-up may install it
-        for command in commands:
-            checks.refuse_unknown_program(command, intent.cwd)
     protect = [patterns.from_top(pattern, intent.job.folder) for pattern in options.protect]
     patterns.protected_among((), protect, ".")  # a broken pattern must not cost a turn
-    return intent._replace(options=replace(options, check=commands, protect=protect), notes=notes)
+    options = replace(options, check=commands, protect=protect)
+    preflight.refuse_unrunnable(CheckSpec.from_options(options.options), intent.cwd)
+    return intent._replace(options=options, notes=notes)
 
 
 def _for_ask(intent: Intent) -> Intent:

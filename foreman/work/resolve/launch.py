@@ -99,6 +99,12 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
         writable += folders
     elif not options.no_tools:
         readable += folders
+    if grants.edits:
+        from foreman.checks import toolchains  # only work that edits needs it
+
+        project = workspace.repository if workspace else grants.project
+        readable += filter(rules.can_name, toolchains.for_worker(project))
+        closed += filter(rules.can_name, map(os.path.realpath, toolchains.stores().values()))
     if workspace:
         from foreman.git import command as git  # only work that edits needs it
 
