@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from foreman import paths
-from foreman.admin import verified
+from foreman.admin import check_health, verified
 from foreman.agy import environment, labels, settings
 from foreman.agy.machine import Machine
 from foreman.antigravity_native import rules
@@ -17,9 +17,13 @@ from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.releases import FIRST_VERSION
 from foreman.antigravity_native.settings import LEVELS
 from foreman.assignment import Assignment
+from foreman.checks import verdict
+from foreman.checks.confinement import choice
+from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
 from foreman.ledger.store import Ledger
 from foreman.panes import herdr_socket, kinds
+from foreman.text import printable
 from foreman.waiting import CancelToken, Limit
 from foreman.work import quota
 from foreman.work.capture import try_launch
@@ -33,6 +37,7 @@ _FLAGS = (
 )
 _MARKS = {"ok": "✓", "warn": "⚠", "fail": "✗"}
 _LAUNCH_SECONDS = 90
+_SHOWN_LINES = 5
 
 
 class Finding(NamedTuple):
@@ -173,6 +178,38 @@ class _Examination:
             unsettled = len(ledger.turns.unsettled())
         yield Finding("ok", "ledger", f"sound, with {unsettled} unsettled turn(s)")
 
+    def confinement(self) -> Findings:
+        mechanism = choice.best_mechanism(paths.project_of(self._asked.directory()))
+        if not mechanism:
+            text = "neither bubblewrap, Landlock nor sandbox-exec starts, so checks are refused"
+            yield Finding("warn", "confinement", text, choice.WAYS_OUT)
+        elif mechanism.leaves_open:
+            text = f"{mechanism.name}, which leaves open {'; '.join(mechanism.leaves_open)}"
+            is_weaker = mechanism.name == "landlock"
+            fix = "bubblewrap closes these, where it can start." if is_weaker else ""
+            yield Finding("warn" if is_weaker else "ok", "confinement", text, fix)
+        else:
+            yield Finding("ok", "confinement", f"checks and set-up run under {mechanism.name}")
+
+    def checks(self) -> Findings:
+        """Run the project's saved checks on what the user sees, as a job's baseline would."""
+        intent = intent_of("run", self._asked, History())
+        spec = CheckSpec.from_options(intent.options.options)
+        top = paths.checkout_of(intent.cwd)
+        if not (spec.commands and top):
+            return
+        if spec.allowances.everything:
+            yield Finding("warn", "checks", "--check-allow all is saved, so they run unconfined")
+        inside = os.path.relpath(intent.cwd, top)
+        for outcome in check_health.run_saved_checks(top, inside, spec, self._cancel):
+            if outcome["exit"] == 0:
+                yield Finding("ok", "checks", f"`{outcome['command']}` passes in a clean checkout")
+            else:
+                text = f"in a clean checkout, {verdict.how_it_ended(outcome)}"
+                last_lines = "\n".join(outcome["tail"].strip().splitlines()[-_SHOWN_LINES:])
+                fix = "A job is accepted only if it makes this pass."
+                yield Finding("warn", "checks", f"{text}\n{printable(last_lines)}", fix)
+
     def launch(self) -> Findings:
         """Do all that `run` does here, up to the moment before it types."""
         intent = intent_of("run", self._asked, History())
@@ -243,8 +280,10 @@ def doctor(
             exam.ledger,
         ]
         if panes:
-            topics += [exam.profile, exam.captures, exam.herdr]
+            topics += [exam.profile, exam.captures, exam.herdr, exam.confinement]
         findings = _findings_of(topics)
         if panes and not any(finding.exit_status for finding in findings):
             findings += _findings_of([exam.launch])
+        if panes and not any(finding.exit_status for finding in findings):
+            findings += _findings_of([exam.checks])
     return findings

@@ -76,7 +76,7 @@ def init(write: bool, force: bool, as_json: bool) -> int:
 def doctor(as_json: bool, **chosen: Any) -> int:
     """Say what is wrong and how to mend it. Spends no quota.
 
-    It starts agy here as `run` would, and types nothing.
+    It starts agy here as `run` would, and types nothing. It also runs the project's saved checks.
     """
     from foreman.admin import doctor as examination
     from foreman.assignment import Assignment

@@ -1,0 +1,45 @@
+"""For `doctor`: whether a project's saved checks can judge a job."""
+
+from collections.abc import Sequence
+
+from foreman import paths, trees
+from foreman.assignment import new_id
+from foreman.checks import checker, environment, verdict
+from foreman.checks.baseline import Baseline
+from foreman.checks.runner import Runner
+from foreman.checks.spec import CheckSpec
+from foreman.errors import ForemanError
+from foreman.git import workspaces
+from foreman.ledger.records import CheckOutcome, Worktree
+from foreman.ledger.store import Ledger
+from foreman.waiting import CancelToken
+from foreman.work.checking import is_users_code
+
+
+def run_saved_checks(
+    top: str, inside: str, spec: CheckSpec, cancel: CancelToken
+) -> Sequence[CheckOutcome]:
+    """Run them as a job's baseline, which the next job then reuses. Raises what would refuse it."""
+    id = new_id()
+    workspace = Worktree(id, top, path=str(paths.state_path("worktrees", id)), inside=inside)
+    runner = Runner(id, spec.seconds, [cancel.fileno()], lambda: cancel.cancelled, lambda _: None)
+    try:
+        installed = environment.installed_folders(top)
+        workspace, _ = workspaces.choose_base(workspace, None, [], installed)
+        workspaces.note_included(workspace, installed)
+        with Ledger() as ledger:
+            is_users = is_users_code(workspace, ledger)
+        paths.state_folder("checkouts", id)
+        jobs_view = checker.environment_of(workspace, spec, is_users)
+        assert jobs_view.base
+        baseline = Baseline(jobs_view, jobs_view.base, id)
+        result = baseline.whole_result(runner)
+    finally:
+        trees.remove(checker.state_of(id))
+        trees.remove(workspaces.folder_of(workspace))
+    if result.failed_setup:
+        raise ForemanError("setup_failed", f"The set-up {verdict.with_output(result.failed_setup)}")
+    refusal = verdict.before_turn(result).fault
+    if refusal:
+        raise refusal
+    return result.outcomes
