@@ -284,6 +284,5 @@ def doctor(
         findings = _findings_of(topics)
         if panes and not any(finding.exit_status for finding in findings):
             findings += _findings_of([exam.launch])
-        if panes and not any(finding.exit_status for finding in findings):
             findings += _findings_of([exam.checks])
     return findings

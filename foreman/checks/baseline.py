@@ -155,9 +155,13 @@ class Baseline:
             outcome = environment.run(command, ready, Purpose.CHECK, runner)
             outcomes.append(outcome)
             unstarted = failures.why_unstarted(outcome, ready.cwd, ready.dependencies)
-            if unstarted and unstarted.lack is not failures.Lack.TARGET:
-                # Not stored: the user may install it at any moment.
-                return BaseResult(outcomes, unstarted, prepared.failed_base_install)
+            if not unstarted or unstarted.lack is failures.Lack.TARGET:
+                continue
+            # Neither is stored: the user may mend it at any moment.
+            found = routes.settings_that_name_checkout(ready)
+            if found and not environment.project.in_place:  # what it lacks is hidden there
+                return BaseResult(outcomes, route=found[0])
+            return BaseResult(outcomes, unstarted, prepared.failed_base_install)
         return self._store(BaseResult(outcomes))
 
     def _suspects(self) -> list[str]:

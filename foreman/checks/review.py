@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from foreman import paths
 from foreman.checks import diagnosis, failures, oracles, routes, verdict
 from foreman.checks.baseline import Baseline
+from foreman.checks.ecosystems.python import builds
 from foreman.checks.environment import Environment, Prepared
 from foreman.checks.hook_guard import HookGuard
 from foreman.checks.installs import Revision
@@ -100,10 +101,12 @@ class Review:
         opened = self._spec.allowances.writable
         closed = [one for one in guarded if not any(paths.is_within(one, path) for path in opened)]
         guard = HookGuard(closed, environment.state)
+        builds.remove_bytecode(environment.project.top, changed)
         try:
             decided = self._run_checks(prepared, changed, earlier)
         finally:
             warning = guard.restore()
+        builds.remove_bytecode(environment.project.top, changed)
         stale = _stale_builds(environment, prepared.ready, changed)
         if stale and not decided.fault:
             rejection = verdict.failed([*decided.outcomes, _own_failure("build check", stale)])

@@ -20,7 +20,8 @@ _SETTINGS = (
 
 def as_error(route: str) -> ForemanError:
     detail = f"There is no verdict: {route} leads to other code than the job's own."
-    return ForemanError("check_unrunnable", detail, "Remove it, or make its path relative.")
+    advice = "Remove it, or make its path relative. For data, add --check-allow read:PATH."
+    return ForemanError("check_unrunnable", detail, advice)
 
 
 def find(ready: ReadyFolder, spec: CheckSpec, *, is_confined: bool) -> list[str]:

@@ -73,6 +73,8 @@ def decide(
     failed_install: CheckOutcome | None = None,
 ) -> Verdict:
     """Accept a change, blame it, or say why the checks could not judge it."""
+    if unstarted and base and base.route:
+        return Verdict(routes.as_error(base.route), outcomes)
     for one in unstarted:
         if not _is_the_jobs_doing(one, changed, base):
             return Verdict(cannot_start(one, failed_install), outcomes)

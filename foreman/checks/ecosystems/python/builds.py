@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 
+from foreman import trees
 from foreman.checks import relocation
-from foreman.checks.ecosystems.base import Source, is_test_or_prose
+from foreman.checks.ecosystems.base import Source, is_test_or_prose, listing
 
 _COMPILED = re.compile(r".*\.(?:so(?:\.\d+)*|dylib)")
 _VERSION_FILE = re.compile(r"\w*version\w*\.pyi?|__about__\.py")
@@ -54,3 +55,17 @@ def _may_be_made_from(built: str, changed: str, top: str) -> bool:
     is_its_module = name.partition(".")[0] == os.path.basename(changed).removesuffix(".py")
     in_package = os.path.exists(os.path.join(top, os.path.dirname(changed), "__init__.py"))
     return is_its_module or not in_package or "__mypyc" in name
+
+
+def remove_bytecode(top: str, changed: Sequence[str]) -> None:
+    """Python trusts it if the source has the same size and was written in the same second."""
+    modules: dict[str, set[str]] = {}
+    for path in changed:
+        if path.endswith(".py"):
+            folder, name = os.path.split(path.removesuffix(".py"))
+            modules.setdefault(os.path.join(top, folder, "__pycache__"), set()).add(name)
+    for cache, names in modules.items():
+        for compiled in listing(cache):
+            path = os.path.join(cache, compiled)
+            if compiled.partition(".")[0] in names and trees.stays_inside(path, top):
+                trees.remove(path)

@@ -182,7 +182,10 @@ def copy(prefix: str, target: str, moves: relocation.Moves) -> None:
     relocation.copy_dependencies(prefix, target, moves)
     sites = site_folders(target)
     scripts = [Path(target, "bin", name) for name in listing(os.path.join(target, "bin"))]
-    for path in (Path(target, CONFIG), *scripts, *link_files(sites), *_origin_files(sites)):
+    origins = _origin_files(sites)
+    # poetry lists an editable install's files by absolute paths, and deletes them to reinstall.
+    records = [origin.with_name("RECORD") for origin in origins]
+    for path in (Path(target, CONFIG), *scripts, *link_files(sites), *origins, *records):
         relocation.rewrite(path, target, moves)
     for site in sites:
         # Python would take these for current if they were made within the same second.
