@@ -22,11 +22,15 @@ class UserHome:
     def __init__(self, moved_by: Mapping[str, str]) -> None:
         self.moved_by = XDG_FOLDERS | dict(moved_by)
         self.path = str(Path.home())
-
-    def locate(self, name: str) -> str:
+        self._moved: list[tuple[str, str]] = []  # the deepest first
         for usual in sorted(self.moved_by, reverse=True):
             moved = os.environ.get(self.moved_by[usual], "").split(os.pathsep)[0]
-            if paths.is_within(name, usual) and os.path.isabs(moved):
+            if os.path.isabs(moved):
+                self._moved.append((usual, moved))
+
+    def locate(self, name: str) -> str:
+        for usual, moved in self._moved:
+            if paths.is_within(name, usual):
                 return os.path.normpath(moved + name.removeprefix(usual))
         return os.path.join(self.path, name)
 

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import Enum
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -112,13 +113,10 @@ class _Grants:
         ready = self._ready
         written = ready.project.commands
         programs = [program for command in written for program in commands.programs_of(command)]
-        # The folder's own PATH entries are left out: its code could point a link in them anywhere.
-        search_path = [
-            folder for folder in os.get_exec_path() if not ready.project.is_in_checkout(folder)
+        found = [
+            *_users_toolchains(ready.project, ready.folder),
+            *toolchains.needed_by([*programs, *ready.layout.readable]),
         ]
-        given = {**os.environ, "PATH": os.pathsep.join(search_path)}
-        found = toolchains.readable(given)
-        found += toolchains.needed_by([*programs, *ready.layout.readable])
         return [path for path in found if not ready.project.is_in_checkout(path)]
 
     def add_for_check(self, allowances: Allowances) -> None:
@@ -193,6 +191,14 @@ class _Grants:
             protected=ready.git.protected,
             network=self._network,
         )
+
+
+@lru_cache(maxsize=64)
+def _users_toolchains(project: Project, folder: Folder) -> list[str]:
+    """Search once for each folder, so that a long-lived process still sees new tools."""
+    # The folder's own PATH entries are left out: its code could point a link in them anywhere.
+    search_path = [one for one in os.get_exec_path() if not project.is_in_checkout(one)]
+    return toolchains.readable({**os.environ, "PATH": os.pathsep.join(search_path)})
 
 
 def _is_narrow(path: str) -> bool:
