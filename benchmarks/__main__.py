@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-from benchmarks import asking, backlog, following, landing, load, recipes, running, serving
+from benchmarks import asking, backlog, folders, following, landing, load, recipes, running, serving
 
 GROUPS = {
     "run": running.assignments,
@@ -13,6 +13,9 @@ GROUPS = {
     "herdr": running.herdr,
     "ask": asking.questions,
     "fixes": landing.fix_rounds,
+    "folders": folders.dependencies,
+    "confinement": folders.confinement,
+    "start": folders.start_up,
     "git": landing.repositories,
     "backlog": backlog.queues,
     "history": backlog.histories,
