@@ -4,6 +4,7 @@ import pytest
 from helpers import execute
 from herdr_servers import herdr_server
 from hypothesis import settings
+from machines import mechanism, user  # noqa: F401
 
 from foreman.hosts import install
 from foreman.proof import turn

@@ -22,9 +22,16 @@ jobs:
         with:
           python-version: "3.11"
       - if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y ffmpeg openssh-server tmux
+        run: |
+          sudo apt-get update && sudo apt-get install -y bubblewrap ffmpeg openssh-server tmux
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'macOS'
         run: brew install ffmpeg tmux
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/setup-go@v5
+        with:
+          go-version: stable
+      - run: pipx install uv && pipx install poetry && npm install --global pnpm
       # The recordings of real agy belong to their sources, and these runners don't have them.
       - run: scripts/test
         env:
