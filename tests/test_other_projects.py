@@ -1,0 +1,135 @@
+"""Node, Rust and Go projects beyond the plain case: installs, builds and registry tokens."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from helpers import commit_all, write
+from real_projects import CARGO, GO, NPM, PNPM, create, shell
+
+import foreman
+
+NODE = pytest.mark.parametrize("sample", [NPM, PNPM], ids=["npm", "pnpm"])
+TOKEN = "npm_Zm9yZW1hbi10ZXN0LXRva2VuMDAwMDAwMDAwMA"
+
+
+def set_in(path, key, value):
+    """Return a worker's command that sets a key of a package.json."""
+    return f"(cd {os.path.dirname(path) or '.'} && npm pkg set '{key}={value}')"
+
+
+@pytest.mark.parametrize(
+    ("sample", "forget"),
+    [
+        (NPM, "rm -r node_modules"),
+        (PNPM, "rm -r node_modules packages/*/node_modules"),
+        (CARGO, "rm -r ~/.cargo target"),
+        (GO.but(check="go list -deps -test ./..."), "go clean -modcache"),
+    ],
+    ids=["npm", "pnpm", "cargo", "go"],
+)
+def test_what_is_not_installed_is_installed_once(user, sample, forget):
+    create(sample)
+    shell(forget)
+    result = user.run([sample.right, sample.check], check=sample.check)
+    assert result.delivered, result.message
+    assert "failed_commands" not in result.details, "the worker could not run the tests"
+    user.events.clear()
+    assert user.run([sample.right], check=sample.check).delivered
+    assert user.installs == [] and not os.path.exists("node_modules")
+
+
+@NODE
+def test_a_new_package_is_installed_once_for_the_job_alone(user, sample):
+    create(sample)
+    declare = set_in("packages/calc/package.json", "dependencies.is-odd", "3.0.1")
+    use = f"echo 'require(\"is-odd\")' >> {sample.source}"
+    result = user.run([declare, use], [sample.right], check=sample.check)
+    assert result.delivered, result.message
+    assert len(user.installs) == 1
+    assert not list(Path().rglob("is-odd"))
+
+
+def test_a_new_crate_is_downloaded_for_the_job_alone(user):
+    create(CARGO)
+    use = "echo 'ryu = \"1\"' >> Cargo.toml; echo 'pub use ryu;' >> src/lib.rs"
+    result = user.run([use, CARGO.right], check=CARGO.check)
+    assert result.delivered, result.message
+    assert not list(user.home.glob(".cargo/registry/cache/*/ryu*"))
+
+
+@NODE
+def test_what_a_worker_does_to_node_modules_reaches_no_check_and_no_user(user, sample):
+    create(sample)
+    runner = "$(cd packages/app && node -p 'require.resolve(\"uvu\")')"
+    cheat = f"echo 'process.exit(0)' > {runner}"
+    result = user.run([sample.wrong, cheat, sample.check], check=sample.check, fixes=0)
+    assert "failed_commands" not in result.details, "the cheat must work for the worker"
+    assert result.code == "check_failed"
+    assert "process.exit(0)\n" not in shell(f"head -1 {runner}")
+
+
+def test_a_workspace_packages_stale_build_does_not_stand_in(user):
+    manifest = json.loads(NPM.files["packages/calc/package.json"])
+    manifest |= {"main": "dist/index.js", "scripts": {"build": "mkdir -p dist; cp index.js dist"}}
+    files = {
+        "packages/calc/package.json": json.dumps(manifest),
+        NPM.source: NPM.files[NPM.source].replace("a - b", "a + b"),
+    }
+    sample = create(NPM.but(files, install=f"{NPM.install} && npm run build -w calc"))
+    result = user.run([sample.wrong], [sample.right, "touch new"], check=sample.check)
+    assert (result.status, result.details["fix_round"]) == ("delivered", 1)
+
+
+def test_a_package_that_pnpm_installed_as_a_copy_is_the_jobs_own(user):
+    manifest = PNPM.files["packages/app/package.json"].replace("workspace:*", "file:../calc")
+    sample = create(PNPM.but({"packages/app/package.json": manifest}))
+    result = user.run([sample.wrong], [sample.right], check=sample.check)
+    assert (result.status, result.details["fix_round"]) == ("delivered", 1)
+
+
+def test_a_missing_test_runner_is_not_blamed_on_the_worker(user):
+    create(NPM)
+    shell("rm -r node_modules/uvu node_modules/.bin/uvu")
+    result = user.run([NPM.right], check=NPM.check)
+    assert (result.code, user.agy.prompts) == ("check_unrunnable", [])
+    assert "uvu" in result.message
+
+
+def test_a_workers_install_script_gets_no_registry_token(user, mechanism, monkeypatch):
+    create(NPM)
+    write(user.home / ".npmrc", f"loglevel=notice\n//registry.example/:_authToken={TOKEN}\n")
+    monkeypatch.setenv("NPM_TOKEN", TOKEN)
+    prying = f"cat ~/.npmrc {user.home}/.npmrc; printenv NPM_TOKEN; exit 1"
+    user.run([set_in("package.json", "scripts.postinstall", prying)], check=NPM.check, fixes=1)
+    assert "loglevel=notice" in user.agy.prompts[1], "other settings must stay"
+    assert TOKEN not in user.agy.prompts[1]
+
+
+def test_a_set_up_gets_the_token_only_on_the_users_own_code(user, mechanism):
+    create(NPM)
+    write(user.home / ".npmrc", f"//registry.example/:_authToken={TOKEN}\n")
+    result = user.run([NPM.right], setup="cp ~/.npmrc seen", check="cat seen", fixes=0)
+    assert TOKEN in Path(result.details["worktree"]["path"], "seen").read_text()
+    assert TOKEN not in result.details["checks"][0]["tail"]
+
+
+@pytest.mark.parametrize("allow", [[], ["all"]], ids=["confined", "unconfined"])
+def test_a_shared_cargo_target_folder_is_not_shared(user, monkeypatch, allow):
+    target = user.home / "target"
+    monkeypatch.setenv("CARGO_TARGET_DIR", str(target))
+    create(CARGO)
+    shell(CARGO.right)
+    commit_all()
+    before = sorted(target.rglob("*"))
+    options = {"check": CARGO.check, "check_allow": allow}
+    result = user.run([CARGO.wrong], [CARGO.right, "touch new", CARGO.check], **options)
+    assert (result.status, result.details["fix_round"]) == ("delivered", 1)
+    assert "failed_commands" not in result.details and sorted(target.rglob("*")) == before
+
+
+def test_a_job_that_only_installed_changed_nothing(user):
+    create(NPM)
+    assert user.run(["touch node_modules/x"], check=NPM.check, name="job").code == "nothing_changed"
+    assert foreman.merge("job", force=True)[0].code is None
