@@ -130,6 +130,16 @@ def is_alive(pid):
         return False
 
 
+def sleeper(agy):
+    """Return a command that hangs. Under confinement its pid would mean nothing outside."""
+    return f"sh -c 'touch asleep; sleep 300; :' {agy.root}/sleeper"
+
+
+def sleepers(agy):
+    name = f"{agy.root}/sleeper"
+    return [one for one in psutil.process_iter(["cmdline"]) if name in (one.info["cmdline"] or ())]
+
+
 def fold(data):
     transcript = Transcript()
     for line in data.split(b"\n"):

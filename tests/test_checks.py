@@ -12,10 +12,11 @@ from helpers import (
     cli,
     commit_all,
     git,
-    is_alive,
     launches,
     make_repository,
     refusal,
+    sleeper,
+    sleepers,
     supervisor_of,
     until,
     write,
@@ -60,6 +61,7 @@ WORKERS = {
     ),
 }
 OK = "test -f ok"
+ON_THE_BASE_PASS = "grep -q looked calc.py || exit 0"
 
 
 @pytest.fixture
@@ -102,10 +104,10 @@ def test_what_one_check_leaves_cannot_pass_the_next_round(job):
 
 
 def test_a_check_has_a_time_limit_bounded_output_and_no_survivor(agy, job):
-    check = f"sleep 300 & echo $! > {agy.root}/pid; yes"
+    check = f"{sleeper(agy)} & yes"
     (outcome,) = job([BUSYWORK], check=check, check_timeout=0.5, fixes=0).details["checks"]
     assert (outcome["exit"], len(outcome["tail"])) == (None, 8192)
-    assert not is_alive(int((agy.root / "pid").read_text()))
+    assert not sleepers(agy)
 
 
 def test_a_check_that_cannot_start_spends_no_fix_round(agy, job):
@@ -182,18 +184,19 @@ def test_a_failed_set_up_sends_nothing_and_leaves_no_worktree(agy, job):
 def test_a_crash_during_a_check_repeats_no_request_and_skips_no_check(
     agy, pane, job, check, status
 ):
-    mark = agy.root / "checking"
-    slow_once = f"test -f {mark} || {{ touch {mark}; sleep 60; }}; {check}"
-    id = job([BUSYWORK], check=slow_once, detach=True).id
+    mark = agy.root / "marks" / "checking"
+    mark.parent.mkdir()
+    slow_once = f"{ON_THE_BASE_PASS}; test -f {mark} || {{ touch {mark}; sleep 60; }}; {check}"
+    id = job([BUSYWORK], check=slow_once, check_allow=f"write:{mark.parent}", detach=True).id
     until(mark.exists)
     os.kill(supervisor_of(id), signal.SIGKILL)
     assert (foreman.wait(id, timeout=30)[0].status, len(agy.prompts)) == (status, 1)
 
 
 def test_cancel_stops_a_check(agy, job):
-    job([BUSYWORK], check=f"echo $$ > {agy.root}/pid; sleep 60", detach=True)
-    pid = until(lambda: (agy.root / "pid").exists() and (agy.root / "pid").read_text())
-    assert foreman.cancel("job").status == "cancelled" and not is_alive(int(pid))
+    job([BUSYWORK], check=f"{ON_THE_BASE_PASS}; {sleeper(agy)}", detach=True)
+    until(lambda: sleepers(agy))
+    assert foreman.cancel("job").status == "cancelled" and not sleepers(agy)
 
 
 def test_a_worktree_starts_from_what_the_user_sees(agy, job):
@@ -273,11 +276,12 @@ def test_a_projects_check_means_the_same_in_a_subfolder(job):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can adopt orphans")
-def test_a_daemon_with_no_environment_does_not_outlive_its_check(agy, job):
-    pid = agy.root / "pid"
-    daemon = f"(env -i setsid sh -c 'echo $$ > {pid}; exec sleep 300' >/dev/null 2>&1 &)"
-    assert job([BUSYWORK], check=f"{daemon}; until test -s {pid}; do :; done").delivered
-    assert not is_alive(int(pid.read_text()))
+@pytest.mark.parametrize("allow", [[], ["all"]], ids=["confined", "unconfined"])
+def test_a_daemon_with_no_environment_does_not_outlive_its_check(agy, job, allow):
+    daemon = f"(env -i setsid {sleeper(agy)} >/dev/null 2>&1 &)"
+    check = f"{daemon}; until test -f asleep; do :; done"
+    assert job([BUSYWORK], check=check, check_allow=allow).delivered
+    assert not sleepers(agy)
 
 
 @pytest.mark.parametrize("pattern", ["tests\\", "[z-a]"])

@@ -150,7 +150,9 @@ def test_a_branchs_merge_options_cannot_fake_a_merge(job):
 
 
 def test_a_switch_of_branch_during_the_checks_is_refused(agy, job):
-    job("a", "touch a", check=f"test ! -e {agy.root}/go || git -C {agy.workspace} switch -c other")
+    write(agy.root / "switch.sh", f"git -C {agy.workspace} switch -c other")
+    check = f"test ! -e {agy.root}/go || sh {agy.root}/switch.sh"
+    job("a", "touch a", check=check, check_allow="all")
     write(agy.root / "go", "")
     assert "during the checks" in foreman.merge("a")[0].message and subjects() == ["Start"]
 
