@@ -109,6 +109,12 @@ def test_help_loads_nothing_heavy():
     assert "click" in loaded and not loaded & {"pydantic", "rich", "pyte", "psutil", "sqlite3"}
 
 
+def test_a_question_loads_nothing_of_checks_or_git(agy):
+    ran = execute([sys.executable, "-X", "importtime", *COMMAND[1:], "ask", "Why?"])
+    assert ran.status == 0 and "foreman.work" in ran.err
+    assert "foreman.checks" not in ran.err and "foreman.git" not in ran.err
+
+
 def test_shell_completion():
     environment = {
         "_AGY_FOREMAN_COMPLETE": "bash_complete",

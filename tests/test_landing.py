@@ -3,7 +3,9 @@
 import os
 import shlex
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -230,3 +232,16 @@ def test_a_rebase_follows_a_submodule_that_the_user_moved(agy, job):
     commit_all(cwd="vendor")
     commit_all()
     assert rebased(agy, "cp vendor/new b").details["changed"] == ["a", "b"]
+
+
+def test_a_job_as_0_2_0_left_it_is_continued_and_merged(agy, job):
+    job("a", "touch a", check="test -f a")
+    id = foreman.status("a").id
+    state = paths.state_dir()
+    with closing(sqlite3.connect(state / "ledger.sqlite3")) as ledger, ledger:
+        ledger.execute("UPDATE jobs SET workspace = json_remove(workspace, '$.installed_for')")
+    shutil.rmtree(state / "checkouts" / id)
+    (state / "workspaces" / id / "dependencies").unlink()
+    git("worktree", "add", "-q", "--detach", state / "checkouts" / f"{id}-check")
+    assert foreman.run("More", resume="a").delivered
+    assert foreman.merge("a")[0].code is None and len(git("worktree", "list").splitlines()) == 1

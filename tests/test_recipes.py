@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import as_lines, cli, execute, launches, make_repository, until, write
 
+import foreman
 from foreman.recipes.cloud_debug.clusters import Tally
 from foreman.recipes.prose.losses import lost_in
 from foreman.recipes.prose.writing import Prose
@@ -45,6 +46,17 @@ def test_handoff(agy, shim, turns, status, exit_status, fixups):
     assert ran.status == summary["exit"] == exit_status
     assert summary["tests_modified"] == (["old.txt"] if exit_status == 6 else [])
     assert summary["executor_usage"]["calls"] == fixups + 1 and summary["executor_usage"]["input"]
+
+
+def test_handoff_honours_the_projects_check_allow(agy, shim, monkeypatch):
+    make_repository()
+    monkeypatch.setenv("API_KEY", "key")
+    agy.configure(script=[["date > ok"]])
+    handoff = ("agy-handoff", "--allow-dirty", "--verify", '[[ -n "$API_KEY" ]]', "Do it")
+    assert shim(*handoff).status != 0
+    foreman.project(check_allow="env:API_KEY")
+    agy.configure(script=[["date > other"]])
+    assert shim(*handoff).status == 0
 
 
 def test_handoff_prints_json_when_agy_fails_though_the_tree_is_green(agy, shim):
