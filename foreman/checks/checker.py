@@ -86,19 +86,19 @@ class Checker:
     def review(self, runner: Runner) -> Review:
         return Review(self.environment, self._baseline, runner)
 
-    def furnish_worktree(self, worktree: Worktree, runner: Runner) -> CheckOutcome | None:
+    def prepare_worktree(self, worktree: Worktree, runner: Runner) -> CheckOutcome | None:
         """Give a new worktree its dependencies. Returns an install that failed."""
         environment = self.environment
         self._worker_aside.mkdir(exist_ok=True)
         folder = Folder(worktree.path, self._worker_aside)
         git = environment.git_access(worktree.path)
-        self._workers = environment.furnish(folder, environment.base, git, runner)
+        self._workers = environment.prepare(folder, environment.base, git, runner)
         layout = self._workers.ready.layout
         layout.save(self._layout_path)
         workspaces.exclude(worktree, layout.placed)
         return self._workers.failed_base_install
 
-    def furnish_in_place(self, runner: Runner) -> None:
+    def prepare_in_place(self, runner: Runner) -> None:
         if not self._workers:
             base = self.environment.base
             self._workers = self.environment.in_place(self._worker_aside, base, runner)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from foreman import files, paths
-from foreman.checks.ecosystems import node
-from foreman.checks.ecosystems.python import dependencies as python
+from foreman.checks.ecosystems.node import packages as node
+from foreman.checks.ecosystems.python import discovery as python
 from foreman.errors import usage_error
 
 AUTO = "auto"

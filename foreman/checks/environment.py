@@ -108,7 +108,7 @@ class Environment:
     def check_out(self, slot: Slot, revision: Revision, runner: Runner) -> Prepared:
         """Make a clean checkout, with fresh dependencies, the included files and the set-up."""
         git = slot.reset(revision)
-        prepared = self.furnish(slot.folder, revision, git, runner)
+        prepared = self.prepare(slot.folder, revision, git, runner)
         if prepared.failure or not self.spec.setup:
             return prepared
         outcome = self.run(self.spec.setup, prepared.ready, Purpose.SETUP, runner)
@@ -118,7 +118,7 @@ class Environment:
         """Use the user's own folder as it is. Whatever must be installed goes beside it."""
         trees.make_room(aside.parent, aside.name).mkdir()
         folder = Folder(self.project.top, aside)
-        return self.furnish(folder, revision, self.git_access(folder.top), runner)
+        return self.prepare(folder, revision, self.git_access(folder.top), runner)
 
     def git_access(self, top: str) -> GitAccess:
         """Let git read a checkout of the user's repository. It can write to none of it."""
@@ -142,7 +142,7 @@ class Environment:
         folder = os.path.realpath(os.path.join(top, os.path.expanduser(named)))
         return [folder] if paths.is_within(folder, top) and folder != top else []
 
-    def furnish(
+    def prepare(
         self, folder: Folder, revision: Revision | None, git: GitAccess, runner: Runner
     ) -> Prepared:
         """Give a folder that holds `revision` its dependencies and the included files."""

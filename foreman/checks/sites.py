@@ -92,7 +92,7 @@ def open_site(
     else:
         grants.add_for_setup()
     grants.add_allowances(allowances)
-    with home.furnished(ready.home, grants.links, grants.texts):
+    with home.populated(ready.home, grants.links, grants.texts):
         yield Site(ready.cwd, grants.variables, mechanism, grants.policy())
 
 

@@ -29,7 +29,7 @@ def prepare(plan: LaunchPlan, owner: Owner, checks: Checking) -> LaunchPlan:
     checker = checks.checker(owner, workspace)
     checker.start_baseline(checking.baseline_mark(owner.record))
     if not isinstance(workspace, Worktree):
-        checker.furnish_in_place(checking.runner_for(owner))
+        checker.prepare_in_place(checking.runner_for(owner))
     return plan.with_access(checker.worker_access(workspace.top if workspace else plan.cwd))
 
 
@@ -90,7 +90,7 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     checker = checks.checker(owner, workspace)
     checker.start_baseline(checking.baseline_mark(owner.record))
     runner = checking.runner_for(owner)
-    failed_install = checker.furnish_worktree(workspace, runner)
+    failed_install = checker.prepare_worktree(workspace, runner)
     if failed_install:
         owner.tell("warning", f"the install {verdict.with_output(failed_install)}")
     if not plan.options.setup:

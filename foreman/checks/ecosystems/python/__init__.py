@@ -1,10 +1,10 @@
 """Python: pip, uv, poetry and conda."""
 
 from foreman.checks.ecosystems.base import Ecosystem
-from foreman.checks.ecosystems.python import dependencies, environments
+from foreman.checks.ecosystems.python import discovery, environments
 
 ECOSYSTEM = Ecosystem(
-    find=dependencies.find,
+    find=discovery.find,
     installed_folders=environments.in_checkout,
     toolchains=(".pyenv", ".local/lib", ".local/share/uv/python", ".local/share/uv/tools"),
     download_caches=(".cache/pip", ".cache/uv", ".cache/pypoetry"),

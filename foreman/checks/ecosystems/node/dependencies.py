@@ -1,33 +1,23 @@
-"""Node: each `node_modules` is copied, and workspace links lead to the copy's own packages."""
+"""Each `node_modules` is copied, and workspace links lead to the copy's own packages."""
 
-import json
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from foreman import cache, paths, trees
 from foreman.checks import relocation
 from foreman.checks.ecosystems import base
-from foreman.checks.ecosystems.base import Dependencies, Ecosystem, Install, Missing, Source
+from foreman.checks.ecosystems.base import Dependencies, Install, Missing, Source
+from foreman.checks.ecosystems.node import packages
+from foreman.checks.ecosystems.node.packages import KINDS, MODULES, TOOLS, Package
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 
-_MODULES = "node_modules"
-_TOOLS = {
-    "pnpm-lock.yaml": "pnpm",
-    "pnpm-workspace.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "package-lock.json": "npm",
-    "npm-shrinkwrap.json": "npm",
-}
 # A worker has no network in its sandbox, so its lockfile may lag behind its manifest.
 _INSTALLS = {
     "npm": "npm install --no-audit --no-fund",
@@ -46,58 +36,12 @@ _PNPM_IN_SETUP = {
     "manage_package_manager_versions": "false",
     "package_import_method": "clone-or-copy",  # through a hard link, a worker could edit the store
 }
-_KINDS = ("dependencies", "devDependencies", "optionalDependencies")
-_ENTRY_POINTS = ("main", "module", "types", "exports", "bin")
-_INSTALL_SCRIPTS = ("prepare", "postinstall", "install")
-_ONLY_SETS_HOOKS = re.compile(r"husky|simple-git-hooks|lefthook|patch-package")
 _RECEIPTS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 _BUILD_OUTPUT = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
 _NOT_FOUND = re.compile(
     r"(?:Cannot find (?:module|package|dependency)|Failed to resolve import)"
     r""" ['"]((?:@[\w.-]+/)?\w[\w.-]*)"""
 )
-
-
-class Package(NamedTuple):
-    folder: str  # from the top
-    manifest: dict[str, Any]
-
-    @classmethod
-    def read(cls, top: str, folder: str) -> "Package":
-        with suppress(ValueError, RecursionError):
-            manifest = json.loads(base.read_manifest(top, folder, "package.json"))
-            if isinstance(manifest, dict):
-                return cls(folder, manifest)
-        return cls(folder, {})
-
-    def table(self, *keys: str) -> dict[str, str]:
-        tables = [self.manifest.get(key) for key in keys]
-        return {
-            name: str(value)
-            for table in tables
-            if isinstance(table, dict)
-            for name, value in table.items()
-        }
-
-    @property
-    def name(self) -> str:
-        return str(self.manifest.get("name", ""))
-
-    @property
-    def install_script(self) -> str | None:
-        """The script with which an install builds it."""
-        scripts = self.table("scripts")
-        for name in _INSTALL_SCRIPTS:
-            steps = scripts.get(name, "").split("&&")
-            if any(step and not _ONLY_SETS_HOOKS.search(step) for step in steps):
-                return name
-        return None
-
-    def starts_in(self, path: str) -> bool:
-        """Whether one of its entry points is this file, or lies in this folder."""
-        entry_points = json.dumps([self.manifest.get(key) for key in _ENTRY_POINTS])
-        relative = re.escape(os.path.relpath(path, self.folder))
-        return re.search(rf'"(?:\./)?{relative}["/]', entry_points) is not None
 
 
 class Build(NamedTuple):
@@ -114,14 +58,18 @@ class NodeModules(Dependencies):
         self._users = users
         self._tree = tree
         self._package = Package.read(tree, root)
-        self._tool = _tool_of(self._package, tree)
+        self._tool = packages.tool_of(self._package, tree)
 
     def _folders(self, source: Source) -> list[str]:
-        found = _installed_folders(source)
-        return [one for one in found if _root_of(os.path.dirname(one), self._tree) == self.root]
+        found = installed_folders(source)
+        return [
+            one for one in found if packages.root_of(os.path.dirname(one), self._tree) == self.root
+        ]
 
     def are_installed(self) -> bool:
-        declares_any = self._package.table(*_KINDS) or _is_workspace_root(self._tree, self.root)
+        declares_any = self._package.table(*KINDS) or packages.is_workspace_root(
+            self._tree, self.root
+        )
         return not declares_any or bool(self._folders(self._users))
 
     def stamp(self) -> object:
@@ -139,7 +87,10 @@ class NodeModules(Dependencies):
     def _needs_install(self, source: Source, changed: Sequence[str]) -> bool:
         inputs = [base.from_top(self.root, "patches"), *self._copied_packages(source)]
         for path in changed:
-            if _is_manifest(path) and _root_of(os.path.dirname(path), self._tree) == self.root:
+            if (
+                _is_manifest(path)
+                and packages.root_of(os.path.dirname(path), self._tree) == self.root
+            ):
                 return True
             if any(base.is_under(path, folder) for folder in inputs):
                 return True
@@ -153,9 +104,9 @@ class NodeModules(Dependencies):
         """List the repository's packages that were installed as copies, and not as links."""
         copied = []
         for package in self._packages(source):
-            for name, version in package.table(*_KINDS).items():
-                installed = os.path.realpath(Path(source.top, package.folder, _MODULES, name))
-                is_copy = f"/{_MODULES}/" in installed and os.path.isdir(installed)
+            for name, version in package.table(*KINDS).items():
+                installed = os.path.realpath(Path(source.top, package.folder, MODULES, name))
+                is_copy = f"/{MODULES}/" in installed and os.path.isdir(installed)
                 if is_copy and version.startswith("file:"):
                     copied.append(base.from_top(package.folder, version.removeprefix("file:")))
         return copied
@@ -163,8 +114,8 @@ class NodeModules(Dependencies):
     def _builds(self, source: Source) -> list[Build]:
         builds = []
         for path in source.others.ignored:
-            folder = _package_folder(path, source.top)
-            if not folder or _MODULES in path or _root_of(folder, self._tree) != self.root:
+            folder = packages.package_folder(path, source.top)
+            if not folder or MODULES in path or packages.root_of(folder, self._tree) != self.root:
                 continue
             package = Package.read(source.top, folder)
             command = self._command_that_builds(path, package, source)
@@ -228,9 +179,9 @@ class NodeModules(Dependencies):
 
     def missing_in(self, output: str) -> Missing | None:
         folders = [*self.project.working_folders, *_folders_named_in(output, self._tree)]
-        packages = [*self._packages(self._users), *(Package.read(self._tree, f) for f in folders)]
+        known = [*self._packages(self._users), *(Package.read(self._tree, f) for f in folders)]
         for name in _NOT_FOUND.findall(output):
-            declaring = [one for one in packages if name in one.table(*_KINDS)]
+            declaring = [one for one in known if name in one.table(*KINDS)]
             if declaring and not any(_can_find(name, one, self._tree) for one in declaring):
                 return Missing(f"the package {name} is not installed", f"{self._tool} install")
         return None
@@ -258,30 +209,23 @@ def _is_package(folder: str) -> bool:
 
 
 def _is_manifest(path: str) -> bool:
-    return os.path.basename(path) in ("package.json", *_TOOLS) or path.endswith(".prisma")
+    return os.path.basename(path) in ("package.json", *TOOLS) or path.endswith(".prisma")
 
 
 def _can_find(name: str, package: Package, tree: str) -> bool:
     folders = [package.folder, *base.folders_above(package.folder)]
-    return any(os.path.lexists(Path(tree, folder, _MODULES, name)) for folder in folders)
+    return any(os.path.lexists(Path(tree, folder, MODULES, name)) for folder in folders)
 
 
 def _folders_named_in(output: str, tree: str) -> list[str]:
     """Find the packages whose files appear in a stack trace."""
     inside = [path for path in relocation.paths_in(output) if paths.is_within(path, tree)]
-    folders = (_package_folder(os.path.relpath(path, tree), tree) for path in inside)
+    folders = (packages.package_folder(os.path.relpath(path, tree), tree) for path in inside)
     return [folder for folder in folders if folder]
 
 
-def _package_folder(path: str, top: str) -> str | None:
-    for folder in base.folders_above(path):
-        if os.path.isfile(os.path.join(top, folder, "package.json")):
-            return folder
-    return None
-
-
 def _in_dependency_order(builds: Sequence[Build]) -> list[Build]:
-    graph = {build.package.name: build.package.table(*_KINDS).keys() for build in builds}
+    graph = {build.package.name: build.package.table(*KINDS).keys() for build in builds}
     try:
         order = list(TopologicalSorter(graph).static_order())
     except CycleError:
@@ -289,43 +233,12 @@ def _in_dependency_order(builds: Sequence[Build]) -> list[Build]:
     return sorted(builds, key=lambda build: order.index(build.package.name))
 
 
-def _is_workspace_root(tree: str, folder: str) -> bool:
-    if os.path.exists(os.path.join(tree, folder, "pnpm-workspace.yaml")):
-        return True
-    return "workspaces" in Package.read(tree, folder).manifest
-
-
-def _root_of(folder: str, tree: str) -> str:
-    """Find the folder whose install covers this one: its own, or its workspace's."""
-    folder = folder or "."
-    for candidate in (folder, *base.folders_above(folder)):
-        is_locked = any(os.path.exists(os.path.join(tree, candidate, name)) for name in _TOOLS)
-        if _is_workspace_root(tree, candidate) or (is_locked and candidate == folder):
-            return candidate
-    return folder
-
-
-def _tool_of(package: Package, tree: str) -> str:
-    named = str(package.manifest.get("packageManager", "")).partition("@")[0]
-    if named in _INSTALLS:
-        return named
-    for name, tool in _TOOLS.items():
-        if os.path.exists(os.path.join(tree, package.folder, name)):
-            return tool
-    return "npm"
-
-
-def usual_check(folder: str) -> str:
-    tool = _tool_of(Package.read(folder, "."), folder)
-    return "bun run test" if tool == "bun" else f"{tool} test"
-
-
-def _installed_folders(source: Source) -> list[str]:
+def installed_folders(source: Source) -> list[str]:
     found: dict[str, None] = {}
     for path in source.entries:
-        parent, name, _ = f"/{path}/".partition(f"/{_MODULES}/")
+        parent, name, _ = f"/{path}/".partition(f"/{MODULES}/")
         if name:
-            found[os.path.join(parent.lstrip("/"), _MODULES)] = None
+            found[os.path.join(parent.lstrip("/"), MODULES)] = None
     return [one for one in found if _has_packages(os.path.join(source.top, one))]
 
 
@@ -333,25 +246,8 @@ def _has_packages(folder: str) -> bool:
     return any(name not in _BUILD_OUTPUT for name in base.listing(folder))
 
 
-def _find(project: Project, source: Source, tree: str) -> list[Dependencies]:
+def find(project: Project, source: Source, tree: str) -> list[Dependencies]:
     folders = base.roots_with(["package.json"], project, tree)
-    folders += map(os.path.dirname, _installed_folders(source))
-    roots = dict.fromkeys(_root_of(folder, tree) for folder in folders)
+    folders += map(os.path.dirname, installed_folders(source))
+    roots = dict.fromkeys(packages.root_of(folder, tree) for folder in folders)
     return [NodeModules(project, root, source, tree) for root in roots]
-
-
-ECOSYSTEM = Ecosystem(
-    find=_find,
-    installed_folders=_installed_folders,
-    toolchains=(
-        *(".nvm/versions", ".volta", ".nodenv", ".local/share/fnm", ".bun/bin", ".deno/bin"),
-        *(".local/share/pnpm/.tools", ".cache/node/corepack"),
-        *(".cache/ms-playwright", ".cache/puppeteer", "Library/Caches/ms-playwright"),
-    ),
-    download_caches=(".npm", ".pnpm-store"),
-    install_settings=(".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc"),
-    moved_by={".npmrc": "NPM_CONFIG_USERCONFIG", ".volta": "VOLTA_HOME"},
-    registry_variables=("NPM_", "npm_config_", "NODE_AUTH_TOKEN", "YARN_NPM_"),
-    path_variables=("NODE_PATH", "NODE_EXTRA_CA_CERTS", "PLAYWRIGHT_BROWSERS_PATH"),
-    confined_variables={"npm_config_cache": "~/.npm", "npm_config_update_notifier": "false"},
-)
