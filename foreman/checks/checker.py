@@ -95,7 +95,7 @@ class Checker:
         self._workers = environment.prepare(folder, environment.base, git, runner)
         layout = self._workers.ready.layout
         layout.save(self._layout_path)
-        workspaces.exclude(worktree, layout.placed)
+        workspaces.note_environment(worktree, layout.placed, layout.built)
         return self._workers.failed_base_install
 
     def prepare_in_place(self, runner: Runner) -> None:
@@ -172,7 +172,7 @@ class Checker:
         ready = self._workers.ready
         brief = runner._replace(seconds=HOLD_SECONDS, announce=lambda _: None)
         outcome = self.environment.run(unstarted.command, ready, Purpose.CHECK, brief)
-        return failures.why_unstarted(outcome, ready.cwd, ready.dependencies) is None
+        return failures.why_unstarted(outcome, ready) is None
 
     def check_merged(self, commit: str, changed: Sequence[str], runner: Runner) -> Verdict:
         """Run the job's checks on what the user's branch is about to become."""

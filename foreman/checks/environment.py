@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman import paths, trees
-from foreman.checks import installs
+from foreman.checks import installs, staleness
 from foreman.checks.confinement import choice
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism
 from foreman.checks.ecosystems import ECOSYSTEMS
@@ -25,12 +25,18 @@ from foreman.git.command import Git, common_dir_of, submodules_of
 from foreman.ledger.records import CheckOutcome
 
 _INSTALLS = re.compile(r"\b(?:pip3?|uv|poetry|npm|pnpm|yarn|bun) (?:install|sync|ci|i|venv)\b")
+_REFUSED_BY_REGISTRY = re.compile(
+    r"\bE40[13]\b|\b401 (?:Unauthorized|Error)|\b403 Forbidden|_40[13]\b"
+)
+
+_ProjectKey = tuple[type, str]  # an ecosystem's class, and the root of one of its projects
 
 
 class Prepared(NamedTuple):
     ready: ReadyFolder
     failure: CheckOutcome | None = None  # of the set-up, or of an install that the change needed
     failed_base_install: CheckOutcome | None = None  # the checks may not need it
+    is_failure_the_jobs: bool = True  # False if no change could have passed that install
 
 
 def users_source(top: str) -> Source:
@@ -68,6 +74,8 @@ class Environment:
         self.base = base
         self.included = included
         self._installed_for = installed_for
+        self._missed: dict[_ProjectKey, list[str]] = {}
+        self._installable: set[_ProjectKey] = set()
         self._lender = Lender(project.top)
         self._installer = Installer(
             project, spec, lambda: self.mechanism, self._lender, jobs_own=state
@@ -149,17 +157,19 @@ class Environment:
         layout = Layout()
         found = installs.find_dependencies(self.project, self.users, folder.top)
         is_users_code = bool(revision and revision.is_users_code)
-        prepared = Prepared(ReadyFolder(self.project, folder, layout, git, is_users_code, found))
+        ignored = self.users.others.ignored
+        ready = ReadyFolder(self.project, folder, layout, git, is_users_code, found, ignored)
+        prepared = Prepared(ready)
         for dependencies in found:
             source = self.users
             changed: list[str] = []
             if self.base and revision:
                 supply, prepared = self._supply(dependencies, self.base, revision, prepared, runner)
                 source = supply.source
-                changed = self._installer.changed_paths(supply.commit, revision.commit)
+                changed = self._installer.changed_since(supply, revision.commit)
             installs.provide(dependencies, source, changed, folder, layout)
         if folder.top != self.project.top:
-            placed = tuple(f"{path}/" for path in layout.placed)
+            placed = tuple(f"{path}/" for path in (*layout.placed, *layout.built))
             wanted = [path for path in self.included if not f"{path}/".startswith(placed)]
             worktrees.copy_files(self.project.top, folder.top, wanted)
             if trees.stays_inside(f"{prepared.ready.cwd}/-", folder.top):
@@ -175,7 +185,7 @@ class Environment:
         runner: Runner,
     ) -> tuple[Supply, Prepared]:
         """Install what the base needs and then what the change needs, if either needs anything."""
-        supply = Supply(self.users, self._installed_for or base.commit)
+        supply = self._users_supply(dependencies, base)
         is_left_to_setup = _INSTALLS.search(self.spec.setup or "") is not None
         is_missing = not (is_left_to_setup or dependencies.are_installed())
         try:
@@ -189,11 +199,32 @@ class Environment:
             if dependencies.outdated_by(supply.source, changed) and not is_set_up_anew:
                 supply = self._install(dependencies, supply, revision, runner)
         except InstallFailed as failed:
-            prepared = prepared._replace(failure=failed.outcome)
+            is_the_jobs = not _REFUSED_BY_REGISTRY.search(failed.outcome["tail"])
+            if is_the_jobs:
+                start = supply._replace(missed=changed)
+                is_the_jobs = self._installs_on_base(dependencies, start, base, runner)
+            prepared = prepared._replace(failure=failed.outcome, is_failure_the_jobs=is_the_jobs)
         return supply, prepared
 
+    def _users_supply(self, dependencies: Dependencies, base: Revision) -> Supply:
+        commit = self._installed_for or base.commit
+        key = (type(dependencies), dependencies.root)
+        if key not in self._missed:
+            self._missed[key] = staleness.missed_by_user(dependencies, self.users, commit)
+        return Supply(self.users, commit, self._missed[key])
+
+    def _installs_on_base(
+        self, dependencies: Dependencies, start: Supply, base: Revision, runner: Runner
+    ) -> bool:
+        key = (type(dependencies), dependencies.root)
+        if key not in self._installable:
+            if not self._installer.works_on(base, dependencies, self.users, start, runner):
+                return False
+            self._installable.add(key)
+        return True
+
     def _is_outdated(self, dependencies: Dependencies, supply: Supply, base: Revision) -> bool:
-        changed = self._installer.changed_paths(supply.commit, base.commit)
+        changed = self._installer.changed_since(supply, base.commit)
         return dependencies.outdated_by(supply.source, changed)
 
     def _install(

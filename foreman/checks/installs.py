@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman import files, trees
-from foreman.checks import relocation
+from foreman.checks import relocation, staleness
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism
 from foreman.checks.ecosystems import ECOSYSTEMS
 from foreman.checks.ecosystems.base import Dependencies, Source
@@ -41,6 +41,7 @@ class Supply(NamedTuple):
 
     source: Source
     commit: str  # what they were installed for
+    missed: Sequence[str] = ()  # the paths in which they are behind even that
 
 
 class InstallFailed(Exception):
@@ -70,7 +71,7 @@ def provide(
     stale = dependencies.stale_files(source, changed)
     for name in dependencies.built_files(source):
         if relocation.is_free(folder.top, name):
-            layout.placed.append(name)
+            layout.built.append(name)
             if name not in stale and trees.stays_inside(f"{source.top}/{name}", source.top):
                 relocation.copy_generated(source.top, folder.top, name)
 
@@ -109,9 +110,16 @@ class Installer:
         self._lender = lender
         self._jobs_own = jobs_own
         self._failures: dict[Path, CheckOutcome] = {}
+        self._changes: dict[tuple[str, str], list[str]] = {}
 
     def changed_paths(self, before: str, after: str) -> list[str]:
-        return Git(self._project.top).changed_paths(before, after)
+        if (before, after) not in self._changes:
+            git = Git(self._project.top)
+            self._changes[before, after] = staleness.changed_paths(git, before, after)
+        return self._changes[before, after]
+
+    def changed_since(self, supply: Supply, commit: str) -> list[str]:
+        return [*supply.missed, *self.changed_paths(supply.commit, commit)]
 
     def supply_for(
         self,
@@ -144,6 +152,26 @@ class Installer:
                 raise
         remove_unused(self._project.shared_state, time.time() - _KEPT_SECONDS)
         return self._kept_in(place, start) or start
+
+    def works_on(
+        self,
+        base: Revision,
+        dependencies: Dependencies,
+        users: Source,
+        start: Supply,
+        runner: Runner,
+    ) -> bool:
+        """Whether an install passes on the base, with the rights that a worker's code gets."""
+        place = self._jobs_own / "control"
+        try:
+            self._install(
+                dependencies, users, start, base._replace(is_users_code=False), place, runner
+            )
+        except InstallFailed:
+            return False
+        finally:
+            trees.remove(place)
+        return True
 
     def _shelf(self, owner: Path, dependencies: Dependencies, start: Supply) -> Path:
         kind = type(dependencies).__name__
@@ -191,8 +219,9 @@ class Installer:
         found = find_dependencies(self._project, users, slot.folder.top)
         same = [one for one in found if (type(one), one.root) == (type(wanted), wanted.root)]
         project = self._project._replace(inside=wanted.root)
-        ready = ReadyFolder(project, slot.folder, Layout(), git, revision.is_users_code)
-        changed = self.changed_paths(start.commit, revision.commit)
+        layout = Layout(is_for_install=True)
+        ready = ReadyFolder(project, slot.folder, layout, git, revision.is_users_code)
+        changed = self.changed_since(start, revision.commit)
         receipt = {}
         if same and self._run_install(same[0], start.source, changed, ready, runner):
             others = other_files(slot.checkout.git)

@@ -127,6 +127,8 @@ def copy_dependencies(source: str, target: str, moves: Moves) -> list[str]:
             os.symlink(new, link)
     for name in contents.scripts:
         rewrite(Path(target, name), target, moves)
+    for entry in Path(target).iterdir():  # a Makefile's stamp must be newer than the new checkout
+        os.utime(entry, follow_symlinks=False)
     return outside
 
 

@@ -13,7 +13,7 @@ from foreman import credentials, paths, trees
 from foreman.checks import commands, home, relocation, toolchains, variables
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism, Policy
 from foreman.checks.ecosystems import ECOSYSTEMS
-from foreman.checks.ecosystems.base import Dependencies, read_manifest
+from foreman.checks.ecosystems.base import Dependencies, is_under, read_manifest
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.checks.runner import Site
@@ -49,6 +49,7 @@ class ReadyFolder(NamedTuple):
     # No worker wrote any of it, so it may have registry tokens and fill the project's caches.
     is_users_code: bool
     dependencies: Sequence[Dependencies] = ()
+    users_ignored: Sequence[str] = ()  # what git ignores in the user's checkout
 
     @property
     def cwd(self) -> str:
@@ -68,7 +69,12 @@ class ReadyFolder(NamedTuple):
         """Make a command that calls a program of the user's environment call the copy's."""
         moved = self.layout.moved_environments
         plain = {old: new for old, new in moved.items() if shlex.quote(new) == new}
-        return relocation.Moves(plain).in_text(command)
+        repointed = relocation.Moves(plain).in_text(command)
+        start = commands.folder_of(command, self.project.inside)
+        for folder, programs in self.layout.programs_by_folder.items():
+            if folder != "." and is_under(start, folder):
+                return f'PATH={shlex.quote(programs)}:"$PATH"; {repointed}'
+        return repointed
 
     def variables(self, allowances: Allowances) -> dict[str, str]:
         return variables.repointed(self.project, self.folder, self.layout, allowances)
@@ -190,6 +196,7 @@ class _Grants:
             writable=self._writable,
             protected=ready.git.protected,
             network=self._network,
+            listable=ready.layout.listable,
         )
 
 

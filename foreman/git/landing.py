@@ -82,6 +82,7 @@ def _ignored_files(workspace: Worktree) -> set[str]:
     for submodule in ("", *workspace.submodules):
         others = scanner.git(submodule).paths("ls-files", "-z", "--others")
         found |= {os.path.join(submodule, path) for path in others}
+    scanner = scanner._replace(excluded={*scanner.excluded, *workspaces.built_in(workspace)})
     return {path for path in found if not scanner.excludes(path.rstrip("/"))}
 
 

@@ -58,9 +58,16 @@ def included_in(workspace: Worktree) -> list[str]:
     return _stored_paths(workspace, "included")
 
 
-def exclude(workspace: Worktree, dependencies: Iterable[str]) -> None:
-    """Keep a worktree's dependencies out of its change."""
+def note_environment(
+    workspace: Worktree, dependencies: Iterable[str], built: Iterable[str]
+) -> None:
+    """Dependencies are never the job's. A built file is, once the job has git track it."""
     _store_paths(workspace, "dependencies", dependencies)
+    _store_paths(workspace, "built", built)
+
+
+def built_in(workspace: Worktree) -> list[str]:
+    return _stored_paths(workspace, "built")
 
 
 def base_commit(workspace: Workspace) -> str:

@@ -81,6 +81,8 @@ class Landlock:
 
         try:
             self._grant_all(ruleset, rules)
+            for folder in policy.listable:
+                _grant(ruleset, folder, _READ_DIR)
             yield Wrapper(variables={"TMPDIR": temporary}, before_exec=restrict)
         finally:
             os.close(ruleset)

@@ -29,6 +29,7 @@ class Policy(NamedTuple):
     writable: Sequence[str] = ()
     protected: Sequence[str] = ()  # kept read-only inside what is writable
     network: bool = False
+    listable: Sequence[str] = ()  # hidden folders whose readable entries must be found by listing
 
     def rules(self) -> list[Rule]:
         """Return the rules that make a difference, each after those of the folders around it."""

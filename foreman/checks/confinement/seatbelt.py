@@ -70,4 +70,7 @@ def command_line(policy: Policy) -> list[str]:
     for number, rule in enumerate(policy.rules()):
         argv += ["-D", f"PATH_{number}={os.path.realpath(rule.path)}"]
         profile.append(_RULES[rule.access].format(f'(subpath (param "PATH_{number}"))'))
+    for number, folder in enumerate(policy.listable):
+        argv += ["-D", f"LISTED_{number}={os.path.realpath(folder)}"]
+        profile.append(f'(allow file-read-data (literal (param "LISTED_{number}")))')
     return [*argv, "-p", "\n".join(profile)]

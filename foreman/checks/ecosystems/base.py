@@ -14,7 +14,7 @@ from foreman.errors import ForemanError
 from foreman.git.checkouts import OtherFiles
 from foreman.ledger.records import NOTHING
 
-_TEST_FOLDERS = frozenset({"test", "tests", "testing", "__tests__", "doc", "docs"})
+_TEST_FOLDERS = frozenset({"test", "tests", "doc", "docs", ".github", ".circleci"})
 _PROSE = (".md", ".rst")
 
 
@@ -69,9 +69,18 @@ class Dependencies(ABC):
     def stamp(self) -> object:
         """Return a value that changes when the user installs or removes any."""
 
+    def installed_at(self) -> float | None:
+        """Return when the user last installed any, if a later change can outdate them unseen."""
+        return None
+
     @abstractmethod
+    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+        """List those of the changed paths that call for an install."""
+
     def outdated_by(self, source: Source, changed: Sequence[str]) -> bool:
-        """Whether changes to these paths call for an install or a build."""
+        if not changed:
+            return False
+        return bool(self.install_inputs(source, changed) or self.stale_files(source, changed))
 
     @abstractmethod
     def install(self, source: Source, changed: Sequence[str]) -> Install | None:
@@ -103,6 +112,8 @@ class Ecosystem(NamedTuple):
 
     find: Callable[[Project, Source, str], Sequence[Dependencies]]  # the last is the checked tree
     installed_folders: Callable[[Source], list[str]] | None = None
+    # By a manifest's name, what gives the part of its text that an install depends on.
+    manifest_readers: Mapping[str, Callable[[str], object]] = NOTHING
     toolchains: Sequence[str] = ()  # programs and their libraries, with no credential
     stores: Mapping[str, str] = NOTHING  # packages that are used where they lie, and their variable
     download_caches: Sequence[str] = ()
@@ -140,11 +151,17 @@ def roots_with(markers: Iterable[str], project: Project, tree: str) -> list[str]
 
 
 def is_test_or_prose(path: str) -> bool:
-    """Whether no build is made from this file."""
-    *folders, name = path.split("/")
-    if _TEST_FOLDERS.intersection(folders) or name.endswith(_PROSE):
+    """Whether no build is made from this file. The path starts at its package's folder."""
+    first, _, _ = path.partition("/")
+    name = os.path.basename(path)
+    if first in _TEST_FOLDERS or first.startswith("test_") or name.endswith(_PROSE):
         return True
-    return name.startswith("test_") or ".test." in name or ".spec." in name
+    return "__tests__/" in path or ".test." in name or ".spec." in name
+
+
+def unhidden_entries(folder: str) -> list[str]:
+    """List what may be code in another project of the user's, and not its .env or .git."""
+    return [os.path.join(folder, name) for name in listing(folder) if not name.startswith(".")]
 
 
 def read_manifest(*parts: str | Path) -> str:

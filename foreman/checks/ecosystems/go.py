@@ -33,10 +33,10 @@ class GoModules(Dependencies):
     def stamp(self) -> object:
         return None
 
-    def outdated_by(self, source: Source, changed: Sequence[str]) -> bool:
+    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
         if self.are_installed():
-            return False
-        return any(os.path.basename(path) in _MANIFESTS for path in changed)
+            return []
+        return [path for path in changed if os.path.basename(path) in _MANIFESTS]
 
     def install(self, source: Source, changed: Sequence[str]) -> Install | None:
         if not shutil.which("go"):

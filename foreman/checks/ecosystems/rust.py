@@ -35,8 +35,8 @@ class Crates(Dependencies):
     def stamp(self) -> object:
         return None
 
-    def outdated_by(self, source: Source, changed: Sequence[str]) -> bool:
-        return any(os.path.basename(path) in _MANIFESTS for path in changed)
+    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+        return [path for path in changed if os.path.basename(path) in _MANIFESTS]
 
     def install(self, source: Source, changed: Sequence[str]) -> Install | None:
         if not shutil.which("cargo"):

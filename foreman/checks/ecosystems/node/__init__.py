@@ -1,11 +1,12 @@
 """Node: npm, pnpm, Yarn and Bun."""
 
 from foreman.checks.ecosystems.base import Ecosystem
-from foreman.checks.ecosystems.node import dependencies
+from foreman.checks.ecosystems.node import dependencies, packages
 
 ECOSYSTEM = Ecosystem(
     find=dependencies.find,
     installed_folders=dependencies.installed_folders,
+    manifest_readers={"package.json": packages.read_for_install},
     toolchains=(
         *(".nvm/versions", ".volta", ".nodenv", ".local/share/fnm", ".bun/bin", ".deno/bin"),
         *(".local/share/pnpm/.tools", ".cache/node/corepack"),

@@ -2,21 +2,20 @@
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Sequence
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import NamedTuple
 
 from foreman import cache, paths, trees
 from foreman.checks import relocation
 from foreman.checks.ecosystems import base
 from foreman.checks.ecosystems.base import Dependencies, Install, Missing, Source
 from foreman.checks.ecosystems.node import packages
+from foreman.checks.ecosystems.node.builds import Builds
 from foreman.checks.ecosystems.node.packages import KINDS, MODULES, TOOLS, Package
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
+from foreman.git.command import Git
 
 # A worker has no network in its sandbox, so its lockfile may lag behind its manifest.
 _INSTALLS = {
@@ -44,14 +43,6 @@ _NOT_FOUND = re.compile(
 )
 
 
-class Build(NamedTuple):
-    """Ignored output that tests get in place of a package's sources."""
-
-    package: Package
-    output: str
-    command: str
-
-
 class NodeModules(Dependencies):
     def __init__(self, project: Project, root: str, users: Source, tree: str) -> None:
         super().__init__(project, root)
@@ -59,42 +50,44 @@ class NodeModules(Dependencies):
         self._tree = tree
         self._package = Package.read(tree, root)
         self._tool = packages.tool_of(self._package, tree)
+        self._known_builds: dict[str, Builds] = {}
+
+    def _is_ours(self, path: str) -> bool:
+        """Whether this workspace's install covers the folder that holds a path."""
+        return packages.root_of(os.path.dirname(path), self._tree) == self.root
 
     def _folders(self, source: Source) -> list[str]:
-        found = installed_folders(source)
-        return [
-            one for one in found if packages.root_of(os.path.dirname(one), self._tree) == self.root
-        ]
+        return list(filter(self._is_ours, installed_folders(source)))
 
     def are_installed(self) -> bool:
-        declares_any = self._package.table(*KINDS) or packages.is_workspace_root(
-            self._tree, self.root
-        )
-        return not declares_any or bool(self._folders(self._users))
+        if self._folders(self._users):
+            return True
+        is_workspace = packages.is_workspace_root(self._tree, self.root)
+        return not (is_workspace or self._package.table(*KINDS))
+
+    def _receipts(self) -> list[Path]:
+        folders = [Path(self._users.top, folder) for folder in self._folders(self._users)]
+        candidates = (folder / name for folder in folders for name in _RECEIPTS)
+        return list(filter(Path.exists, candidates))
 
     def stamp(self) -> object:
-        facts: list[object] = []
+        names = []
         for folder in self._folders(self._users):
-            path = Path(self._users.top, folder)
-            facts.append([name for name in base.listing(path) if name not in _BUILD_OUTPUT])
-            receipts = filter(Path.exists, (path / name for name in _RECEIPTS))
-            facts += map(cache.stamp_of, receipts)
-        return facts
+            listed = base.listing(Path(self._users.top, folder))
+            names += [name for name in listed if name not in _BUILD_OUTPUT]
+        return names, list(map(cache.stamp_of, self._receipts()))
 
-    def outdated_by(self, source: Source, changed: Sequence[str]) -> bool:
-        return self._needs_install(source, changed) or bool(self.stale_files(source, changed))
+    def installed_at(self) -> float | None:
+        return max(map(os.path.getmtime, self._receipts()), default=None)
 
-    def _needs_install(self, source: Source, changed: Sequence[str]) -> bool:
-        inputs = [base.from_top(self.root, "patches"), *self._copied_packages(source)]
+    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+        folders = [base.from_top(self.root, "patches"), *self._copied_packages(source)]
+        inputs = []
         for path in changed:
-            if (
-                _is_manifest(path)
-                and packages.root_of(os.path.dirname(path), self._tree) == self.root
-            ):
-                return True
-            if any(base.is_under(path, folder) for folder in inputs):
-                return True
-        return False
+            is_in_folder = any(base.is_under(path, folder) for folder in folders)
+            if is_in_folder or (_is_manifest(path) and self._is_ours(path)):
+                inputs.append(path)
+        return inputs
 
     def _packages(self, source: Source) -> list[Package]:
         folders = [os.path.dirname(one) or "." for one in self._folders(source)]
@@ -111,54 +104,30 @@ class NodeModules(Dependencies):
                     copied.append(base.from_top(package.folder, version.removeprefix("file:")))
         return copied
 
-    def _builds(self, source: Source) -> list[Build]:
-        builds = []
-        for path in source.others.ignored:
-            folder = packages.package_folder(path, source.top)
-            if not folder or MODULES in path or packages.root_of(folder, self._tree) != self.root:
-                continue
-            package = Package.read(source.top, folder)
-            command = self._command_that_builds(path, package, source)
-            if command:
-                builds.append(Build(package, path, command))
-        return builds
-
-    def _command_that_builds(self, path: str, package: Package, source: Source) -> str | None:
-        is_addon = os.path.exists(os.path.join(source.top, package.folder, "binding.gyp"))
-        if is_addon and path == base.from_top(package.folder, "build"):
-            return "npm exec --no -c 'node-gyp rebuild'"
-        if not package.starts_in(path):
-            return None
-        if package.install_script:
-            return f"{self._tool} run {package.install_script}"
-        links = [Path(source.top, one, package.name) for one in self._folders(source)]
-        if "build" in package.table("scripts") and any(map(os.path.islink, links)):
-            return f"{self._tool} run build"
-        return None
+    def _builds(self, source: Source) -> Builds:
+        if source.top not in self._known_builds:
+            git = Git(self.project.top)
+            found = Builds(source, self.root, self._folders(source), self._tool, git)
+            self._known_builds[source.top] = found
+        return self._known_builds[source.top]
 
     def built_files(self, source: Source) -> list[str]:
-        return [build.output for build in self._builds(source)]
+        return self._builds(source).outputs
 
     def stale_files(self, source: Source, changed: Sequence[str]) -> list[str]:
-        """One package's build may hold another's, so they go stale together."""
         builds = self._builds(source)
-        inputs = [path for path in changed if not base.is_test_or_prose(path)]
-        for build in builds:
-            if any(base.is_under(path, build.package.folder) for path in inputs):
-                return [one.output for one in builds]
-        return []
+        return builds.outputs if builds.are_stale(changed) else []
 
     def install(self, source: Source, changed: Sequence[str]) -> Install | None:
         if self.project.in_place or not shutil.which(self._tool):
             return None  # Node finds packages only in the project, and that is the user's own
         steps = []
-        if not self._folders(source) or self._needs_install(source, changed):
+        is_missing = source.is_users and not self.are_installed()
+        if is_missing or self.install_inputs(source, changed):
             steps.append(_INSTALLS[self._tool])
         if self.stale_files(source, changed):
-            for build in _in_dependency_order(self._builds(source)):
-                folder = shlex.quote(f"./{os.path.relpath(build.package.folder, self.root)}")
-                steps.append(f"(cd {folder} && {build.command})")
-        return Install(" && ".join(dict.fromkeys(steps)))
+            steps += self._builds(source).commands
+        return Install(" && ".join(steps))
 
     def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
         if self._tool == "pnpm":
@@ -175,7 +144,8 @@ class NodeModules(Dependencies):
             outside = _copy(path, Path(folder.top, name), relocation.Moves(moves))
             layout.placed.append(name)
             if source.is_users:  # packages of `npm link`
-                layout.readable += [one for one in outside if _is_package(one)]
+                for package in filter(_is_package, outside):
+                    layout.readable += base.unhidden_entries(package)
 
     def missing_in(self, output: str) -> Missing | None:
         folders = [*self.project.working_folders, *_folders_named_in(output, self._tree)]
@@ -222,15 +192,6 @@ def _folders_named_in(output: str, tree: str) -> list[str]:
     inside = [path for path in relocation.paths_in(output) if paths.is_within(path, tree)]
     folders = (packages.package_folder(os.path.relpath(path, tree), tree) for path in inside)
     return [folder for folder in folders if folder]
-
-
-def _in_dependency_order(builds: Sequence[Build]) -> list[Build]:
-    graph = {build.package.name: build.package.table(*KINDS).keys() for build in builds}
-    try:
-        order = list(TopologicalSorter(graph).static_order())
-    except CycleError:
-        return list(builds)
-    return sorted(builds, key=lambda build: order.index(build.package.name))
 
 
 def installed_folders(source: Source) -> list[str]:

@@ -22,6 +22,19 @@ KINDS = ("dependencies", "devDependencies", "optionalDependencies")
 _ENTRY_POINTS = ("main", "module", "types", "exports", "bin")
 _INSTALL_SCRIPTS = ("prepare", "postinstall", "install")
 _ONLY_SETS_HOOKS = re.compile(r"husky|simple-git-hooks|lefthook|patch-package")
+_OF_OTHER_TOOLS = ("description", "keywords", "jest", "mocha", "eslintConfig", "prettier")
+_OTHER_SCRIPTS = ("test", "lint", "format", "start", "dev")
+
+
+def read_for_install(text: str) -> object:
+    """Return what an install or a build may take from a package.json."""
+    try:
+        manifest = json.loads(text.removeprefix("\ufeff"))
+        scripts = manifest.pop("scripts", {})
+        kept = {name: one for name, one in scripts.items() if not name.startswith(_OTHER_SCRIPTS)}
+    except (ValueError, RecursionError, AttributeError, TypeError):
+        return text
+    return kept, {key: value for key, value in manifest.items() if key not in _OF_OTHER_TOOLS}
 
 
 class Package(NamedTuple):

@@ -1,11 +1,12 @@
 """Python: pip, uv, poetry and conda."""
 
 from foreman.checks.ecosystems.base import Ecosystem
-from foreman.checks.ecosystems.python import discovery, environments
+from foreman.checks.ecosystems.python import discovery, environments, manifests
 
 ECOSYSTEM = Ecosystem(
     find=discovery.find,
     installed_folders=environments.in_checkout,
+    manifest_readers={"pyproject.toml": manifests.read_for_install},
     toolchains=(".pyenv", ".local/lib", ".local/share/uv/python", ".local/share/uv/tools"),
     download_caches=(".cache/pip", ".cache/uv", ".cache/pypoetry"),
     install_settings=(

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 
-from foreman import trees
+from foreman import credentials, trees
 from foreman.checks import relocation
-from foreman.checks.ecosystems.base import Source, is_test_or_prose, listing
+from foreman.checks.ecosystems.base import Source, listing
 
 _COMPILED = re.compile(r".*\.(?:so(?:\.\d+)*|dylib)")
 _VERSION_FILE = re.compile(r"\w*version\w*\.pyi?|__about__\.py")
@@ -15,6 +15,9 @@ _SAYS_SECRET = re.compile(r"(?i)secret|credential|local|settings|passw|token|key
 _NATIVE_SOURCE = re.compile(
     r".*\.(?:[ch](?:c|h|pp|xx)?|inc|px[di]|pyx|rs|f\d*|cu|i|in|mm?|cmake|build|zig|go)"
     r"|CMakeLists\.txt|Makefile|Cargo\.(?:toml|lock)"
+)
+_GENERATOR_INPUT = re.compile(
+    r"\.(?:g4|lark|y|l|fbs|capnp|thrift|graphql|xsd|ui|qrc|in|j2|tmpl)$|(?:^|/)(?:code)?gen\w*\.py$"
 )
 _HEADING_CHARACTERS = 400
 
@@ -32,29 +35,53 @@ def _is_built(top: str, path: str) -> bool:
         return True
     if not name.endswith((".py", ".pyi")) or _SAYS_SECRET.search(name):
         return False
-    heading = (relocation.read_script(os.path.join(top, path)) or "")[:_HEADING_CHARACTERS]
-    return name.startswith("_") or _SAYS_GENERATED.search(heading) is not None
+    text = relocation.read_script(os.path.join(top, path)) or ""
+    if _SAYS_GENERATED.search(text[:_HEADING_CHARACTERS]):
+        return True
+    return name.startswith("_") and not credentials.has_credentials(text)
 
 
-def stale_files(built: Sequence[str], changed: Sequence[str], top: str) -> list[str]:
-    inputs = [path for path in changed if not is_test_or_prose(path)]
-    return [path for path in built if any(_may_be_made_from(path, one, top) for one in inputs)]
+def is_native_source(path: str) -> bool:
+    return _NATIVE_SOURCE.fullmatch(os.path.basename(path)) is not None
 
 
-def _may_be_made_from(built: str, changed: str, top: str) -> bool:
+def stale_files(built: Sequence[str], inputs: Sequence[str], top: str) -> list[str]:
     """No build says what it read, so this errs towards building again."""
-    name = os.path.basename(built)
-    if name.endswith(".egg-info") or _VERSION_FILE.fullmatch(name):
-        return False
-    if "_pb2" in name:
-        return changed.endswith(".proto")
+    stale = []
+    for path in built:
+        name = os.path.basename(path)
+        if name.endswith(".egg-info") or _VERSION_FILE.fullmatch(name):
+            continue
+        if _COMPILED.fullmatch(name):
+            is_stale = any(_may_be_compiled_from(name, one, top) for one in inputs)
+        else:
+            is_stale = _may_be_generated_from(path, inputs, top)
+        if is_stale:
+            stale.append(path)
+    return stale
+
+
+def _may_be_compiled_from(name: str, changed: str, top: str) -> bool:
     if not changed.endswith(".py"):
-        is_native = _NATIVE_SOURCE.fullmatch(os.path.basename(changed)) is not None
-        return is_native or not _COMPILED.fullmatch(name)
+        return is_native_source(changed)
     # Cython and mypyc compile a module under its own name. Outside a package it may be a generator.
     is_its_module = name.partition(".")[0] == os.path.basename(changed).removesuffix(".py")
     in_package = os.path.exists(os.path.join(top, os.path.dirname(changed), "__init__.py"))
     return is_its_module or not in_package or "__mypyc" in name
+
+
+def _may_be_generated_from(built: str, inputs: Sequence[str], top: str) -> bool:
+    if "_pb2" in built:
+        return any(path.endswith(".proto") for path in inputs)
+    heading = (relocation.read_script(os.path.join(top, built)) or "")[:_HEADING_CHARACTERS]
+    named = re.findall(r"[\w.-]*\w", heading)
+    for path in inputs:
+        is_beside = os.path.dirname(path) == os.path.dirname(built) != ""
+        if is_beside and not path.endswith(".py"):
+            return True
+        if os.path.basename(path) in named or _GENERATOR_INPUT.search(path):
+            return True
+    return False
 
 
 def remove_bytecode(top: str, changed: Sequence[str]) -> None:

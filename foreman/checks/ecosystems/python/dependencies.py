@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from functools import cached_property
 
 from foreman import paths
@@ -12,6 +13,7 @@ from foreman.checks import relocation
 from foreman.checks.ecosystems import base
 from foreman.checks.ecosystems.base import Dependencies, Install, Missing, Source
 from foreman.checks.ecosystems.python import builds, environments, layers, manifests
+from foreman.checks.ecosystems.python.environments import LocalPackage
 from foreman.checks.ecosystems.python.layers import Interpreter
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
@@ -19,8 +21,14 @@ from foreman.checks.project import Folder, Project
 _ASIDE = "python"  # the name of an environment that lies beside its tree
 _OF_AN_EMPTY_ENVIRONMENT = {"pip", "setuptools", "wheel"}
 _ACTIVATION = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX", "CONDA_DEFAULT_ENV")
-_NO_MODULE = re.compile(r"No module named '?(\w+)(?![\w.])")
-_UV_SELECTION = re.compile(r"--(?:extra|group)[ =][\w.-]+|--all-(?:extras|groups|packages)")
+# Not the same words in the reason for a skip, or in a warning.
+_NO_MODULE = re.compile(
+    r"(?m)^(?:(?:E +|ImportError: )?(?:ModuleNotFoundError: )?|\S*python[\d.]*: )"
+    r"No module named '?(\w+)(?![\w.])"
+)
+_UV_SELECTION = re.compile(
+    r"--(?:extra|group)[ =][\w.-]+|--all-(?:extras|groups|packages)|--locked"
+)
 _IMPORT_NAMES = {
     "beautifulsoup4": "bs4",
     "pillow": "pil",
@@ -29,6 +37,14 @@ _IMPORT_NAMES = {
     "djangorestframework": "rest_framework",
     "psycopg2_binary": "psycopg2",
 }
+
+
+class Rank(Enum):
+    """An environment's place among those of the repository."""
+
+    ONLY = "only"  # it is fully active
+    MAIN = "main"  # it is on PATH, and uv and poetry choose by the folder
+    OTHER = "other"  # it is on PATH for a command that starts in its project
 
 
 class PythonEnvironment(Dependencies):
@@ -41,14 +57,14 @@ class PythonEnvironment(Dependencies):
         users: Source,
         tree: str,
         prefix: str | None,
-        *,
-        is_active: bool = True,
+        rank: Rank,
     ) -> None:
         super().__init__(project, root)
         self._users = users
         self._tree = tree
         self._prefix = prefix
-        self._is_active = is_active
+        self._rank = rank
+        self._is_active = rank is not Rank.OTHER
         self._manifests = manifests.Manifests(os.path.join(tree, root))
 
     @cached_property
@@ -76,11 +92,22 @@ class PythonEnvironment(Dependencies):
         return environments.link_to_checkout(self._sites, self.project) is not None
 
     @cached_property
-    def _local_packages(self) -> dict[str, bool]:
-        found: dict[str, bool] = {}
+    def _users_packages(self) -> list[LocalPackage]:
+        found = []
         for checkout in self.project.checkouts:
-            found |= environments.local_packages(self._sites, checkout)
+            found += environments.local_packages(self._sites, checkout)
         return found
+
+    def _sites_in(self, source: Source) -> list[str]:
+        if source.is_users:
+            return self._sites
+        prefix = self._prefix_in_ours(source)
+        return environments.site_folders(prefix) if prefix else []
+
+    def _packages_in(self, source: Source) -> list[LocalPackage]:
+        if source.is_users:
+            return self._users_packages
+        return environments.local_packages(self._sites_in(source), source.top)
 
     @cached_property
     def _is_usable(self) -> bool:
@@ -102,7 +129,7 @@ class PythonEnvironment(Dependencies):
     @property
     def _is_shadowed(self) -> bool:
         """Whether tests would import an installed copy of the project, and not its sources."""
-        if not all(self._local_packages.values()):
+        if not all(package.is_editable for package in self._users_packages):
             return True
         is_installed = self._manifests.name in environments.distributions(self._sites)
         return is_installed and self._manifests.is_package and not self._is_linked
@@ -115,68 +142,84 @@ class PythonEnvironment(Dependencies):
         installed = [name for name in names if name != "__pycache__"]
         return self._sites, installed, self._tool, self._runs_pytest, self._uv_selection
 
+    def installed_at(self) -> float | None:
+        return environments.last_install(self._sites) if self._prefix else None
+
     @property
     def _runs_pytest(self) -> bool:
         return any("pytest" in command for command in self.project.commands)
 
     @property
     def _uv_selection(self) -> list[str]:
-        """The extras and groups that the commands ask uv for."""
+        """What the commands ask of uv's own sync, which we do in its place."""
         return sorted(set(_UV_SELECTION.findall(" ".join(self.project.commands))))
 
     def built_files(self, source: Source) -> list[str]:
         return builds.built_files(source, environments.in_checkout(source))
 
     def stale_files(self, source: Source, changed: Sequence[str]) -> list[str]:
-        return builds.stale_files(self.built_files(source), changed, self._tree)
+        inputs = [path for path in changed if not _is_test_or_prose(path, self.root)]
+        return builds.stale_files(self.built_files(source), inputs, source.top)
 
-    def outdated_by(self, source: Source, changed: Sequence[str]) -> bool:
-        folders = {self.root, *self._local_packages}
+    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+        packages = self._packages_in(source)
+        folders = {self.root, *(package.folder for package in packages)}
+        inputs = []
         for path in changed:
-            names = (os.path.relpath(path, folder) for folder in folders)
-            if any(map(manifests.is_manifest, names)):
-                return True
-        return bool(self.stale_files(source, changed))
+            is_manifest = any(manifests.is_manifest(os.path.relpath(path, one)) for one in folders)
+            if is_manifest or any(_is_installed_from(package, path) for package in packages):
+                inputs.append(path)
+        return inputs
 
     def install(self, source: Source, changed: Sequence[str]) -> Install | None:
         is_new = source.is_users and not self._is_usable
-        steps = [f"unset {' '.join(_ACTIVATION)}"] if is_new else []
+        packages = self._packages_in(source)
+        rebuilt = [one.name for one in packages if one.is_compiled or not one.is_editable]
+        pip = "python -m pip" if is_new else self._pip(source)
+        steps = []
         if self._tool == "uv":
-            steps.append(self._manifests.uv_sync(self._uv_selection))
+            steps.append(self._manifests.uv_sync(self._uv_selection, rebuilt))
         elif self._tool == "poetry":
             steps.append("export POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true")
             steps.append(self._manifests.poetry_install())
         else:
-            arguments = self._pip_arguments(is_new)
-            if not arguments:
-                return None
-            if is_new:
-                steps += ["python3 -m venv .venv", ". .venv/bin/activate"]
-            steps.append(f"{self._pip()} {shlex.join(arguments)}")
-        return Install(" && ".join(steps))
+            calls = self._pip_calls(packages, is_new)
+            steps += [f"{pip} install --quiet {shlex.join(call)}" for call in calls]
+            if steps and is_new:
+                steps = ["python3 -m venv .venv", ". .venv/bin/activate", *steps]
+        if steps and is_new:
+            return Install(" && ".join([f"unset {' '.join(_ACTIVATION)}", *steps]))
+        # No install removes anything, and poetry would keep a copy that has the same version.
+        earlier = manifests.Manifests(os.path.join(source.top, self.root))
+        unwanted = sorted({*self._manifests.dropped_since(earlier), *rebuilt})
+        if unwanted and not is_new:
+            confirmed = "" if pip == "uv pip" else " --yes"
+            steps.insert(0, f"{pip} uninstall --quiet{confirmed} {shlex.join(unwanted)}")
+        return Install(" && ".join(steps)) if steps else None
 
-    def _pip_arguments(self, is_new: bool) -> list[str]:
-        editable = [os.path.relpath(folder, self.root) for folder in self._local_packages]
+    def _pip_calls(self, packages: Sequence[LocalPackage], is_new: bool) -> list[list[str]]:
+        editable = [os.path.relpath(package.folder, self.root) for package in packages]
         is_wanted = self._is_linked or not self.are_installed()
         if self._manifests.is_package and is_wanted and "." not in editable:
             editable.append(".")
-        arguments = self._manifests.pip_arguments(editable)
-        if is_new and self._runs_pytest:
-            arguments.append("pytest")
-        return arguments
+        runner = ["pytest"] if is_new and self._runs_pytest else []
+        return self._manifests.pip_calls(editable, runner)
 
-    def _pip(self) -> str:
-        if not self._is_usable or "pip" in environments.distributions(self._sites):
-            return "python -m pip install --quiet"
+    def _pip(self, source: Source) -> str:
+        is_layer = not self._prefix and self._is_usable
+        sites = self._sites if is_layer else self._sites_in(source)
+        if "pip" in environments.distributions(sites):
+            return "python -m pip"
         if shutil.which("uv"):
-            return "uv pip install --quiet"
-        return "python -m ensurepip > /dev/null && python -m pip install --quiet"
+            return "uv pip"
+        return "python -m ensurepip > /dev/null && python -m pip"
 
     def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
-        if self._is_active:
-            layout.no_install_variables["UV_NO_SYNC"] = "1"
-        linked = environments.linked_projects(self._sites)
-        layout.readable += [path for path in linked if not self.project.is_in_checkout(path)]
+        layout.no_install_variables["UV_NO_SYNC"] = "1"
+        for linked in environments.linked_projects(self._sites):
+            if not self.project.is_in_checkout(linked):
+                layout.listable.append(linked)
+                layout.readable += environments.importable_in(linked)
         if self._prefix and not self.project.is_in_checkout(self._prefix):
             layout.readable.append(self._prefix)  # conda's programs name their files in it
         elif self._prefix:
@@ -194,12 +237,12 @@ class PythonEnvironment(Dependencies):
             self._copy(self._prefix, source, folder, layout)
         elif self._shared:
             target = folder.aside / _ASIDE
-            if self._is_active and not target.exists():
+            if (self._is_active or layout.is_for_install) and not target.exists():
                 moves = relocation.Moves(dict.fromkeys(self.project.checkouts, folder.top))
                 layers.create(self._shared, target, moves)
                 self._activate(str(target), layout)
 
-    def _provide_ours(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def _prefix_in_ours(self, source: Source) -> str | None:
         assert source.aside
         new = source.resolve(base.from_top(self.root, ".venv"))
         beside = str(source.aside / _ASIDE)
@@ -207,11 +250,17 @@ class PythonEnvironment(Dependencies):
         candidates = [kept, beside, new] if self._is_usable else [new, beside]
         for prefix in candidates:
             if prefix and not os.path.islink(prefix) and environments.is_environment(prefix):
-                self._copy(prefix, source, folder, layout)
-                interpreter = os.path.realpath(f"{prefix}/bin/python")
-                if paths.is_within(interpreter, source.aside):  # uv downloaded it
-                    layout.readable.append(str(source.aside))
-                return
+                return prefix
+        return None
+
+    def _provide_ours(self, source: Source, folder: Folder, layout: Layout) -> None:
+        prefix = self._prefix_in_ours(source)
+        if not (prefix and source.aside):
+            return
+        self._copy(prefix, source, folder, layout)
+        interpreter = os.path.realpath(f"{prefix}/bin/python")
+        if paths.is_within(interpreter, source.aside):  # uv downloaded it
+            layout.readable.append(str(source.aside))
 
     @cached_property
     def _name_in_checkout(self) -> str | None:
@@ -225,7 +274,7 @@ class PythonEnvironment(Dependencies):
     @property
     def _place(self) -> str | None:
         """Where the environment lies in a tree, since commands may name it there."""
-        if self._name_in_checkout or self._is_usable:
+        if self._name_in_checkout or (self._is_usable and self._rank is Rank.ONLY):
             return self._name_in_checkout
         return base.from_top(self.root, ".venv")
 
@@ -234,7 +283,7 @@ class PythonEnvironment(Dependencies):
         if self._place and folder.top != self._users.top and _has_room(folder.top, self._place):
             target = os.path.join(folder.top, self._place)
             layout.placed.append(self._place)
-        elif not self._is_active:
+        elif not (self._is_active or layout.is_for_install):
             return
         moves = dict.fromkeys([source.top, *self.project.checkouts], folder.top)
         environments.copy(prefix, target, relocation.Moves(moves | {prefix: target}))
@@ -243,9 +292,15 @@ class PythonEnvironment(Dependencies):
         self._activate(target, layout)
 
     def _activate(self, prefix: str | None, layout: Layout) -> None:
-        if not (prefix and self._is_active):
+        if not prefix:
             return
-        layout.search_path.append(os.path.join(prefix, "bin"))
+        programs = os.path.join(prefix, "bin")
+        if not (self._is_active or layout.is_for_install):
+            layout.programs_by_folder.setdefault(self.root, programs)
+            return
+        layout.search_path.append(programs)
+        if self._rank is Rank.MAIN and not layout.is_for_install:
+            return
         layout.variables["UV_PROJECT_ENVIRONMENT"] = prefix
         if environments.is_conda(prefix):
             layout.variables |= {"CONDA_PREFIX": prefix, "VIRTUAL_ENV": None}
@@ -256,8 +311,10 @@ class PythonEnvironment(Dependencies):
     def missing_in(self, output: str) -> Missing | None:
         fix = {"uv": "uv sync", "poetry": "poetry install"}.get(self._tool)
         installed = environments.distributions(self._sites) if self.are_installed() else set()
+        # Where other tests pass, an optional package that is missing is no reason to stop.
+        needed = self._manifests.required if " passed" in output else self._manifests.declared
         for module in _NO_MODULE.findall(output):
-            for name in self._manifests.declared - installed:
+            for name in needed - installed:
                 if module.lower() in _import_names(name):
                     return Missing(f"{name} is not installed", fix or f"pip install {name}")
             if os.path.isfile(os.path.join(self._manifests.folder, "src", module, "__init__.py")):
@@ -275,6 +332,19 @@ class PythonEnvironment(Dependencies):
             sites += _system_sites(self._prefix)
         link = environments.link_to_checkout(sites, self.project)
         return [f"the editable install {link}"] if link else []
+
+
+def _is_test_or_prose(path: str, folder: str) -> bool:
+    return base.is_test_or_prose(os.path.relpath(path, folder))
+
+
+def _is_installed_from(package: LocalPackage, path: str) -> bool:
+    """Whether the environment holds a copy of this file, or something compiled from it."""
+    if _is_test_or_prose(path, package.folder):
+        return False
+    if package.is_compiled and builds.is_native_source(path):
+        return True
+    return not package.is_editable and base.is_under(path, package.folder)
 
 
 def _has_room(top: str, place: str) -> bool:

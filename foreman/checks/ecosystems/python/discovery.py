@@ -7,7 +7,7 @@ import shutil
 from foreman.checks.ecosystems import base
 from foreman.checks.ecosystems.base import Dependencies, Source
 from foreman.checks.ecosystems.python import environments, manifests
-from foreman.checks.ecosystems.python.dependencies import PythonEnvironment
+from foreman.checks.ecosystems.python.dependencies import PythonEnvironment, Rank
 from foreman.checks.project import Project
 
 
@@ -46,20 +46,45 @@ def _workspace_root(root: str, tree: str) -> str:
     return root
 
 
-def find(project: Project, users: Source, tree: str) -> list[Dependencies]:
+def _roots(project: Project, users: Source, tree: str) -> list[str]:
+    """List the projects that the commands run in, the main one first."""
     roots = base.roots_with(manifests.MARKERS, project, tree)
-    if not roots and not _looks_like_python(project, users, tree):
+    if roots:
+        return list(dict.fromkeys(_workspace_root(root, tree) for root in roots))
+    # A command such as `make test` may go down into a project that has an environment.
+    active = environments.activated()
+    present = sorted(environments.in_checkout(users), key=lambda one: users.resolve(one) != active)
+    for folder in map(os.path.dirname, present):
+        is_project = any(os.path.isfile(f"{tree}/{folder}/{name}") for name in manifests.MARKERS)
+        if folder and is_project:
+            return [folder]
+    return project.working_folders[:1] if _looks_like_python(project, users, tree) else []
+
+
+def find(project: Project, users: Source, tree: str) -> list[Dependencies]:
+    roots = _roots(project, users, tree)
+    if not roots:
         return []
-    root = _workspace_root(roots[0], tree) if roots else project.working_folders[0]
-    prefix = _users_environment(project, root, users)
-    found: list[Dependencies] = [PythonEnvironment(project, root, users, tree, prefix)]
+    main = roots[0]
+    prefix = _users_environment(project, main, users)
     # Other parts of the repository may have their own. A second one for this part is left out.
+    others: list[tuple[str, str | None]] = []
     for name in environments.in_checkout(users):
         folder = os.path.dirname(name) or "."
         is_named = any(f"{name}/" in command for command in project.commands)
-        if users.resolve(name) != prefix and (folder != root or is_named):
-            other = users.resolve(name)
-            found.append(PythonEnvironment(project, folder, users, tree, other, is_active=False))
+        if users.resolve(name) != prefix and (folder != main or is_named):
+            others.append((folder, users.resolve(name)))
+    is_shared = prefix is not None and (
+        prefix == environments.activated() or os.path.dirname(prefix) == project.top
+    )
+    for root in roots[1:]:
+        has_own = any(folder == root for folder, _ in others)
+        if not (is_shared or has_own or base.is_under(main, root)):
+            others.append((root, environments.of_poetry(os.path.join(project.top, root))))
+    rank = Rank.MAIN if any(folder != main for folder, _ in others) else Rank.ONLY
+    found: list[Dependencies] = [PythonEnvironment(project, main, users, tree, prefix, rank)]
+    for root, other in others:
+        found.append(PythonEnvironment(project, root, users, tree, other, Rank.OTHER))
     return found
 
 

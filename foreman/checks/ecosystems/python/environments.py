@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from foreman import paths, trees
 from foreman.checks import commands, relocation
-from foreman.checks.ecosystems.base import Source, listing, read_manifest
+from foreman.checks.ecosystems.base import Source, listing, read_manifest, unhidden_entries
 from foreman.checks.ecosystems.python.manifests import normalized
 from foreman.checks.project import Project
 
@@ -63,7 +64,15 @@ def linked_projects(sites: Sequence[str]) -> list[str]:
         for path in (*text.splitlines(), *relocation.paths_in(text)):
             if os.path.isabs(path) and os.path.isdir(path) and _is_in_python_project(path):
                 found.append(path)
-    return found
+    return list(dict.fromkeys(found))
+
+
+def importable_in(folder: str) -> list[str]:
+    """List what must be readable of such a folder. At a project's top, the rest is private."""
+    if os.path.exists(os.path.join(folder, "__init__.py")):
+        return [folder]
+    entries = unhidden_entries(folder)
+    return [path for path in entries if os.path.isdir(path) or path.endswith((".py", ".so"))]
 
 
 def _is_in_python_project(path: str) -> bool:
@@ -85,16 +94,36 @@ def _origin_files(sites: Sequence[str]) -> list[Path]:
     return [Path(path) for pattern in patterns for path in glob(pattern)]
 
 
-def local_packages(sites: Sequence[str], top: str) -> dict[str, bool]:
-    """Find the folders of a checkout that are installed, and whether each is editable."""
-    found = {}
+class LocalPackage(NamedTuple):
+    """A folder of the checkout that is installed."""
+
+    name: str
+    folder: str
+    is_editable: bool
+    is_compiled: bool  # with its extensions in the environment, and not among the sources
+
+
+def local_packages(sites: Sequence[str], top: str) -> list[LocalPackage]:
+    found = []
     for path in _origin_files(sites):
         with suppress(ValueError, LookupError, AttributeError, TypeError):
             origin = json.loads(read_manifest(path))
             folder = os.path.realpath(unquote(origin["url"].removeprefix("file://")))
             if origin["url"].startswith("file://") and paths.is_within(folder, top):
-                found[os.path.relpath(folder, top)] = bool(origin["dir_info"].get("editable"))
+                package = LocalPackage(
+                    name=normalized(path.parent.name.partition("-")[0]),
+                    folder=os.path.relpath(folder, top),
+                    is_editable=bool(origin["dir_info"].get("editable")),
+                    is_compiled=".so," in read_manifest(path.with_name("RECORD")),
+                )
+                found.append(package)
     return found
+
+
+def last_install(sites: Sequence[str]) -> float | None:
+    """Not the folder's own time, which changes when Python caches a module there."""
+    receipts = [path for site in sites for path in glob(f"{escape(site)}/*.dist-info")]
+    return max((os.lstat(path).st_mtime for path in receipts), default=None)
 
 
 def in_checkout(source: Source) -> list[str]:

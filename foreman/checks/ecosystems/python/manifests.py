@@ -11,19 +11,38 @@ from typing import Any
 
 from foreman.checks.ecosystems.base import listing, read_manifest
 
-MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt")
+MARKERS = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt"),
+    *("requirements/base.txt", "requirements/common.txt", "requirements/dev.txt"),
+)
 _MANIFEST = re.compile(
     r"pyproject\.toml|setup\.(?:py|cfg)|(?:uv|poetry)\.lock"
     r"|[\w-]*(?:requirements|constraints)[\w.-]*\.txt|requirements/[^/]+\.txt"
 )
 _FILE_FOR_TESTS = re.compile(
     r"(?:(?:dev|tests?)[-_])?requirements(?:[-_](?:dev|tests?|testing))?\.txt"
-    r"|requirements/(?:base|tests?|testing)\.txt"
+    r"|requirements/(?:base|common|dev|development|tests?|testing)\.txt"
 )
 _TEST_GROUPS = ("test", "tests", "testing")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[(<>=!~;@#\\])")
 _SETUP_CFG_LIST = re.compile(r"(?m)^install_requires\s*=(.*(?:\n[ \t].*)*)")
 _SETUP_PY_LIST = re.compile(r"(?s)install_requires\s*=\s*\[(.*?)\]\s*[,)]")
+_OTHER_TOOLS = (
+    *("ruff", "black", "isort", "mypy", "pyright", "pylint", "codespell"),
+    *("pytest", "coverage", "tox", "towncrier"),
+)
+
+
+def read_for_install(text: str) -> object:
+    """Return what an install may take from a pyproject.toml."""
+    import tomllib
+
+    try:
+        tables = tomllib.loads(text.removeprefix("\ufeff"))
+        tools = dict(tables.pop("tool", {}))
+    except (ValueError, RecursionError, TypeError):
+        return text
+    return tables, {name: table for name, table in tools.items() if name not in _OTHER_TOOLS}
 
 
 def is_manifest(name: str) -> bool:
@@ -158,6 +177,17 @@ class Manifests:
             requirements += self._strings("tool", "poetry", "group", group, "dependencies")
         return names_of(requirements) - {"python", self.name}
 
+    def dropped_since(self, earlier: "Manifests") -> set[str]:
+        """The distributions that the project needed in order to run, and declares no more."""
+        is_unreadable = self._has("pyproject.toml") and not self._pyproject
+        if is_unreadable or "dependencies" in self._strings("project", "dynamic"):
+            return set()
+        needed = earlier._strings("project", "dependencies")
+        needed += earlier._strings("tool", "poetry", "dependencies")
+        if self._has("requirements.txt") and "-r " not in self._text("requirements.txt"):
+            needed += earlier._text("requirements.txt").splitlines()
+        return names_of(needed) - self.declared - {"python", "pytest"}
+
     def tool(self, commands: Sequence[str]) -> str:
         """Name the project's own tool, or pip if it has none or that is not installed."""
         runs_uv = any(re.search(r"\buv run\b", command) for command in commands)
@@ -167,11 +197,11 @@ class Manifests:
         is_poetrys = self._has("poetry.lock") or bool(self._value("tool", "poetry"))
         return "poetry" if is_poetrys and shutil.which("poetry") else "pip"
 
-    def uv_sync(self, named: Sequence[str]) -> str:
+    def uv_sync(self, named: Sequence[str], rebuilt: Sequence[str]) -> str:
         """It keeps what the user added, and takes the `named` options for extras and groups."""
         words = ["uv", "sync", "--inexact"]
-        if self.name:
-            words += ["--reinstall-package", self.name]
+        for name in dict.fromkeys(filter(None, [self.name, *rebuilt])):
+            words += ["--reinstall-package", name]
         groups = [name for name in self._for_tests("dependency-groups") if name != "dev"]
         words += [f"--group={name}" for name in groups]
         words += [f"--extra={name}" for name in self._test_extras]
@@ -186,14 +216,16 @@ class Manifests:
         extras = "".join(f" --extras {name}" for name in self._test_extras)
         return f"{{ poetry check --lock --quiet || poetry lock; }} && poetry install{extras}"
 
-    def pip_arguments(self, editable: Sequence[str]) -> list[str]:
-        """`editable` names the packages of the repository to install, from this folder."""
-        arguments = self._listed_for_tests
-        for name in self.requirement_files:
-            arguments += ["-r", name]
+    def pip_calls(self, editable: Sequence[str], more: Sequence[str]) -> list[list[str]]:
+        """`editable` names the packages of the repository to install, from this folder.
+
+        Each file has a call of its own: one with hashes can't be mixed with anything else.
+        """
+        calls = [["-r", name] for name in self.requirement_files]
+        arguments = [*self._listed_for_tests, *more]
         for folder in editable:
             extras = ""
             if folder == "." and not self._value("project"):
                 extras = f"[{','.join(_TEST_GROUPS)}]"  # pip only warns of one that is unknown
             arguments += ["-e", f"./{folder}{extras}"]
-        return arguments
+        return [*calls, arguments] if arguments else calls
