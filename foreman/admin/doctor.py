@@ -207,7 +207,7 @@ class _Examination:
             else:
                 text = f"in a clean checkout, {verdict.how_it_ended(outcome)}"
                 last_lines = "\n".join(outcome["tail"].strip().splitlines()[-_SHOWN_LINES:])
-                fix = "A job is accepted only if it makes this pass."
+                fix = "A job must make it pass. List ignored files it needs in .worktreeinclude."
                 yield Finding("warn", "checks", f"{text}\n{printable(last_lines)}", fix)
 
     def launch(self) -> Findings:

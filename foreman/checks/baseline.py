@@ -31,6 +31,7 @@ from foreman.version import VERSION
 from foreman.waiting import CancelToken
 
 HOLD_SECONDS = 3.0
+_UNCONFINED = "on your own commit, unconfined, to compare"
 _PREPARING_SECONDS = 2.0
 _KEPT_SECONDS = 24 * 3600
 # These differ between two terminals of one environment.
@@ -53,9 +54,12 @@ class Baseline:
         self._measured = CancelToken()
         self._finished = CancelToken()
         self._stop = CancelToken()
+        self._untold: list[str] = []  # listeners are called only on the job's own thread
         seconds = environment.spec.seconds
         wake = [self._stop.fileno()]
-        self._runner = Runner(mark, seconds, wake, lambda: self._stop.cancelled, lambda _: None)
+        self._runner = Runner(
+            mark, seconds, wake, lambda: self._stop.cancelled, self._untold.append
+        )
         self._thread = threading.Thread(target=self._work, daemon=True)
 
     def start(self) -> None:
@@ -84,6 +88,10 @@ class Baseline:
         flawed = [one["command"] for one in outcomes if not Tally.of(one).is_flawless]
         if self._result and flawed:
             runner.wait_for(self._finished, float("inf"))
+            for text in self._untold:
+                if text.endswith(_UNCONFINED):
+                    runner.announce(text)
+            self._untold.clear()
             self._diagnose(flawed, runner)
         return self._result
 
@@ -105,7 +113,7 @@ class Baseline:
                 event.cancel()
 
     @cached_property
-    def _folder(self) -> Path:
+    def _environment_key(self) -> str:
         environment = self._environment
         variables = {
             name: "" if credentials.is_secret(name, value) else value
@@ -113,13 +121,24 @@ class Baseline:
             if not _OF_A_TERMINAL.fullmatch(name)
         }
         spec = environment.spec
-        key = short_digest(
-            (VERSION, self._base.commit, environment.project, environment.mechanism.name),
+        return short_digest(
+            (VERSION, environment.project, environment.mechanism.name),
             (spec.seconds, spec.allow, environment.stamp(), variables),
         )
-        folder = environment.project.shared_state / "baselines" / key
+
+    def _place_for(self, *facts: object) -> Path:
+        name = short_digest(self._environment_key, *facts)
+        return self._environment.project.shared_state / "baselines" / name
+
+    @cached_property
+    def _folder(self) -> Path:
+        folder = self._place_for(self._base.commit)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    def _mark_of_own_skips(self, outcome: CheckOutcome) -> Path:
+        """It exists once this many skips have proved to be the suite's own, on any commit."""
+        return self._place_for(outcome["command"], Tally.of(outcome).skipped)
 
     def _measure(self, runner: Runner) -> None:
         if self._environment.project.in_place and not self._is_settled(self._load()):
@@ -154,10 +173,10 @@ class Baseline:
         for command in environment.spec.commands:
             outcome = environment.run(command, ready, Purpose.CHECK, runner)
             outcomes.append(outcome)
-            unstarted = failures.why_unstarted(outcome, ready.cwd, ready.dependencies)
+            unstarted = failures.why_unstarted(outcome, ready)
             if not unstarted or unstarted.lack is failures.Lack.TARGET:
                 continue
-            # Neither is stored: the user may mend it at any moment.
+            # Neither is stored: the user may fix it at any moment.
             found = routes.settings_that_name_checkout(ready)
             if found and not environment.project.in_place:  # what it lacks is hidden there
                 return BaseResult(outcomes, route=found[0])
@@ -172,15 +191,20 @@ class Baseline:
         return [
             outcome["command"]
             for outcome in self._undiagnosed(self._result)
-            if Tally.of(outcome).skipped
+            if self._has_unexplained_skips(outcome)
             or diagnosis.hints(outcome, self._prepared.ready, allowances)
         ]
+
+    def _has_unexplained_skips(self, outcome: CheckOutcome) -> bool:
+        return Tally.of(outcome).skipped > 0 and not self._mark_of_own_skips(outcome).exists()
 
     def _undiagnosed(self, result: BaseResult) -> list[CheckOutcome]:
         is_confined = self._environment.is_confined
         if result.unstarted or not (is_confined and self._base.is_users_code):
             return []
-        flawed = [one for one in result.outcomes if not Tally.of(one).is_flawless]
+        flawed = [
+            one for one in result.outcomes if one["exit"] != 0 or self._has_unexplained_skips(one)
+        ]
         return [one for one in flawed if one["command"] not in result.diagnosed]
 
     def _is_settled(self, result: BaseResult | None) -> bool:
@@ -194,6 +218,8 @@ class Baseline:
             for outcome in self._undiagnosed(result):
                 if outcome["command"] in commands:
                     need = self._need_of(outcome, runner)
+                    if not need:
+                        self._mark_of_own_skips(outcome).mkdir(exist_ok=True)
                     needs = [*result.needs, need] if need else result.needs
                     diagnosed = [*result.diagnosed, outcome["command"]]
                     result = self._store(result._replace(needs=needs, diagnosed=diagnosed))
@@ -201,7 +227,7 @@ class Baseline:
 
     def _need_of(self, outcome: CheckOutcome, runner: Runner) -> Need | None:
         environment = self._environment
-        runner.announce(f"{outcome['command']} on the base, to see whether confinement is to blame")
+        runner.announce(f"{outcome['command']} {_UNCONFINED}")
         quiet = runner._replace(announce=lambda _: None)
 
         def trial(command: str, allow: Sequence[str]) -> CheckOutcome:

@@ -25,6 +25,8 @@ _USUAL = (
     ("pom.xml", "", "mvn -q test"),
     ("gradlew", "", "./gradlew test"),
     ("conftest.py", "", "pytest"),
+    ("manage.py", "django", "python3 manage.py test"),
+    ("go.work", "", "go test $(go list -m -f '{{.Path}}/...')"),
     ("pnpm-workspace.yaml", "", "pnpm -r test"),
     ("package.json", r'"workspaces"\s*:', "npm test --workspaces --if-present"),
 )

@@ -18,8 +18,8 @@ from foreman.ledger.records import CheckOutcome
 _SEARCH_SECONDS = 120
 _MOST_PATHS = 12
 _NO_NETWORK = re.compile(
-    r"(?i)network is unreachable|ENETUNREACH|name resolution|EAI_AGAIN|ENOTFOUND|could not resolve"
-    r"|connection refused|ECONNREFUSED|dns error|dial tcp"
+    r"(?i:network is unreachable|name resolution|could not resolve|connection refused|dns error)"
+    r"|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|dial tcp"
 )
 _NO_ACCESS = re.compile(
     r"(?i)no such file|permission denied|read-only file|not permitted|nonexistent|not found"
@@ -58,9 +58,12 @@ def _closed_paths(text: str, ready: ReadyFolder) -> list[str]:
         path = named
         while path.count("/") > 1 and not os.path.exists(path):
             path = os.path.dirname(path)
+        if os.path.dirname(path) == "/tmp" and not os.path.isdir(path):
+            path = "/tmp"  # a file there comes and goes
         is_ours = paths.is_within(path, paths.state_path())
         is_system = path.startswith(("/usr", "/bin", "/lib", "/proc"))
-        if os.path.exists(path) and not (is_ours or is_system or paths.is_broad(path)):
+        is_broad = path != "/tmp" and paths.is_broad(path)
+        if os.path.exists(path) and not (is_ours or is_system or is_broad):
             found.append(path)
     return list(dict.fromkeys(found))[:_MOST_PATHS]
 

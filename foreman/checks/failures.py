@@ -1,12 +1,12 @@
 """Telling a check that could not start from one that ran and failed."""
 
 import re
-from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from foreman.checks import commands
-from foreman.checks.ecosystems.base import Dependencies
+from foreman.checks import commands, ignored_files
+from foreman.checks.sites import ReadyFolder
+from foreman.checks.tally import Tally
 from foreman.errors import ForemanError
 from foreman.ledger.records import CheckOutcome
 
@@ -52,21 +52,25 @@ class Unstarted(NamedTuple):
 
 def without_program(command: str, program: str, lack: Lack = Lack.PROGRAM) -> Unstarted:
     advice = "Install it, add it to the project's dependencies, or fix the command."
+    if program in ("source", "[["):
+        advice = "Checks run in /bin/sh. Write `.` for `source`, or use `bash -c`."
     return Unstarted(command, lack, f"{program} was not found.", advice)
 
 
-def why_unstarted(
-    outcome: CheckOutcome, cwd: str, dependencies: Sequence[Dependencies]
-) -> Unstarted | None:
+def why_unstarted(outcome: CheckOutcome, ready: ReadyFolder) -> Unstarted | None:
     command = outcome["command"]
     output = outcome["tail"]
     if not outcome["exit"]:
         return None
-    for one in dependencies:
+    for one in ready.dependencies:
         missing = one.missing_in(output)
         if missing:
             advice = f"Run `{missing.fix}` in the project."
             return Unstarted(command, Lack.DEPENDENCY, f"{missing.what}.", advice)
+    lacked = None if Tally.of(outcome).ran_tests else ignored_files.named_in(output, ready)
+    if lacked:
+        reason = f"it needs {lacked}, which git ignores, and a clean checkout lacks."
+        return Unstarted(command, Lack.DEPENDENCY, reason, ignored_files.ADVICE)
     program = _missing_program(output)
     if program:
         is_named = program in command.split()
@@ -74,7 +78,7 @@ def why_unstarted(
     quoted = f"\n{output.strip()[-_SHOWN_CHARACTERS:]}"
     if output.startswith("bwrap: "):
         return Unstarted(command, Lack.PROGRAM, quoted, "Check the paths of --check-allow.")
-    if _lacks_target(outcome, cwd):
+    if _lacks_target(outcome, ready.cwd):
         return Unstarted(command, Lack.TARGET, quoted, "Fix the command.")
     return None
 

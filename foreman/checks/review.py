@@ -1,10 +1,9 @@
 """Running a job's checks on its change. Only our own run of a check counts."""
 
-import os
 from collections.abc import Sequence
 
 from foreman import paths
-from foreman.checks import diagnosis, failures, oracles, routes, verdict
+from foreman.checks import diagnosis, failures, ignored_files, oracles, routes, staleness, verdict
 from foreman.checks.baseline import Baseline
 from foreman.checks.ecosystems.python import builds
 from foreman.checks.environment import Environment, Prepared
@@ -107,7 +106,7 @@ class Review:
         finally:
             warning = guard.restore()
         builds.remove_bytecode(environment.project.top, changed)
-        stale = _stale_builds(environment, prepared.ready, changed)
+        stale = staleness.stale_in_place(prepared.ready.dependencies, environment.users, changed)
         if stale and not decided.fault:
             rejection = verdict.failed([*decided.outcomes, _own_failure("build check", stale)])
             decided = decided._replace(fault=rejection.fault, outcomes=rejection.outcomes)
@@ -125,6 +124,8 @@ class Review:
     ) -> Verdict:
         environment = self._environment
         ready = prepared.ready
+        if prepared.failure and not prepared.is_failure_the_jobs:
+            return Verdict(verdict.cannot_install(prepared.failure), earlier)
         if prepared.failure:
             return verdict.failed([*earlier, prepared.failure])
         found = routes.find(ready, self._spec, is_confined=environment.is_confined)
@@ -136,7 +137,7 @@ class Review:
         for command in self._spec.commands:
             outcome = environment.run(command, ready, Purpose.CHECK, self._runner)
             outcomes.append(outcome)
-            reason = failures.why_unstarted(outcome, ready.cwd, ready.dependencies)
+            reason = failures.why_unstarted(outcome, ready)
             if reason:
                 unstarted.append(reason)
         base = self._baseline.result_beside(outcomes, self._runner) if self._baseline else None
@@ -146,46 +147,34 @@ class Review:
         return self._with_hints(decided, undiagnosed, ready)
 
     def _with_hints(
-        self, decided: Verdict, outcomes: Sequence[CheckOutcome], ready: ReadyFolder
+        self, decided: Verdict, undiagnosed: Sequence[CheckOutcome], ready: ReadyFolder
     ) -> Verdict:
-        """Where no run without confinement could tell, pass on what the output suggests."""
+        """Pass on what the output suggests, where that is too unsure to stop the job for."""
         fault = decided.fault
-        if not fault or fault.code != "check_failed" or not self._environment.is_confined:
+        if not fault or fault.code != "check_failed":
             return decided
-        failed = [outcome for outcome in outcomes if outcome["exit"] != 0]
-        allowances = self._spec.allowances
-        hints = [hint for one in failed for hint in diagnosis.hints(one, ready, allowances)]
-        if not hints:
+        advice = self._advice(decided.outcomes, undiagnosed, ready)
+        if not advice:
             return decided
-        advice = f"Checks are confined; if yours need {hints[0]}, add it with --check-allow."
         hinted = ForemanError(fault.code, fault.detail, f"{advice} {fault.next_step}")
         return decided._replace(fault=hinted)
+
+    def _advice(
+        self,
+        outcomes: Sequence[CheckOutcome],
+        undiagnosed: Sequence[CheckOutcome],
+        ready: ReadyFolder,
+    ) -> str | None:
+        output = "\n".join(outcome["tail"] for outcome in outcomes if outcome["exit"] != 0)
+        lacked = ignored_files.named_in(output, ready) or ignored_files.settings_file(ready)
+        if lacked:
+            return f"A clean checkout lacks your {lacked}, if that matters. {ignored_files.ADVICE}"
+        for outcome in undiagnosed:
+            hints = diagnosis.hints(outcome, ready, self._spec.allowances)
+            if hints and outcome["exit"] != 0 and self._environment.is_confined:
+                return f"Checks are confined; if yours need {hints[0]}, add it with --check-allow."
+        return None
 
 
 def _own_failure(name: str, lines: Sequence[str]) -> CheckOutcome:
     return CheckOutcome(command=name, exit=1, seconds=0, tail="\n".join(lines))
-
-
-def _stale_builds(
-    environment: Environment, ready: ReadyFolder, changed: Sequence[str]
-) -> list[str]:
-    """In the user's folder we build nothing, so a build must be newer than its changed sources."""
-    top = ready.folder.top
-    sources = [path for path in changed if not path.endswith(".py")]
-    lines = []
-    for dependencies in ready.dependencies:
-        for source in filter(lambda path: os.path.exists(f"{top}/{path}"), sources):
-            for built in dependencies.stale_files(environment.users, [source]):
-                is_older = _last_change(f"{top}/{built}") < os.path.getmtime(f"{top}/{source}")
-                if is_older and not built.endswith(".py"):
-                    lines.append(f"{built} is older than {source}: build it again")
-            if lines:
-                return lines
-    return lines
-
-
-def _last_change(path: str) -> float:
-    if not os.path.exists(path):
-        return float("inf")  # what is gone stands in for nothing
-    inner = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    return max(os.lstat(one).st_mtime for one in (path, *inner))

@@ -40,10 +40,16 @@ class Tally(NamedTuple):
     def is_flawless(self) -> bool:
         return self.succeeded and not self.skipped
 
+    @property
+    def ran_tests(self) -> bool:
+        return bool(self.passed or self.failed)
+
     def fails_more_than(self, other: "Tally") -> bool:
         if self.succeeded:
             return False
         if other.succeeded or self.broken > other.broken:
+            return True
+        if other.ran_tests and not self.ran_tests:
             return True
         return self.failed > other.failed and self.passed <= other.passed
 

@@ -111,6 +111,15 @@ def cannot_start(unstarted: Unstarted, failed_install: CheckOutcome | None) -> F
     return ForemanError(error.code, detail, "Install the dependencies yourself, or give --setup.")
 
 
+def cannot_install(outcome: CheckOutcome) -> ForemanError:
+    detail = f"The change needs an install, which can't work here. {with_output(outcome)}"
+    advice = (
+        "It runs the worker's code, so it gets no registry token. "
+        "If it needs one, add --check-allow read:PATH or env:NAME."
+    )
+    return ForemanError("check_unrunnable", detail, advice)
+
+
 def _lacking(needs: Sequence[Need], outcomes: Sequence[CheckOutcome]) -> Verdict:
     for need in needs:
         if need.route:
