@@ -197,6 +197,14 @@ def create(sample):
     return sample
 
 
+def pass_time():
+    """Make all that the user has so far a minute older."""
+    for path in Path().rglob("*"):
+        if ".git" not in path.parts:
+            earlier = path.lstat().st_mtime - 60
+            os.utime(path, (earlier, earlier), follow_symlinks=False)
+
+
 def serve_go_module(folder):
     """Fill a folder that serves as GOPROXY."""
     manifest = "module example.com/five\n"

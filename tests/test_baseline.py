@@ -162,3 +162,31 @@ def test_doctor_names_what_the_saved_checks_lack(user, log, check, advice):
     ran = cli("doctor")
     assert ran.status != 0 and advice in ran.out
     assert not list(Path(user.home).glob(".local/state/agy-foreman/checkouts/*"))
+
+
+def test_a_need_is_found_although_the_base_has_a_failing_test(user, log):
+    write("run.sh", f"{NEEDS_KEY} || exit 1\ntest -f new || {{ echo '1 failed'; exit 1; }}\n")
+    assert_needs(user, "sh run.sh", ["env:API_KEY"])
+
+
+def test_a_suites_own_skips_are_compared_once_and_that_is_announced(user, log):
+    options = {"check": f"{log.command}; echo '3 passed, 1 skipped'", "check_allow": log.allow}
+    assert user.run(WORK, **options).delivered
+    assert any("unconfined" in event.text for event in user.events)
+    write("old.txt", "edited")
+    commit_all()
+    assert user.run(WORK, **options).delivered
+    assert log.runs.count("base unconfined") == 1
+
+
+def test_an_ignored_file_that_no_test_runs_without_is_named_before_the_turn(user, log):
+    write("data/settings", "")
+    result = user.run(WORK, check=f"{PYTHON} -c \"open('data/settings')\"")
+    assert (result.code, user.agy.prompts) == ("check_unrunnable", [])
+    assert "needs data" in result.message and ".worktreeinclude" in result.message
+
+
+def test_a_failed_import_is_not_put_down_to_the_network(user, log):
+    user.run(["touch other"], check="true", name="first")
+    result = user.run(WORK, check=f"{PYTHON} -c 'import typo'", after="first", fixes=0)
+    assert result.code == "check_failed" and "network" not in result.message

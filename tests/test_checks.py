@@ -129,6 +129,7 @@ def test_in_the_users_own_folder_checks_run_in_place_on_the_workers_changes_alon
         ("package.json", '{"scripts": {"test": "jest"}}', "npm test"),
         ("Cargo.toml", "", "cargo test"),
         ("pyproject.toml", "", "pytest"),
+        ("manage.py", "import django", "manage.py test"),
     ],
 )
 def test_auto_finds_the_usual_command(tmp_path, name, text, command):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import commit_all, write
-from real_projects import CARGO, GO, NPM, PNPM, create, shell
+from real_projects import CARGO, GO, NPM, PNPM, create, pass_time, shell
 
 import foreman
 
@@ -70,16 +70,60 @@ def test_what_a_worker_does_to_node_modules_reaches_no_check_and_no_user(user, s
     assert "process.exit(0)\n" not in shell(f"head -1 {runner}")
 
 
-def test_a_workspace_packages_stale_build_does_not_stand_in(user):
-    manifest = json.loads(NPM.files["packages/calc/package.json"])
-    manifest |= {"main": "dist/index.js", "scripts": {"build": "mkdir -p dist; cp index.js dist"}}
-    files = {
-        "packages/calc/package.json": json.dumps(manifest),
-        NPM.source: NPM.files[NPM.source].replace("a - b", "a + b"),
-    }
-    sample = create(NPM.but(files, install=f"{NPM.install} && npm run build -w calc"))
-    result = user.run([sample.wrong], [sample.right, "touch new"], check=sample.check)
+def built_workspace(script, folder="packages/calc", builder=None):
+    """Return a passing workspace whose tests get `add` from an ignored dist folder."""
+    files = {name.replace("packages/calc", folder): text for name, text in NPM.files.items()}
+    files[f"{folder}/index.js"] = NPM.files[NPM.source].replace("a - b", "a + b")
+    files["shared.js"] = files[f"{folder}/index.js"]
+    steps = [
+        set_in(f"{folder}/package.json", "main", "dist/index.js"),
+        set_in(f"{builder or folder}/package.json", "scripts.build", script),
+        NPM.install,
+        f"(cd {builder or folder} && npm run build)",
+    ]
+    return NPM._replace(files=files, install=" && ".join(steps), source=f"{folder}/index.js")
+
+
+COPY = "mkdir -p dist; cp index.js dist"
+BUILT = {
+    "by its own script": built_workspace(COPY),
+    "in a folder called testing": built_workspace(COPY, "packages/testing"),
+    "by the root's script": built_workspace(f"cd packages/calc; {COPY}", builder="."),
+    "from a shared file": built_workspace("mkdir -p dist; cp ../../shared.js dist/index.js").but(
+        source="shared.js"
+    ),
+    "in a single package": NPM._replace(
+        files={
+            ".gitignore": "node_modules\ndist\n",
+            "package.json": json.dumps(
+                {"main": "dist/index.js", "scripts": {"build": COPY, "test": "node test/add.js"}}
+            ),
+            "index.js": "exports.add = (a, b) => a + b;\n",
+            "test/add.js": "require('assert').equal(require('..').add(2, 3), 5);\n",
+        },
+        install="npm run build",
+        source="index.js",
+    ),
+}
+
+
+@pytest.mark.parametrize("how", BUILT)
+def test_a_stale_build_does_not_stand_in(user, how):
+    sample = create(BUILT[how])
+    result = user.run([sample.wrong], [sample.right, "touch NOTES.md"], check=sample.check)
     assert (result.status, result.details["fix_round"]) == ("delivered", 1)
+    assert (
+        user.run([sample.wrong], check=sample.check, worktree=False, fixes=0).code == "check_failed"
+    )
+
+
+def test_a_job_after_a_merge_is_not_checked_on_the_users_older_build(user):
+    sample = create(BUILT["by its own script"])
+    pass_time()
+    user.run([f"echo 'exports.five = 5' >> {sample.source}"], check=sample.check, name="first")
+    assert foreman.merge("first")[0].code is None
+    test = "require('assert').equal(require('calc').five, 5)"
+    assert user.run([f'echo "{test}" > packages/app/tests/five.js'], check=sample.check).delivered
 
 
 def test_a_package_that_pnpm_installed_as_a_copy_is_the_jobs_own(user):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import commit_all, git, write
-from real_projects import PIP, POETRY, PYTHON, UV, create, require, shell
+from real_projects import PIP, POETRY, PYTHON, UV, create, pass_time, require, shell
 
 import foreman
 from foreman import paths
@@ -256,3 +256,182 @@ def test_in_place_a_stale_extension_does_not_pass(user):
     create(COMPILED.but({COMPILED.source: EXTENSION.replace("a - b", "a + b")}))
     result = user.run([COMPILED.wrong], check="pytest", fixes=0, worktree=False)
     assert result.code == "check_failed"
+
+
+def test_an_extension_that_is_built_into_the_environment_goes_stale_too(user):
+    require("cc")
+    manifest = PIP.files["pyproject.toml"].replace('["setuptools"]', '["scikit-build-core"]')
+    files = {
+        "pyproject.toml": manifest.replace("setuptools.build_meta", "scikit_build_core.build"),
+        "CMakeLists.txt": (
+            "cmake_minimum_required(VERSION 3.18)\nproject(calc C)\n"
+            "find_package(Python COMPONENTS Interpreter Development.Module REQUIRED)\n"
+            "python_add_library(fast MODULE fast.c WITH_SOABI)\n"
+            "install(TARGETS fast DESTINATION calc)\n"
+        ),
+        "src/calc/__init__.py": "from .fast import add\n",
+        "fast.c": EXTENSION.replace("a - b", "a + b"),
+    }
+    sample = create(EDITABLE.but(files, source="fast.c"))
+    result = user.run([sample.wrong], check="pytest", fixes=0)
+    assert (result.code, result.details["checks"][0]["command"]) == ("check_failed", "pytest")
+
+
+LIBRARY = {
+    "libs/ops/pyproject.toml": (
+        '[project]\nname = "ops"\nversion = "1"\n'
+        '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+    ),
+    "libs/ops/src/ops/__init__.py": "def add(a, b):\n    return a - b\n",
+    "src/calc/__init__.py": "from ops import add\n",
+}
+WITH_LIBRARY = {
+    "uv": UV.files["pyproject.toml"].replace('"six"', '"ops"')
+    + '[tool.uv.sources]\nops = { path = "libs/ops" }\n',
+    "poetry": POETRY.files["pyproject.toml"].replace(
+        'pytest = "*"', 'pytest = "*"\nops = { path = "libs/ops" }'
+    ),
+}
+
+
+@pytest.mark.parametrize("sample", [UV, POETRY], ids=["uv", "poetry"])
+def test_a_path_dependency_that_is_installed_as_a_copy_is_the_jobs_own(user, sample):
+    files = LIBRARY | {"pyproject.toml": WITH_LIBRARY[sample.tool]}
+    sample = create(sample.but(files, source="libs/ops/src/ops/__init__.py"))
+    result = user.run([sample.wrong], [sample.right], check="pytest")
+    assert (result.status, result.details["fix_round"]) == ("delivered", 1), result.message
+
+
+@pytest.mark.parametrize("sample", [EDITABLE, UV, POETRY], ids=["pip", "uv", "poetry"])
+def test_a_dependency_that_is_dropped_and_still_imported_fails(user, sample):
+    create(sample)
+    drop = """perl -pi -e 's/"six"//' pyproject.toml"""
+    result = user.run([PIP.right, drop], check="pytest", fixes=0)
+    assert "No module named 'six'" in result.details["checks"][0]["tail"]
+    assert result.code == "check_failed"
+
+
+def test_a_job_after_a_merge_gets_what_that_merge_declared(user):
+    create(UV)
+    pass_time()
+    user.run([ADD_DEPENDENCY, PIP.right], check="pytest", name="first")
+    assert foreman.merge("first")[0].code is None
+    assert user.run(["touch new"], check="pytest").delivered
+
+
+def test_a_check_that_wants_a_current_lockfile_gets_that(user):
+    create(UV)
+    result = user.run([ADD_DEPENDENCY, PIP.right], check="uv run --locked pytest", fixes=0)
+    assert result.code == "check_failed" and "uv.lock" in result.details["checks"][0]["tail"]
+
+
+def test_a_linters_settings_install_nothing(user):
+    create(EDITABLE)
+    assert user.run([PIP.right, "echo '[tool.ruff]' >> pyproject.toml"], check="pytest").delivered
+    assert user.installs == []
+
+
+def test_an_install_that_the_worker_broke_earns_a_fix_round(user):
+    create(UV)
+    declare = """perl -pi -e 's/"six"/"six", "six<0"/' pyproject.toml"""
+    result = user.run([declare], ["git checkout pyproject.toml", PIP.right], check="pytest")
+    assert (result.status, result.details["fix_round"]) == ("delivered", 1)
+
+
+def test_an_install_that_fails_without_the_change_too_spends_no_fix_round(user, monkeypatch):
+    create(EDITABLE)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    result = user.run([ADD_DEPENDENCY, PIP.right], check="pytest")
+    assert (result.code, len(user.agy.prompts)) == ("check_unrunnable", 1)
+
+
+@pytest.mark.parametrize("name", ["requirements.txt", "requirements/dev.txt"])
+def test_a_requirements_file_with_hashes(user, name):
+    compiled = f"echo six | uv pip compile -q --generate-hashes - -o {name}"
+    create(EDITABLE.but(install=f"mkdir -p requirements && {compiled} && {EDITABLE.install}"))
+    assert user.run([ADD_DEPENDENCY, PIP.right], check="pytest").delivered
+    assert name in user.installs[0]
+
+
+def test_an_optional_package_whose_tests_are_skipped_is_not_missing(user):
+    manifest = PIP.files["pyproject.toml"].replace(
+        'test = ["pytest"]', 'test = ["pytest"]\nfast = ["numpy"]'
+    )
+    skipping = "import pytest\npytest.importorskip('numpy')\n"
+    create(EDITABLE.but({"pyproject.toml": manifest, "tests/test_fast.py": skipping}))
+    assert user.run([PIP.wrong], [PIP.right], check="pytest -ra").delivered
+
+
+def in_folders(sample, *folders):
+    """Return a repository with a copy of the sample in each folder. The last is to be fixed."""
+    files = {f"{one}/{name}": text for one in folders for name, text in sample.files.items()}
+    install = " && ".join(f"(cd {folder} && {sample.install})" for folder in folders)
+    return sample._replace(files=files, install=install, source=f"{folders[-1]}/{sample.source}")
+
+
+@pytest.mark.parametrize(
+    ("sample", "run"),
+    [(UV, "uv run pytest"), (UV, "pytest"), (POETRY, "poetry run pytest")],
+    ids=["uv", "plain", "poetry"],
+)
+def test_two_projects_each_use_their_own_environment(user, sample, run):
+    sample = create(in_folders(sample, "a", "b"))
+    shell(sample.right.replace("b/src", "a/src"))
+    commit_all()
+    declare = f"cd b; {ADD_DEPENDENCY}"
+    checks = [f"cd a && {run}", f"cd b && {run}"]
+    result = user.run([sample.wrong], [sample.right, declare], check=checks)
+    assert (result.status, result.details["fix_round"]) == ("delivered", 1), result.message
+
+
+@pytest.mark.parametrize("run", ["uv run pytest", "pytest"])
+def test_a_makefile_that_goes_down_into_a_project(user, run):
+    sample = in_folders(UV, "backend").but({"Makefile": f"test:\n\tcd backend && {run}\n"})
+    assert_true_verdicts(user, create(sample.but(check="make test")))
+
+
+def test_a_makefiles_stamp_in_the_environment_is_up_to_date(user):
+    rules = "test: .venv/stamp\n\t.venv/bin/pytest\n.venv/stamp: pyproject.toml\n\tfalse\n"
+    sample = EDITABLE.but({"Makefile": rules}, install=f"{EDITABLE.install} && touch .venv/stamp")
+    create(sample)
+    pass_time()
+    assert user.run([PIP.right], check="make test", fixes=0).delivered
+
+
+GENERATED = EDITABLE.but(
+    {
+        ".gitignore": PIP.files[".gitignore"] + "parser.py\n_config.py\n",
+        "grammar/Calc.g4": "",
+        PIP.source: "import calc.parser\n" + PIP.files[PIP.source],
+        "src/calc/parser.py": "# Generated from Calc.g4\n",
+    }
+)
+
+
+def test_a_generated_module_serves_until_its_source_changes(user):
+    create(GENERATED)
+    assert user.run([PIP.right, "touch ci.yml"], check="pytest").delivered
+    result = user.run([PIP.right, "echo rule > grammar/Calc.g4"], check="pytest")
+    assert (result.code, len(user.agy.prompts)) == ("check_unrunnable", 2)
+    assert "src/calc/parser.py" in result.message and "--setup" in result.message
+
+
+def test_a_generated_module_that_the_worker_has_git_track_is_its_change(user):
+    create(GENERATED)
+    track = ["perl -ni -e 'print unless /parser/' .gitignore", "echo '# Mine' > src/calc/parser.py"]
+    user.run([PIP.right, *track], check="pytest", name="job")
+    Path("src/calc/parser.py").unlink()
+    assert foreman.merge("job")[0].code is None
+    assert git("show", "HEAD:src/calc/parser.py") == "# Mine\n"
+
+
+def test_private_files_beside_importable_code_stay_hidden(user, mechanism):
+    other = user.home / "code/ops"
+    write(other / "pyproject.toml", LIBRARY["libs/ops/pyproject.toml"])
+    write(other / "ops/__init__.py", "")
+    write(other / ".env", "API_KEY=hunter2")
+    files = {"src/calc/_config.py": "API_KEY = 'hunter2'"}
+    create(GENERATED.but(files, install=f"{EDITABLE.install} -e {other}"))
+    check = f"cat src/calc/_config.py {other}/.env; python -c 'import ops'"
+    result = user.run([PIP.right], check=check, fixes=0)
+    assert result.delivered and "hunter2" not in result.details["checks"][0]["tail"]
