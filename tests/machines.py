@@ -12,6 +12,7 @@ from real_projects import serve_go_module
 
 import foreman
 from foreman import trees
+from foreman.checks import baseline
 from foreman.checks.confinement import choice
 from foreman.testing import Sandbox
 
@@ -44,6 +45,10 @@ class User:
     def installs(self):
         announced = [event.text for event in self.events if event.stage == "checking"]
         return [text for text in announced if re.search(r"install|sync|fetch|download", text)]
+
+    def hold_requests_for(self, seconds):
+        self._monkeypatch.setattr(baseline, "HOLD_SECONDS", seconds)
+        self._monkeypatch.setattr(baseline, "_PREPARING_SECONDS", seconds)
 
     def put_first_on_path(self, folder):
         self._monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
@@ -87,7 +92,9 @@ def user(monkeypatch):
     checkout = agy.home / "code" / "calc"
     checkout.mkdir(parents=True)
     monkeypatch.chdir(checkout)
-    yield User(agy, monkeypatch)
+    someone = User(agy, monkeypatch)
+    someone.hold_requests_for(120)  # so that no outcome depends on how busy the machine is
+    yield someone
     assert not agy.survivors(), "processes of agy were left running"
     trees.remove(root)
 

@@ -52,6 +52,7 @@ def test_jobs_on_one_commit_and_environment_share_a_baseline(user, log, monkeypa
 
 
 def test_a_base_that_hangs_holds_up_neither_the_request_nor_the_verdict(user, log):
+    user.hold_requests_for(0.5)
     assert user.run(WORK, check="test -f new || sleep 600").delivered
 
 
@@ -68,8 +69,8 @@ def test_a_missing_program_spends_no_turn(user, log, check):
 
 
 def test_a_missing_program_that_shows_late_spends_no_fix_round(user, log):
-    write("run.sh", "sleep 4\nno-such-runner\n")
-    result = user.run(WORK, check="sh run.sh")
+    user.hold_requests_for(0.5)
+    result = user.run(WORK, check="test -f new || sleep 600; no-such-runner")
     assert (result.code, len(user.agy.prompts)) == ("check_unrunnable", 1)
 
 

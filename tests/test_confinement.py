@@ -142,6 +142,19 @@ def test_only_a_set_up_has_the_network_unless_it_is_allowed(user, mechanism, rep
         assert "reached" in output_of(user, call, check_allow="network")
 
 
+def test_a_socket_of_the_users_is_closed_or_the_result_says_that_it_is_open(
+    user, mechanism, repository, tmp_path_factory
+):
+    path = str(tmp_path_factory.mktemp("s") / "agent")
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(path)
+        server.listen()
+        call = f"import socket; socket.socket(socket.AF_UNIX).connect({path!r}); print('reached')"
+        result = user.run(WORK, check=f'{PYTHON} -c "{call}" 2> /dev/null; true')
+    is_said_open = any("Unix sockets" in gap for gap in result.details["left_open"])
+    assert ("reached" in result.details["checks"][0]["tail"]) == is_said_open
+
+
 def test_check_allow_opens_what_it_names_and_no_more(user, mechanism, repository, monkeypatch):
     write(user.home / "data/words", "open data")
     write(user.home / ".netrc", SECRET)
