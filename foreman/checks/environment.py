@@ -19,7 +19,6 @@ from foreman.checks.project import Folder, Project
 from foreman.checks.runner import Runner, Site
 from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
 from foreman.checks.spec import CheckSpec
-from foreman.git import worktrees
 from foreman.git.checkouts import Lender, OtherFiles, other_files
 from foreman.git.command import Git, common_dir_of, submodules_of
 from foreman.ledger.records import CheckOutcome
@@ -78,7 +77,7 @@ class Environment:
         self._installable: set[_ProjectKey] = set()
         self._lender = Lender(project.top)
         self._installer = Installer(
-            project, spec, lambda: self.mechanism, self._lender, jobs_own=state
+            project, spec, lambda: self.mechanism, self._lender, state, included
         )
 
     @cached_property
@@ -169,9 +168,7 @@ class Environment:
                 changed = self._installer.changed_since(supply, revision.commit)
             installs.provide(dependencies, source, changed, folder, layout)
         if folder.top != self.project.top:
-            placed = tuple(f"{path}/" for path in (*layout.placed, *layout.built))
-            wanted = [path for path in self.included if not f"{path}/".startswith(placed)]
-            worktrees.copy_files(self.project.top, folder.top, wanted)
+            installs.copy_included(self.included, ready)
             if trees.stays_inside(f"{prepared.ready.cwd}/-", folder.top):
                 os.makedirs(prepared.ready.cwd, exist_ok=True)
         return prepared
@@ -193,6 +190,7 @@ class Environment:
                 supply = self._install(dependencies, supply, base, runner)
         except InstallFailed as failed:
             prepared = prepared._replace(failed_base_install=failed.outcome)
+            supply = supply._replace(missed=())  # what the user has must do
         changed = self._installer.changed_paths(base.commit, revision.commit)
         is_set_up_anew = is_left_to_setup and not dependencies.are_installed()
         try:

@@ -34,6 +34,7 @@ class Lack(Enum):
     DEPENDENCY = "dependency"  # declared, and not installed
     PROGRAM = "program"  # one that the check's own command names
     INNER_PROGRAM = "inner program"  # one that a script calls, which the job may have changed
+    IGNORED_FILE = "ignored file"  # which the check may be meant to make
     TARGET = "target"  # a script, module or make target, which may be the job's to write
 
 
@@ -70,7 +71,9 @@ def why_unstarted(outcome: CheckOutcome, ready: ReadyFolder) -> Unstarted | None
     lacked = None if Tally.of(outcome).ran_tests else ignored_files.named_in(output, ready)
     if lacked:
         reason = f"it needs {lacked}, which git ignores, and a clean checkout lacks."
-        return Unstarted(command, Lack.DEPENDENCY, reason, ignored_files.ADVICE)
+        is_generated_module = lacked.endswith(".py")  # we left it out as stale
+        lack = Lack.DEPENDENCY if is_generated_module else Lack.IGNORED_FILE
+        return Unstarted(command, lack, reason, ignored_files.ADVICE)
     program = _missing_program(output)
     if program:
         is_named = program in command.split()

@@ -22,6 +22,7 @@ from foreman.checks.runner import Runner
 from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
 from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
+from foreman.git import worktrees
 from foreman.git.checkouts import Checkout, Lender, OtherFiles, other_files
 from foreman.git.command import Git
 from foreman.ledger.records import NOTHING, CheckOutcome
@@ -76,6 +77,14 @@ def provide(
                 relocation.copy_generated(source.top, folder.top, name)
 
 
+def copy_included(included: Sequence[str], ready: ReadyFolder) -> list[str]:
+    """Copy the files of `.worktreeinclude` that are no dependency or build, and list them."""
+    provided = tuple(f"{path}/" for path in (*ready.layout.placed, *ready.layout.built))
+    wanted = [path for path in included if not f"{path}/".startswith(provided)]
+    worktrees.copy_files(ready.project.top, ready.folder.top, wanted)
+    return wanted
+
+
 class Slot:
     """A place for one checkout of ours."""
 
@@ -103,12 +112,14 @@ class Installer:
         mechanism: Callable[[], Mechanism],
         lender: Lender,
         jobs_own: Path,
+        included: Sequence[str],
     ) -> None:
         self._project = project
         self._spec = spec
         self._mechanism = mechanism
         self._lender = lender
         self._jobs_own = jobs_own
+        self._included = included
         self._failures: dict[Path, CheckOutcome] = {}
         self._changes: dict[tuple[str, str], list[str]] = {}
 
@@ -255,7 +266,12 @@ class Installer:
             quiet = runner._replace(announce=lambda _: None)
             if self._run(install.unless, ready, Purpose.CHECK, quiet)["exit"] == 0:
                 return False
+        included = copy_included(self._included, ready)
         outcome = self._run(install.command, ready, Purpose.SETUP, runner)
+        for name in included:  # the install is kept for days, and these may be secrets
+            path = os.path.join(ready.folder.top, name)
+            if trees.stays_inside(path, ready.folder.top):
+                trees.remove(path)
         if outcome["exit"] != 0:
             raise InstallFailed(outcome)
         return True

@@ -89,7 +89,7 @@ def _is_the_jobs_doing(
 ) -> bool:
     if commands.runs_one_of(unstarted.command, changed):
         return True
-    if unstarted.lack is not Lack.INNER_PROGRAM:
+    if unstarted.lack not in (Lack.INNER_PROGRAM, Lack.IGNORED_FILE):
         return False
     return not (base and base.unstarted and base.unstarted.command == unstarted.command)
 

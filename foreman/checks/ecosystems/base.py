@@ -1,21 +1,27 @@
 """What a language tells the rest of `checks/`: where its tools live, and how it installs."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from foreman import files, paths
+from foreman import credentials, files, paths
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.errors import ForemanError
 from foreman.git.checkouts import OtherFiles
 from foreman.ledger.records import NOTHING
 
-_TEST_FOLDERS = frozenset({"test", "tests", "doc", "docs", ".github", ".circleci"})
+_TEST_FOLDERS = frozenset({"test", "tests", "doc", "docs"})
 _PROSE = (".md", ".rst")
+_HOUSEKEEPING = re.compile(
+    r"LICEN[CS]E.*|NOTICE|AUTHORS|CODEOWNERS|CHANGE(?:S|LOG).*|Dockerfile|eslint\.config\..*"
+    r"|\.(?:git|editorconfig|prettier|eslint|docker|vscode|husky|pre-commit|circleci).*"
+)
+_CODE = (".py", ".so", ".js", ".cjs", ".mjs", ".ts")
 
 
 class Source(NamedTuple):
@@ -156,12 +162,20 @@ def is_test_or_prose(path: str) -> bool:
     name = os.path.basename(path)
     if first in _TEST_FOLDERS or first.startswith("test_") or name.endswith(_PROSE):
         return True
+    if _HOUSEKEEPING.fullmatch(first):
+        return True
     return "__tests__/" in path or ".test." in name or ".spec." in name
 
 
 def unhidden_entries(folder: str) -> list[str]:
     """List what may be code in another project of the user's, and not its .env or .git."""
-    return [os.path.join(folder, name) for name in listing(folder) if not name.startswith(".")]
+    entries = []
+    for name in listing(folder):
+        path = os.path.join(folder, name)
+        is_code = os.path.isdir(path) or name.endswith(_CODE)
+        if not name.startswith(".") and (is_code or not credentials.is_secret_name(name)):
+            entries.append(path)
+    return entries
 
 
 def read_manifest(*parts: str | Path) -> str:

@@ -14,6 +14,7 @@ from foreman.checks.ecosystems.node import packages
 from foreman.checks.ecosystems.node.packages import KINDS, MODULES, Package
 from foreman.git.command import Git
 
+_IMPORT = r"""(require\(|import\(?|from) ?['"][^'"]+"""
 _TEST_FILES = ("test*", "spec*", "*.test.*", "*.spec.*", "*__tests__/*")
 
 
@@ -66,12 +67,18 @@ class Builds:
 
     def _is_imported_by_tests(self, package: Package, output: str) -> bool:
         """Most suites import the sources, and a build for them would be wasted."""
-        relative = re.escape(os.path.relpath(output, package.folder))
-        itself = re.escape(package.name).replace("\\-", "-")
-        targets = [rf"(\.\.?/)+{relative}(/.*)?", r"(\.\.?/?)+", f"{itself}(/.*)?"]
-        pattern = rf"""(require\(|import\(?|from) ?['"]({"|".join(targets)})['"]"""
         files = [base.from_top(package.folder, name) for name in _TEST_FILES]
-        return bool(self._users_git.attempt("grep", "-lE", pattern, "--", *files).out)
+        search = self._users_git.attempt("grep", "-z", "-o", "-I", "-E", _IMPORT, "--", *files)
+        for line in search.out.splitlines():
+            test, _, statement = line.partition("\0")
+            imported = re.split("['\"]", statement)[-1]
+            if imported.startswith("."):
+                target = base.from_top(os.path.dirname(test), imported)
+                if target == package.folder or base.is_under(target, output):
+                    return True
+            elif package.name and base.is_under(imported, package.name):
+                return True
+        return False
 
     def are_stale(self, changed: Sequence[str]) -> bool:
         """One package's build may hold another's, so they go stale together."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from foreman import credentials, trees
 from foreman.checks import relocation
-from foreman.checks.ecosystems.base import Source, listing
+from foreman.checks.ecosystems.base import Source, folders_above, listing, read_manifest
 
 _COMPILED = re.compile(r".*\.(?:so(?:\.\d+)*|dylib)")
 _VERSION_FILE = re.compile(r"\w*version\w*\.pyi?|__about__\.py")
@@ -19,6 +19,7 @@ _NATIVE_SOURCE = re.compile(
 _GENERATOR_INPUT = re.compile(
     r"\.(?:g4|lark|y|l|fbs|capnp|thrift|graphql|xsd|ui|qrc|in|j2|tmpl)$|(?:^|/)(?:code)?gen\w*\.py$"
 )
+_BUILD_HOOKS = ("setup.py", "hatch_build.py", "pdm_build.py", "build.py")
 _HEADING_CHARACTERS = 400
 
 
@@ -66,13 +67,24 @@ def _may_be_compiled_from(name: str, changed: str, top: str) -> bool:
         return is_native_source(changed)
     # Cython and mypyc compile a module under its own name. Outside a package it may be a generator.
     is_its_module = name.partition(".")[0] == os.path.basename(changed).removesuffix(".py")
-    in_package = os.path.exists(os.path.join(top, os.path.dirname(changed), "__init__.py"))
-    return is_its_module or not in_package or "__mypyc" in name
+    return is_its_module or not _is_in_package(changed, top) or "__mypyc" in name
+
+
+def _is_in_package(path: str, top: str) -> bool:
+    return os.path.exists(os.path.join(top, os.path.dirname(path), "__init__.py"))
+
+
+def _is_made_by_build_hook(built: str, top: str) -> bool:
+    module = os.path.basename(built).partition(".")[0]
+    folders = folders_above(built)
+    return any(module in read_manifest(top, one, hook) for one in folders for hook in _BUILD_HOOKS)
 
 
 def _may_be_generated_from(built: str, inputs: Sequence[str], top: str) -> bool:
     if "_pb2" in built:
         return any(path.endswith(".proto") for path in inputs)
+    if _is_made_by_build_hook(built, top):
+        return any(not path.endswith(".py") or not _is_in_package(path, top) for path in inputs)
     heading = (relocation.read_script(os.path.join(top, built)) or "")[:_HEADING_CHARACTERS]
     named = re.findall(r"[\w.-]*\w", heading)
     for path in inputs:

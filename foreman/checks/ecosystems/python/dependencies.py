@@ -190,12 +190,19 @@ class PythonEnvironment(Dependencies):
         if steps and is_new:
             return Install(" && ".join([f"unset {' '.join(_ACTIVATION)}", *steps]))
         # No install removes anything, and poetry would keep a copy that has the same version.
-        earlier = manifests.Manifests(os.path.join(source.top, self.root))
-        unwanted = sorted({*self._manifests.dropped_since(earlier), *rebuilt})
+        unwanted = sorted({*self._dropped(source), *rebuilt})
         if unwanted and not is_new:
             confirmed = "" if pip == "uv pip" else " --yes"
             steps.insert(0, f"{pip} uninstall --quiet{confirmed} {shlex.join(unwanted)}")
         return Install(" && ".join(steps)) if steps else None
+
+    def _dropped(self, source: Source) -> set[str]:
+        earlier = manifests.Manifests(os.path.join(source.top, self.root))
+        dropped = self._manifests.dropped_since(earlier)
+        if not dropped:
+            return dropped
+        local = [package.name for package in self._packages_in(source)]
+        return dropped - environments.needed_by_others(self._sites_in(source), [*dropped, *local])
 
     def _pip_calls(self, packages: Sequence[LocalPackage], is_new: bool) -> list[list[str]]:
         editable = [os.path.relpath(package.folder, self.root) for package in packages]

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
@@ -14,13 +14,14 @@ from urllib.parse import unquote
 from foreman import paths, trees
 from foreman.checks import commands, relocation
 from foreman.checks.ecosystems.base import Source, listing, read_manifest, unhidden_entries
-from foreman.checks.ecosystems.python.manifests import normalized
+from foreman.checks.ecosystems.python.manifests import names_of, normalized
 from foreman.checks.project import Project
 
 CONFIG = "pyvenv.cfg"
 _USUAL_NAMES = (".venv", "venv")
 # The files by which an editable install leads to its sources.
 _LINK_FILE = re.compile(r".*\.pth|.*\.egg-link|_.*editable.*\.py")
+_REQUIREMENT = re.compile(r"(?m)^Requires-Dist: (.+)")
 _DISTRIBUTION = re.compile(r"([\w.]+?)(?:-\d.*)?\.(?:dist-info|egg-info|egg-link)")
 
 
@@ -68,11 +69,10 @@ def linked_projects(sites: Sequence[str]) -> list[str]:
 
 
 def importable_in(folder: str) -> list[str]:
-    """List what must be readable of such a folder. At a project's top, the rest is private."""
+    """List what must be readable of such a folder. A project's top has private files too."""
     if os.path.exists(os.path.join(folder, "__init__.py")):
         return [folder]
-    entries = unhidden_entries(folder)
-    return [path for path in entries if os.path.isdir(path) or path.endswith((".py", ".so"))]
+    return unhidden_entries(folder)
 
 
 def _is_in_python_project(path: str) -> bool:
@@ -118,6 +118,16 @@ def local_packages(sites: Sequence[str], top: str) -> list[LocalPackage]:
                 )
                 found.append(package)
     return found
+
+
+def needed_by_others(sites: Sequence[str], but: Collection[str]) -> set[str]:
+    """List what the installed distributions require, except for those in `but`."""
+    requirements = []
+    for site in sites:
+        for name in listing(site):
+            if name.endswith(".dist-info") and normalized(name.partition("-")[0]) not in but:
+                requirements += _REQUIREMENT.findall(read_manifest(site, name, "METADATA"))
+    return names_of([one for one in requirements if "extra ==" not in one])
 
 
 def last_install(sites: Sequence[str]) -> float | None:
