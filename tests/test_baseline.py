@@ -191,3 +191,11 @@ def test_a_failed_import_is_not_put_down_to_the_network(user, log):
     user.run(["touch other"], check="true", name="first")
     result = user.run(WORK, check=f"{PYTHON} -c 'import typo'", after="first", fixes=0)
     assert result.code == "check_failed" and "network" not in result.message
+
+
+def test_an_ignored_file_that_the_worker_stopped_making_earns_a_fix_round(user, log):
+    write("data/made", "")
+    write("build.sh", "mkdir data; touch data/made\n")
+    check = f"sh build.sh; {PYTHON} -c \"open('data/made')\""
+    result = user.run([": > build.sh"], ["git checkout build.sh", *WORK], check=check)
+    assert (result.status, result.details["fix_round"]) == ("delivered", 1)

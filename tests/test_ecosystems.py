@@ -12,6 +12,7 @@ import foreman
 def installed_files(home):
     """Describe all that the user has outside their sources, our own folders and agy's."""
     skipped = {".git", ".gemini", "agy-foreman", "src", "calc.go", "index.js"}
+    skipped |= {"telemetry", "go-build"}  # the unconfined run of the user's own commit writes these
     found = {}
     for path in home.rglob("*"):
         if not path.is_dir() and not skipped.intersection(path.relative_to(home).parts):

@@ -73,18 +73,18 @@ def test_what_a_worker_does_to_node_modules_reaches_no_check_and_no_user(user, s
 def built_workspace(script, folder="packages/calc", builder=None):
     """Return a passing workspace whose tests get `add` from an ignored dist folder."""
     files = {name.replace("packages/calc", folder): text for name, text in NPM.files.items()}
-    files[f"{folder}/index.js"] = NPM.files[NPM.source].replace("a - b", "a + b")
-    files["shared.js"] = files[f"{folder}/index.js"]
+    source = files.pop(f"{folder}/index.js")  # Node would fall back on a file of that name
+    files[f"{folder}/calc.js"] = files["shared.js"] = source.replace("a - b", "a + b")
     steps = [
         set_in(f"{folder}/package.json", "main", "dist/index.js"),
         set_in(f"{builder or folder}/package.json", "scripts.build", script),
         NPM.install,
         f"(cd {builder or folder} && npm run build)",
     ]
-    return NPM._replace(files=files, install=" && ".join(steps), source=f"{folder}/index.js")
+    return NPM._replace(files=files, install=" && ".join(steps), source=f"{folder}/calc.js")
 
 
-COPY = "mkdir -p dist; cp index.js dist"
+COPY = "mkdir -p dist; cp calc.js dist/index.js"
 BUILT = {
     "by its own script": built_workspace(COPY),
     "in a folder called testing": built_workspace(COPY, "packages/testing"),
@@ -98,11 +98,11 @@ BUILT = {
             "package.json": json.dumps(
                 {"main": "dist/index.js", "scripts": {"build": COPY, "test": "node test/add.js"}}
             ),
-            "index.js": "exports.add = (a, b) => a + b;\n",
+            "calc.js": "exports.add = (a, b) => a + b;\n",
             "test/add.js": "require('assert').equal(require('..').add(2, 3), 5);\n",
         },
         install="npm run build",
-        source="index.js",
+        source="calc.js",
     ),
 }
 
@@ -115,6 +115,41 @@ def test_a_stale_build_does_not_stand_in(user, how):
     assert (
         user.run([sample.wrong], check=sample.check, worktree=False, fixes=0).code == "check_failed"
     )
+
+
+def test_a_build_that_no_test_imports_or_no_change_touches_is_left_alone(user):
+    single = BUILT["in a single package"]
+    manifest = single.files["package.json"].replace("test/add.js", "lib/add.test.js")
+    files = {
+        "package.json": manifest,
+        "test/add.js": "",
+        "lib/index.js": single.files["calc.js"],
+        "lib/add.test.js": "require('.');\n",
+    }
+    create(single.but(files))
+    options = {"check": "npm test", "worktree": False, "fixes": 0}
+    assert user.run(["echo // >> lib/index.js"], **options).delivered
+    write("test/add.js", single.files["test/add.js"])
+    assert user.run(["touch LICENSE"], **options).delivered
+
+
+def test_a_build_gets_the_included_files_and_keeps_no_copy_of_them(user):
+    files = {".gitignore": "node_modules\ndist\n.env\n", ".worktreeinclude": ".env\n", ".env": ""}
+    sample = create(built_workspace(f"cat ../../.env && {{ {COPY}; }}").but(files))
+    pass_time()
+    write(sample.source, f"{sample.files[sample.source]}// The user's own edit.\n")
+    commit_all()
+    assert user.run([f"echo // >> {sample.source}"], check=sample.check, fixes=0).delivered
+    assert not list(user.home.glob(".local/state/agy-foreman/projects/**/.env"))
+
+
+def test_where_the_users_build_cannot_be_repeated_theirs_is_used(user):
+    write(user.home / "toolkit", "")
+    sample = create(built_workspace(f"cat ~/toolkit && {{ {COPY}; }}"))
+    pass_time()
+    write("shared.js", "// The user's own edit.\n")
+    commit_all()
+    assert user.run(["touch packages/app/notes"], check=sample.check, fixes=0).delivered
 
 
 def test_a_job_after_a_merge_is_not_checked_on_the_users_older_build(user):

@@ -428,10 +428,36 @@ def test_a_generated_module_that_the_worker_has_git_track_is_its_change(user):
 def test_private_files_beside_importable_code_stay_hidden(user, mechanism):
     other = user.home / "code/ops"
     write(other / "pyproject.toml", LIBRARY["libs/ops/pyproject.toml"])
-    write(other / "ops/__init__.py", "")
+    write(other / "ops/__init__.py", "open(__path__[0] + '/../VERSION')")
+    write(other / "VERSION", "1")
+    write(other / "credentials.json", "hunter2")
     write(other / ".env", "API_KEY=hunter2")
     files = {"src/calc/_config.py": "API_KEY = 'hunter2'"}
     create(GENERATED.but(files, install=f"{EDITABLE.install} -e {other}"))
-    check = f"cat src/calc/_config.py {other}/.env; python -c 'import ops'"
+    check = f"cat src/calc/_config.py {other}/.env {other}/*.json; python -c 'import ops'"
     result = user.run([PIP.right], check=check, fixes=0)
     assert result.delivered and "hunter2" not in result.details["checks"][0]["tail"]
+
+
+def test_a_module_that_a_build_hook_generates_is_made_again(user):
+    hook = (
+        "from pathlib import Path\nfrom setuptools import setup\n"
+        "Path('src/calc/_table.py').write_text(Path('table.txt').read_text())\nsetup()\n"
+    )
+    files = {
+        ".gitignore": PIP.files[".gitignore"] + "_table.py\n",
+        "setup.py": hook,
+        "table.txt": "add = lambda a, b: a + b\n",
+        PIP.source: "from ._table import add\n",
+    }
+    sample = create(EDITABLE.but(files, source="table.txt"))
+    assert user.run([sample.wrong], check="pytest", fixes=0).code == "check_failed"
+
+
+def test_a_dropped_dependency_stays_if_another_package_needs_it(user):
+    files = {
+        "requirements.txt": "six\npygments\n",
+        "pyproject.toml": PIP.files["pyproject.toml"].replace('test = ["pytest"]', ""),
+    }
+    create(EDITABLE.but(files, install=f"{NEW_ENVIRONMENT} && uv pip install -q -e . pytest"))
+    assert user.run([PIP.right, "echo six > requirements.txt"], check="pytest", fixes=0).delivered
