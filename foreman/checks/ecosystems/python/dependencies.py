@@ -6,37 +6,22 @@ import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from functools import cached_property
 
 from foreman import paths
 from foreman.checks import relocation
 from foreman.checks.ecosystems import base
 from foreman.checks.ecosystems.base import Dependencies, Install, Missing, Source
-from foreman.checks.ecosystems.python import builds, environments, layers, manifests
+from foreman.checks.ecosystems.python import builds, environments, imports, layers, manifests
 from foreman.checks.ecosystems.python.environments import LocalPackage
-from foreman.checks.ecosystems.python.layers import Interpreter
+from foreman.checks.ecosystems.python.installation import Installation
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 
 _ASIDE = "python"  # the name of an environment that lies beside its tree
-_OF_AN_EMPTY_ENVIRONMENT = {"pip", "setuptools", "wheel"}
 _ACTIVATION = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX", "CONDA_DEFAULT_ENV")
-# Not the same words in the reason for a skip, or in a warning.
-_NO_MODULE = re.compile(
-    r"(?m)^(?:(?:E +|ImportError: )?(?:ModuleNotFoundError: )?|\S*python[\d.]*: )"
-    r"No module named '?(\w+)(?![\w.])"
-)
 _UV_SELECTION = re.compile(
     r"--(?:extra|group)[ =][\w.-]+|--all-(?:extras|groups|packages)|--locked"
 )
-_IMPORT_NAMES = {
-    "beautifulsoup4": "bs4",
-    "pillow": "pil",
-    "scikit_learn": "sklearn",
-    "opencv_python": "cv2",
-    "djangorestframework": "rest_framework",
-    "psycopg2_binary": "psycopg2",
-}
 
 
 class Rank(Enum):
@@ -66,84 +51,35 @@ class PythonEnvironment(Dependencies):
         self._rank = rank
         self._is_active = rank is not Rank.OTHER
         self._manifests = manifests.Manifests(os.path.join(tree, root))
-
-    @cached_property
-    def _tool(self) -> str:
-        return self._manifests.tool(self.project.commands)
-
-    @cached_property
-    def _shared(self) -> Interpreter | None:
-        candidates = [
-            *environments.named_by_commands(self.project),
-            *environments.on_path(self.project),
-        ]
-        if candidates:
-            return Interpreter.of_environment(candidates[0])
-        return Interpreter.on_path(self.project.top)
-
-    @cached_property
-    def _sites(self) -> list[str]:
-        if self._prefix:
-            return environments.site_folders(self._prefix)
-        return self._shared.sites if self._shared else []
-
-    @cached_property
-    def _is_linked(self) -> bool:
-        return environments.link_to_checkout(self._sites, self.project) is not None
-
-    @cached_property
-    def _users_packages(self) -> list[LocalPackage]:
-        found = []
-        for checkout in self.project.checkouts:
-            found += environments.local_packages(self._sites, checkout)
-        return found
+        self._installed = Installation(project, users, prefix, self._manifests)
 
     def _sites_in(self, source: Source) -> list[str]:
         if source.is_users:
-            return self._sites
+            return self._installed.sites
         prefix = self._prefix_in_ours(source)
         return environments.site_folders(prefix) if prefix else []
 
     def _packages_in(self, source: Source) -> list[LocalPackage]:
         if source.is_users:
-            return self._users_packages
+            return self._installed.packages
         return environments.local_packages(self._sites_in(source), source.top)
 
-    @cached_property
-    def _is_usable(self) -> bool:
-        """Whether the user's Python has this project's dependencies, and not just some others."""
-        installed = environments.distributions(self._sites)
-        if self._is_linked:
-            return True
-        if self._prefix and not self._is_only_activated:
-            return bool(installed - _OF_AN_EMPTY_ENVIRONMENT) or not self._manifests.required
-        if self._tool != "pip" or self._manifests.imports_only_when_installed:
-            return False
-        return not (self._manifests.required - installed or self._is_shadowed)
-
-    @property
-    def _is_only_activated(self) -> bool:
-        """Whether nothing but its being active says that the environment is this project's."""
-        return self._prefix == environments.activated() and not self._name_in_checkout
-
-    @property
-    def _is_shadowed(self) -> bool:
-        """Whether tests would import an installed copy of the project, and not its sources."""
-        if not all(package.is_editable for package in self._users_packages):
-            return True
-        is_installed = self._manifests.name in environments.distributions(self._sites)
-        return is_installed and self._manifests.is_package and not self._is_linked
-
     def are_installed(self) -> bool:
-        return self._is_usable and not self._is_shadowed
+        return self._installed.is_usable and not self._installed.is_shadowed
 
     def stamp(self) -> object:
-        names = [name for site in self._sites for name in base.listing(site)]
+        names = [name for site in self._installed.sites for name in base.listing(site)]
         installed = [name for name in names if name != "__pycache__"]
-        return self._sites, installed, self._tool, self._runs_pytest, self._uv_selection
+        return (
+            self._installed.sites,
+            installed,
+            self._installed.tool,
+            self._runs_pytest,
+            self._uv_selection,
+        )
 
     def installed_at(self) -> float | None:
-        return environments.last_install(self._sites) if self._prefix else None
+        return environments.last_install(self._installed.sites) if self._prefix else None
 
     @property
     def _runs_pytest(self) -> bool:
@@ -172,14 +108,14 @@ class PythonEnvironment(Dependencies):
         return inputs
 
     def install(self, source: Source, changed: Sequence[str]) -> Install | None:
-        is_new = source.is_users and not self._is_usable
+        is_new = source.is_users and not self._installed.is_usable
         packages = self._packages_in(source)
         rebuilt = [one.name for one in packages if one.is_compiled or not one.is_editable]
         pip = "python -m pip" if is_new else self._pip(source)
         steps = []
-        if self._tool == "uv":
+        if self._installed.tool == "uv":
             steps.append(self._manifests.uv_sync(self._uv_selection, rebuilt))
-        elif self._tool == "poetry":
+        elif self._installed.tool == "poetry":
             steps.append("export POETRY_VIRTUALENVS_CREATE=true POETRY_VIRTUALENVS_IN_PROJECT=true")
             steps.append(self._manifests.poetry_install())
         else:
@@ -206,15 +142,15 @@ class PythonEnvironment(Dependencies):
 
     def _pip_calls(self, packages: Sequence[LocalPackage], is_new: bool) -> list[list[str]]:
         editable = [os.path.relpath(package.folder, self.root) for package in packages]
-        is_wanted = self._is_linked or not self.are_installed()
+        is_wanted = self._installed.is_linked or not self.are_installed()
         if self._manifests.is_package and is_wanted and "." not in editable:
             editable.append(".")
         runner = ["pytest"] if is_new and self._runs_pytest else []
         return self._manifests.pip_calls(editable, runner)
 
     def _pip(self, source: Source) -> str:
-        is_layer = not self._prefix and self._is_usable
-        sites = self._sites if is_layer else self._sites_in(source)
+        is_layer = not self._prefix and self._installed.is_usable
+        sites = self._installed.sites if is_layer else self._sites_in(source)
         if "pip" in environments.distributions(sites):
             return "python -m pip"
         if shutil.which("uv"):
@@ -223,7 +159,7 @@ class PythonEnvironment(Dependencies):
 
     def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
         layout.no_install_variables["UV_NO_SYNC"] = "1"
-        for linked in environments.linked_projects(self._sites):
+        for linked in environments.linked_projects(self._installed.sites):
             if not self.project.is_in_checkout(linked):
                 layout.listable.append(linked)
                 layout.readable += environments.importable_in(linked)
@@ -231,22 +167,22 @@ class PythonEnvironment(Dependencies):
             layout.readable.append(self._prefix)  # conda's programs name their files in it
         elif self._prefix:
             layout.readable.append(os.path.realpath(f"{self._prefix}/bin/python"))
-        elif self._shared:
-            layout.readable += [self._shared.program, *self._shared.sites]
+        elif self._installed.shared:
+            layout.readable += [self._installed.shared.program, *self._installed.shared.sites]
         if not source.is_users:
             self._provide_ours(source, folder, layout)
             return
-        if self._is_active and self._is_shadowed:
-            layout.stand_ins.append(f"the copy of the project in {self._sites[0]}")
+        if self._is_active and self._installed.is_shadowed:
+            layout.stand_ins.append(f"the copy of the project in {self._installed.sites[0]}")
         if source.top == folder.top:
             self._activate(self._prefix, layout)
-        elif self._prefix and self._is_usable:
+        elif self._prefix and self._installed.is_usable:
             self._copy(self._prefix, source, folder, layout)
-        elif self._shared:
+        elif self._installed.shared:
             target = folder.aside / _ASIDE
             if (self._is_active or layout.is_for_install) and not target.exists():
                 moves = relocation.Moves(dict.fromkeys(self.project.checkouts, folder.top))
-                layers.create(self._shared, target, moves)
+                layers.create(self._installed.shared, target, moves)
                 self._activate(str(target), layout)
 
     def _prefix_in_ours(self, source: Source) -> str | None:
@@ -254,7 +190,7 @@ class PythonEnvironment(Dependencies):
         new = source.resolve(base.from_top(self.root, ".venv"))
         beside = str(source.aside / _ASIDE)
         kept = source.resolve(self._place) if self._place else None
-        candidates = [kept, beside, new] if self._is_usable else [new, beside]
+        candidates = [kept, beside, new] if self._installed.is_usable else [new, beside]
         for prefix in candidates:
             if prefix and not os.path.islink(prefix) and environments.is_environment(prefix):
                 return prefix
@@ -269,20 +205,13 @@ class PythonEnvironment(Dependencies):
         if paths.is_within(interpreter, source.aside):  # uv downloaded it
             layout.readable.append(str(source.aside))
 
-    @cached_property
-    def _name_in_checkout(self) -> str | None:
-        for name in environments.in_checkout(self._users):
-            if self._users.resolve(name) == self._prefix:
-                return name
-        if self._prefix and paths.is_within(self._prefix, self._users.top):
-            return os.path.relpath(self._prefix, self._users.top)
-        return None
-
     @property
     def _place(self) -> str | None:
         """Where the environment lies in a tree, since commands may name it there."""
-        if self._name_in_checkout or (self._is_usable and self._rank is Rank.ONLY):
-            return self._name_in_checkout
+        if self._installed.name_in_checkout or (
+            self._installed.is_usable and self._rank is Rank.ONLY
+        ):
+            return self._installed.name_in_checkout
         return base.from_top(self.root, ".venv")
 
     def _copy(self, prefix: str, source: Source, folder: Folder, layout: Layout) -> None:
@@ -316,17 +245,19 @@ class PythonEnvironment(Dependencies):
             layout.variables |= {"VIRTUAL_ENV": prefix, "CONDA_DEFAULT_ENV": None}
 
     def missing_in(self, output: str) -> Missing | None:
-        fix = {"uv": "uv sync", "poetry": "poetry install"}.get(self._tool)
-        installed = environments.distributions(self._sites) if self.are_installed() else set()
+        fix = {"uv": "uv sync", "poetry": "poetry install"}.get(self._installed.tool)
+        installed = (
+            environments.distributions(self._installed.sites) if self.are_installed() else set()
+        )
         # Where other tests pass, an optional package that is missing is no reason to stop.
         needed = self._manifests.required if " passed" in output else self._manifests.declared
-        for module in _NO_MODULE.findall(output):
+        for module in imports.missing_modules(output):
             for name in needed - installed:
-                if module.lower() in _import_names(name):
+                if module.lower() in imports.module_names(name):
                     return Missing(f"{name} is not installed", fix or f"pip install {name}")
             if os.path.isfile(os.path.join(self._manifests.folder, "src", module, "__init__.py")):
                 was_there = os.path.isdir(os.path.join(self._users.top, self.root, "src", module))
-                if was_there and not self._is_linked and self.are_installed():
+                if was_there and not self._installed.is_linked and self.are_installed():
                     return Missing(f"{module} itself is not installed", fix or "pip install -e .")
         return None
 
@@ -335,7 +266,7 @@ class PythonEnvironment(Dependencies):
             return []
         prefixes = environments.on_path(self.project, variables.get("PATH"))
         sites = [site for prefix in prefixes for site in environments.site_folders(prefix)]
-        if self._prefix and not self._is_linked:
+        if self._prefix and not self._installed.is_linked:
             sites += _system_sites(self._prefix)
         link = environments.link_to_checkout(sites, self.project)
         return [f"the editable install {link}"] if link else []
@@ -358,12 +289,6 @@ def _has_room(top: str, place: str) -> bool:
     """An environment may lie in an ignored folder, such as .tox, which a new tree lacks."""
     path = os.path.join(top, place)
     return os.path.realpath(path) == path and not os.path.lexists(path)
-
-
-def _import_names(distribution: str) -> set[str]:
-    """Guess them: a distribution that is not installed can't be asked."""
-    bare = distribution.removeprefix("python_").removeprefix("py")
-    return {distribution, bare, distribution.removesuffix("s"), _IMPORT_NAMES.get(distribution, "")}
 
 
 def _system_sites(prefix: str) -> list[str]:
