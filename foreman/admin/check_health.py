@@ -22,7 +22,7 @@ def run_saved_checks(
     """Run them as a job's baseline, which the next job then reuses. Raises what would refuse it."""
     id = new_id()
     workspace = Worktree(id, top, path=str(paths.state_path("worktrees", id)), inside=inside)
-    runner = Runner(id, spec.seconds, [cancel.fileno()], lambda: cancel.cancelled, lambda _: None)
+    runner = Runner.stopped_by(cancel, id, spec.seconds)
     try:
         installed = environment.installed_folders(top)
         workspace, _ = workspaces.choose_base(workspace, None, [], installed)

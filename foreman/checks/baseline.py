@@ -56,10 +56,7 @@ class Baseline:
         self._stop = CancelToken()
         self._untold: list[str] = []  # listeners are called only on the job's own thread
         seconds = environment.spec.seconds
-        wake = [self._stop.fileno()]
-        self._runner = Runner(
-            mark, seconds, wake, lambda: self._stop.cancelled, self._untold.append
-        )
+        self._runner = Runner.stopped_by(self._stop, mark, seconds, self._untold.append)
         self._thread = threading.Thread(target=self._work, daemon=True)
 
     def start(self) -> None:
@@ -228,7 +225,7 @@ class Baseline:
     def _need_of(self, outcome: CheckOutcome, runner: Runner) -> Need | None:
         environment = self._environment
         runner.announce(f"{outcome['command']} {_UNCONFINED}")
-        quiet = runner._replace(announce=lambda _: None)
+        quiet = runner.quiet()
 
         def trial(command: str, allow: Sequence[str]) -> CheckOutcome:
             # What one run downloads must not serve the next. In place no new copy is safe.

@@ -170,7 +170,7 @@ class Checker:
         if not (self._workers and self.environment.project.in_place):
             return False
         ready = self._workers.ready
-        brief = runner._replace(seconds=HOLD_SECONDS, announce=lambda _: None)
+        brief = runner.quiet()._replace(seconds=HOLD_SECONDS)
         outcome = self.environment.run(unstarted.command, ready, Purpose.CHECK, brief)
         return failures.why_unstarted(outcome, ready) is None
 

@@ -236,6 +236,6 @@ class Environment:
 def run_as_written(command: str, ready: ReadyFolder, site: Site, runner: Runner) -> CheckOutcome:
     """Run a command on the folder's own environment, and report it as the user wrote it."""
     runner.announce(command)
-    outcome = runner._replace(announce=lambda _: None).run(ready.repointed(command), site)
+    outcome = runner.quiet().run(ready.repointed(command), site)
     outcome["command"] = command
     return outcome

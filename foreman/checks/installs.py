@@ -263,7 +263,7 @@ class Installer:
             return False
         provide(dependencies, source, changed, ready.folder, ready.layout)
         if install.unless:
-            quiet = runner._replace(announce=lambda _: None)
+            quiet = runner.quiet()
             if self._run(install.unless, ready, Purpose.CHECK, quiet)["exit"] == 0:
                 return False
         included = copy_included(self._included, ready)

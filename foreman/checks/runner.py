@@ -36,6 +36,10 @@ class Site(NamedTuple):
     policy: Policy = Policy()
 
 
+def _say_nothing(command: str) -> None:
+    pass
+
+
 class Runner(NamedTuple):
     """Runs commands within a time limit, and ends whatever they started."""
 
@@ -43,7 +47,20 @@ class Runner(NamedTuple):
     seconds: float
     wake: list[int]
     is_cancelled: Callable[[], bool]
-    announce: Callable[[str], object]
+    announce: Callable[[str], object] = _say_nothing
+
+    @classmethod
+    def stopped_by(
+        cls,
+        cancel: CancelToken,
+        mark: str,
+        seconds: float,
+        announce: Callable[[str], object] = _say_nothing,
+    ) -> "Runner":
+        return cls(mark, seconds, [cancel.fileno()], lambda: cancel.cancelled, announce)
+
+    def quiet(self) -> "Runner":
+        return self._replace(announce=_say_nothing)
 
     def run(self, command: str, site: Site, stdin: IO[bytes] | None = None) -> CheckOutcome:
         """Return the command's exit status and the end of its output."""

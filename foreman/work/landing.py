@@ -280,7 +280,7 @@ class _Merge:
         def announce(command: str) -> None:
             self._controls.tell(record.id, "checking", f"{self._job.name}: {command}")
 
-        return Runner(mark, spec.seconds, [cancel.fileno()], lambda: cancel.cancelled, announce)
+        return Runner.stopped_by(cancel, mark, spec.seconds, announce)
 
     def _commit_message(self, latest: Record) -> str:
         turns = [turn for turn in self._ledger.turns.of_job(self._job.id) if turn.sent]

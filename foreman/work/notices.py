@@ -31,7 +31,7 @@ def notify(command: str, facts: Mapping[str, Any], controls: Controls) -> None:
     from foreman.checks.runner import Runner, Site
     from foreman.checks.verdict import how_it_ended
 
-    runner = Runner(new_id(), _SECONDS, [], lambda: False, lambda _: None)
+    runner = Runner(new_id(), _SECONDS, [], lambda: False)
     site = Site(os.curdir, environment_without([*GIT_LOCATION, "PWD"]))
     try:
         with TemporaryFile() as stdin:
