@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,11 @@ from helpers import cli, git, make_repository, refusal, write
 from real_projects import PYTHON
 
 import foreman
-from foreman import credentials
+from foreman import credentials, trees
+from foreman.checks import relocation
 from foreman.checks.confinement import choice, seatbelt
-from foreman.checks.confinement.policy import Policy
+from foreman.checks.confinement.policy import Policy, Wrapper
+from foreman.checks.runner import Runner, Site
 
 SECRET = "hunter2-of-the-user"
 WORK = ["touch new"]
@@ -245,6 +248,33 @@ def test_a_worker_can_run_a_toolchain_in_the_home_folder_and_read_no_credential(
     result = user.run(["tool", *prying], check="test -f new")
     assert result.delivered
     assert [one["command"] for one in result.details["failed_commands"]] == prying
+
+
+def test_making_room_follows_no_link_that_a_check_left(tmp_path):
+    outside = write(tmp_path / "users/config", "mine")
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/.cargo").symlink_to(outside.parent)
+    trees.make_room(tmp_path / "home", ".cargo/config").write_text("ours")
+    assert outside.read_text() == "mine"
+
+
+def test_a_variable_that_loads_code_is_set_only_inside_confinement(tmp_path):
+    class Reporting:
+        def confine(self, policy, cwd):
+            return nullcontext(Wrapper(["sh", "-c", 'echo "outside=$LD_EXAMPLE"; exec "$@"', "sh"]))
+
+    site = Site(str(tmp_path), {"PATH": os.defpath, "LD_EXAMPLE": "set"}, Reporting())
+    runner = Runner(f"loader-{os.getpid()}", 60, [], lambda: False)
+    assert runner.run('echo "inside=$LD_EXAMPLE"', site)["tail"] == "outside=\ninside=set\n"
+
+
+def test_repointing_a_script_follows_no_link_out_of_its_folder(tmp_path):
+    outside = write(tmp_path / "users/script", "#!/old/python\n")
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "copy/bin").symlink_to(outside.parent)
+    moves = relocation.Moves({"/old": "/new"})
+    relocation.rewrite(tmp_path / "copy/bin/script", str(tmp_path / "copy"), moves)
+    assert outside.read_text() == "#!/old/python\n"
 
 
 def test_a_path_is_never_part_of_the_macos_profile(tmp_path):
