@@ -58,10 +58,9 @@ def named_tier(model: str, effort: str | None) -> Tier:
 
 class LaunchOptions(NamedTuple):
     log_file: str
+    settings_file: str
     mode: str | None = None
     yolo: bool = False
-    directories: Sequence[str] = ()
-    settings_file: str | None = None
     conversation: str | None = None
     extra: Sequence[str] = ()
 
@@ -75,7 +74,6 @@ def launch_argv(binary: str, tier: Tier, options: LaunchOptions) -> list[str]:
         ("--model", tier.slug),
         ("--conversation", options.conversation),
         ("--mode", options.mode),
-        *(("--add-dir", directory) for directory in options.directories),
         ("--settings", options.settings_file),
         ("--log-file", options.log_file),
     ]

@@ -66,7 +66,7 @@ def test_init_leaves_an_old_host_config_alone(agy):
 
 def test_doctor_gives_each_finding_a_fix_and_prints_no_setting(agy):
     foreman.capture(FLASH)
-    agy.configure(version="1.4.7")
+    agy.configure(version="1.4.10")
     rules = [
         "command(git)",
         "write_file(<dir>)",
@@ -89,7 +89,7 @@ def test_doctor_gives_each_finding_a_fix_and_prints_no_setting(agy):
         },
     )
     troubles = [one for one in ran.json["findings"] if one["level"] != "ok"]
-    topics = ["agy", "auth", *["permissions"] * 4, "captures", "herdr"]
+    topics = ["auth", *["permissions"] * 4, "captures", "herdr"]
     assert [one["topic"] for one in troubles] == topics
     assert all(one["fix"] for one in troubles) and "secret" not in ran.out and agy.prompts == []
 

@@ -8,7 +8,7 @@ from helpers import CAPTURES, SONNET, cli, needs_recordings, recordings, write
 import foreman
 from foreman.antigravity_native.printed import read_printed
 
-VERSIONS = ("1.1.10", "1.1.13", "1.1.26", "1.1.28", "1.4.11", "1.5.14")
+VERSIONS = ("1.4.10", "1.4.11", "1.5.14")
 RECORDED = {
     "1.1.12-signed-out.json": "not_signed_in",
     "1.2.14-denied-command.json": "permission_required",
@@ -69,7 +69,7 @@ def test_the_reply_is_alone_on_stdout_and_agy_starts_once(agy):
     )
 
 
-@pytest.mark.parametrize("version", ["1.1.10", "1.5.14"])
+@pytest.mark.parametrize("version", ["1.4.10", "1.5.14"])
 @pytest.mark.parametrize(
     "prompt", ["secret", "/usage secret", pytest.param("secret " * 30_000, id="long")]
 )

@@ -9,19 +9,19 @@ import foreman
 
 # report: agy's version, the simulator's fault, and the code from `run` and from `ask`
 REPORTS = {
-    "the default model runs in silence": ("1.1.10", "fallback", *["model_substituted"] * 2),
-    "a timeout exits 0 on half a reply": ("1.2.2", "early_timeout", None, "timed_out"),
-    "a denied tool exits 0": ("1.1.22", "command", *["permission_required"] * 2),
+    "the default model runs in silence": ("1.4.10", "fallback", *["model_substituted"] * 2),
+    "a timeout exits 0 on half a reply": ("1.4.10", "early_timeout", None, "timed_out"),
+    "a denied tool exits 0": ("1.4.10", "command", *["permission_required"] * 2),
     "the turn ends before its own wake-up": ("1.5.14", "wake_up", None, None),
     "idle while a subagent generates": ("1.5.14", "subagent", None, None),
-    "print mode leaves its subagent": ("1.4.7", "subagent", None, "tasks_killed"),
-    "a paste before the screen is up vanishes": ("1.1.24", "late_label torn", None, None),
-    "a hang outlasts --print-timeout": ("1.2.7", "hang", "timed_out", "timed_out"),
-    "a hang before any output": ("1.2.7", "stuck_turn", "request_unrecorded", "timed_out"),
-    "the ready screen changes": ("1.1.17", "card no_credits", None, None),
-    "agy outlives its session": ("1.2.7", "orphan ignores_signals", None, None),
-    "spent quota is retried in silence": ("1.2.7", "silent_quota", *["quota_exhausted"] * 2),
-    "spent quota ends with no output": ("1.1.10", "quota_row silent", *["quota_exhausted"] * 2),
+    "print mode leaves its subagent": ("1.4.10", "subagent", None, "tasks_killed"),
+    "a paste before the screen is up vanishes": ("1.4.10", "late_label torn", None, None),
+    "a hang outlasts --print-timeout": ("1.4.10", "hang", "timed_out", "timed_out"),
+    "a hang before any output": ("1.4.10", "stuck_turn", "request_unrecorded", "timed_out"),
+    "the ready screen changes": ("1.4.10", "card no_credits", None, None),
+    "agy outlives its session": ("1.4.10", "orphan ignores_signals", None, None),
+    "spent quota is retried in silence": ("1.4.10", "silent_quota", *["quota_exhausted"] * 2),
+    "spent quota ends with no output": ("1.4.10", "quota_row silent", *["quota_exhausted"] * 2),
 }
 
 
@@ -37,7 +37,7 @@ def test_report(agy, impatient, report, command):
     assert len(agy.prompts) <= 1 and (expected or "Done." in result.response)
 
 
-@pytest.mark.parametrize("version", ["1.1.13", "1.5.14"])
+@pytest.mark.parametrize("version", ["1.4.10", "1.5.14"])
 @pytest.mark.parametrize("prompt", ["-", "--model other", "x" * 300_000], ids=lambda text: text[:9])
 def test_a_dash_a_flag_or_an_oversized_prompt_arrives_whole(agy, version, prompt):
     agy.configure(version=version)

@@ -69,16 +69,6 @@ def test_a_review_can_list_and_search(agy):
     assert "find me" in foreman.ask("Run `grep -r TODO .`", type="review").response
 
 
-@pytest.mark.parametrize("version", ["1.1.10", "1.4.7"])
-@pytest.mark.parametrize("command", ["run", "ask"])
-def test_an_agy_without_settings_edits_the_project_too(agy, version, command):
-    agy.configure(version=version)
-    agy.set_settings(
-        permissions={"allow": [f"command({name})" for name in "ls cd grep head".split()]}
-    )
-    assert start_editing(command, "Fix it\t" * 900).delivered and edits(agy) == [agy.workspace]
-
-
 def test_a_brief_an_attachment_or_other_folders_never_come_first(agy, pane):
     (first := agy.root / "aaa").mkdir()
     assert foreman.run(brief=write("../brief.md", "Fix it"), yolo=True).delivered

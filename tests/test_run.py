@@ -188,26 +188,9 @@ def test_overrides_hold_for_one_launch_and_keep_the_users_rules(agy, impatient, 
 
 
 def test_a_stacked_status_line_needs_no_override(agy):
-    agy.configure(version="1.4.7", explores=False)
     agy.set_settings(statusLine={"type": "command", "command": "x", "stack_with_default": True})
-    assert foreman.run("/long " * 900, model=SONNET, report=agy.root / "empty" / "r.md").delivered
-
-
-@pytest.mark.parametrize(
-    ("settings", "options"),
-    [
-        ({"editorMode": "vim"}, {}),
-        ({"statusLine": {"command": "x"}}, {}),
-        ({"trustedWorkspaces": []}, {"trust": True}),
-        ({}, {"allow": ["command(ls)"]}),
-        ({}, {"report": "../r.md"}),
-    ],
-)
-def test_agy_1_4_7_refuses_what_needs_settings(agy, settings, options):
-    agy.configure(version="1.4.7")
-    agy.set_settings(**settings)
-    assert foreman.run("Fix it", model=SONNET, **options).exit_status == 13
-    assert launches(agy) == []
+    assert foreman.run("x", model=SONNET).delivered
+    assert "statusLine" not in launches(agy)[-1]["settings"]
 
 
 def test_a_worktree_of_a_trusted_repository_is_trusted_and_an_impostor_is_not(agy):
@@ -242,11 +225,6 @@ def test_capture_stores_nothing_doubtful(agy, impatient, fault):
     with pytest.raises(foreman.ForemanError) as refusal:
         foreman.capture(FLASH)  # the default model: with the warning, its label even agrees
     assert refusal.value.exit_status == 14 and not (paths.config_dir() / "labels.toml").exists()
-
-
-def test_capture_on_agy_1_4_7_uses_a_trusted_folder(agy):
-    agy.configure(version="1.4.7")
-    assert foreman.capture("gpt-oss-120b-medium")["footer"] == "GPT-OSS 120B (Medium)"
 
 
 def test_stored_labels_of_format_1_open(agy):

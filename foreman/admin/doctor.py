@@ -14,7 +14,6 @@ from foreman.agy import environment, labels, settings
 from foreman.agy.machine import Machine
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.catalog import dotted
-from foreman.antigravity_native.releases import FIRST_VERSION
 from foreman.antigravity_native.settings import LEVELS
 from foreman.assignment import Assignment
 from foreman.checks import verdict
@@ -32,7 +31,7 @@ from foreman.work.resolve.intent import intent_of
 from foreman.work.resolve.launch import plan_launch
 
 _FLAGS = (
-    *("--model", "--conversation", "--mode", "--add-dir", "--log-file"),
+    *("--model", "--conversation", "--mode", "--settings", "--log-file"),
     *("--output-format", "--print-timeout", "--disable-slash-commands", "--json-schema"),
 )
 _MARKS = {"ok": "✓", "warn": "⚠", "fail": "✗"}
@@ -74,6 +73,7 @@ class _Examination:
 
     def agy(self) -> Findings:
         agy = self._agy.result()
+        agy.require_launchable()
         if day := verified.day_of(agy.version):
             yield Finding("ok", "agy", f"{dotted(agy.version)}; verified on this machine on {day}")
         else:
@@ -81,19 +81,13 @@ class _Examination:
                 f"{dotted(agy.version)}; not verified on this machine: `agy-foreman selftest` does"
             )
             yield Finding("ok", "agy", text)
-        if not agy.has("settings flag"):
-            text = f"--trust, --allow and --worktree need {dotted(FIRST_VERSION['settings flag'])}"
-            yield Finding("warn", "agy", text, "Run `agy update`.")
 
     def flags(self) -> Findings:
         if not self._agy_runs:
             return
         output = self._help.result()
         names = re.findall(r"(?<![\w-])--?([a-z][\w-]+)", output.stdout + output.stderr)
-        needed = list(_FLAGS)
-        if self._agy.result().has("settings flag"):
-            needed.append("--settings")
-        if missing := [flag for flag in needed if flag.removeprefix("--") not in names]:
+        if missing := [flag for flag in _FLAGS if flag.removeprefix("--") not in names]:
             raise ForemanError("agy_too_old", f"`agy --help` lacks {', '.join(missing)}.")
         yield Finding("ok", "flags", "`agy --help` lists all that are needed")
 

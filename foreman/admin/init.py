@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from foreman import config, files, paths
 from foreman.admin.terms import TERMS
 from foreman.agy import labels, settings
-from foreman.agy.binary import Agy, unlisted
+from foreman.agy.binary import unlisted
 from foreman.agy.machine import Machine
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.releases import RECORDED_LABELS
@@ -43,8 +43,7 @@ def init(
     here, machine = paths.absolute(), Machine(Limit(cancel=cancel))
     agy, models = machine.agy(fresh=True), machine.models(fresh=True)
     say(f"Found agy {dotted(agy.version)} with {len(models)} models.")
-    if agy.has("settings flag"):
-        machine.modes()  # so that no launch below has to find out
+    agy.require_launchable()
     path, element, is_new = _choose(models, write, force, say)
     _admit(element, models, say, cancel)
     for_host, written = path == paths.host_config(), None
@@ -60,7 +59,7 @@ def init(
         written=str(written) if written else None,
         to_add=str(path) if is_new and not written else None,
         snapshot=measure(config=None if in_effect else paths.EXAMPLE_PROFILE),
-        command=_first_command(element, in_effect, agy, here, say),
+        command=_first_command(element, in_effect, here),
         terms=TERMS,
     )
 
@@ -139,13 +138,10 @@ def _save(path: Path, document: dict[str, Any], say: Say) -> Path:
     return path
 
 
-def _first_command(element: Element, in_effect: bool, agy: Agy, here: str, say: Say) -> str:
+def _first_command(element: Element, in_effect: bool, here: str) -> str:
     words, rows = ["agy-foreman run"], _tiers_of(element)
     if not (in_effect and "build" in rows):
         words.append(rows.get("build", next(iter(rows.values()))).flags)
     if not settings.trusts(settings.read_saved(), here):
-        if agy.has("settings flag"):
-            words.append("--trust")
-        else:
-            say("Run `agy` here once and trust the folder: this agy can't do so for one launch.")
+        words.append("--trust")
     return " ".join([*words, f'"{_FIRST_TASK}"'])

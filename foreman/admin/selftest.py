@@ -205,7 +205,7 @@ class _Trial:
 def selftest(asked: Assignment, controls: Controls) -> Selftest:
     """Try each assumption, and record this agy as verified if every one holds."""
     agy = Machine().agy(fresh=True)
-    agy.require("settings flag", "Trusting a scratch repository")
+    agy.require_launchable()
     trial = _Trial(paths.state_folder("selftests", new_id()), asked, controls)
     try:
         found = {row.assumption: row for row in trial.rows()}

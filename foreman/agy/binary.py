@@ -39,17 +39,16 @@ class Agy(NamedTuple):
     path: str
     version: Version
 
-    def has(self, feature: Feature) -> bool:
-        return releases.has(self.version, feature)
-
-    def require(self, feature: Feature, wanted_for: str, otherwise: str = "") -> None:
+    def require(self, feature: Feature, wanted_for: str) -> None:
         """Refuse, naming what it is `wanted_for`, unless this agy has the feature."""
-        if self.has(feature):
+        if releases.has(self.version, feature):
             return
         cache.forget("version")  # a wrapper script hides an update
         have, need = dotted(self.version), dotted(releases.FIRST_VERSION[feature])
-        advice = f"Run `agy update`, or {otherwise}." if otherwise else None
-        raise ForemanError("agy_too_old", f"{wanted_for} needs agy {need}; this is {have}.", advice)
+        raise ForemanError("agy_too_old", f"{wanted_for} needs agy {need}; this is {have}.")
+
+    def require_launchable(self) -> None:
+        self.require("settings flag", "Limiting what a worker may do")
 
 
 def unlisted(model: str, models: Mapping[str, str], next_step: str | None = None) -> ForemanError:

@@ -5,21 +5,12 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Version = tuple[int, ...]
-Feature = Literal[
-    "model flag",
-    "free usage",
-    "stdin prompt",
-    "own workspace",
-    "settings flag",
-    "waits for tasks",
-]
+Feature = Literal["model flag", "free usage", "settings flag", "waits for tasks"]
 
 FIRST_VERSION: dict[Feature, Version] = {
     "model flag": (1, 1, 10),  # before it, --model could be ignored: our minimum
     "free usage": (1, 1, 11),  # before it, `-p /usage` is sent to the model
-    "stdin prompt": (1, 1, 26),
-    "own workspace": (1, 4, 7),  # before it, print mode needs --add-dir for its own folder
-    "settings flag": (1, 4, 10),
+    "settings flag": (1, 4, 10),  # before it, nothing can pin what a worker may do
     "waits for tasks": (1, 5, 0),  # before it, print mode left when the first reply came
 }
 NEWEST_KNOWN = max(FIRST_VERSION.values())

@@ -3,9 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 Mode = Literal["accept-edits", "auto"]
-Level = Literal[
-    "auto", "sandbox", "rules", "yolo", "read-only", "no-commands", "no-tools", "own-settings"
-]
+Level = Literal["auto", "sandbox", "rules", "yolo", "read-only", "no-commands", "no-tools"]
 
 
 class Posture(NamedTuple):
@@ -24,7 +22,6 @@ LEVELS: dict[Level, Posture] = {
     "read-only": Posture(None, True, _PROCEEDS, "reading and sandboxed commands"),
     "no-commands": Posture(None, False, _ASKS, "reading files"),
     "no-tools": Posture(None, False, _ASKS, "nothing but answering"),
-    "own-settings": Posture("accept-edits", False, _ASKS, "what your own agy settings allow"),
 }
 
 # A key that --settings leaves out is inherited from the user, so each of these is always given.
@@ -91,18 +88,6 @@ class Saved(NamedTuple):
     @property
     def uses_api_key(self) -> bool:
         return self.values.get("modelProvider") == "gemini"
-
-    @property
-    def spends_credits(self) -> bool:
-        return bool(self.values.get("useG1Credits"))
-
-    @property
-    def runs_anything(self) -> bool:
-        return self.values.get("toolPermission") == "always-proceed"
-
-    @property
-    def starts_editing(self) -> bool:
-        return self.values.get("agentMode") in ("accept-edits", "auto")
 
     def undone(self, *, on_screen: bool, inherit_auth: bool) -> dict[str, Any]:
         """Give the overrides for those of the user's settings that would get in our way."""

@@ -8,10 +8,9 @@ from tempfile import TemporaryDirectory
 
 from foreman import tiers
 from foreman.agy import labels
-from foreman.agy.binary import Agy, unlisted
+from foreman.agy.binary import unlisted
 from foreman.agy.labels import Capture
 from foreman.agy.machine import Machine
-from foreman.agy.settings import read_saved
 from foreman.antigravity_native.labels import footer_spellings
 from foreman.antigravity_native.prompt import GLYPH
 from foreman.assignment import Assignment, new_id
@@ -20,7 +19,7 @@ from foreman.errors import ForemanError
 from foreman.ledger.records import Job
 from foreman.waiting import CancelToken, Limit
 from foreman.work.interactive.pane import WorkerPane
-from foreman.work.plan import FOLDER_IN_PROJECT, Intent, LaunchPlan, Model
+from foreman.work.plan import Intent, LaunchPlan, Model
 from foreman.work.resolve.launch import plan_launch
 
 
@@ -33,8 +32,6 @@ def try_launch(plan: LaunchPlan, cancel: CancelToken) -> LaunchPlan:
     finally:
         pane.close()
         shutil.rmtree(plan.folder, ignore_errors=True)
-        if plan.files.parent.name == FOLDER_IN_PROJECT:
-            shutil.rmtree(plan.files, ignore_errors=True)
     assert pane.plan
     return pane.plan
 
@@ -56,12 +53,13 @@ def capture(
     """
     tier, cancel = tiers.parse_tier(model, effort), cancel or CancelToken()
     machine = Machine(Limit(cancel=cancel), inherit_auth=inherit_auth)
-    agy, models = machine.agy(), machine.models()
+    machine.agy().require_launchable()
+    models = machine.models()
     if tier.slug not in models and tier.slug not in (models := machine.models(fresh=True)):
         raise unlisted(tier.slug, models)
     wanted = Model(tier, models[tier.slug], footer_spellings(models[tier.slug]), admitted=False)
     with TemporaryDirectory(prefix="agy-foreman-") as scratch:
-        cwd = os.path.realpath(scratch if agy.has("settings flag") else _trusted_folder(agy))
+        cwd = os.path.realpath(scratch)
         options = Assignment(trust=True, pane="pty", inherit_auth=inherit_auth)
         id, glyph = new_id(), _configured_glyph()
         intent = Intent(id, "run", options, options, Job(id, id), cwd, tier, glyph=glyph)
@@ -73,11 +71,3 @@ def _configured_glyph() -> str:
     with suppress(ForemanError):  # `init` captures before it replaces a config that is unusable
         return load_profile().kind_for("build").glyph
     return GLYPH
-
-
-def _trusted_folder(agy: Agy) -> str:
-    """Find where an agy that can't trust a scratch folder for one launch may start."""
-    folder = next(filter(os.path.isdir, read_saved().trusted), "")
-    if not folder:
-        agy.require("settings flag", "Trusting a scratch folder", "trust any folder in agy first")
-    return folder

@@ -13,7 +13,6 @@ from foreman.marks import Leftovers
 from foreman.proof.delivery import Expectation, Verdict
 from foreman.proof.evidence import Evidence
 from foreman.work import request
-from foreman.work.launch import make_files_folder
 from foreman.work.owner import Owner
 from foreman.work.plan import LaunchPlan
 
@@ -58,8 +57,6 @@ class Driver(Watcher, Protocol):
 def expectation_of(plan: LaunchPlan, earlier_request: int | None) -> Expectation:
     """Freeze the brief if there is one, and say what the transcript will have to show."""
     words, brief_sha256 = plan.request, None
-    if words.brief or plan.report:
-        make_files_folder(plan)
     if plan.report:
         Path(plan.report).parent.mkdir(parents=True, exist_ok=True)
     if words.brief:

@@ -25,15 +25,6 @@ def live_launches() -> list[str]:
     return []
 
 
-def make_files_folder(plan: LaunchPlan) -> None:
-    """Make the folder for briefs and reports. Inside a project, it hides itself from git."""
-    if paths.is_within(plan.files, plan.folder):
-        paths.state_folder("launches", plan.launch_id, "files")
-        return
-    plan.files.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (plan.files.parent / ".gitignore").write_text("*\n")
-
-
 class Launch:
     """agy is granted none of its folder but `files`: the log and the settings stay out of reach."""
 
@@ -82,15 +73,10 @@ class Launch:
         for name, content in (("settings", plan.access.overrides), ("schema", plan.intent.schema)):
             if content:
                 files.replace(self.folder / f"{name}.json", json.dumps(content), durable=False)
-        if plan.access.level != "own-settings":  # a rule's folder must exist to be mounted
-            make_files_folder(plan)
-            with suppress(OSError):
-                paths.config_dir().mkdir(parents=True, exist_ok=True)
-        for given, folder in plan.added.items():
-            os.makedirs(folder, exist_ok=True)
-            if not os.path.lexists(given):
-                make_files_folder(plan)
-                os.symlink(folder, given)
+        # A rule's folder must exist to be mounted.
+        paths.state_folder("launches", self.id, "files")
+        with suppress(OSError):
+            paths.config_dir().mkdir(parents=True, exist_ok=True)
 
     def mark(self, request: str | None = None) -> None:
         """Write the marker, which recovery and the hook read. `request` is one in flight."""

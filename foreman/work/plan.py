@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 DEFAULT_TIMEOUTS: dict[Command, float] = {"run": 3600, "ask": 300}
 DEFAULT_GRACE = 30.0
-FOLDER_IN_PROJECT = ".agy-foreman"
 
 
 class Earlier(NamedTuple):
@@ -109,7 +108,6 @@ class LaunchPlan(NamedTuple):
     grants: Access  # those that hold whatever the turn's report is
     files: Path  # where its briefs, attachments and default reports lie
     workspace: Workspace | None = None
-    added: Mapping[str, str] = {}  # each --add-dir of an old agy, and the folder that it stands for
     variables: Mapping[str, str | None] = {}  # that lead to the job's own dependencies
 
     @property
@@ -119,11 +117,6 @@ class LaunchPlan(NamedTuple):
     @property
     def folder(self) -> Path:
         return paths.state_path("launches", self.launch_id)
-
-    @property
-    def piped(self) -> bool:
-        """Whether the request goes to agy's stdin."""
-        return self.intent.command == "ask" and self.agy.has("stdin prompt")
 
     @property
     def report(self) -> str | None:
@@ -148,8 +141,7 @@ class LaunchPlan(NamedTuple):
             protocol = request.protocol_for(self.report, self.cwd, self._advice())
             return request.compose(options.task or "", protocol, brief, inline=not options.brief)
         protocol = questions.instructions(options, self.access, self.files, self._advice())
-        # An agy that takes no prompt on stdin gets a pointer, which is safe in a process listing.
-        return request.compose(options.task or "", protocol, brief, inline=self.piped)
+        return request.compose(options.task or "", protocol, brief)
 
     def _advice(self) -> list[str]:
         """Tell the model what would otherwise cost a turn to find out."""
@@ -168,8 +160,7 @@ class LaunchPlan(NamedTuple):
             log_file=str(self.folder / "agy.log"),
             mode=self.access.mode,
             yolo=bool(self.options.yolo),
-            directories=list(self.added),
-            settings_file=str(self.folder / "settings.json") if self.access.overrides else None,
+            settings_file=str(self.folder / "settings.json"),
             conversation=self.intent.conversation,
             extra=self._print_arguments() if self.intent.command == "ask" else (),
         )
@@ -183,8 +174,6 @@ class LaunchPlan(NamedTuple):
             arguments.append("--sandbox")
         if self.intent.schema:
             arguments += ["--json-schema", str(self.folder / "schema.json")]
-        if not self.piped:
-            arguments += ["-p", self.request.text]
         return arguments
 
     def at(self, level: Level) -> "LaunchPlan":

@@ -17,7 +17,9 @@ from foreman.ledger.store import Ledger
 from foreman.values import Duration
 from foreman.work import batch_status, leases
 from foreman.work.launch import live_launches
-from foreman.work.plan import FOLDER_IN_PROJECT
+
+# Where earlier releases kept the briefs and reports of an agy before 1.4.10.
+_FOLDER_IN_PROJECT = ".agy-foreman"
 
 
 def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
@@ -82,7 +84,7 @@ def _remove(job: Job, turns: list[Record], ledger: Ledger) -> None:
             _remove_if_free(paths.state_dir() / "conversations" / turn.conversation)
         if (launch := turn.launch.get("id")) and launch not in live_launches():
             _remove_if_free(paths.state_dir() / "launches" / launch)
-            shutil.rmtree(Path(turn.cwd, FOLDER_IN_PROJECT, launch), ignore_errors=True)
+            shutil.rmtree(Path(turn.cwd, _FOLDER_IN_PROJECT, launch), ignore_errors=True)
 
 
 def _remove_if_free(path: Path) -> None:

@@ -37,10 +37,8 @@ _GRAMMAR = Grammar(
     },
 )
 
-
-def web_rules(machine: Machine) -> list[str]:
-    """Both of that project's commands may read the web."""
-    return ["read_url(*)"] if machine.agy().has("settings flag") else []
+# Both of that project's commands may read the web.
+WEB_RULES = ("read_url(*)",)
 
 
 def failure_text(result: Result) -> str:
@@ -104,7 +102,7 @@ def _assignment(options: dict[str, Any], prompt: str) -> Assignment:
     return Assignment(
         task=values.task_text(prompt, None),
         type=kind,
-        allow=web_rules(machine),
+        allow=WEB_RULES,
         model=options.get("model") or best_for(questions.TYPES[kind].tier, machine.models()),
         timeout=seconds,
         dirs=folders,

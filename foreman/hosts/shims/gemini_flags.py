@@ -10,7 +10,7 @@ from foreman.agy.settings import read_saved
 from foreman.antigravity_native import releases, rules
 from foreman.assignment import Assignment
 from foreman.errors import usage_error
-from foreman.hosts.shims.bridge import web_rules
+from foreman.hosts.shims.bridge import WEB_RULES
 from foreman.hosts.shims.delegate import latest_question_here
 from foreman.hosts.shims.translator import Flag, Grammar, comma_separated
 from foreman.text import say
@@ -75,7 +75,7 @@ def assignment_for(options: dict[str, Any], prompt: str) -> Assignment:
         resume=resume,
         model=_model_for(options["model"], machine) if options.get("model") else None,
         dirs=[os.curdir, *_listed(options, "dirs")],
-        allow=[*web_rules(machine), *map(str, _rules_for(_listed(options, "tools")))],
+        allow=[*WEB_RULES, *map(str, _rules_for(_listed(options, "tools")))],
         sandbox="sandbox" in options,
         trust=options.get("trust"),
         timeout=_NO_LIMIT,

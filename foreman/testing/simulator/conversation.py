@@ -166,8 +166,8 @@ class Conversation:
         )
 
     def respond(self, twin: bool = True, **fields: Any) -> None:
-        tokens = {"input_tokens": 1200, "cache_read_tokens": 300, "output_tokens": 40}
-        extra: dict[str, Any] = tokens if self.scenario.at_least("1.3.5") else {}
+        extra: dict[str, Any] = {"input_tokens": 1200, "cache_read_tokens": 300}
+        extra["output_tokens"] = 40
         if self.scenario.at_least("1.5.14"):
             extra["model"] = self.model
         self.write("MODEL", "PLANNER_RESPONSE", twin=twin, **extra | fields)

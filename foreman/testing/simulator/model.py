@@ -102,8 +102,8 @@ class ModelTurn:
                 yield from self._tools.write(brief[1], "An easier task.")
 
     def _explore(self) -> Events:
-        """From 1.2.7 the model has no tool for listing or searching, so it uses the shell."""
-        if self._scenario.explores and self._scenario.at_least("1.2.7") and self._talk.turns == 1:
+        """The model has no tool for listing or searching, so it uses the shell."""
+        if self._scenario.explores and self._talk.turns == 1:
             yield from self._tools.run("ls -la")
             yield from self._tools.run("cd . && grep -rnI --exclude-dir=.git TODO . | head")
 

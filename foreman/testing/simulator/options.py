@@ -79,12 +79,10 @@ class Options:
 
     def _workspace(self) -> list[str]:
         """Sorted by path as given. agy works in the first."""
-        folders = list(self._added)
-        if self.interactive or self.scenario.at_least("1.4.7"):
-            folders.append(os.getcwd())
+        folders = [*self._added, os.getcwd()]
         if "other_folder" in self.scenario.faults:
             return [self._scratch(), *folders]
-        return sorted(folders) or [self._scratch()]
+        return sorted(folders)
 
     def _scratch(self) -> str:
         os.makedirs(folder := os.path.join(self.scenario.data, "scratch"), exist_ok=True)
@@ -98,7 +96,7 @@ class Options:
         mode = self.given.get("--mode") or self.settings.get("agentMode", usual)
         if mode != "auto":
             return mode, ""
-        if not scenario.auto or not scenario.at_least("1.3.5"):
+        if not scenario.auto:
             reason = "for this account"
         elif not scenario.sandbox:
             reason = "because the terminal sandbox is not available on this host"

@@ -90,11 +90,9 @@ class Printer:
             print(self.options.mode_warning, file=sys.stderr, flush=True)
         prompt = self.options.given.get("-p")
         if prompt is None:
-            if not self.scenario.at_least("1.1.26") or not (
-                prompt := sys.stdin.buffer.read().decode()
-            ):
-                time.sleep(FOREVER)
-            assert prompt
+            prompt = sys.stdin.buffer.read().decode()
+        if not prompt:
+            time.sleep(FOREVER)
         commands = "--disable-slash-commands" not in self.options.given
         if prompt == "/usage" and commands and self.scenario.at_least("1.1.11"):
             if self.scenario.usage is not None:
@@ -102,7 +100,7 @@ class Printer:
                 return
             turns = self.scenario.quota_turns
             self._finish(command=_quota(self.scenario.quota()[0] / turns if turns else 1))
-        if prompt == "/config" and commands and self.scenario.at_least("1.1.12"):
+        if prompt == "/config" and commands:
             self._finish(command={"name": "config", "data": self.options.settings})
         self.options.log_start()  # only now: the prompt is read before the backend starts
         self.scenario.record("prompt", text=prompt)
@@ -139,7 +137,7 @@ class Printer:
             elif kind == "denied":
                 self._deny(facts[0])
             elif kind == "error":
-                self._finish(3 if self.scenario.at_least("1.2.6") else 1, error=facts[0])
+                self._finish(3, error=facts[0])
             elif kind == "exit":
                 sys.exit(facts[0])
         if "canceled" in turn.faults:
@@ -166,10 +164,7 @@ class Printer:
             self.envelope["structured_output"] = json.loads(self.scenario.reply or "{}")
 
     def _deny(self, action: str) -> None:
-        if self.scenario.at_least("1.1.13") and not self.scenario.at_least("1.1.20"):
-            self._finish(1, error=f"permission check failed for {action}: user denied permission")
-        if self.scenario.at_least("1.1.27"):
-            self.envelope["denied_actions"] = [{"action": action, "display_name": action.title()}]
+        self.envelope["denied_actions"] = [{"action": action, "display_name": action.title()}]
         if not self.envelope["response"]:
             notice = (
                 f'a tool required the "{action}" permission that headless mode cannot prompt for'
@@ -187,8 +182,6 @@ class Printer:
             self.envelope["finished_reason"] = "print_timeout"
         if self.scenario.at_least("1.5.0"):
             self._finish(3, error="print timeout after 5s with the turn still in progress")
-        if not self.scenario.at_least("1.1.28"):
-            self._finish(1, error="timeout waiting for response")
         print(
             "[agy] print timeout after 5s with turn in progress; returning partial output",
             file=sys.stderr,

@@ -93,7 +93,7 @@ class Tui:
         self._draw()
 
     def _report(self, state: str, kind: str = "") -> None:
-        if os.environ.get("AGY_CLI_OSC7501") == "on" and self.scenario.at_least("1.4.0"):
+        if os.environ.get("AGY_CLI_OSC7501") == "on":
             cause = f":kind={kind}" if kind else ""
             emit(f"\x1b]7501;state={state}{cause}:app=antigravity\x07")
 

@@ -49,14 +49,12 @@ class HeadlessDriver:
         if owner.is_cancelled_now():
             raise cancellation()
         owner.sending(expected, owner.record.launch, None)
-        call = agy.call or agy.start()
         self._evidence = evidence_for(agy.launch, agy.launch.conversation, expected)
-        if agy.plan.piped:
-            call.send(expected.request)
+        agy.call.send(expected.request)
 
     def watch(self, owner: Owner) -> None:
         agy, evidence = self._agy, self._evidence
-        assert agy and agy.call and evidence
+        assert agy and evidence
         stdout = Tail(partial(files.open_regular, agy.launch.folder / "stdout"), lambda: None)
         began = quota_fine_at = time.monotonic()
         result_at = None
@@ -90,7 +88,6 @@ class HeadlessDriver:
 
     def _follow(self, owner: Owner, agy: PrintMode, evidence: Evidence) -> ForemanError | None:
         """Read what is new; gives a quota error that agy is retrying in vain."""
-        assert agy.call
         evidence.refresh(agy.call.child.pid)
         if elsewhere := evidence.wrong_folder(agy.plan.cwd):
             raise elsewhere
@@ -106,7 +103,7 @@ class HeadlessDriver:
 
     def outcome(self, owner: Owner, stop: ForemanError | None) -> Outcome:
         agy = self._agy
-        if not (agy and agy.call and self._evidence):
+        if not (agy and self._evidence):
             return Outcome(stop, False, Details(), owner.record.conversation)
         agy.call.end()
         outcome = judge_reply(owner.record, agy.launch, self._evidence, stop, agy.call.exit_status)

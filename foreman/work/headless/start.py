@@ -8,7 +8,7 @@ from pathlib import Path
 from foreman.agy.calls import Call
 from foreman.marks import Leftovers
 from foreman.work import questions
-from foreman.work.launch import Launch, make_files_folder
+from foreman.work.launch import Launch
 from foreman.work.plan import LaunchPlan
 
 MAX_OUTPUT_BYTES = 160 * 2**20  # a 10 MB reply comes twice, and JSON may escape every character
@@ -21,36 +21,32 @@ class PrintMode:
     def __init__(self, plan: LaunchPlan) -> None:
         self.plan = plan
         self.launch = Launch.prepared(plan)
-        self.call: Call | None = None
         try:
             _write_inputs(plan)
-            if plan.piped:
-                self.start()
+            self.call = Call(
+                plan.argv,
+                self.launch.folder,
+                plan.cwd,
+                limit=MAX_OUTPUT_BYTES,
+                piped=True,
+                inherit_auth=bool(plan.options.inherit_auth),
+            )
+        except BaseException:
+            self.launch.close(Leftovers())
+            raise
+        try:
+            self.launch.session = self.call.child.pid
+            self.launch.mark()
         except BaseException:
             self.close()
             raise
 
-    def start(self) -> Call:
-        plan = self.plan
-        self.call = Call(
-            plan.argv,
-            self.launch.folder,
-            plan.cwd,
-            limit=MAX_OUTPUT_BYTES,
-            piped=plan.piped,
-            inherit_auth=bool(plan.options.inherit_auth),
-        )
-        self.launch.session = self.call.child.pid
-        self.launch.mark()
-        return self.call
-
     def close(self) -> Leftovers:
-        return self.launch.close(self.call.end() if self.call else Leftovers())
+        return self.launch.close(self.call.end())
 
 
 def _write_inputs(plan: LaunchPlan) -> None:
     if plan.options.files:
-        make_files_folder(plan)
         _attach(plan.options.files, plan.files / questions.ATTACHMENTS)
     if questions.needs_file_list(plan.access):
         folders = dict.fromkeys([plan.cwd, *map(str, plan.options.dirs)])

@@ -1,0 +1,53 @@
+"""An agy before 1.4.10 can't be told what a worker may do, so it is given no work."""
+
+import pytest
+from helpers import FLASH, cli, launches, make_repository, write
+
+import foreman
+
+OLD = "1.4.9"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["run", "x"],
+        ["run", "x", "--yolo"],
+        ["ask", "x"],
+        ["batch", "tasks.jsonl"],
+        ["capture", "--model", FLASH],
+        ["init"],
+        ["doctor"],
+        ["selftest"],
+        ["media", "photo.png"],
+    ],
+    ids=" ".join,
+)
+def test_whatever_would_launch_it_is_refused(agy, command):
+    write("tasks.jsonl", '{"task": "x"}')
+    write("photo.png", "x")
+    agy.configure(version=OLD)
+    ran = cli(*command)
+    assert (ran.status, launches(agy)) == (13, []) and "`agy update`" in ran.out + ran.err
+
+
+@pytest.mark.parametrize("command", [["agy-delegate", "x"], ["gemini", "-p", "x"]], ids=" ".join)
+def test_the_drop_ins_refuse_it_too(agy, shim, command):
+    agy.configure(version=OLD)
+    ran = shim(*command)
+    assert ran.status and launches(agy) == [] and "`agy update`" in ran.err
+
+
+def test_an_update_is_noticed_at_once(agy):
+    agy.configure(version=OLD)
+    assert foreman.ask("x").code == "agy_too_old"
+    agy.configure(version="1.4.10")
+    assert foreman.ask("x").delivered
+
+
+def test_what_launches_nothing_goes_on_working(agy):
+    make_repository()
+    assert foreman.run("Fix it", name="a", worktree=True).delivered
+    agy.configure(version=OLD)
+    commands = ["measure", "models", "trace a", "peek a", "recover", "merge a"]
+    assert [cli(*command.split()).status for command in commands] == [0] * len(commands)
