@@ -64,6 +64,19 @@ def shortened(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
+def _hooks_of_agents(folder: str) -> list[dict[str, Any]]:
+    """Read the front matter of custom agents. Of YAML it knows only `hooks: ` and then JSON."""
+    agents = os.path.join(folder, "agents")
+    blocks = []
+    for name in os.listdir(agents) if os.path.isdir(agents) else ():
+        with open(os.path.join(agents, name), encoding="utf-8-sig") as stream:
+            front_matter = stream.read().partition("\n---")[0]
+        for line in front_matter.splitlines():
+            if line.startswith("hooks: "):
+                blocks.append(json.loads(line.removeprefix("hooks: ")))
+    return blocks
+
+
 class Conversation:
     def __init__(self, options: Options, resuming: bool = True) -> None:
         self.options = options
@@ -132,6 +145,8 @@ class Conversation:
         self.turns += 1
         self.log(f"HandleUserInput called with text: {json.dumps(text)}")
         self.log(f"Forwarding user message to conversation {self.id} (items=1, media=0)")
+        tag = "jetski_mode_" + (self.options.mode or "default").replace("-", "_")
+        self.log(f'[Sonar] Resolved active tags: [{tag} policy_guardian] (detected surface: "")')
         recorded = ("/plan " if self.options.mode == "plan" else "") + sanitised(text).rstrip()
         if "altered_request" in faults:
             recorded = recorded[1:]
@@ -196,7 +211,7 @@ class Conversation:
             self._run_hooks_in(folder, event, prompt)
 
     def _run_hooks_in(self, folder: str, event: str, prompt: str) -> None:
-        for block in load(f"{folder}/hooks.json").values():
+        for block in (*load(f"{folder}/hooks.json").values(), *_hooks_of_agents(folder)):
             for hook in block.get(event, []) if block.get("enabled", True) else []:
                 import subprocess
 

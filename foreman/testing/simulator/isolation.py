@@ -30,7 +30,12 @@ def find_bubblewrap(scenario: Scenario) -> str | None:
 
 
 def command_line(
-    program: str, scenario: Scenario, readable: list[str], writable: list[str], denied: list[str]
+    program: str,
+    scenario: Scenario,
+    readable: list[str],
+    writable: list[str],
+    denied: list[str],
+    unreadable: list[str],
 ) -> list[str]:
     """Build what goes before a sandboxed command. A denial outranks every grant at or below it."""
     home = os.path.realpath(os.path.expanduser("~"))
@@ -50,6 +55,9 @@ def command_line(
     argv = [program, *_START]
     for path in sorted(filter(os.path.exists, mounts)):
         argv += [mounts[path], path] if mounts[path] == "--tmpfs" else [mounts[path], path, path]
+    for path in filter(os.path.exists, unreadable):
+        if _mount_at(path, mounts) != "--tmpfs":
+            argv += ["--tmpfs", path] if os.path.isdir(path) else ["--ro-bind", os.devnull, path]
     return argv
 
 

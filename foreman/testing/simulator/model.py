@@ -1,7 +1,8 @@
 """The simulated model's turn, as events that the TUI and print mode both play.
 
 ("think", seconds)  ("say", text)  ("tool", name, target)  ("ask", tool, target) -> granted?
-("task", description, seconds)  ("card", call)  ("review",)  ("error", text)  ("exit", status)
+("task", description, seconds)  ("card", call)  ("blocked tray", count)  ("review",)
+("error", text)  ("exit", status)
 """
 
 from __future__ import annotations
@@ -66,6 +67,10 @@ class ModelTurn:
         self._directives = dict(re.findall(_DIRECTIVE, prompt))
         self.faults = self._scenario.faults | set(self._directives)
         self._report = next(reversed(re.findall(r"^REPORT: (.+)$", prompt, re.MULTILINE)), "")
+
+    @property
+    def tool_error(self) -> str:
+        return self._tools.last_error
 
     def play(self) -> Events:
         if "stuck_turn" in self.faults:
@@ -191,6 +196,8 @@ class ModelTurn:
         yield from self._follow_instructions()
         if "command" in faults:
             yield from self._tools.run(self._directives.get("command") or "deploy staging")
+        if "download" in faults:
+            yield from self._tools.download("https://example.invalid/archive.zip")
         if "write" in faults:
             path = os.path.join(self._tools.folder, self._directives.get("write") or "new.txt")
             yield from self._tools.write(os.path.normpath(path), "new\n")
@@ -230,6 +237,12 @@ class ModelTurn:
             text += "\n" + "Línea of a long answer.\n" * (size // 25) + "The end."
         if faults & {"background", "early_marker", "endless_task", "subagent", "forgets_marker"}:
             yield from self._background()
+        if "blocked_tray" in faults:
+            yield from self._blocked_subagents()
+        if "subagent_writes" in faults:
+            helper = self._start_subagent()
+            yield from Tools(helper).write(self._directives["subagent_writes"], "new\n")
+            talk.message(helper.id, "The helper is done.")
         if faults & {"two_subagents", "subagent_asks"}:
             yield from self._two_subagents()
         policy = talk.options.settings.get("artifactReviewPolicy")
@@ -278,6 +291,14 @@ class ModelTurn:
         yield from self._say("One has reported." + self._marker())
         yield ("task", "", self._scenario.task_seconds)
         self._talk.message(slow.id, "The second helper is done.")
+
+    def _blocked_subagents(self) -> Events:
+        """Two wait for a permission, and only the tray says so."""
+        for command in ("deploy alpha", "deploy beta"):
+            call = {"name": "run_command", "args": {"CommandLine": command}}
+            self._start_subagent().respond(tool_calls=[call])
+        yield from self._say("Started them." + self._marker())
+        yield ("blocked tray", 2)
 
     def _background(self) -> Events:
         talk, faults = self._talk, self.faults

@@ -26,6 +26,7 @@ _SETTINGS: dict[str, tuple[object, ...]] = {
     "editorMode": ("default", "vim"),
     "enableTerminalSandbox": (True, False),
     "queuedMessages": ("queue", "send-immediately"),
+    "seasonalThemesOptIn": ("", "halloween-2026"),
     "showFeedbackSurvey": (True, False),
     "toolPermission": ("request-review", "proceed-in-sandbox", "strict", "always-proceed"),
     "useG1Credits": (True, False),
@@ -45,7 +46,8 @@ class Options:
         self.overrides = self._read_overrides()
         self.settings = self._merged_settings()
         self.folders = self._workspace()
-        self.mode, self.mode_warning = self._choose_mode()
+        self._wanted_mode = self._choose_mode()
+        self.mode = "" if self._wanted_mode == "auto" else self._wanted_mode  # see `sign_in`
         self.model, self.complaint = self._choose_model()
         self.label = scenario.models[self.model]
 
@@ -88,21 +90,28 @@ class Options:
         os.makedirs(folder := os.path.join(self.scenario.data, "scratch"), exist_ok=True)
         return folder
 
-    def _choose_mode(self) -> tuple[str, str]:
-        scenario = self.scenario
-        if "plan_mode" in scenario.faults:
-            return "plan", ""
-        usual = "auto" if scenario.at_least("1.5.7") else ""
-        mode = self.given.get("--mode") or self.settings.get("agentMode", usual)
-        if mode != "auto":
-            return mode, ""
-        if not scenario.auto:
-            reason = "for this account"
-        elif not scenario.sandbox:
-            reason = "because the terminal sandbox is not available on this host"
-        else:
-            return "auto", ""
-        return "", f"warning: --mode auto is not available {reason}; continuing in the default mode"
+    def _choose_mode(self) -> str:
+        if "plan_mode" in self.scenario.faults:
+            return "plan"
+        flag = self.given.get("--mode")
+        if flag and flag != "auto":  # that one is judged before the sign-in, and dropped
+            return flag
+        usual = "auto" if self.scenario.at_least("1.5.7") else ""
+        return str(self.settings.get("agentMode", usual))
+
+    def sign_in(self) -> None:
+        """Fetch the account's switches. Only then can Auto begin."""
+        if "slow_switches" in self.scenario.faults:
+            self.log("Timed out waiting for experiments")
+            return
+        self.log("Experiments refreshed after login")
+        if self._wanted_mode != "auto" or not self.scenario.auto:
+            return
+        if not self.scenario.sandbox:
+            self.log("auto mode is unavailable because the terminal sandbox is unavailable")
+            return
+        self.mode = "auto"
+        self.log("SetCycleMode called: auto")
 
     def _choose_model(self) -> tuple[str, str]:
         models, effort = self.scenario.models, self.given.get("--effort")
@@ -146,9 +155,9 @@ class Options:
         )
         method = "gemini_api_key" if self.uses_api_key else "consumer"
         self.log(f"applyAuthResult: email=dev@example.com, authMethod={method}")
-        if self.mode_warning:
+        if self.given.get("--mode") == "auto":
             self.log("auto mode is unavailable, falling back to default")
-        elif self.mode:
+        if self.mode:
             self.log(f"SetCycleMode called: {self.mode}")
         if "stuck_mcp" in self.scenario.faults:
             self.log("MCP: 1 server(s) still connecting after 30s: tickets")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _LOGIN = (
     "Authentication required. Please visit the URL to log in: https://login.invalid/?code=SECRET"
 )
+_NO_AUTO = "warning: --mode auto is not available for this account; continuing in the default mode."
 
 
 def _tokens(steps: int) -> dict[str, int]:
@@ -86,8 +87,8 @@ class Printer:
             self._finish(1, error="authentication failed or timed out")
         if self.options.complaint:
             self._finish(1, error=f"invalid model selection: {self.options.complaint}")
-        if self.options.mode_warning and "--mode" in self.options.given:
-            print(self.options.mode_warning, file=sys.stderr, flush=True)
+        if self.options.given.get("--mode") == "auto":
+            print(_NO_AUTO, file=sys.stderr, flush=True)
         prompt = self.options.given.get("-p")
         if prompt is None:
             prompt = sys.stdin.buffer.read().decode()
@@ -100,9 +101,10 @@ class Printer:
                 return
             turns = self.scenario.quota_turns
             self._finish(command=_quota(self.scenario.quota()[0] / turns if turns else 1))
+        self.options.log_start()  # only now: the prompt is read before the backend starts
+        self.options.sign_in()
         if prompt == "/config" and commands:
             self._finish(command={"name": "config", "data": self.options.settings})
-        self.options.log_start()  # only now: the prompt is read before the backend starts
         self.scenario.record("prompt", text=prompt)
         if "print_fails" in faults:
             self._finish(3, error="Agent execution terminated due to error.")
@@ -149,6 +151,8 @@ class Printer:
             self._finish(3, error="The model is currently unreachable.")
         if "--json-schema" in self.options.given:
             self._structure(talk)
+        if turn.tool_error and "tool_error_status" in turn.faults:
+            self._finish(error=turn.tool_error)
         self._finish()
 
     def _said(self, talk: Conversation, text: str) -> None:

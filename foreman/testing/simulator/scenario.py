@@ -47,6 +47,7 @@ class Scenario:
     version = "1.5.19"
     catalog: str | dict[str, str] = "classic"
     auto = True  # whether the account has Auto mode
+    auto_seconds = 0.0  # from the model's label until Auto; a recorded start took 0.69
     sandbox = True  # whether the host can sandbox a command
     hides: list[str] = []  # what its sandbox hides besides the home folder
     keyring_login = True  # such a login looks signed out under SSH

@@ -9,6 +9,17 @@ STARTING = {
     "menu": ["Switch Model", "", "> Claude Sonnet 4.6 (Thinking)", "", NAVIGATE],
     "survey": ["How's the CLI experience so far? Help us improve:", "[1] Good  [2] Fine  [0] Skip"],
 }
+_BYPASS = (
+    "🔓 Allow sandbox bypass for command execution?",
+    "⚠\ufe0f Confirm the command is safe to run outside of the sandbox.",
+)
+_MOTIFS = ("/^v^\\", "\\\\|//", "/\\oo/\\")
+
+
+def themed_rule(width: int, phase: int) -> str:
+    """A seasonal theme draws motifs into the composer's rules, each rule in its own phase."""
+    segments = (_MOTIFS[(at + phase) % 3].rjust(23 + 10 * phase, "─") for at in range(width))
+    return "".join(segment.ljust(40, "─") for segment in segments)[:width]
 
 
 def trust(folder: str) -> list[str]:
@@ -30,6 +41,8 @@ def trust(folder: str) -> list[str]:
 def asking(tool: str, target: str, width: int) -> list[str]:
     if tool == "run_command":
         body = ["Requesting permission for:", f"   {target}", "", "Run this command?"]
+    elif tool == "bypass":
+        body = ["Requesting permission for:", f"   {target}", "", *_BYPASS]
     elif tool in ("read_file", "view_file"):
         body = [f"Read: {target}", "", "Allow access to this file?"]
     elif tool in ("write_file", "write_to_file"):

@@ -48,6 +48,7 @@ class Tools:
         self._talk = conversation
         self._scenario = conversation.scenario
         self._policy = Policy(conversation.options)
+        self.last_error = ""
         self.folder = os.path.realpath(conversation.options.folders[0])
 
     def _call(self, name: str, arguments: dict[str, Any], verdict: str, action: str) -> Outcome:
@@ -58,13 +59,15 @@ class Tools:
         if verdict == "deny":
             self._fail(f"Permission denied for {action}. Matches user-configured deny rule.")
             return None
-        if verdict == "ask" and not (yield ("ask", name, target)):
+        question = "bypass" if action == "unsandboxed" else name
+        if verdict == "ask" and not (yield ("ask", question, target)):
             self._fail(f"permission check failed for {action}: user denied permission")
             yield ("denied", action)
             raise Declined
         return verdict
 
     def _fail(self, error: str) -> None:
+        self.last_error = error
         self._talk.write("MODEL", "GENERIC", "ERROR", error=error, content=error)
 
     def _succeed(self, text: str) -> str:
@@ -84,7 +87,8 @@ class Tools:
         if self._policy.sandboxed and leaves_the_sandbox(command):
             arguments["BypassSandbox"] = True
         verdict = self._policy.decide_command(command)
-        if not (yield from self._call("run_command", arguments, verdict, "command")):
+        action = self._policy.action_for(command)
+        if not (yield from self._call("run_command", arguments, verdict, action)):
             return None
         sandbox: list[str] = []
         refusal = None
@@ -98,10 +102,20 @@ class Tools:
     def read(self, path: str) -> Outcome:
         if not (yield from self._file_call("read_file", "read_file", path)):
             return None
-        with open(path, encoding="utf-8", errors="replace") as stream:
-            text = stream.read()
+        try:
+            with open(path, encoding="utf-8", errors="replace") as stream:
+                text = stream.read()
+        except OSError as error:
+            self._fail(str(error))
+            return None
         self._succeed(text[:2000])
         return text
+
+    def download(self, url: str) -> Outcome:
+        verdict = self._policy.decide_download(url)
+        if not (yield from self._call("download_url", {"Url": url}, verdict, "download_url")):
+            return None
+        return self._succeed("Downloaded.")
 
     def write(self, path: str, text: str) -> Outcome:
         name = "edit_file" if os.path.exists(path) else "write_file"

@@ -33,7 +33,9 @@ class Tui:
         self.painter = Painter("torn" in self.faults)
         self.history: list[str] = []
         self.dialog: list[str] = []
-        self.tray = ""
+        self.tray: list[str] = []
+        self.card_below: list[str] = []
+        self.is_tall = False
         self.spinner: int | None = None
         self.labelled = False
         self.draft = "half a thought" if "draft" in self.faults else ""
@@ -49,6 +51,7 @@ class Tui:
             signal.signal(signal.SIGHUP, signal.SIG_IGN)
         tty.setraw(0)
         self._start()
+        self._await_switches()
         self.scenario.moment("ready")
         while True:
             if self.queue:
@@ -92,6 +95,16 @@ class Tui:
         self._report("idle")
         self._draw()
 
+    def _await_switches(self) -> None:
+        """A request that comes before them runs in the default mode."""
+        until = time.monotonic() + self.scenario.auto_seconds
+        while (left := until - time.monotonic()) > 0:
+            self._listen(left)
+            while self.queue:
+                self._submit(self.queue.pop(0))
+        self.options.sign_in()
+        self._draw()
+
     def _report(self, state: str, kind: str = "") -> None:
         if os.environ.get("AGY_CLI_OSC7501") == "on":
             cause = f":kind={kind}" if kind else ""
@@ -110,7 +123,7 @@ class Tui:
             label = f"{name} · {effort.lower()}"
         parts = [self.options.mode, label[:-1] if "clipped_label" in self.faults else label]
         if self.tray:
-            parts.append("1 subagent(s)" if "Agent" in self.tray else "1 task(s) · /tasks")
+            parts.append("1 subagent(s)" if "Agent" in self.tray[0] else "1 task(s) · /tasks")
         if "no_credits" in self.faults:
             parts.append("AI: Out of credits")
         if "credits_cell" in self.faults:
@@ -125,18 +138,27 @@ class Tui:
         if self.dialog:
             self.painter.paint([*self.history, *self.dialog, *self._footer("")])
             return
-        rule = GREY + "─" * self.painter.width
-        busy = (
-            [] if self.spinner is None else [f"{'⣾⣷⣯⣟⡿⢿⣻⣽'[self.spinner % 8]}  {GREY}Generating..."]
-        )
+        top = rule = GREY + "─" * self.painter.width
+        frames = "⣾⣷⣯⣟⡿⢿⣻⣽"
+        if self.options.settings.get("seasonalThemesOptIn") or "themed" in self.faults:
+            top = GREY + screens.themed_rule(self.painter.width, 0)
+            rule = GREY + screens.themed_rule(self.painter.width, 1)
+            frames = "◐◓◑◒" * 2
+        busy = [] if self.spinner is None else [f"{frames[self.spinner % 8]}  {GREY}Generating..."]
         lines = wrapped(self.collapsed or self.draft, self.painter.width)
         if len(lines) > 15:
             lines = [f"  ↑ {len(lines) - 15} more lines", *lines[-15:]]
         first = lines[0][2:] if self.draft else GREY + _HINTS.get(self.options.mode, "")
-        above = [*self.history, *busy, rule, f"{BLUE}>{PLAIN} {first}", *lines[1:]]
-        tray = [f"  ● {self.tray}", rule] if self.tray else []
+        above = [*self.history, *busy, top, f"{BLUE}>{PLAIN} {first}", *lines[1:]]
+        tray = [*self.tray, rule] if self.tray else []
         left = "" if self.draft else "esc to cancel" if busy else "? for shortcuts"
-        self.painter.paint([*above, rule, *tray, *self._footer(left)], len(above) - 1)
+        if left == "? for shortcuts" and "reworded_hint" in self.faults:
+            left = "? for help"
+        if self.is_tall and not (self.draft or busy):
+            above += [] if "bare_footer" in self.faults else ["", ""]
+            left = ""
+        below = [*tray, *self.card_below, *self._footer(left)]
+        self.painter.paint([*above, rule, *below], len(above) - 1)
 
     def _listen(self, seconds: float) -> None:
         if not select.select([0], [], [], max(seconds, 0))[0]:
@@ -217,6 +239,23 @@ class Tui:
         self._draw()
         self.scenario.moment("finished")
 
+    def _show_card(self, call: str) -> None:
+        self.spinner = None
+        if "card_below" in self.faults:
+            self.card_below = screens.approval_card(call)
+        else:
+            self.history += screens.approval_card(call)
+            self.tray = ["  ● Agent(self: Helper)  Blocked · 3s"]
+        self._pass(FOREVER)
+
+    def _show_blocked(self, count: int) -> None:
+        """The first row is selected, and each row's timer runs."""
+        self.spinner = None
+        for seconds in range(int(FOREVER)):
+            rows = [f"● Agent(self: Runner {n})  Blocked · Bash · {seconds}s" for n in range(count)]
+            self.tray = [f"> {rows[0]}", *(f"  {row}" for row in rows[1:])]
+            self._pass(0.1)
+
     def _play(self, turn: ModelTurn) -> None:
         self.spinner, events, reply = 0, turn.play(), None
         self._report("working")
@@ -232,21 +271,23 @@ class Tui:
             elif kind == "say":
                 self.history += ["", *wrapped(facts[0][-2000:], self.painter.width)[-20:], ""]
             elif kind == "tool":
+                self.is_tall = bool(self.faults & {"tall_composer", "bare_footer"})
                 self.history += ["", f"● {facts[0]}({facts[1]!r})"[: self.painter.width - 1]]
             elif kind == "ask":
                 self._report("blocked", "question" if facts[0] == "question" else "permission")
                 reply = self._ask(screens.asking(facts[0], facts[1], self.painter.width))
                 self._report("working")
             elif kind == "card":
-                self.history += screens.approval_card(facts[0])
-                self.tray, self.spinner = "Agent(self: Helper)  Blocked · 3s", None
-                self._pass(FOREVER)
+                self._show_card(facts[0])
+            elif kind == "blocked tray":
+                self._show_blocked(facts[0])
             elif kind == "review":
                 self.history += ["1 artifact · /artifact to review".rjust(self.painter.width - 1)]
             elif kind == "task":
-                self.tray, self.spinner = facts[0], None
+                self.tray = [f"  ● {facts[0]}"] if facts[0] else []
+                self.spinner = None
                 self._pass(facts[1])
-                self.tray = ""
+                self.tray = []
                 self._pass(0.1)
                 self.spinner = 0
             elif kind == "error":
