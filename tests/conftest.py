@@ -25,6 +25,7 @@ def impatient(monkeypatch):
     short = {
         "unclear": 0.6,
         "label": 1,
+        "auto": 1.5,
         "draft": 1.5,
         "receipt": 1.5,
         "silence": 0.4,

@@ -114,7 +114,7 @@ def make_repository(contents=(), folder="."):
 
 def launches(agy):
     """The starts of agy that could take a request."""
-    return [start for start in agy.starts if "--log-file" in start["argv"]]
+    return [start for start in agy.starts if "--model" in start["argv"]]
 
 
 def refusal(call, *arguments, **options):

@@ -89,19 +89,6 @@ def test_git_works_in_a_worktree_with_hooks_and_config_closed(agy, pane):
     assert not hook.exists()
 
 
-def test_a_refused_auto_costs_one_relaunch_a_day_with_nothing_typed(agy):
-    agy.configure(auto=False)
-    assert foreman.run("x", model=SONNET).delivered and foreman.run("x", model=SONNET).delivered
-    modes = [start["settings"]["agentMode"] for start in launches(agy)]
-    assert modes == ["auto", "accept-edits", "accept-edits"] and len(agy.prompts) == 2
-
-
-@pytest.mark.parametrize("command", ["run", "ask"])
-def test_an_explicit_mode_is_kept_or_refused(agy, command):
-    agy.configure(auto=False)
-    assert (start_editing(command, "x", mode="auto").code, agy.prompts) == ("mode_unavailable", [])
-
-
 def test_saved_settings_widen_nothing_and_the_users_rules_stay(agy):
     rules = {"allow": ["command(curl)"], "deny": ["write_file(secret)"]}
     agy.set_settings(toolPermission="always-proceed", permissions=rules)

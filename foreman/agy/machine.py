@@ -1,38 +1,43 @@
 """What must be asked of agy before a launch: its version, its models and the modes it grants.
 
-Each answer costs a start of agy and no quota, and is remembered for a day.
+No answer costs quota, and each is remembered for a day.
 """
 
 import os
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from foreman import cache
+from foreman import cache, paths
 from foreman.agy import binary
 from foreman.agy.binary import Agy
 from foreman.agy.calls import Output
 from foreman.agy.probes import probe
-from foreman.antigravity_native import catalog, notices, releases
+from foreman.antigravity_native import catalog, releases
+from foreman.antigravity_native.log import AutoDecision, LogFacts
 from foreman.errors import ForemanError
 from foreman.waiting import NO_LIMIT, Limit, looks
 
 SANDBOX_VARIABLE = "AGY_FOREMAN_SANDBOX"
 _PROBE_SECONDS = 30
-_TRY_AUTO = ("--mode", "auto", "-p", "/config", "--output-format", "json")
-# A user namespace, then a mount namespace: AppArmor allows the first and refuses the second.
+_TRY_AUTO = ("--settings", '{"agentMode":"auto"}', "-p", "/config", "--output-format", "json")
+# A user namespace, which Docker refuses; then mount, process and network namespaces and a mount,
+# which AppArmor refuses.
 _TRY_NAMESPACES = (
-    "import ctypes; unshare = ctypes.CDLL(None).unshare; "
-    "raise SystemExit(unshare(0x10000000) or unshare(0x20000))"
+    "import ctypes; libc = ctypes.CDLL(None); raise SystemExit("
+    "libc.unshare(0x10000000) or libc.unshare(0x60020000)"
+    " or libc.mount(None, b'/', None, ctypes.c_ulong(0x44000), None))"
 )
 _MAC_SANDBOX = "/usr/bin/sandbox-exec"
-_one_asker = {topic: threading.Lock() for topic in ("version", "models", "modes")}
+_one_asker = {topic: threading.Lock() for topic in ("version", "models")}
 
 
 class Modes(NamedTuple):
-    """Whether agy grants Auto, and whether it can sandbox a command on this host."""
+    """Whether Auto is worth asking for, and whether a command can be sandboxed on this host."""
 
     auto: bool
     sandbox: bool
@@ -74,27 +79,47 @@ class Machine:
         return {}
 
     def modes(self) -> Modes:
-        """Find out which modes agy grants here."""
-        if known := self.remembered_modes():
-            return known
-        if not self.asking:
-            return Modes(auto=True, sandbox=True)
-        return Modes(*self._answer("modes", self._ask_modes))
-
-    def remembered_modes(self) -> Modes | None:
-        if os.environ.get(SANDBOX_VARIABLE) == "off":
-            return Modes(auto=False, sandbox=False)
+        """Test the host, whatever agy grants: in Docker it grants Auto, and no command starts."""
+        refusal = None
         with suppress(ForemanError):
-            if known := self._recall("modes"):
-                return Modes(*known)
-        return None
+            refusal = self._recall("auto")
+        sandbox = refusal != "no sandbox" and self._host_can_sandbox()
+        return Modes(auto=sandbox and refusal is None, sandbox=sandbox)
 
-    def note_auto_refused(self) -> Modes:
-        """Remember that a launch did not get Auto, and find out whether the sandbox is left."""
-        known = self.modes()
-        modes = Modes(auto=False, sandbox=known.sandbox and _host_can_sandbox())
-        cache.remember(self._topic("modes"), cache.stamp_of(binary.locate()), modes)
-        return modes
+    def note_auto_refused(self, decision: AutoDecision) -> Modes:
+        """Return what is left to a launch without Auto. Only agy's own decision is remembered."""
+        if decision in ("withheld", "no sandbox"):
+            cache.remember(self._topic("auto"), cache.stamp_of(binary.locate()), decision)
+        return self.modes()._replace(auto=False)
+
+    def refuses_auto(self) -> bool:
+        """Find out with no turn whether print mode is refused Auto. Its log may not say."""
+        if not self.asking:
+            return False
+        from tempfile import TemporaryDirectory
+
+        facts = LogFacts()
+        with TemporaryDirectory(dir=paths.state_folder()) as folder:
+            log = Path(folder, "agy.log")
+            log.touch()
+            self.ask(*_TRY_AUTO, "--log-file", str(log))
+            for line in log.read_bytes().splitlines():
+                facts.feed(line)
+        return facts.auto in ("withheld", "no sandbox")
+
+    def _host_can_sandbox(self) -> bool:
+        told = os.environ.get(SANDBOX_VARIABLE)
+        if told in ("on", "off"):
+            return told == "on"
+        host = _host_stamp()
+        known = cache.recall("sandbox", host)
+        if known is not None:
+            return bool(known)
+        if not self.asking:
+            return True
+        starts = _sandbox_starts()
+        cache.remember("sandbox", host, starts)
+        return starts
 
     def ask(self, *arguments: str, seconds: float | None = None) -> Output:
         """Run agy for something that needs no model turn."""
@@ -102,7 +127,7 @@ class Machine:
         return probe(argv, seconds or _PROBE_SECONDS, self._limit, inherit_auth=self._inherit_auth)
 
     def _topic(self, name: str) -> str:
-        """Another account has other models and modes."""
+        """Another account has other models, and may lack Auto."""
         return f"{name}-inherited" if self._inherit_auth and name != "version" else name
 
     def _recall(self, name: str) -> Any:
@@ -138,19 +163,20 @@ class Machine:
             raise output.failure
         return models
 
-    def _ask_modes(self) -> Modes:
-        refusal = notices.auto_refusal(self.ask(*_TRY_AUTO).stderr)
-        if refusal is None:
-            return Modes(auto=True, sandbox=True)
-        return Modes(auto=False, sandbox=refusal == "account" and _host_can_sandbox())
+
+def _host_stamp() -> cache.Stamp:
+    """Tell a container from its host, with which it may share the state folder."""
+    stamp: cache.Stamp = [os.uname().nodename]
+    with suppress(OSError):
+        stamp.append(os.readlink("/proc/self/ns/mnt"))
+    return stamp
 
 
-def _host_can_sandbox() -> bool:
-    """Try what agy's sandbox needs. agy says nothing of it to an account without Auto."""
-    if os.environ.get(SANDBOX_VARIABLE) == "on":
-        return True
+def _sandbox_starts() -> bool:
+    """Try what agy's sandbox needs."""
+    argv = [sys.executable, "-IS", "-c", _TRY_NAMESPACES]
     if sys.platform == "darwin":
-        return os.path.exists(_MAC_SANDBOX)
-    import subprocess
-
-    return subprocess.call([sys.executable, "-IS", "-c", _TRY_NAMESPACES]) == 0
+        if not os.path.exists(_MAC_SANDBOX):
+            return False
+        argv = [_MAC_SANDBOX, "-p", "(version 1)(allow default)", "/usr/bin/true"]
+    return subprocess.call(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0

@@ -1,7 +1,8 @@
-"""The lines of agy's --log-file that name its conversation, its folder and its troubles."""
+"""The lines of agy's --log-file that name its conversation, folder, mode and troubles."""
 
 import os
 import re
+from typing import Literal
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
@@ -13,12 +14,17 @@ _CONVERSATION = re.compile(
     rf"(Created c|Streaming c|Forwarding user message to c|C)onversation ({UUID})( not found)?"
 )
 _WORKSPACE = re.compile(r"Creating CLI server backend: .*?workspaceDirs=\[(.*)\] appDataDir=")
-_AUTO_REFUSED = "auto mode is unavailable"
+_MODE_TAG = re.compile(r"\[Sonar\] Resolved active tags: .*?\bjetski_mode_(\w+)")
 _STALL = re.compile(r"MCP: .*still connecting.*|[\w ]{0,40}[Ss]till (?:waiting|connecting).*")
 _TELLING = re.compile(
     "Creating CLI server backend|SetCycleMode|auto mode|MCP: |Surfacing tool confirmation"
+    r"|Experiments refreshed|Timed out waiting for experiments|\[Sonar\] Resolved active tags"
     "|Propagating selected model|(?:Created|Streaming) conversation|Conversation .* not found"
 )
+
+# Auto begins a moment after the account's switches have come, so "withheld" can still turn into
+# "granted". agy's warning about the account comes before the sign-in, and decides nothing.
+AutoDecision = Literal["undecided", "timed out", "withheld", "no sandbox", "granted"]
 
 
 def is_uuid(text: object) -> bool:
@@ -40,7 +46,8 @@ class LogFacts:
     def __init__(self) -> None:
         self.selected: str | None = None
         self.resume_failed = False
-        self.auto_refused = False
+        self.auto: AutoDecision = "undecided"
+        self.prompted_in_auto: bool | None = None  # None until a prompt's mode is logged
         self.stall: str | None = None
         self.folders = ""  # separated by spaces, which a path may hold too
         self._prompted: str | None = None
@@ -61,10 +68,24 @@ class LogFacts:
             self._note_conversation(found)
         elif found := _WORKSPACE.match(message):
             self.folders = self.folders or found[1]
-        elif message.startswith(_AUTO_REFUSED):
-            self.auto_refused = True
+        elif found := _MODE_TAG.match(message):
+            if self.prompted_in_auto is None:  # later ones may be a subagent's
+                self.prompted_in_auto = found[1] == "auto"
         elif _STALL.match(message):
             self.stall = message
+        else:
+            self._note_auto(message)
+
+    def _note_auto(self, message: str) -> None:
+        is_open = self.auto in ("undecided", "timed out")
+        if message.startswith("SetCycleMode called: auto"):
+            self.auto = "granted"
+        elif message.startswith("auto mode is unavailable because the terminal sandbox"):
+            self.auto = "no sandbox"
+        elif is_open and message.startswith("Experiments refreshed after login"):
+            self.auto = "withheld"
+        elif is_open and message.startswith("Timed out waiting for experiments"):
+            self.auto = "timed out"
 
     def _note_conversation(self, found: re.Match[str]) -> None:
         verb, conversation = found[1], found[2]

@@ -1,7 +1,6 @@
 """agy's error wordings, the same on the screen, in transcripts and in print mode."""
 
 import re
-from typing import Literal
 
 from foreman import durations
 from foreman.errors import ForemanError
@@ -26,7 +25,6 @@ _FILTERED = re.compile(
     r"|The prompt could not be submitted\. The prompt contains)"
 )
 _LONGEST_NOTICE = 600
-_AUTO_REFUSED = re.compile(r"^warning: --mode auto is not available(.*)", re.MULTILINE)
 
 
 def quoted(text: str) -> str:
@@ -59,13 +57,6 @@ def filtered(reply: str) -> ForemanError | None:
         return None
     detail = f'Gemini\'s safety filter stopped the reply: "{quoted(reply[notice.start() :])}"'
     return ForemanError("safety_filter", detail)
-
-
-def auto_refusal(stderr: str) -> Literal["account", "host"] | None:
-    """Say why print mode did not grant Auto, if it warned so."""
-    if not (warning := _AUTO_REFUSED.search(stderr)):
-        return None
-    return "host" if "sandbox" in warning[1] else "account"
 
 
 def resume_failed(text: str) -> bool:

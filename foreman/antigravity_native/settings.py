@@ -43,11 +43,22 @@ class Permissions(NamedTuple):
     deny: list[str]
 
 
-def pinned(level: Level, mode: Mode | None, *, use_credits: bool) -> dict[str, Any]:
+def mode_flag(mode: Mode | None) -> Mode | None:
+    """Return the value for --mode. agy judges `auto` before its sign-in, and drops it."""
+    return None if mode == "auto" else mode
+
+
+def pinned(
+    level: Level, mode: Mode | None, *, on_screen: bool, use_credits: bool
+) -> dict[str, Any]:
     """Give every setting that changes what a worker may do or spend, rules aside."""
     posture = LEVELS[level]
+    if level == "auto" and not on_screen:
+        # Print mode shows only after the prompt whether it got Auto. If it did not, this lets the
+        # turn go on as at the level `sandbox`. In Auto it has no effect.
+        posture = posture._replace(tool_permission=_PROCEEDS)
     return _PINNED | {
-        "agentMode": mode or "",  # one source saw --mode auto dropped where this key held
+        "agentMode": mode or "",
         "toolPermission": posture.tool_permission,
         "enableTerminalSandbox": posture.sandboxed,
         "useG1Credits": use_credits,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from foreman.agy import environment
 from foreman.antigravity_native import labels
+from foreman.antigravity_native.log import AutoDecision
 from foreman.antigravity_native.screen import Reading
 from foreman.antigravity_native.settings import Mode
 from foreman.errors import ForemanError
@@ -20,6 +21,8 @@ class Patience(NamedTuple):
     decisive: float = 0.25  # outlasts a frame that was read half-drawn
     unclear: float = 3
     label: float = 20
+    auto: float = 10  # for the account's switches, which come over the network
+    after_switches: float = 1  # for the footer to follow them
     start: float = 60
     draft: float = 10
     swallowed_enter: float = 2
@@ -88,7 +91,9 @@ def label_objection(reading: Reading, footers: Sequence[str], wait: Patience) ->
     return Objection(ForemanError("model_substituted", detail), wait.decisive)
 
 
-def screen_objection(reading: Reading, wanted: Wanted, wait: Patience) -> Objection | None:
+def screen_objection(
+    reading: Reading, wanted: Wanted, wait: Patience, auto: AutoDecision = "undecided"
+) -> Objection | None:
     """Say what speaks against this screen, whatever its composer holds."""
     answers_review = wanted.follow_up and reading.offers_review
     if (error := dialog_error(reading)) and not answers_review:
@@ -109,17 +114,24 @@ def screen_objection(reading: Reading, wanted: Wanted, wait: Patience) -> Object
     mode = reading.footer.mode if reading.footer else None
     if mode == "plan":
         return Objection(ForemanError("plan_mode", "agy is in plan mode."), wait.decisive)
+    if wanted.mode == "auto" and mode != "auto":
+        return _without_auto(auto, wait)
     if wanted.mode not in (None, mode):
-        return Objection(mode_refused(wanted.mode), wait.decisive)
+        detail = f"agy does not grant {wanted.mode} mode."
+        return Objection(ForemanError("mode_unavailable", detail), wait.decisive)
     if reading.state == "working" or reading.background:
         return _not_ready("agy is busy", wait.label)
     return None
 
 
-def mode_refused(mode: Mode | None) -> ForemanError:
-    return ForemanError(
-        "mode_unavailable", f"agy does not grant {mode} mode to this account or host."
-    )
+def _without_auto(decision: AutoDecision, wait: Patience) -> Objection:
+    """Each decision has words of its own, so the patience starts anew when agy makes it."""
+    if decision in ("undecided", "granted"):
+        return Objection(ForemanError("mode_unavailable", "Auto never showed."), wait.auto)
+    detail = "agy does not grant Auto to this account or host."
+    if decision == "timed out":
+        detail = "agy could not find out whether this account has Auto."
+    return Objection(ForemanError("mode_unavailable", detail), wait.after_switches)
 
 
 def composer_objection(reading: Reading, wait: Patience) -> Objection | None:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from foreman import durations
 from foreman.antigravity_native import notices
+from foreman.antigravity_native.log import AutoDecision
 from foreman.antigravity_native.screen import Reading, shows_draft
 from foreman.errors import ForemanError, cancellation
 from foreman.proof import pane
@@ -32,6 +33,7 @@ class Observation(NamedTuple):
     )
     gone: ForemanError | None = None
     cancelled: bool = False
+    auto: AutoDecision = "undecided"
 
 
 class Terms(NamedTuple):
@@ -147,7 +149,8 @@ class Turn:
         return (gone.code == "agy_exited" and notices.recognise(gone.detail)) or gone
 
     def _objection(self, seen: Observation) -> Objection | None:
-        if objection := pane.screen_objection(seen.reading, self._terms.wanted, self._wait):
+        objection = pane.screen_objection(seen.reading, self._terms.wanted, self._wait, seen.auto)
+        if objection:
             return objection
         return Objection(seen.mismatch, self._wait.decisive) if seen.mismatch else None
 

@@ -106,7 +106,9 @@ class Access(NamedTuple):
     @property
     def overrides(self) -> dict[str, Any]:
         """What --settings holds. A list that it gives replaces the user's, so theirs go in too."""
-        overrides = settings.pinned(self.level, self.mode, use_credits=self.use_credits)
+        overrides = settings.pinned(
+            self.level, self.mode, on_screen=self.on_screen, use_credits=self.use_credits
+        )
         overrides |= self.saved.undone(on_screen=self.on_screen, inherit_auth=self.inherit_auth)
         if self.trusted:
             overrides["trustedWorkspaces"] = list(

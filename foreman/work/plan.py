@@ -10,7 +10,7 @@ from foreman.agy.binary import Agy
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.prompt import GLYPH
-from foreman.antigravity_native.settings import Level
+from foreman.antigravity_native.settings import Level, mode_flag
 from foreman.assignment import Assignment, Command
 from foreman.ledger.records import Details, Job, Oracle, Record, Workspace
 from foreman.rounds import Seat
@@ -158,7 +158,7 @@ class LaunchPlan(NamedTuple):
     def argv(self) -> list[str]:
         launch = tiers.LaunchOptions(
             log_file=str(self.folder / "agy.log"),
-            mode=self.access.mode,
+            mode=mode_flag(self.access.mode),
             yolo=bool(self.options.yolo),
             settings_file=str(self.folder / "settings.json"),
             conversation=self.intent.conversation,

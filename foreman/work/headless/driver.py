@@ -5,10 +5,9 @@ from contextlib import suppress
 from functools import partial
 
 from foreman import durations, files
-from foreman.agy import calls
 from foreman.agy.machine import Machine
 from foreman.agy.tail import Tail
-from foreman.antigravity_native import notices, printed
+from foreman.antigravity_native import printed
 from foreman.antigravity_native.catalog import dotted
 from foreman.errors import ForemanError, cancellation
 from foreman.ledger.records import Details, LaunchFacts
@@ -16,6 +15,7 @@ from foreman.marks import Leftovers
 from foreman.proof import turn
 from foreman.proof.delivery import Expectation, lasting_quota_error
 from foreman.proof.evidence import Evidence, verdict_on
+from foreman.work.access import editing_level
 from foreman.work.driver import Outcome, expectation_of
 from foreman.work.headless.reply import evidence_for, judge_reply
 from foreman.work.headless.start import PrintMode
@@ -107,11 +107,11 @@ class HeadlessDriver:
             return Outcome(stop, False, Details(), owner.record.conversation)
         agy.call.end()
         outcome = judge_reply(owner.record, agy.launch, self._evidence, stop, agy.call.exit_status)
-        stderr = calls.read_output(agy.launch.folder, 4096).stderr
-        if agy.plan.access.mode == "auto" and notices.auto_refusal(stderr):
+        log = self._evidence.log
+        if agy.plan.access.level == "auto" and log.prompted_in_auto is False:
+            machine = Machine(inherit_auth=bool(agy.plan.options.inherit_auth))
             with suppress(ForemanError):
-                Machine(inherit_auth=bool(agy.plan.options.inherit_auth)).note_auto_refused()
-            outcome.details["warning"] = "agy did not grant Auto, and ran in its default mode"
+                outcome.details["level"] = editing_level(machine.note_auto_refused(log.auto), None)
         return outcome
 
     def close(self) -> Leftovers:

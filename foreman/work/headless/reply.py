@@ -46,7 +46,7 @@ def judge_reply(
         stop
         or _wrong_conversation(evidence, printed, output.stderr)
         or evidence.wrong_folder(record.cwd)
-        or _mode_refused(record, output.stderr)
+        or _mode_refused(record, evidence)
         or weighing.first_fault(printed, verdict, releases.has(version, "waits for tasks"))
     )
     if fault:
@@ -68,8 +68,8 @@ def judge_reply(
     )
 
 
-def _mode_refused(record: Record, stderr: str) -> ForemanError | None:
-    if record.options.get("mode") == "auto" and notices.auto_refusal(stderr):
+def _mode_refused(record: Record, evidence: Evidence) -> ForemanError | None:
+    if record.options.get("mode") == "auto" and evidence.log.prompted_in_auto is False:
         return ForemanError("mode_unavailable", "agy ran in its default mode, not in auto mode.")
     return None
 

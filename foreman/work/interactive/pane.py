@@ -56,8 +56,10 @@ class WorkerPane:
         )
         fault = self._await_ready(deadline, cancel, owner)
         if fault and fault.code == "mode_unavailable" and self.plan.access.asked_mode is None:
+            assert self.session
+            modes = machine.note_auto_refused(self.session.evidence.log.auto)
             self.close()
-            lower = self.plan.at(access.editing_level(machine.note_auto_refused(), None))
+            lower = self.plan.at(access.editing_level(modes, None))
             self.plan = lower
             self.open(lower)
             fault = self._await_ready(deadline, cancel, owner)
@@ -77,11 +79,6 @@ class WorkerPane:
             action = turn.step(session.observe(None)._replace(cancelled=cancelled))
             if session.other_glyph and session.screen.finished:
                 return ForemanError("pane_not_ready", "agy showed no composer.")
-            # With the log's word for it, the footer need not be given time to change.
-            if wanted.mode == "auto" and session.evidence.log.auto_refused and not cancelled:
-                mode = session.reading.footer.mode if session.reading.footer else None
-                if session.reading.label and mode != "auto":
-                    return pane_proof.mode_refused("auto")
             if not isinstance(action, Wait):
                 return action.fault if isinstance(action, Finish) else None
             if owner and woken:

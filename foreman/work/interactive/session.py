@@ -78,6 +78,7 @@ class Session:
             revision=transcript.revision if transcript else 0,
             mismatch=self._mismatch(received=bool(verdict and verdict.turn)) if idle else None,
             gone=self.pane.gone,
+            auto=self.evidence.log.auto,
         )
 
     def _mismatch(self, received: bool) -> ForemanError | None:

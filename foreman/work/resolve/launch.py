@@ -5,7 +5,7 @@ from pathlib import Path
 
 from foreman import paths
 from foreman.agy import settings as user_settings
-from foreman.agy.machine import Machine, Modes
+from foreman.agy.machine import Machine
 from foreman.agy.settings import main_checkout
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.settings import Level, Saved
@@ -43,16 +43,15 @@ def _level_of(intent: Intent, machine: Machine, edits: bool) -> Level:
         return "yolo"
     if options.no_tools:
         return "no-tools"
+    modes = machine.modes()
     if not edits:
-        return "read-only" if machine.modes().sandbox else "no-commands"
-    if intent.command == "run" and options.mode != "accept-edits":
-        # A pane shows whether Auto was granted, so it is simply tried.
-        return access.editing_level(machine.remembered_modes() or Modes(True, True), options.mode)
-    if options.mode == "auto" and not machine.modes().auto:
-        raise ForemanError(
-            "mode_unavailable", "agy does not grant auto mode to this account or host."
-        )
-    return access.editing_level(machine.modes(), options.mode)
+        return "read-only" if modes.sandbox else "no-commands"
+    if options.mode == "auto" and not modes.sandbox:
+        raise ForemanError("mode_unavailable", "Auto needs agy's sandbox, which can't start here.")
+    # A pane shows whether Auto was granted, so there it is simply tried.
+    if options.mode == "auto" and intent.command == "ask" and machine.refuses_auto():
+        raise ForemanError("mode_unavailable", "agy does not grant Auto to this account or host.")
+    return access.editing_level(modes, options.mode)
 
 
 def _workspace_of(intent: Intent) -> Workspace | None:

@@ -1,0 +1,132 @@
+"""Auto arrives after the sign-in, and proves nothing about the host's sandbox."""
+
+import json
+import shutil
+
+import pytest
+from helpers import CAPTURES, COMMAND, SONNET, cli, execute, launches, needs_recordings
+
+import foreman
+from foreman.antigravity_native.log import LogFacts
+
+
+def edit(command, task="Fix it", **options):
+    if command == "ask":
+        return foreman.ask(task, type="implement", model=SONNET, **options)
+    return foreman.run(task, model=SONNET, **options)
+
+
+def modes_asked_for(agy):
+    return [start["settings"]["agentMode"] for start in launches(agy)]
+
+
+@pytest.mark.parametrize("seconds", [0.7, 2.5])
+@pytest.mark.parametrize("fault", ["", "quiet_log"])
+def test_a_pane_waits_until_auto_has_come(agy, pane, seconds, fault):
+    agy.configure(auto_seconds=seconds, fault=fault)
+    result = edit("run")
+    assert (result.status, result.details["level"]) == ("delivered", "auto")
+    assert modes_asked_for(agy) == ["auto"] and "--mode" not in launches(agy)[0]["argv"]
+
+
+@pytest.mark.parametrize("mode", [None, "auto"])
+def test_a_question_that_edits_gets_auto_with_no_warning(agy, mode):
+    result = edit("ask", mode=mode)
+    assert (result.status, result.details["level"]) == ("delivered", "auto")
+    assert "warning" not in result.details
+
+
+def test_a_refused_auto_costs_one_relaunch_a_day_with_nothing_typed(agy):
+    agy.configure(auto=False)
+    assert [edit("run").details["level"] for _ in range(2)] == ["sandbox", "sandbox"]
+    assert modes_asked_for(agy) == ["auto", "accept-edits", "accept-edits"]
+    assert len(agy.prompts) == 2
+
+
+def test_a_question_wastes_no_turn_where_auto_turns_out_to_be_refused(agy):
+    agy.configure(auto=False)
+    results = [edit("ask", "Fix it. Run `touch built`.") for _ in range(2)]
+    assert [(one.status, one.details["level"]) for one in results] == [("delivered", "sandbox")] * 2
+    assert (agy.workspace / "built").exists() and modes_asked_for(agy) == ["auto", "accept-edits"]
+
+
+@pytest.mark.parametrize(
+    ("command", "scenario"),
+    [
+        ("run", {"fault": "slow_switches"}),
+        ("run", {"fault": "quiet_log", "auto": False}),
+        ("ask", {"fault": "slow_switches"}),
+    ],
+    ids=str,
+)
+def test_what_agy_never_decided_is_not_remembered(agy, impatient, command, scenario):
+    agy.configure(**scenario)
+    assert [edit(command).details["level"] for _ in range(2)] == ["sandbox", "sandbox"]
+    assert modes_asked_for(agy).count("auto") == 2
+
+
+@pytest.mark.parametrize("command", ["run", "ask"])
+def test_an_explicit_mode_is_kept_or_refused(agy, command):
+    agy.configure(auto=False)
+    assert (edit(command, mode="auto").code, agy.prompts) == ("mode_unavailable", [])
+
+
+def test_an_explicit_mode_that_only_the_turn_shows_to_be_missing_fails_it(agy):
+    agy.configure(fault="slow_switches")
+    assert edit("ask", mode="auto").code == "mode_unavailable"
+
+
+def test_agys_own_word_that_there_is_no_sandbox_outranks_our_test(agy):
+    agy.configure(sandbox=False)
+    assert edit("run").details["level"] == "rules"
+    assert foreman.ask("x").details["level"] == "no-commands"
+
+
+@pytest.fixture
+def in_container(agy):
+    """Runs the command where the kernel refuses new namespaces, as it does in Docker."""
+    confined = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
+    if not shutil.which("bwrap") or execute([*confined, "true"]).status:
+        pytest.skip("bubblewrap can't disable user namespaces here")
+    agy.configure(fault="broken_sandbox")
+
+    def run(*arguments):
+        argv = [*confined, *COMMAND, *arguments, "--model", SONNET, "--json"]
+        return execute(argv, env={"AGY_FOREMAN_SANDBOX": ""}).json
+
+    return run
+
+
+def test_a_host_whose_sandbox_cannot_start_is_found_out_though_agy_grants_auto(agy, in_container):
+    details = in_container("run", "Fix it")["details"]
+    assert (details["level"], details.get("failed_commands")) == ("rules", None)
+    assert in_container("ask", "x")["details"]["level"] == "no-commands"
+    assert in_container("run", "x", "--mode", "auto")["code"] == "mode_unavailable"
+
+
+def test_a_host_that_can_sandbox_passes_the_test(in_container):
+    ran = cli("ask", "x", "--json", env={"AGY_FOREMAN_SANDBOX": ""})
+    assert ran.json["details"]["level"] == "read-only"
+
+
+def facts_in(lines):
+    facts = LogFacts()
+    for line in lines:
+        facts.feed(line.encode())
+    return facts
+
+
+@needs_recordings
+def test_the_recorded_start_is_undecided_until_the_switches_have_come():
+    lines = (CAPTURES / "november/2026-11-26-startup.log").read_text("utf-8").splitlines()
+    refreshed = next(at for at, line in enumerate(lines) if "Experiments refreshed" in line)
+    assert facts_in(lines[:refreshed]).auto == "undecided"
+    assert facts_in(lines).auto == "granted" and facts_in(lines).prompted_in_auto
+
+
+@needs_recordings
+def test_the_recorded_warning_about_the_account_decides_nothing():
+    recorded = json.loads((CAPTURES / "november/1.5.16-print-modes.json").read_bytes())
+    for launch in recorded["launches"]:
+        expected = "granted" if launch["reached"] == "auto" else "undecided"
+        assert facts_in(launch["log"]).auto == expected
