@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from foreman import durations, files
-from foreman.antigravity_native.rules import Rule, anchored, parse_rule
+from foreman.antigravity_native.rules import Rule, anchored, parse_rule, path_rule
 from foreman.errors import ForemanError, usage_error
 from foreman.paths import absolute
 
@@ -128,6 +128,8 @@ def _rule(written: str) -> str:
     rule = parse_rule(written)
     if not rule or not rule.target:
         raise usage_error(f"{written!r} is not a rule.", "Write it like 'command(git)'.")
+    if path_rule(written):
+        return anchored(written, absolute())
     # Every rule is a prefix already, and to agy a trailing wildcard matches nothing.
     target = rule.target.removesuffix(" *").removesuffix("/**").removesuffix("/*") or "/"
-    return anchored(str(Rule(rule.action, target)), absolute())
+    return str(Rule(rule.action, target))

@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from foreman.antigravity_native.steps import Call
 
-ACTIONS = ("command", "read_file", "write_file", "read_url", "execute_url", "mcp", "unsandboxed")
+ACTIONS = (
+    *("command", "unsandboxed", "read_file", "write_file"),
+    *("read_url", "execute_url", "download_url", "mcp"),
+)
 FILE_ACTIONS = ("read_file", "write_file")
 COMMAND_ACTIONS = ("command", "unsandboxed")
 
@@ -18,6 +21,8 @@ COMMAND_ACTIONS = ("command", "unsandboxed")
 # sort (-o), sed (-i), tree (-o) and git (pagers, filters, --output) all have.
 LISTING_COMMANDS = ("cd", "pwd", "ls", "cat", "head", "tail", "wc", "grep")
 
+# A path rule covers all that is below it, so these endings only name a folder.
+_EVERYTHING_BELOW = re.compile(r"(?:^|/)(?:\*\*/)?\*\*?/?$")
 _READING_TOOLS = ("read_file", "view_file", "list_dir", "grep_search", "find_by_name")
 _WRITING_TOOLS = re.compile(r"(?:write|edit|replace|create|multi_replace)_\w+")
 # A program's own name is its rule only where its arguments can't change what kind of thing it does.
@@ -54,13 +59,45 @@ def can_name(path: str) -> bool:
     return re.search(r"[*\n]", path) is None
 
 
+def path_rule(text: str) -> Rule | None:
+    """Parse a rule that names a path, as opposed to a command, a host or a bare `*`."""
+    rule = parse_rule(text)
+    if rule and rule.action in FILE_ACTIONS and rule.target not in ("*", ""):
+        return rule
+    return None
+
+
+def _without_ending(target: str) -> str:
+    folder = _EVERYTHING_BELOW.sub("", target)
+    if folder:
+        return folder
+    return "/" if target.startswith("/") else "."
+
+
+def has_pattern(text: str) -> bool:
+    """Whether a rule's path has a pattern that no folder can stand for."""
+    rule = path_rule(text)
+    return rule is not None and not can_name(_without_ending(rule.target))
+
+
 def anchored(text: str, folder: str) -> str:
     """Make a rule's path absolute and resolved. agy matches no other kind."""
-    rule = parse_rule(text)
-    if not rule or rule.action not in FILE_ACTIONS or rule.target in ("*", ""):
+    rule = path_rule(text)
+    if not rule:
         return text
-    path = os.path.join(folder, os.path.expanduser(rule.target))
+    written = re.sub(r"^\$(?:HOME|\{HOME\})(?=/|$)", "~", _without_ending(rule.target))
+    path = os.path.join(folder, os.path.expanduser(written))
     return str(Rule(rule.action, os.path.realpath(path)))
+
+
+def targets_of(texts: Iterable[str], *actions: str) -> list[str]:
+    parsed = filter(None, map(parse_rule, texts))
+    return [rule.target for rule in parsed if rule.action in actions]
+
+
+def covers(targets: Iterable[str], path: str) -> bool:
+    """Whether a rule with one of these targets applies to all of a path."""
+    return any(one == "*" or f"{path}/".startswith(one.rstrip("/") + "/") for one in targets)
 
 
 def narrowest(call: Call, allowed: Sequence[str] = ()) -> tuple[str, ...]:
@@ -80,7 +117,7 @@ def _for_tool(call: Call) -> Rule | None:
         if _WRITING_TOOLS.fullmatch(call.name):
             return Rule("write_file", os.path.normpath(path))
     if host := re.match(r"https?://(?:[^/@]*@)?([\w.-]+)", call.argument("Url") or ""):
-        return Rule("read_url", host[1])
+        return Rule("download_url" if call.name == "download_url" else "read_url", host[1])
     server, tool = call.argument("ServerName"), call.argument("ToolName")
     return Rule("mcp", f"{server}/{tool}") if server and tool else None
 

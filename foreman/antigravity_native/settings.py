@@ -107,6 +107,9 @@ class Saved(NamedTuple):
             overrides["statusLine"] = None
         if on_screen and self.vim_mode:
             overrides["editorMode"] = "default"
+        # seasonalThemesOff takes text of unknown meaning, and a bad value is fatal.
+        if on_screen and self.values.get("seasonalThemesOptIn"):
+            overrides["seasonalThemesOptIn"] = ""
         if self.uses_api_key and not inherit_auth:
             overrides["modelProvider"] = ""
         return overrides

@@ -9,9 +9,12 @@ from foreman import paths
 from foreman.agy.machine import Modes
 from foreman.antigravity_native import rules, settings
 from foreman.antigravity_native.rules import COMMAND_ACTIONS, LISTING_COMMANDS, action_of
-from foreman.antigravity_native.settings import LEVELS, Level, Mode, Saved
+from foreman.antigravity_native.settings import LEVELS, Level, Mode, Permissions, Saved
+from foreman.work import denials
 
 _EVERYTHING = tuple(f"{action}(*)" for action in rules.ACTIONS if action != "unsandboxed")
+# An allowed command leaves the sandbox, and can then write.
+_WRITING_ACTIONS = ("write_file", "download_url", *COMMAND_ACTIONS)
 
 
 def editing_level(modes: Modes, mode: Mode | None) -> Level:
@@ -26,11 +29,13 @@ class Access(NamedTuple):
     project: str
     edits: bool
     saved: Saved
+    own_rules: Permissions  # the saved ones, as agy accepts them
     asked_mode: Mode | None = None
     allow: Sequence[str] = ()
     readable: Sequence[str] = ()
     writable: Sequence[str] = ()
-    closed: Sequence[str] = ()
+    closed: Sequence[str] = ()  # to writes, unless everything is allowed
+    read_only: Sequence[str] = ()  # the folders that a question is about
     trusted: bool = False
     on_screen: bool = True
     use_credits: bool = False
@@ -57,17 +62,13 @@ class Access(NamedTuple):
     @property
     def commands(self) -> list[str]:
         """The commands that its rules allow."""
-        allowed = filter(None, map(rules.parse_rule, self.allowed))
-        return [rule.target for rule in allowed if rule.action == "command"]
+        return rules.targets_of(self.allowed, "command")
 
     @property
     def allowed(self) -> list[str]:
-        own = self.saved.permissions.allow
-        if self.level == "no-tools":
-            own = []
-        elif not self.edits:  # an allowed command leaves the sandbox, and can then write
-            own = [rule for rule in own if action_of(rule) not in ("write_file", *COMMAND_ACTIONS)]
-        allowed = [*own, *self.allow]
+        # A stored grant may have a pattern. It would grant nothing, and fail the sandbox.
+        granted = [rule for rule in self.allow if not rules.has_pattern(rule)]
+        allowed = [*self._own_grants(), *granted]
         if self.lists_by_rule:
             allowed += [f"command({name})" for name in LISTING_COMMANDS]
         elif self._grants("command"):  # agy judges each part of `cd src && pytest` alone
@@ -76,32 +77,34 @@ class Access(NamedTuple):
         allowed += [f"write_file({path})" for path in self.writable]
         return list(dict.fromkeys(allowed))
 
+    def _own_grants(self) -> list[str]:
+        if self.level == "no-tools":
+            return []
+        own = self.own_rules.allow
+        if not self.edits:
+            return [rule for rule in own if action_of(rule) not in _WRITING_ACTIONS]
+        return own
+
     @property
     def denied(self) -> list[str]:
-        # One relative path in a deny rule fails every sandboxed command.
-        denied = [rules.anchored(rule, self.project) for rule in self.saved.permissions.deny]
-        if self.level == "yolo":
-            return denied
+        denied = list(self.own_rules.deny)
         if self.level == "no-tools":
             spared = "read_file(*)" if self.readable else None  # its brief must be read
-            return [*denied, *(rule for rule in _EVERYTHING if rule != spared)]
+            denied += [rule for rule in _EVERYTHING if rule != spared]
         if self.level == "no-commands" and not self.lists_by_rule:
             denied.append("command(*)")
-        return [*denied, *(f"write_file({path})" for path in self._closed_paths())]
+        if not self.edits and not self._grants("write_file"):
+            denied.append("write_file(*)")  # it stops the file tools, and may not stop a shell
+        denied += [f"write_file({path})" for path in self._unwritable()]
+        return list(dict.fromkeys(denied))
 
-    def _closed_paths(self) -> list[str]:
-        """Deny outranks allow in agy, so no denial may cover a path that was granted by name."""
-        parsed = filter(None, map(rules.parse_rule, self.allow))
-        granted = [rule.target for rule in parsed if rule.action == "write_file"]
-        if not self.edits and not granted:
-            return ["*"]
-        if "*" in granted:
-            return list(self.closed)
-        closed = list(self.closed)
-        if not self.edits and not any(paths.is_within(self.project, path) for path in granted):
-            closed.append(self.project)
-        wanted = [*granted, *self.writable]
-        return [one for one in closed if not any(paths.is_within(path, one) for path in wanted)]
+    def _unwritable(self) -> list[str]:
+        granted = rules.targets_of(self.allow, "write_file")
+        closed = [folder for folder in self.read_only if not rules.covers(granted, folder)]
+        if self.level != "yolo":
+            closed += self.closed
+        needed = [*granted, *self.writable]
+        return [path for folder in closed for path in denials.all_but(needed, folder)]
 
     @property
     def overrides(self) -> dict[str, Any]:
@@ -114,10 +117,8 @@ class Access(NamedTuple):
             overrides["trustedWorkspaces"] = list(
                 dict.fromkeys([*self.saved.trusted, self.project])
             )
-        asks = self.saved.permissions.ask
-        return overrides | {
-            "permissions": {"allow": self.allowed, "ask": asks, "deny": self.denied}
-        }
+        permissions = Permissions(self.allowed, self.own_rules.ask, self.denied)
+        return overrides | {"permissions": permissions._asdict()}
 
 
 def own_settings_paths() -> list[str]:

@@ -71,7 +71,7 @@ def _planned(intent: Intent, controls: Controls) -> LaunchPlan | ForemanError:
         if error.exit_status == EXIT_USAGE:
             raise
         return error
-    plan.request  # noqa: B018 (raises if agy would alter it)
+    plan.validate()
     return plan
 
 

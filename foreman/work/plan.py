@@ -176,6 +176,10 @@ class LaunchPlan(NamedTuple):
             arguments += ["--json-schema", str(self.folder / "schema.json")]
         return arguments
 
+    def validate(self) -> None:
+        """Raise if agy would alter the request, or if no rules can express the grants."""
+        _ = self.request, self.access.overrides
+
     def at(self, level: Level) -> "LaunchPlan":
         return self._replace(grants=self.grants._replace(level=level))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foreman import files, paths
-from foreman.antigravity_native import marker, prompt
+from foreman.antigravity_native import marker, prompt, rules
 from foreman.assignment import Assignment
 from foreman.errors import usage_error
 
@@ -44,8 +44,8 @@ def where_to_work(folder: str) -> str:
 def protocol_for(report: str, folder: str, advice: Sequence[str] = ()) -> str:
     """Write the worker protocol. Advice that agy would alter, or that is long, is left out."""
     fitting = [line for line in advice if _survives(line) and len(line) < _MAX_ADVICE_BYTES]
-    rules = " ".join([where_to_work(folder), "Work only there.", _RULES, *fitting])
-    return f"{_OPENING}{report}\n{rules}\n{_ENDING}\n\n{marker.PREFIX}{report}"
+    terms = " ".join([where_to_work(folder), "Work only there.", _RULES, *fitting])
+    return f"{_OPENING}{report}\n{terms}\n{_ENDING}\n\n{marker.PREFIX}{report}"
 
 
 def compose(task: str, protocol: str, brief: Path, *, inline: bool = True) -> Request:
@@ -116,5 +116,7 @@ def _may_be_named(report: str) -> bool:
 def check_report(report: str) -> None:
     if not _survives(report) or not prompt.round_trips(_POINTER + protocol_for(report, "/")):
         raise usage_error(f"agy would alter the report path {report!r}.", "Choose a plainer one.")
+    if not rules.can_name(report):
+        raise usage_error(f"No rule of agy's can name {report!r}.", "Choose a path without a *.")
     if os.path.lexists(report):
         raise usage_error(f"{report} exists already.", "Each attempt needs a new report path.")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from foreman import paths, rounds, tiers
+from foreman.antigravity_native import rules
 from foreman.assignment import Assignment, Command, new_id
 from foreman.errors import usage_error
 from foreman.ledger.records import Job, Oracle
@@ -36,6 +37,9 @@ def intent_of(
     command: Command, asked: Assignment, history: History, *, remember: bool = True
 ) -> Intent:
     """Work out all that needs no answer from agy. `remember` lets it fill the profile's cache."""
+    for rule in filter(rules.has_pattern, asked.allow):
+        detail = f"{rule} has a pattern, with which no sandboxed command can start."
+        raise usage_error(detail, "Name a file or a folder.")
     id, earlier = history.unused_id or new_id(), history.earlier
     job = history.job or new_job(asked, id)
     if history.job and not earlier and not job.batch:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from foreman import paths
 from foreman.agy import settings as user_settings
-from foreman.agy.machine import Machine
+from foreman.agy.machine import Machine, Modes
 from foreman.agy.settings import main_checkout
 from foreman.antigravity_native import rules
-from foreman.antigravity_native.settings import Level, Saved
+from foreman.antigravity_native.settings import LEVELS, Level, Saved
 from foreman.errors import ForemanError
 from foreman.ledger.records import InPlace, Workspace, Worktree
 from foreman.text import some_of
-from foreman.work import access, questions
+from foreman.work import access, questions, saved_rules
 from foreman.work.access import Access
 from foreman.work.plan import Intent, LaunchPlan, Model
 from foreman.work.resolve.models import choose_model
@@ -32,8 +32,16 @@ def plan_launch(intent: Intent, machine: Machine, model: Model | None = None) ->
         _refuse_untrusted_code(intent, saved)
     model = model or choose_model(intent, machine)
     level = _level_of(intent, machine, edits)
+    worktree = workspace if isinstance(workspace, Worktree) else None
+    sandboxed = LEVELS[level].sandboxed or bool(intent.options.sandbox)
+    own_rules = saved_rules.copy_rules(saved.permissions, cwd, worktree, sandboxed=sandboxed)
+    left_out = list(filter(rules.has_pattern, [*saved.permissions.allow, *intent.options.allow]))
+    if left_out:
+        note = f"left out your {some_of(left_out)}: agy's sandbox takes no pattern"
+        intent = intent._replace(notes=[*intent.notes, note])
     files = paths.state_path("launches", intent.id, "files")
-    grants = _grants_of(intent, Access(level, cwd, edits, saved), str(files), workspace)
+    grants = Access(level, cwd, edits, saved, own_rules)
+    grants = _grants_of(intent, grants, str(files), workspace)
     return LaunchPlan(intent, intent.id, agy, model, cwd, grants, files, workspace)
 
 
@@ -44,6 +52,8 @@ def _level_of(intent: Intent, machine: Machine, edits: bool) -> Level:
     if options.no_tools:
         return "no-tools"
     modes = machine.modes()
+    if not all(map(rules.can_name, [intent.cwd, *map(str, options.dirs)])):
+        modes = Modes(auto=False, sandbox=False)  # a * in a folder's name fails the sandbox
     if not edits:
         return "read-only" if modes.sandbox else "no-commands"
     if options.mode == "auto" and not modes.sandbox:
@@ -91,6 +101,7 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
         writable += folders
     elif not options.no_tools:
         readable += folders
+    read_only = [] if grants.edits else _with_their_checkouts(folders)
     if grants.edits:
         from foreman.checks import toolchains  # only work that edits needs it
 
@@ -113,11 +124,17 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
         readable=readable,
         writable=writable,
         closed=closed,
+        read_only=read_only,
         trusted=_is_trusted(intent, grants.saved),
         on_screen=intent.command == "run",
         use_credits=bool(options.use_credits),
         inherit_auth=bool(options.inherit_auth),
     )
+
+
+def _with_their_checkouts(folders: list[str]) -> list[str]:
+    tops = [top for top in map(paths.project_of, folders) if not paths.is_broad(top)]
+    return list(dict.fromkeys([*folders, *tops]))
 
 
 def _is_trusted(intent: Intent, saved: Saved) -> bool:
