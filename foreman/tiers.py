@@ -58,7 +58,7 @@ def named_tier(model: str, effort: str | None) -> Tier:
 
 class LaunchOptions(NamedTuple):
     log_file: str
-    settings_file: str
+    settings_file: str | None = None
     mode: str | None = None
     yolo: bool = False
     conversation: str | None = None

@@ -24,6 +24,7 @@ def impatient(monkeypatch):
     """Shortens the waits that only a faulty agy runs into."""
     short = {
         "unclear": 0.6,
+        "standing_still": 0.2,
         "label": 1,
         "auto": 1.5,
         "draft": 1.5,

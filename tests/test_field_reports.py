@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import FLASH, SONNET, cli
+from helpers import FLASH, SONNET, cli, launches
 
 import foreman
 
@@ -61,3 +61,56 @@ def test_the_effort_travels_in_the_id_and_never_as_a_flag(agy):
 def test_quota_comes_from_the_official_command_alone(agy):
     assert foreman.measure()["failed_agents"] == []
     assert agy.starts[-1]["argv"][:2] == ["-p", "/usage"] and agy.prompts == []
+
+
+@pytest.mark.parametrize("fault", ["tall_composer", "bare_footer", "reworded_hint", "themed"])
+@pytest.mark.parametrize("mode", [None, "accept-edits"])
+def test_an_idle_screen_is_known_without_its_usual_words(agy, pane, impatient, fault, mode):
+    agy.configure(fault=fault, think_seconds=0.05)
+    with foreman.Worker.launch(model=SONNET, mode=mode, timeout=15) as worker:
+        results = [worker.assign(task) for task in ("Run `ls`", "Run `pwd`")]
+    assert [result.code for result in results] == [None, None] and len(launches(agy)) == 1
+
+
+@pytest.mark.parametrize("start", [foreman.run, foreman.ask])
+@pytest.mark.parametrize(
+    ("fault", "allowed", "grant"),
+    [
+        ("", [], ["command(git push)"]),
+        ("asks_to_bypass", [], ["command(git push)", "unsandboxed(git push)"]),
+        ("asks_to_bypass", ["command(git push)"], ["unsandboxed(git push)"]),
+    ],
+)
+def test_one_approval_lets_a_command_leave_the_sandbox(agy, start, fault, allowed, grant):
+    agy.configure(fault=fault, script=[["cd . && git push"]] * 2)
+    blocked = start("x", allow=allowed)
+    assert blocked.details["grant"] == grant
+    assert foreman.wait(foreman.approve(blocked.id).id)[0].delivered
+
+
+@pytest.mark.parametrize("task", ["Read `missing`.", "Read `quota exceeded, timed out`."])
+def test_a_failed_tool_call_does_not_spoil_the_whole_answer_after_it(agy, task):
+    agy.configure(fault="tool_error_status")
+    result = foreman.ask(task)
+    assert (result.status, result.response) == ("delivered", "Done."), result.message
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"), [("sticky_error", "agy_failed"), ("tool_error_status empty", "agy_failed")]
+)
+def test_a_failed_tool_call_excuses_no_other_error(agy, fault, code):
+    agy.configure(fault=fault)
+    assert foreman.ask("Read `missing`.").code == code
+
+
+@pytest.mark.parametrize(
+    ("fault", "grant"),
+    [
+        ("blocked_tray", ["command(deploy alpha)", "command(deploy beta)"]),
+        ("subagent_asks card_below", ["read_file(/srv/x.py)"]),
+    ],
+)
+def test_a_blocked_subagent_ends_the_turn_as_blocked(agy, fault, grant):
+    agy.configure(fault=fault)
+    result = foreman.run("x", timeout=10, grace=3)
+    assert (result.code, result.details.get("grant")) == ("permission_required", grant)

@@ -89,12 +89,50 @@ def test_details_of_recorded_screens():
     assert shows_draft(draft, "\n".join("x" * 60)) and not shows_draft(draft, "\n".join("x" * 59))
 
 
+@needs_recordings
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [
+        ("1.5-subagents-blocked-one-selected.txt", "permission"),
+        ("1.5.14-auto-reviewer-dialog.txt", "permission"),
+        ("1.5.18-auto-card.txt", "idle"),
+    ],
+)
+def test_the_november_recordings(name, state):
+    reading = read_screen(saved.from_rows((CAPTURES / "november" / name).read_text("utf-8")))
+    assert (reading.state, reading.ready) == (state, state == "idle")
+
+
+BYPASS = (
+    "🔓 Allow sandbox bypass for command execution?\n\n> 1. Yes, run command\n  2. No, cancel\n"
+)
+
+
+@pytest.mark.parametrize("screen", [BYPASS, BYPASS + IDLE])
+def test_the_bypass_dialog_is_known_with_or_without_a_composer_under_it(screen):
+    reading = read_screen(saved.from_rows(screen))
+    assert (reading.state, reading.asks_bypass) == ("permission", True)
+
+
+def test_a_command_that_quotes_the_bypass_dialog_is_no_such_dialog():
+    screen = "Requesting permission for:\n   Allow sandbox bypass for\nRun this command?\n"
+    reading = read_screen(saved.from_rows(screen + "> 1. Yes\n  2. No"))
+    assert (reading.state, reading.asks_bypass) == ("permission", False)
+
+
+def test_a_bare_footer_is_not_idle_while_agy_reports_work():
+    screen = saved.from_rows(IDLE.replace("? for shortcuts", " " * 15).replace(">", ">\n\n"))
+    assert read_screen(screen).ready
+    assert not read_screen(screen._replace(reported="state=working:app=antigravity")).at_rest
+
+
 @pytest.mark.parametrize(
     "above",
     [
         "Do you trust the contents of this project?\n> Yes, I trust this folder\n",
         "  ⚠ Individual quota reached.\n  Run this command?\n  ↑/↓ Navigate\n",
         "⚠ Individual quota reached. Resets in 1s.\n\n> again\n\n  Done.\n",
+        BYPASS + "\n  Done.\n",
         "⚠ Conversation already open\n  ⎿  It is open elsewhere.\n",
     ],
 )

@@ -17,7 +17,7 @@ _CUES: dict[State, str] = {
     "sign_in": r"Select login method:|Your browser should open|.*paste the authorization code",
     "onboarding": r"Choose your color scheme|Terms of Service & Data Use",
     "permission": r"Requesting permission for:|Run this command\?|Do you want to proceed\?"
-    r"|(?:Allow|Accept) .*\?",
+    r"|(?:🔓 +)?(?:Allow|Accept) .*\?",
     "question": r"Question \d+/\d+|Action required \(|\d+ artifacts? · /artifact",
     "survey": r" *How's the CLI experience so far",
     "starting": r"Welcome.* You are currently not signed in",
@@ -30,6 +30,9 @@ _REVIEW = re.compile(r" {4,}\d+ artifacts? · /artifact.*")
 _APPROVAL = re.compile(r"needs approval|\bapprove · ")
 _DRAWN_CALL = re.compile(r"● (\w+)\(([^…]*)\)(?: \(ctrl\+o to expand\))?$")
 _NOISE = re.compile(r"─+$|↑/↓|esc to cancel|\? for shortcuts|ctrl\+k approve")
+_BYPASS = re.compile(r" ?(?:🔓 +)?Allow sandbox bypass")
+_BLOCKED_ROW = re.compile(r"(.*?) {2}Blocked\b(.*?)(?: · [\dhms ]+)?$")
+_SPINNERS = "◐◓◑◒"  # of a seasonal theme; the usual one is Braille
 _GUTTER = " ┃"
 # A card names a tool as the screen does, not as the transcript does.
 _DRAWN_TOOLS = {
@@ -42,15 +45,17 @@ _DRAWN_TOOLS = {
 
 
 class Dialog(NamedTuple):
-    """`call` is the tool call that a subagent's card draws."""
+    """What waits for a person."""
 
     state: State
     words: str = ""
-    call: Call | None = None
+    call: Call | None = None  # the tool call that a subagent's card draws
+    asks_bypass: bool = False  # only a rule of the kind `unsandboxed` answers it
+    blocked_subagents: int = 0
 
 
 def is_spinner(row: str) -> bool:
-    return "\u2800" <= row[:1] <= "\u28ff"
+    return "\u2800" <= row[:1] <= "\u28ff" or row.startswith(tuple(_SPINNERS))
 
 
 def is_fixed_wording(row: str) -> bool:
@@ -91,23 +96,52 @@ def _by_cue(rows: list[str], cues: list[tuple[int, str | None]]) -> Dialog:
     first = next(at for at, other in cues if other == kind and at >= last - 20)
     if rows[first].startswith(("Allow", "Accept")):
         first = max(first - 3, 0)  # the cue for a file comes after its path
-    return Dialog(state, words_of(rows[first:]))
+    shown = rows[first:]
+    return Dialog(state, words_of(shown), asks_bypass=any(map(_BYPASS.match, shown)))
 
 
-def beside_composer(above: list[str], below: list[str]) -> Dialog | None:
+def beside_composer(above: list[str], tray: list[str], below: list[str]) -> Dialog | None:
     """Find a panel, card or review that needs a person although a composer is drawn."""
+    under = [row.removeprefix(_GUTTER) for row in (*tray, *below) if row.startswith(_GUTTER)]
+    if approval := _approval(under):
+        return approval
     if any("Models & Quota" in row for row in below):
         return Dialog("usage", "the /usage panel")
     if (panel := identify(below)).state != "other":
         return panel if panel.words else Dialog("menu")
-    card = _card(above)
-    if any(map(_APPROVAL.search, card)):
-        return Dialog("permission", words_of(card), _drawn_call(card))
-    if card and identify(card).state == "permission":
-        return Dialog("permission", words_of(card), _drawn_call(card))
+    if request := _approval(_card(above)) or _open_question(above) or _blocked_in(tray):
+        return request
     if reviews := list(filter(_REVIEW.fullmatch, above[-2:])):
         return Dialog("question", f"A plan waits for review: {reviews[0].strip()}")
     return None
+
+
+def _approval(card: list[str]) -> Dialog | None:
+    if not any(map(_APPROVAL.search, card)) and identify(card).state != "permission":
+        return None
+    return Dialog("permission", words_of(card), _drawn_call(card), any(map(_BYPASS.match, card)))
+
+
+def _open_question(above: list[str]) -> Dialog | None:
+    """Find a request for permission whose choices are the last thing over the composer."""
+    rows = [row for row in above[-20:] if row]
+    if not rows or not _CHOICE.match(rows[-1]):
+        return None
+    # A reply may end in a numbered list, but none of its rows is selected at the margin.
+    is_offered = any(row.startswith("> ") and _CHOICE.match(row) for row in rows[-6:])
+    if not is_offered or not any(map(_CUE.match, rows[-12:])):
+        return None
+    dialog = identify(rows[-12:])
+    return dialog if dialog.state == "permission" else None
+
+
+def _blocked_in(tray: list[str]) -> Dialog | None:
+    """The timers are left out, so that the words stay the same while the subagents wait."""
+    blocked = [found for row in tray if (found := _BLOCKED_ROW.match(row.lstrip("> ●")))]
+    if not blocked:
+        return None
+    words = words_of([f"{found[1]} is blocked{found[2]}" for found in blocked])
+    return Dialog("permission", words, blocked_subagents=len(blocked))
 
 
 def _card(above: list[str]) -> list[str]:

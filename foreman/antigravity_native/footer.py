@@ -6,8 +6,11 @@ from typing import NamedTuple
 from foreman.antigravity_native.releases import EFFORTS
 
 IDLE = "? for shortcuts"
-BUSY = ("esc to cancel", "Press up to edit queued messages")
-_LEFT_TEXTS = (IDLE, *BUSY, "press ctrl+c again to exit")
+_QUEUED = "Press up to edit queued messages"
+_LEAVING = "press ctrl+c again to exit"
+_LEFT_TEXTS = (IDLE, "esc to cancel", _QUEUED, _LEAVING)
+# Any other key hint, such as a later release may word it.
+_KEY_HINT = re.compile(r"(?:\?|esc|[a-z]+\+\w+) (?:for|to) [a-z]+(?: [a-z]+)*(?= {4})")
 _MODES = ("accept-edits", "plan", "auto")
 _SEPARATOR = " · "
 _COUNTER = re.compile(r"\d+ (?:subagent|task)(?:\(s\)|s)?")
@@ -19,6 +22,14 @@ class Footer(NamedTuple):
 
     left: str
     cells: tuple[str, ...]
+
+    @property
+    def is_busy(self) -> bool:
+        return self.left.startswith("esc ") or self.left == _QUEUED
+
+    @property
+    def invites_typing(self) -> bool:
+        return bool(self.left) and not self.is_busy and self.left != _LEAVING
 
     @property
     def right(self) -> str | None:
@@ -53,6 +64,8 @@ def _starts_an_effort(cell: str) -> bool:
 def read_footer(row: str, width: int) -> Footer | None:
     """Read agy's own footer. None for anything else, a custom status line included."""
     left = next((text for text in _LEFT_TEXTS if row.startswith(text)), "")
+    if not left and (hint := _KEY_HINT.match(row)):
+        left = hint[0]
     right_aligned = row.startswith("    ") and len(row) >= width - 2
     if not left and (not right_aligned or "↑/↓" in row):
         return None

@@ -25,8 +25,10 @@ class Printed(NamedTuple):
     total_tokens: dict[str, int]  # of the whole conversation
     step_tokens: dict[str, int]  # of this call's steps
     turns: int
-    error: str = ""  # as agy's result gave it
+    error: str = ""  # as a result with the status ERROR gave it
     killed_tasks: bool = False
+    denied_bypass: bool = False
+    fault_without_error: ForemanError | None = None  # what remains if `error` is excused
 
 
 def is_result(line: bytes) -> bool:
@@ -59,6 +61,7 @@ def read_printed(stdout: str, stderr: str, exit_status: int | None) -> Printed:
         text = "".join(delta for step in steps if isinstance(delta := step.get("text_delta"), str))
     ids = (part.get("conversation_id") for part in (envelope, *events))
     turns = envelope.get("num_turns")
+    excused = envelope | {"status": "SUCCESS", "error": ""}
     return Printed(
         fault=_fault(envelope, text, stderr, exit_status),
         conversation=next(filter(is_uuid, ids), None),
@@ -67,9 +70,18 @@ def read_printed(stdout: str, stderr: str, exit_status: int | None) -> Printed:
         total_tokens=_tokens([envelope.get("usage")]),
         step_tokens=_tokens([step.get("usage") for step in steps if step.get("state") == "DONE"]),
         turns=turns if type(turns) is int else 0,
-        error=str(envelope.get("error") or ""),
+        error=str(envelope.get("error") or "") if envelope.get("status") == "ERROR" else "",
         killed_tasks=_KILLED_TASKS.search(stderr) is not None,
+        denied_bypass="unsandboxed" in _denied_actions(envelope),
+        fault_without_error=_fault(excused, text, stderr, 0),
     )
+
+
+def _denied_actions(envelope: dict[str, Any]) -> list[str]:
+    denied = envelope.get("denied_actions")
+    if not isinstance(denied, list):
+        return []
+    return [re.sub(r"\W", "", str(_object(one).get("action", "command"))) for one in denied]
 
 
 def _fault(
@@ -84,10 +96,9 @@ def _fault(
         if not text.strip() and "auto-denied" in stderr:
             said.append(stderr)
     known = next(filter(None, map(notices.recognise, said)), None)
-    denied = envelope.get("denied_actions")
-    if isinstance(denied, list) and denied and (not known or known.code == "permission_required"):
-        action = re.sub(r"\W", "", str(_object(denied[0]).get("action", "command")))
-        detail = f"agy denied a tool that needs the {action} permission."
+    denied = _denied_actions(envelope)
+    if denied and (not known or known.code == "permission_required"):
+        detail = f"agy denied a tool that needs the {denied[0]} permission."
         return ForemanError("permission_required", detail)
     if envelope.get("finished_reason") == "print_timeout":
         spent = known and known.code == "quota_exhausted"

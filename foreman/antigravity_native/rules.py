@@ -100,12 +100,16 @@ def covers(targets: Iterable[str], path: str) -> bool:
     return any(one == "*" or f"{path}/".startswith(one.rstrip("/") + "/") for one in targets)
 
 
-def narrowest(call: Call, allowed: Sequence[str] = ()) -> tuple[str, ...]:
-    """Give the rules that a call still needs; none where no narrow rule would do."""
+def narrowest(call: Call, allowed: Sequence[str] = (), *, bypass: bool = False) -> tuple[str, ...]:
+    """Return the rules that a call still needs; none where no narrow rule would do.
+
+    Set `bypass` only if agy asked for one: other accounts call an `unsandboxed` rule invalid.
+    """
     if call.is_cut:
         return ()
     if call.command:
-        return _for_command(call.command, allowed)
+        actions = COMMAND_ACTIONS if bypass else ("command",)
+        return tuple(rule for one in actions for rule in _for_command(call.command, one, allowed))
     rule = _for_tool(call)
     return (str(rule),) if rule and can_name(rule.target) else ()
 
@@ -122,17 +126,17 @@ def _for_tool(call: Call) -> Rule | None:
     return Rule("mcp", f"{server}/{tool}") if server and tool else None
 
 
-def _for_command(line: str, allowed: Sequence[str]) -> tuple[str, ...]:
+def _for_command(line: str, action: str, allowed: Sequence[str]) -> tuple[str, ...]:
     if re.search(r"\$\(|`|<<|<\(", line):  # what such a line runs is not in its words
         return ()
-    granted = [rule.target for rule in filter(None, map(parse_rule, allowed))]
+    granted = targets_of(allowed, action)
     parts = [part for part in _chain(line) if not _starts_with(part, ["cd", *granted])]
     # Beside real work, a listing command is not what agy asks about.
     needed = [part for part in parts if not _starts_with(part, LISTING_COMMANDS)] or parts
     prefixes = list(map(_prefix, needed))
     if None in prefixes:
         return ()
-    return tuple(dict.fromkeys(f"command({prefix})" for prefix in prefixes))
+    return tuple(dict.fromkeys(f"{action}({prefix})" for prefix in prefixes))
 
 
 def _chain(line: str) -> list[str]:

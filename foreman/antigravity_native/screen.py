@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from foreman.antigravity_native import dialogs, notices
 from foreman.antigravity_native.dialogs import Dialog, State, is_spinner
-from foreman.antigravity_native.footer import BUSY, IDLE, Footer, read_footer
+from foreman.antigravity_native.footer import IDLE, Footer, read_footer
 from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.steps import Call
 from foreman.errors import ForemanError
@@ -15,6 +15,7 @@ from foreman.errors import ForemanError
 _MODE_HINT = re.compile(r"[\w-]+ mode: .*(?:\(shift\+tab to cycle\)|\.\.\.|…)")
 _REPORTED_BLOCK = re.compile(r"state=blocked:kind=(permission|question)\b")
 _PLACEHOLDER = re.compile(r"\[Pasted text #\d+ (?:\+(\d+) lines|(\d+) chars)\]")
+_SELECTED_IN_TRAY = re.compile(r"\S ● ")
 _SCROLLED = re.compile(r"↑ \d+ more lines?")
 _FALLBACK = re.compile(r"⚠\ufe0f? Warning\n((?: .*\n)+)")
 _OWN_ROW = re.compile(
@@ -51,6 +52,10 @@ class Reading(NamedTuple):
     resume_failed: bool = False
     drawn_call: Call | None = None
     composer_text: str = ""  # a hint included
+    asks_bypass: bool = False
+    blocked_subagents: int = 0
+    # The frame just after Enter looks like an idle screen with no key hint. Only time tells.
+    may_be_idle: bool = False
 
     @property
     def label(self) -> str | None:
@@ -63,13 +68,13 @@ class Reading(NamedTuple):
     @property
     def offers_review(self) -> bool:
         """Whether a plan waits beside an idle composer, which still takes a follow-up."""
-        idle = self.footer is not None and self.footer.left not in BUSY
+        idle = self.footer is not None and not self.footer.is_busy
         return self.state == "question" and self.draft is not None and idle
 
     @property
     def at_rest(self) -> bool:
         if self.state == "survey":  # it takes the composer's place, and only the footer tells
-            return not (self.footer and self.footer.left in BUSY)
+            return not (self.footer and self.footer.is_busy)
         return self.finished and (self.state in ("idle", "error") or self.offers_review)
 
     @property
@@ -79,10 +84,13 @@ class Reading(NamedTuple):
             and self.finished
             and self.draft == ""
             and self.footer is not None
-            and self.footer.left == IDLE
             and self.footer.label is not None
             and not self.background
         )
+
+    def after_standing_still(self) -> "Reading":
+        """Return what this screen means once it has outlasted any passing frame."""
+        return self._replace(state="idle", may_be_idle=False) if self.may_be_idle else self
 
 
 def only_spinner_moved(before: Screen, after: Screen) -> bool:
@@ -105,12 +113,19 @@ def read_screen(screen: Screen, glyph: str = GLYPH) -> Reading:
     # A stacked status line sits under the footer; a menu or panel sits over it.
     footers = filter(None, (read_footer(row, len(rows[top])) for row in below[:1] + below[-1:]))
     footer = min(footers, key=lambda candidate: not candidate.left, default=None)
-    composer_text = "\n".join(row[len(glyph) + 1 :] for row in rows[top + 1 : bottom]).rstrip()
+    composer = [row[len(glyph) + 1 :] for row in rows[top + 1 : bottom]]
+    composer_text = "\n".join(composer).strip()
     draft = _draft(composer_text, footer)
     notice = _last_notice(above)
-    dialog = dialogs.beside_composer(above, below) or _reported_dialog(screen, above)
+    tray_rows = [row for row in rows[bottom + 1 : last_rule] if row]
+    dialog = dialogs.beside_composer(above, tray_rows, below) or _reported_dialog(screen, above)
     dialog = dialog or Dialog(_composer_state(above, footer, draft, notice))
-    tray = tuple(row.strip(" ●") for row in rows[bottom + 1 : last_rule] if row)
+    may_be_idle = False
+    if dialog.state == "idle" and footer and footer.left != IDLE and not draft:
+        state = _state_without_usual_hint(screen, footer, is_tall=len(composer) > 1)
+        may_be_idle = state is None
+        dialog = Dialog(state or "other")
+    tray = tuple(row.strip("> ●") for row in tray_rows)
     history = "\n".join(above) + "\n"
     return Reading(
         state=dialog.state,
@@ -120,6 +135,9 @@ def read_screen(screen: Screen, glyph: str = GLYPH) -> Reading:
         dialog=dialog.words,
         drawn_call=dialog.call,
         composer_text=composer_text,
+        asks_bypass=dialog.asks_bypass,
+        blocked_subagents=dialog.blocked_subagents,
+        may_be_idle=may_be_idle,
         notice=notice,
         background=tray or (footer.counters if footer else ()),
         fallback=_fallback_warning(history),
@@ -132,10 +150,11 @@ def _without_composer(screen: Screen, rows: list[str]) -> Reading:
     dialog = dialogs.identify(rows)
     if dialog.state in ("menu", "other"):
         dialog = _reported_dialog(screen, rows) or dialog
+    reading = Reading(dialog.state, screen.finished, asks_bypass=dialog.asks_bypass)
     if not (footer := read_footer(rows[-1], max(map(len, rows)))):
-        return Reading(dialog.state, screen.finished, dialog=dialog.words)
+        return reading._replace(dialog=dialog.words)
     words = dialog.words.removesuffix(f"\n{footer.right}")
-    return Reading(dialog.state, screen.finished, footer, dialog=words, background=footer.counters)
+    return reading._replace(footer=footer, dialog=words, background=footer.counters)
 
 
 def _reported_dialog(screen: Screen, rows: list[str]) -> Dialog | None:
@@ -146,16 +165,33 @@ def _reported_dialog(screen: Screen, rows: list[str]) -> Dialog | None:
     return Dialog(state, dialogs.words_of(rows[-8:]))
 
 
+def _is_rule(row: str) -> bool:
+    """A seasonal theme draws small motifs into the composer's rules. Replies are indented."""
+    return len(row) > 9 and not row.startswith((" ", "> ")) and row.count("─") > len(row) * 2 / 3
+
+
+def _are_alike(rule: str, other: str) -> bool:
+    if not (rule + other).strip("─"):
+        return rule == other
+    return abs(len(rule) - len(other)) <= len(rule) / 10  # a motif may hold wide characters
+
+
 def _find_composer(rows: list[str], glyph: str) -> tuple[int, int, int] | None:
     """The rules over and under the composer, and the last rule, which may close a task tray."""
-    rules = [at for at, row in enumerate(rows) if len(row) > 9 and not row.strip("─")][-3:]
-    for top, bottom in reversed(list(pairwise(rules))):
+    rules = [at for at, row in enumerate(rows) if _is_rule(row)][-3:]
+    pairs = list(pairwise(rules))
+    # A selected row of the tray starts with the composer's glyph.
+    if not (pairs and _SELECTED_IN_TRAY.match(rows[pairs[-1][0] + 1])):
+        pairs.reverse()
+    for top, bottom in pairs:
         first = rows[top + 1]
+        tray = filter(None, rows[bottom + 1 : rules[-1]])
         if (
-            rows[top] == rows[bottom] == rows[rules[-1]]
+            _are_alike(rows[top], rows[bottom])
+            and _are_alike(rows[bottom], rows[rules[-1]])
             and (first == glyph or first.startswith(glyph + " "))
             and all(row[:2].isspace() for row in rows[top + 2 : bottom] if row)
-            and all(row.startswith(" ") for row in rows[bottom + 1 : rules[-1]] if row)
+            and all(row.startswith(" ") or _SELECTED_IN_TRAY.match(row) for row in tray)
         ):
             return top, bottom, rules[-1]
     return None
@@ -173,7 +209,9 @@ def composer_glyph(screen: Screen) -> str | None:
 def _draft(text: str, footer: Footer | None) -> str | None:
     """Tell typing from a hint. Themes colour them alike, but typing blanks the footer's left."""
     if footer and not footer.left:
-        return text
+        # After a turn with tools the left can be blank too, under the hint of the footer's mode.
+        is_hint = _MODE_HINT.fullmatch(text) and text.lower().startswith(f"{footer.mode} mode: ")
+        return "" if is_hint else text
     if text.startswith("Unknown command: "):
         return None
     one_row_while_idle = footer is not None and footer.left == IDLE and "\n" not in text
@@ -185,13 +223,20 @@ def _draft(text: str, footer: Footer | None) -> str | None:
 def _composer_state(
     above: list[str], footer: Footer | None, draft: str | None, notice: ForemanError | None
 ) -> State:
-    if (footer and footer.left in BUSY) or any(map(is_spinner, above[-3:])):
+    if (footer and footer.is_busy) or any(map(is_spinner, above[-3:])):
         return "working"
     if notice or draft is None:
         return "error"
-    if footer and footer.left != IDLE and not draft:
-        return "other"  # the frame just after Enter
     return "idle"
+
+
+def _state_without_usual_hint(screen: Screen, footer: Footer, *, is_tall: bool) -> State | None:
+    """Judge an empty composer with no sign of work around it. None if only time can tell."""
+    if screen.reported.startswith("state=working"):
+        return "other"
+    if footer.left:
+        return "idle" if footer.invites_typing else "other"
+    return "idle" if is_tall else None
 
 
 def _last_notice(above: list[str]) -> ForemanError | None:

@@ -8,6 +8,8 @@ from foreman.antigravity_native.steps import Call, Step, Usage, parse_step, read
 from foreman.antigravity_native.tasks import Tasks
 
 _ERRORS_KEPT = 20
+_TOOL_ERRORS_KEPT = 200
+_TOOL_ERROR_CHARACTERS = 2000
 
 
 class TurnFacts:
@@ -24,6 +26,7 @@ class TurnFacts:
         self.tasks = Tasks()
         self.errors: deque[str] = deque(maxlen=_ERRORS_KEPT)
         self.earlier_errors: tuple[str, ...] = ()
+        self.tool_errors: deque[str] = deque(maxlen=_TOOL_ERRORS_KEPT)  # of earlier turns too
         self.row_models: set[str] = set()
         self.usage: Usage | None = None
         self.damage: str | None = None
@@ -39,6 +42,8 @@ class TurnFacts:
         self.tasks.add(step, after_reply=self.last is not None and self.last.is_reply)
         if step.type == "ERROR_MESSAGE":
             self.errors.append(step.error or step.content)
+        if step.is_tool_result and step.status == "ERROR":
+            self.tool_errors.append((step.error or step.content)[:_TOOL_ERROR_CHARACTERS])
         if step.is_from_model:
             self._add_model_step(step)
         if not self.last or step.index > self.last.index:
@@ -109,6 +114,7 @@ class Transcript:
         self.turn = TurnFacts(request, self._selection)
         if earlier:
             self.turn.earlier_errors = (*earlier.earlier_errors, *earlier.errors)[-_ERRORS_KEPT:]
+            self.turn.tool_errors = earlier.tool_errors
         if request.index > self._highest:
             return
         ahead = set(filter(self._indexes.__contains__, self._span(request.index)))

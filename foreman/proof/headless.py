@@ -1,5 +1,7 @@
 """Weighing what print mode said against its transcript. Only the transcript confirms."""
 
+from collections.abc import Iterable
+
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.printed import Printed
 from foreman.antigravity_native.transcript import TurnFacts
@@ -19,8 +21,11 @@ def disagreement(printed: Printed, verdict: Verdict, expected: Expectation) -> F
 
 def first_fault(printed: Printed, verdict: Verdict, waits_for_tasks: bool) -> ForemanError | None:
     """Give the reason why this answer is not delivered, if there is one."""
-    if printed.fault and not _is_outweighed(printed, printed.fault, verdict):
-        return printed.fault
+    fault = printed.fault
+    if verdict.turn and not verdict.fault and _repeats(printed.error, verdict.turn.tool_errors):
+        fault = printed.fault_without_error  # one failed tool call turns the status to ERROR
+    if fault and not _is_outweighed(printed, fault, verdict):
+        return fault
     if verdict.turn and not verdict.final and _left_early(printed, verdict.turn, waits_for_tasks):
         return ForemanError("tasks_killed", "agy left before its background tasks had ended.")
     return verdict.fault
@@ -35,9 +40,13 @@ def _is_outweighed(printed: Printed, fault: ForemanError, verdict: Verdict) -> b
     return _was_overcome(printed.error, fault, verdict.turn)
 
 
+def _repeats(error: str, rows: Iterable[str]) -> bool:
+    return bool(error) and any(error in row or row in error for row in filter(None, rows))
+
+
 def _was_overcome(error: str, fault: ForemanError, turn: TurnFacts) -> bool:
     """Whether the result repeats an error row that a whole reply came after."""
-    if error and any(error in row or row in error for row in filter(None, turn.earlier_errors)):
+    if _repeats(error, turn.earlier_errors):
         return True
     known = [notices.recognise(row) for row in turn.errors]
     return fault.code in [one.code if one else "agy_failed" for one in known]

@@ -20,6 +20,7 @@ class Patience(NamedTuple):
 
     decisive: float = 0.25  # outlasts a frame that was read half-drawn
     unclear: float = 3
+    standing_still: float = 1  # outlasts the frame that follows Enter
     label: float = 20
     auto: float = 10  # for the account's switches, which come over the network
     after_switches: float = 1  # for the footer to follow them
@@ -138,8 +139,10 @@ def composer_objection(reading: Reading, wait: Patience) -> Objection | None:
     if reading.draft:
         detail = f'The composer already holds "{one_line(reading.draft, 60)}".'
         return Objection(ForemanError("composer_occupied", detail), wait.decisive)
-    if not reading._replace(state="idle").ready:
-        return _not_ready("agy's footer does not show it idle", wait.unclear)
+    # An error or a plan of the turn before may stand over a composer that takes a follow-up.
+    if reading.state == "other" or not reading._replace(state="idle").ready:
+        patience = wait.label if reading.may_be_idle else wait.unclear
+        return _not_ready("agy's footer does not show it idle", patience)
     return None
 
 

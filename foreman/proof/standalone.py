@@ -166,7 +166,7 @@ def _pane_looker(pane_id: str) -> Callable[[], _Place]:
             raise ForemanError("pane_lost", detail)
         if not session:
             raise ForemanError("request_unrecorded", "Herdr names no agy session for the pane.")
-        if not reading.at_rest:
+        if not reading.after_standing_still().at_rest:  # it is looked at twice
             busy = ForemanError("reply_missing", "agy is not idle.", "Wait.")
             raise pane_proof.dialog_error(reading) or busy
         return _Place(session, process.pid)

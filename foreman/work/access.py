@@ -73,6 +73,8 @@ class Access(NamedTuple):
             allowed += [f"command({name})" for name in LISTING_COMMANDS]
         elif self._grants("command"):  # agy judges each part of `cd src && pytest` alone
             allowed.append("command(cd)")
+        if self._grants("unsandboxed"):
+            allowed.append("unsandboxed(cd)")
         allowed += [f"read_file({path})" for path in self.readable]
         allowed += [f"write_file({path})" for path in self.writable]
         return list(dict.fromkeys(allowed))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from foreman.antigravity_native import rules
+from foreman.antigravity_native.screen import Reading
 from foreman.antigravity_native.steps import Call
 from foreman.errors import ForemanError
 from foreman.history.trace import use_of
@@ -93,22 +94,28 @@ def outcome_from(
     return outcome._replace(selection=turn.selection, response=verdict.response, usage=usage)
 
 
-def with_grant(fault: ForemanError, call: Call | None, allowed: Sequence[str]) -> ForemanError:
-    """Add the narrowest rules that would let this call run."""
-    if fault.code != "permission_required" or call is None:
+def with_grant(
+    fault: ForemanError, calls: Sequence[Call], allowed: Sequence[str], *, bypass: bool
+) -> ForemanError:
+    """Add the narrowest rules that would let these calls run."""
+    if fault.code != "permission_required" or not calls:
         return fault
-    return ForemanError(fault.code, fault.detail, grant=rules.narrowest(call, allowed))
+    needed = [rule for call in calls for rule in rules.narrowest(call, allowed, bypass=bypass)]
+    return ForemanError(fault.code, fault.detail, grant=list(dict.fromkeys(needed)))
 
 
-def blocked_call(
-    evidence: Evidence, drawn: Call | None = None, on_card: bool = False
-) -> Call | None:
-    """Find the call that needs a grant. A card is a subagent's, and draws its call."""
+def blocked_calls(evidence: Evidence, screen: Reading | None = None) -> list[Call]:
+    """Find the calls that need a grant. Beside a composer they are subagents' calls."""
     turn = evidence.transcript.turn if evidence.transcript else None
-    if turn and turn.tasks.unanswered and not drawn and not (on_card and turn.tasks.subagents):
-        return turn.tasks.unanswered
+    drawn = screen.drawn_call if screen else None
+    beside_composer = screen is not None and screen.draft is not None
+    is_a_subagents = drawn or (beside_composer and turn and turn.tasks.subagents)
+    if turn and turn.tasks.unanswered and not is_a_subagents:
+        return [turn.tasks.unanswered]
     theirs = [one.unanswered for one in evidence.subagents if one.unanswered]
     if drawn:
         subject = drawn.command or drawn.path
-        return next((call for call in theirs if subject in (call.command, call.path)), drawn)
-    return theirs[0] if len(theirs) == 1 else None
+        return [next((call for call in theirs if subject in (call.command, call.path)), drawn)]
+    # A call that is merely running has no answer either, and must get no grant.
+    blocked = screen.blocked_subagents if screen else 0
+    return theirs if len(theirs) == max(blocked, 1) else []

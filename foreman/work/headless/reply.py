@@ -14,7 +14,7 @@ from foreman.proof import headless as weighing
 from foreman.proof.delivery import Expectation, Verdict
 from foreman.proof.evidence import Evidence, verdict_on
 from foreman.waiting import looks
-from foreman.work.driver import Outcome, blocked_call, outcome_from, with_grant
+from foreman.work.driver import Outcome, blocked_calls, outcome_from, with_grant
 from foreman.work.headless.start import MAX_OUTPUT_BYTES
 from foreman.work.launch import Launch
 
@@ -50,7 +50,8 @@ def judge_reply(
         or weighing.first_fault(printed, verdict, releases.has(version, "waits for tasks"))
     )
     if fault:
-        fault = with_grant(fault, blocked_call(evidence), record.options.get("allow", ()))
+        allowed = record.options.get("allow", ())
+        fault = with_grant(fault, blocked_calls(evidence), allowed, bypass=printed.denied_bypass)
         fault = environment.explain_sign_out(fault)
     outcome = outcome_from(evidence, verdict, fault)
     # agy goes on in a new reply after a token limit or a late task; the last is only the tail.

@@ -13,7 +13,7 @@ from foreman.proof.delivery import Expectation, Verdict
 from foreman.proof.pane import Wanted
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn, Wait
 from foreman.work import notices, request
-from foreman.work.driver import Outcome, blocked_call, expectation_of, outcome_from, with_grant
+from foreman.work.driver import Outcome, blocked_calls, expectation_of, outcome_from, with_grant
 from foreman.work.interactive.pane import WorkerPane, wanted_by
 from foreman.work.interactive.session import Session
 from foreman.work.launch import Launch
@@ -145,8 +145,8 @@ class _Exchange:
         if fault.code != "permission_required":
             return fault
         reading = self._session.reading
-        call = blocked_call(self._session.evidence, reading.drawn_call, reading.draft is not None)
-        return with_grant(fault, call, self._allowed)
+        calls = blocked_calls(self._session.evidence, reading)
+        return with_grant(fault, calls, self._allowed, bypass=reading.asks_bypass)
 
     def _paste(self, text: str) -> None:
         session = self._session

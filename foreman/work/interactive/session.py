@@ -12,6 +12,7 @@ from foreman.ledger.records import LaunchFacts, Record
 from foreman.panes import kinds
 from foreman.panes.base import Pane, PaneSpec
 from foreman.proof import pane as pane_proof
+from foreman.proof import turn
 from foreman.proof.delivery import Expectation
 from foreman.proof.evidence import Evidence, verdict_on
 from foreman.proof.turn import Observation
@@ -28,6 +29,7 @@ class Session:
         self.evidence = Evidence(launch.log, launch.conversation)
         self.screen = Screen(())
         self.reading = Reading("starting", finished=False)
+        self._changed_at = time.monotonic()
         self._cwd = cwd
         self._subscription = subscription
 
@@ -62,6 +64,9 @@ class Session:
         screen = self.pane.screen()
         if screen != self.screen:
             self.screen, self.reading = screen, read_screen(screen, self.facts["glyph"])
+            self._changed_at = time.monotonic()
+        elif time.monotonic() - self._changed_at > turn.PATIENCE.standing_still:
+            self.reading = self.reading.after_standing_still()
         self.evidence.refresh(self.facts.get("pid") if expected else None)
         conversation = self.evidence.conversation
         if conversation and conversation != self.launch.conversation:
