@@ -18,6 +18,7 @@ from foreman.proof import pane as pane_proof
 from foreman.proof import turn
 from foreman.proof.delivery import Expectation
 from foreman.proof.evidence import verdict_on
+from foreman.proof.screen_reader import ScreenReader
 from foreman.result import ModelSeen, Result, ending_for
 from foreman.values import Duration, Location
 
@@ -60,8 +61,9 @@ def prove(pane: str, model: str, effort: str | None = None, *, timeout: Duration
     footer, attached, now = labels.labels_for(tier).footer, _pane(pane), time.monotonic()
     terms = turn.Terms(pane_proof.Wanted([footer]), now + seconds + 1, seconds)
     machine = turn.Turn(terms._replace(patience=turn.PATIENCE._replace(start=seconds)), now)
+    reader = ScreenReader()
     while True:
-        reading, process = read_screen(attached.screen()), attached.identity().process
+        reading, process = reader.read(attached.screen()), attached.identity().process
         fits = process is not None and tiers.argv_runs(process.argv, tier)
         mismatch = pane_proof.process_error(process, fits, None)
         seen = turn.Observation(time.monotonic(), reading, mismatch=mismatch, gone=attached.gone)

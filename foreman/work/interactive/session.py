@@ -6,15 +6,15 @@ from contextlib import suppress
 from foreman import tiers
 from foreman.agy import environment
 from foreman.antigravity_native.catalog import dotted
-from foreman.antigravity_native.screen import Reading, Screen, composer_glyph, read_screen
+from foreman.antigravity_native.screen import Reading, Screen, composer_glyph
 from foreman.errors import ForemanError
 from foreman.ledger.records import LaunchFacts, Record
 from foreman.panes import kinds
 from foreman.panes.base import Pane, PaneSpec
 from foreman.proof import pane as pane_proof
-from foreman.proof import turn
 from foreman.proof.delivery import Expectation
 from foreman.proof.evidence import Evidence, verdict_on
+from foreman.proof.screen_reader import ScreenReader
 from foreman.proof.turn import Observation
 from foreman.work.launch import Launch
 from foreman.work.plan import LaunchPlan
@@ -27,9 +27,7 @@ class Session:
         self.pane: Pane = launch.pane
         self.facts = facts
         self.evidence = Evidence(launch.log, launch.conversation)
-        self.screen = Screen(())
-        self.reading = Reading("starting", finished=False)
-        self._changed_at = time.monotonic()
+        self._reader = ScreenReader(facts["glyph"])
         self._cwd = cwd
         self._subscription = subscription
 
@@ -59,14 +57,17 @@ class Session:
         launch.conversation = record.conversation or launch.conversation
         return cls(launch, record.launch.copy(), record.cwd, not record.options.get("inherit_auth"))
 
+    @property
+    def screen(self) -> Screen:
+        return self._reader.screen
+
+    @property
+    def reading(self) -> Reading:
+        return self._reader.reading
+
     def observe(self, expected: Expectation | None) -> Observation:
         """Look once. The screen comes first: once it is at rest, the transcript is whole."""
-        screen = self.pane.screen()
-        if screen != self.screen:
-            self.screen, self.reading = screen, read_screen(screen, self.facts["glyph"])
-            self._changed_at = time.monotonic()
-        elif time.monotonic() - self._changed_at > turn.PATIENCE.standing_still:
-            self.reading = self.reading.after_standing_still()
+        self._reader.read(self.pane.screen())
         self.evidence.refresh(self.facts.get("pid") if expected else None)
         conversation = self.evidence.conversation
         if conversation and conversation != self.launch.conversation:
