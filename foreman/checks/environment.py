@@ -19,8 +19,9 @@ from foreman.checks.project import Folder, Project
 from foreman.checks.runner import Runner, Site
 from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
 from foreman.checks.spec import CheckSpec
-from foreman.git.checkouts import Lender, OtherFiles, other_files
+from foreman.git.checkouts import OtherFiles, other_files
 from foreman.git.command import Git, common_dir_of, submodules_of
+from foreman.git.lending import Lender
 from foreman.ledger.records import CheckOutcome
 
 _INSTALLS = re.compile(r"\b(?:pip3?|uv|poetry|npm|pnpm|yarn|bun) (?:install|sync|ci|i|venv)\b")

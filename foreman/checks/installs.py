@@ -23,8 +23,9 @@ from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
 from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
 from foreman.git import worktrees
-from foreman.git.checkouts import Checkout, Lender, OtherFiles, other_files
+from foreman.git.checkouts import Checkout, OtherFiles, other_files
 from foreman.git.command import Git
+from foreman.git.lending import Lender
 from foreman.ledger.records import NOTHING, CheckOutcome
 
 _KEPT_SECONDS = 7 * 24 * 3600
