@@ -186,7 +186,7 @@ def test_a_job_outlives_the_linked_worktree_that_it_came_from(agy, job):
 
 def test_discard_keeps_commits_made_after_the_worktree_was_removed(job):
     tree = job("a", "touch a").details["worktree"]
-    git("worktree", "remove", "--force", tree["path"])
+    shutil.rmtree(tree["path"])
     git("checkout", "-q", tree["branch"])
     write("more.txt", "")
     commit_all()

@@ -26,7 +26,11 @@ def trusts(saved: Saved, folder: str) -> bool:
 
 
 def main_checkout(top: Path) -> Path | None:
-    """Find the repository of which `top` is a linked worktree."""
+    """Find the repository of which `top` is a job's worktree, or a linked one."""
+    if top.parent == paths.state_path("worktrees"):
+        with suppress(ForemanError):
+            noted = files.read_bytes(paths.state_path("workspaces", top.name, "checkout"))
+            return Path(os.fsdecode(noted))
     with suppress(ForemanError):
         link = re.match(r"gitdir: (.+)", os.fsdecode(files.read_bytes(top / ".git")))
         if link and (record := (top / link[1]).resolve()).parent.name == "worktrees":

@@ -17,7 +17,7 @@ from foreman.checks.runner import Runner
 from foreman.checks.sites import Purpose, ReadyFolder
 from foreman.checks.spec import CheckSpec
 from foreman.checks.verdict import Verdict
-from foreman.git import landing, workspaces, worktrees
+from foreman.git import job_setup, workspaces, worktrees
 from foreman.git.command import Git
 from foreman.ledger.records import CheckOutcome, InPlace, Workspace, Worktree
 
@@ -41,8 +41,9 @@ def remove_workspace(workspace: Workspace) -> None:
     trees.remove(state_of(workspace.id))
     earlier_checkout = state_of(f"{workspace.id}-check")  # where 0.2.0 kept it, as a worktree
     if earlier_checkout.exists():
-        worktrees.remove(workspace.repository, str(earlier_checkout), workspace.submodules)
-    landing.remove(workspace)
+        trees.remove(earlier_checkout)
+        job_setup.forget_linked(workspace, str(earlier_checkout))
+    job_setup.remove(workspace)
 
 
 def environment_of(workspace: Workspace, spec: CheckSpec, is_users_code: bool) -> Environment:

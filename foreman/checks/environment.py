@@ -19,8 +19,9 @@ from foreman.checks.project import Folder, Project
 from foreman.checks.runner import Runner, Site
 from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
 from foreman.checks.spec import CheckSpec
+from foreman.git import job_repository
 from foreman.git.checkouts import OtherFiles, other_files
-from foreman.git.command import Git, common_dir_of, submodules_of
+from foreman.git.command import Git, submodules_of
 from foreman.git.lending import Lender
 from foreman.ledger.records import CheckOutcome
 
@@ -129,15 +130,20 @@ class Environment:
         return self.prepare(folder, revision, self.git_access(folder.top), runner)
 
     def git_access(self, top: str) -> GitAccess:
-        """Let git read a checkout of the user's repository. It can write to none of it."""
+        """Let git read the user's checkout or the job's worktree. It can write to neither."""
         if not self.base:
             return GitAccess()
-        protected = []
+        is_in_place = top == self.project.top
+        protected = [] if is_in_place else [str(job_repository.folder_of(self.state.name))]
+        borrowed = []
         for name in (".", *submodules_of(self.project.top)):
-            protected.append(common_dir_of(os.path.join(self.project.top, name)))
+            lender = Lender(os.path.join(self.project.top, name))
+            borrowed += lender.object_folders
             protected.append(os.path.normpath(os.path.join(top, name, ".git")))
+            if is_in_place:
+                protected.append(lender.common_dir)
         return GitAccess(
-            readable=self._lender.object_folders,
+            readable=borrowed,
             protected=[*protected, *self.hook_folders(top)],
             user_config=self._lender.config("user", "init"),
         )

@@ -139,10 +139,3 @@ def submodules_of(top: str) -> list[str]:
             inner = submodules_of(os.path.join(top, path))
             found += [path, *(os.path.join(path, deeper) for deeper in inner)]
     return found
-
-
-def closed_paths(top: str) -> list[str]:
-    """List what makes git run a program, outside any sandbox, when the user next calls it."""
-    checkouts = [top, *(os.path.join(top, path) for path in submodules_of(top))]
-    folders = map(common_dir_of, checkouts)
-    return [os.path.join(folder, name) for folder in folders for name in ("hooks", "config")]

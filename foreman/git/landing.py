@@ -4,16 +4,17 @@ Each step leaves either the worktree or a ref holding the work, so a crash anywh
 """
 
 import os
-import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
-from foreman.git import rebasing, workspaces, worktrees
+from foreman.git import job_branch, job_repository, publishing, rebasing, workspaces
 from foreman.git.command import Git
+from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import is_litter
 from foreman.git.workspaces import Change
-from foreman.ledger.records import Workspace, Worktree
+from foreman.ledger.records import Worktree
 from foreman.text import one_line, some_of
 
 
@@ -31,15 +32,36 @@ def backup_ref(workspace: Worktree) -> str:
 
 
 def back_up(workspace: Worktree, change: Change, ref: str | None = None) -> None:
-    """Keep the job's files, and the worker's own commits, under a ref."""
+    """Keep the job's files, and the worker's own commits, branches and stashes, under a ref."""
     git, ref = Git(workspace.repository), ref or backup_ref(workspace)
     branch_tip = git.commit_of(f"refs/heads/{workspace.branch}")
-    parents = dict.fromkeys(filter(None, [workspace.base, change.head, branch_tip]))
-    commit = git.snapshot_commit(change.tree, f"The work of {workspace.branch}", *parents)
+    parents = [workspace.base, change.head, branch_tip, *_workers_commits(JobRepository(workspace))]
+    message = f"The work of {workspace.branch}"
+    commit = git.snapshot_commit(change.tree, message, *dict.fromkeys(filter(None, parents)))
     git.run("update-ref", ref, commit)
-    for path, its_commit in change.snapshot.submodules.items():
-        if its_commit != workspace.submodules[path]:
-            Git(os.path.join(workspace.repository, path)).run("update-ref", ref, its_commit)
+    _back_up_submodules(workspace, change.snapshot.submodules, ref)
+
+
+def _back_up_submodules(workspace: Worktree, snapshots: Mapping[str, str], ref: str) -> None:
+    for path in workspace.submodules:
+        repository = JobRepository(workspace, path)
+        git = repository.users_git
+        commit = snapshots.get(path, repository.base)
+        if others := _workers_commits(repository):
+            message = f"The work of {workspace.branch}"
+            commit = git.snapshot_commit(git.tree_of(commit), message, commit, *others)
+        if commit != repository.base:
+            git.run("update-ref", ref, commit)
+
+
+def _workers_commits(repository: JobRepository) -> list[str]:
+    """Fetch what the worker keeps in its git directory, and return the commits among that."""
+    tips = repository.workers_tips()
+    if not tips:
+        return []
+    repository.fetch(tips)
+    listing = "".join(f"{tip}\n" for tip in tips)
+    return repository.users_git.run("rev-list", "--no-walk", "--stdin", stdin=listing).split()
 
 
 def back_up_branch(workspace: Worktree) -> None:
@@ -49,25 +71,21 @@ def back_up_branch(workspace: Worktree) -> None:
     message, tree = f"The work of {workspace.branch}", workspace.latest or git.tree_of(tip)
     last_seen = git.snapshot_commit(tree, message, workspace.base)
     merged = workspaces.transplant(git, workspace.base, tree, onto=tip)
-    commit = git.snapshot_commit(tree if merged.conflicts else merged.tree, message, tip, last_seen)
+    parents = dict.fromkeys([tip, last_seen, *_workers_commits(JobRepository(workspace))])
+    commit = git.snapshot_commit(tree if merged.conflicts else merged.tree, message, *parents)
     git.run("update-ref", backup_ref(workspace), commit)
-
-
-def remove(workspace: Workspace) -> None:
-    """Delete a job's worktree and branch."""
-    if isinstance(workspace, Worktree):
-        worktrees.remove(workspace.repository, workspace.path, workspace.submodules)
-        Git(workspace.repository).attempt("branch", "--quiet", "-D", workspace.branch)
-    shutil.rmtree(workspaces.folder_of(workspace), ignore_errors=True)
+    _back_up_submodules(workspace, {}, backup_ref(workspace))
 
 
 def holds_work(workspace: Worktree) -> bool:
     """Whether removing the worktree could lose anything: a change, a commit or an ignored file."""
     with suppress(ForemanError):
-        tip = Git(workspace.repository).commit_of(f"refs/heads/{workspace.branch}")
-        if tip not in (None, workspace.base):
+        if any(repository.workers_tips() for repository in job_repository.all_of(workspace)):
             return True
-        if not os.path.exists(workspace.path):
+        is_gone = not os.path.exists(workspace.path)
+        if _branch_holds_work(workspace, is_gone):
+            return True
+        if is_gone:
             return False
         change = workspaces.current_change(workspace)
         if change.paths or change.head or change.snapshot.nested:
@@ -75,6 +93,13 @@ def holds_work(workspace: Worktree) -> bool:
         git = workspaces.scanner_of(workspace).git()
         return bool(_ignored_files(workspace) or _files_under_unused_submodules(git))
     return True
+
+
+def _branch_holds_work(workspace: Worktree, is_gone: bool) -> bool:
+    branch = job_branch.read(workspace)
+    if branch.tip in (None, workspace.base):
+        return False
+    return branch.was_moved or (is_gone and branch.tip != publishing.start_of(workspace).commit)
 
 
 def _ignored_files(workspace: Worktree) -> set[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from foreman import files
 from foreman.git import workspaces
 from foreman.git.command import Git
+from foreman.git.job_repository import JobRepository
 from foreman.git.workspaces import Change
 from foreman.ledger.records import Worktree
 
@@ -50,11 +51,11 @@ def carry_out(rebase: Rebase) -> Worktree:
     workspace = rebase.workspace
     scanner = workspaces.scanner_of(workspace)
     scanner.git().run("read-tree", "--reset", "-u", rebase.tree)
-    workspaces.workers_git(workspace).run("reset", "--quiet", workspace.base)
     for path in rebase.moved_submodules:
-        ours = scanner.git(path)
-        ours.run("read-tree", "--reset", "-u", workspace.submodules[path])
-        Git(ours.folder).run("reset", "--quiet", workspace.submodules[path])
+        scanner.git(path).run("read-tree", "--reset", "-u", workspace.submodules[path])
+    for path in ("", *rebase.moved_submodules):
+        repository = JobRepository(workspace, path)
+        repository.reset(repository.base, workspaces.index_of(workspace, repository.base, path))
     marked = [_marked(path, rebase) for path in rebase.conflicts]
     return workspace._replace(conflicts=tuple(dict.fromkeys([*workspace.conflicts, *marked])))
 

@@ -67,16 +67,15 @@ class Scanner(NamedTuple):
             path = os.path.dirname(path)
         return False
 
-    def seed(self, *, is_new: bool = False) -> None:
-        """Copy the checkout's own indexes. Unless it is new, their flags may hide edits."""
+    def seed(self) -> None:
+        """Copy the checkout's own indexes, without the flags that may hide edits."""
         for submodule in ("", *self.submodules):
             ours = self.git(submodule)
             assert ours.index_file
             ours.index_file.unlink(missing_ok=True)
             with suppress(FileNotFoundError):  # a new repository has none
                 shutil.copy2(Path(git_dir_of(ours.folder), "index"), ours.index_file)
-            if not is_new:
-                _clear_flags(ours)
+            _clear_flags(ours)
 
     @property
     def is_seeded(self) -> bool:

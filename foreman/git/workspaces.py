@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from foreman import files, paths
 from foreman.errors import ForemanError, usage_error
-from foreman.git import worktrees
-from foreman.git.command import Git, common_dir_of, nul_separated, submodules_of
+from foreman.git import linked_worktrees, worktrees
+from foreman.git.command import Git, nul_separated, submodules_of
+from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner, Snapshot
 from foreman.ledger.records import InPlace, Workspace, Worktree
 from foreman.text import some_of
@@ -18,6 +19,8 @@ from foreman.text import some_of
 # In the user's own folder, a snapshot only serves to list changes, so it stores no big new file.
 _LARGEST_IN_PLACE = 32 * 2**20
 UNCOMMITTED_SUBJECT = "Uncommitted work that an agy-foreman job started from"
+SETUP_SUBJECT = "What --setup left"
+AFTER_SUBJECT = "The changes of "
 
 
 class Change(NamedTuple):
@@ -97,10 +100,16 @@ def scratch_git(workspace: Workspace) -> Git:
     return scanner_of(workspace).git()._replace(index_file=folder_of(workspace) / "scratch")
 
 
-def workers_git(workspace: Worktree) -> Git:
-    """git in the job's worktree, with the worker's own index and HEAD."""
-    record = os.path.join(common_dir_of(workspace.repository), "worktrees", workspace.id)
-    return Git(workspace.path, record)
+def index_of(workspace: Worktree, commit: str, submodule: str = "") -> Path:
+    """Write a scratch index that holds a commit, and keeps what ours knows of unchanged files."""
+    ours = scanner_of(workspace).git(submodule)
+    scratch = scratch_git(workspace).index_file
+    assert ours.index_file and scratch
+    scratch.unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        shutil.copy2(ours.index_file, scratch)
+    ours._replace(index_file=scratch).run("read-tree", "--reset", commit)
+    return scratch
 
 
 def _overlay(
@@ -201,14 +210,8 @@ def choose_base(
         if merged.conflicts:
             detail = f"The jobs that this one comes after conflict in {some_of(merged.conflicts)}."
             raise ForemanError("dependency_failed", detail, "Make one come after the other.")
-        base = git.snapshot_commit(merged.tree, f"The changes of {other.branch}", base)
+        base = git.snapshot_commit(merged.tree, AFTER_SUBJECT + other.branch, base)
     return workspace._replace(base=base, submodules=submodules, installed_for=installed_for), nested
-
-
-def check_out(workspace: Worktree) -> None:
-    """Check the base out on the job's branch."""
-    path, submodules = workspace.path, workspace.submodules
-    worktrees.add(workspace.repository, path, workspace.base, submodules, workspace.branch)
 
 
 def note_included(workspace: Worktree, installed: Collection[str]) -> None:
@@ -225,11 +228,11 @@ def absorb_setup(workspace: Worktree, before: Change | None = None) -> Worktree:
     tree = change.tree
     if before:
         tree = _overlay(workspace, workspace.base, before.tree, tree, but=set(before.paths))
-    git = workers_git(workspace)
+    git = Git(workspace.repository)
     if not git.changed_paths(workspace.base, tree):
         return workspace
-    base = git.snapshot_commit(tree, "What --setup left", workspace.base)
-    git.run("reset", "--quiet", base)
+    base = git.snapshot_commit(tree, SETUP_SUBJECT, workspace.base)
+    JobRepository(workspace).reset(base, index_of(workspace, base))
     submodules = workspace.submodules if before else change.snapshot.submodules
     return workspace._replace(base=base, before_setup=workspace.base, submodules=submodules)
 
@@ -240,6 +243,12 @@ def without_setup(workspace: Worktree, change: Change) -> tuple[str, str]:
         return workspace.base, change.tree
     with files.Lock(folder_of(workspace), wait=True):
         return origin, _overlay(workspace, origin, workspace.base, change.tree)
+
+
+def without_paths(workspace: Worktree, base: str, tree: str, left_out: Collection[str]) -> str:
+    """Return the tree with these paths as the base has them."""
+    with files.Lock(folder_of(workspace), wait=True):
+        return _overlay(workspace, base, base, tree, but=set(left_out))
 
 
 def current_change(workspace: Workspace) -> Change:
@@ -265,7 +274,11 @@ def current_change(workspace: Workspace) -> Change:
 def _staged(workspace: Worktree) -> tuple[list[str], list[str]]:
     """List what the worker's index adds and removes: for an ignored file, that is its say."""
     query = ("diff-index", "--cached", "-z", "--name-status", "--no-renames", workspace.base)
-    fields = workers_git(workspace).attempt(*query).out.split("\0")
+    index = _workers_index(workspace)
+    if not index:
+        return [], []
+    git = scanner_of(workspace).git()._replace(index_file=index)
+    fields = git.attempt(*query).out.split("\0")
     entries = list(zip(fields[::2], fields[1::2], strict=False))
     added = [path for status, path in entries if status == "A"]
     return added, [path for status, path in entries if status == "D"]
@@ -284,9 +297,27 @@ def _untrack(workspace: Worktree, tree: str, removed: list[str]) -> str:
     return git.run("write-tree")
 
 
+def _workers_index(workspace: Worktree) -> Path | None:
+    repository = JobRepository(workspace)
+    folder: Path | None = repository.git_dir
+    if not repository.exists:
+        folder = linked_worktrees.record_of(workspace.repository, workspace.path)
+    return folder / "index" if folder and (folder / "index").is_file() else None
+
+
 def _workers_head(workspace: Worktree) -> str | None:
-    head = Git(workspace.repository).commit_of(f"worktrees/{os.path.basename(workspace.path)}/HEAD")
-    return None if head == workspace.base else head
+    """Return the worker's last commit if it made any, once the user's repository has it."""
+    repository = JobRepository(workspace)
+    head = None
+    if repository.exists:
+        head = repository.head()
+    elif record := linked_worktrees.record_of(workspace.repository, workspace.path):
+        head = linked_worktrees.head_of(workspace.repository, record)
+    if head is None or head == workspace.base:
+        return None
+    if not repository.users_git.commit_of(head):
+        repository.fetch([head])
+    return head
 
 
 def diffstat(workspace: Workspace, change: Change) -> str:

@@ -1,56 +1,14 @@
-"""Making and removing worktrees, with their submodules and the files of `.worktreeinclude`."""
+"""The ignored files that `.worktreeinclude` gives to a job's folders."""
 
 import os
-import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
-from foreman import files, paths
+from foreman import paths
 from foreman.git.command import Git, nul_separated
 
 INCLUDE_FILE = ".worktreeinclude"
-
-
-def one_at_a_time() -> files.Lock:
-    """Lock for adding or removing a worktree: git fails when two are added at once."""
-    return files.Lock(paths.state_folder("worktrees"), wait=True)
-
-
-def free_branch(repository: str, name: str, id: str) -> str:
-    """Choose `agy/NAME`, or the nearest name that git will take."""
-    plain = re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or id
-    query = ("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/agy*", "refs/heads/agy")
-    taken = Git(repository).run(*query).split("\n")
-    branch = f"agy-{plain}" if "agy" in taken else f"agy/{plain}"
-    clashes = any(paths.is_within(other.lower(), branch.lower()) for other in taken)
-    return f"{branch}-{id[:6]}" if clashes else branch
-
-
-def add(
-    repository: str,
-    path: str,
-    commit: str,
-    submodules: Mapping[str, str],
-    branch: str | None = None,
-) -> None:
-    """Check a commit out at `path`. Submodules come from the user's own, with no network."""
-    naming = ("-b", branch) if branch else ("--detach",)
-    Git(repository).run("worktree", "add", "--quiet", "--force", *naming, path, commit)
-    for submodule in sorted(submodules):
-        place, its_commit = os.path.join(path, submodule), submodules[submodule]
-        git = Git(os.path.join(repository, submodule))
-        git.run("worktree", "add", "--quiet", "--force", "--detach", place, its_commit)
-
-
-def remove(repository: str, path: str, submodules: Iterable[str]) -> None:
-    """Delete a worktree, whatever it holds, and git's record of it."""
-    shutil.rmtree(path, ignore_errors=True)
-    with one_at_a_time():
-        for submodule in (*submodules, ""):
-            place = os.path.normpath(os.path.join(path, submodule))
-            git = Git(os.path.join(repository, submodule))
-            git.attempt("worktree", "remove", "--force", "--force", place)  # also if locked
 
 
 def included_files(repository: str) -> list[str]:

@@ -11,7 +11,7 @@ from foreman import files
 from foreman.errors import ForemanError, cancellation
 from foreman.ledger.records import Details, InPlace, Record, Workspace, Worktree, WorktreeFacts
 from foreman.proof.delivery import worker_block
-from foreman.work import checking
+from foreman.work import checking, commit_messages
 from foreman.work.checking import Checking
 from foreman.work.driver import Outcome
 from foreman.work.owner import Owner
@@ -64,7 +64,27 @@ def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
         details["worktree"]["diffstat"] = workspaces.diffstat(workspace, change)
     if change.tree != workspace.latest:
         owner.ledger.jobs.change(owner.record.job, workspace=workspace._replace(latest=change.tree))
+    if isinstance(workspace, Worktree):
+        _publish(workspace, change, owner, details)
     return change
+
+
+def _publish(workspace: Worktree, change: Change, owner: Owner, details: Details) -> None:
+    """Put the work on the job's branch. The job does not fail with that: its worktree has it."""
+    from foreman.git import publishing
+
+    record = owner.record
+    job = owner.ledger.job_of(record)
+    task = commit_messages.first_task(job, owner.ledger)
+    follow_up = "" if record.summary == job.summary else record.summary
+    message = commit_messages.commit_message(task, follow_up, job.name, record.model)
+    try:
+        warning = publishing.publish(workspace, change, message)
+    except ForemanError as error:
+        warning = f"{workspace.branch} was not updated: {error.detail}"
+    if warning:
+        details["warning"] = warning
+        owner.tell("warning", warning)
 
 
 def _facts_of(workspace: Worktree) -> WorktreeFacts:

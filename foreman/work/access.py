@@ -35,6 +35,7 @@ class Access(NamedTuple):
     readable: Sequence[str] = ()
     writable: Sequence[str] = ()
     closed: Sequence[str] = ()  # to writes, unless everything is allowed
+    users_repository: Sequence[str] = ()  # closed to a worktree job, whatever else is allowed
     read_only: Sequence[str] = ()  # the folders that a question is about
     trusted: bool = False
     on_screen: bool = True
@@ -85,7 +86,23 @@ class Access(NamedTuple):
         own = self.own_rules.allow
         if not self.edits:
             return [rule for rule in own if action_of(rule) not in _WRITING_ACTIONS]
-        return own
+        return [rule for rule in own if not self._opens_users_repository(rule)]
+
+    def _opens_users_repository(self, rule: str) -> bool:
+        """Whether a grant would cover new files where the checkout can't be denied whole."""
+        for target in rules.targets_of([rule], "write_file"):
+            for folder in self.users_repository:
+                is_denied_whole = not any(paths.is_within(one, folder) for one in self._kept_open)
+                overlaps = rules.covers([target], folder) or paths.is_within(target, folder)
+                if overlaps and not is_denied_whole:
+                    return True
+        return False
+
+    @property
+    def _kept_open(self) -> list[str]:
+        """What no denial of writes may cover. The model keeps its notes in agy's own folder."""
+        granted = rules.targets_of(self.allow, "write_file")
+        return [*granted, *self.writable, os.path.realpath(paths.agy_data() / "brain")]
 
     @property
     def denied(self) -> list[str]:
@@ -103,10 +120,11 @@ class Access(NamedTuple):
     def _unwritable(self) -> list[str]:
         granted = rules.targets_of(self.allow, "write_file")
         closed = [folder for folder in self.read_only if not rules.covers(granted, folder)]
+        closed += self.users_repository
         if self.level != "yolo":
             closed += self.closed
-        needed = [*granted, *self.writable]
-        return [path for folder in closed for path in denials.all_but(needed, folder)]
+        kept_open = self._kept_open
+        return [path for folder in closed for path in denials.all_but(kept_open, folder)]
 
     @property
     def overrides(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Reviewing a job's change, and landing or dropping it. No model takes part."""
 
 import os
-import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
@@ -15,17 +14,14 @@ from foreman.checks.runner import Runner
 from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError, usage_error
 from foreman.events import Controls, Listener
-from foreman.git import landing, workspaces
+from foreman.git import job_branch, landing, workspaces
 from foreman.git.command import Git
 from foreman.ledger.records import Details, Fate, Job, Record, Workspace, Worktree
 from foreman.ledger.store import Ledger
 from foreman.result import Result, status_of
-from foreman.text import one_line, some_of
+from foreman.text import some_of
 from foreman.waiting import CancelToken
-from foreman.work import batch_status, checking, follow, leases, request
-
-_SUBJECT_CHARACTERS = 72
-_BODY_CHARACTERS = 4000
+from foreman.work import batch_status, checking, commit_messages, follow, leases
 
 
 def diff_command(name: str, *, stat: bool = False) -> tuple[Git, list[str]]:
@@ -159,7 +155,8 @@ def _discard(job: Job, ledger: Ledger) -> Result:
             landing.back_up_branch(workspace)
         _put_away(job, workspace, job.fate or "discarded", ledger)
     ref = landing.backup_ref(workspace)
-    command = shlex.join(["git", "-C", workspace.repository, "branch", workspace.branch, ref])
+    name = job_branch.free_name(workspace.repository, job.name, workspace.id)
+    command = shlex.join(["git", "-C", workspace.repository, "branch", name, ref])
     message = f"{job.name} is {job.fate or 'discarded'}. To get its work back: {command}"
     return _result(job, ledger, message, Details(backup=ref))
 
@@ -283,20 +280,8 @@ class _Merge:
         return Runner.stopped_by(cancel, mark, spec.seconds, announce)
 
     def _commit_message(self, latest: Record) -> str:
-        turns = [turn for turn in self._ledger.turns.of_job(self._job.id) if turn.sent]
-        task = report = ""
-        with suppress(ForemanError, IndexError):
-            task = request.task_of(turns[0].expected)
+        report = ""
         with suppress(OSError):
             report = files.read_leniently(Path(latest.report or ""))
-        return commit_message(task or self._job.summary, report, self._job.name, latest.selection)
-
-
-def commit_message(task: str, report: str, job: str, model: str | None) -> str:
-    """Write a message whose subject is the task's first line, and whose body is the report."""
-    task = re.sub(r"(?s)\A\ufeff?---\s*\n.*?\n---\s*\n", "", task)  # a brief's front matter
-    first_line = next((line for line in task.splitlines() if line.strip(" #\ufeff")), job)
-    subject = one_line(first_line.strip(" #\ufeff"), _SUBJECT_CHARACTERS)
-    body = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "", report.strip()[:_BODY_CHARACTERS])
-    trailers: Sequence[str] = [f"Job: {one_line(job)}", f"Model: {model or 'unproven'}"]
-    return "\n\n".join(filter(None, [subject, body, "\n".join(trailers)])) + "\n"
+        task = commit_messages.first_task(self._job, self._ledger)
+        return commit_messages.commit_message(task, report, self._job.name, latest.selection)

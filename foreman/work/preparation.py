@@ -72,7 +72,7 @@ def _note_start(plan: LaunchPlan, owner: Owner) -> InPlace | None:
 
 def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
     from foreman.checks import environment, verdict
-    from foreman.git import workspaces, worktrees
+    from foreman.git import job_branch, job_setup, publishing, workspaces
 
     unmerged = [job.open_worktree for job in plan.intent.after if job.open_worktree]
     earlier = [one for one in unmerged if one.repository == workspace.repository]
@@ -80,12 +80,12 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     workspace, left_out = workspaces.choose_base(workspace, plan.options.base, earlier, installed)
     if left_out:
         owner.tell("warning", f"the worktree lacks {some_of(left_out)}: it is another repository")
-    with worktrees.one_at_a_time():
-        branch = worktrees.free_branch(workspace.repository, plan.intent.job.name, workspace.id)
+    with job_setup.one_at_a_time():
+        branch = job_branch.free_name(workspace.repository, plan.intent.job.name, workspace.id)
         workspace = workspace._replace(branch=branch)
         owner.ledger.jobs.change(owner.record.job, workspace=workspace)
-        workspaces.check_out(workspace)
-    workspaces.scanner_of(workspace).seed(is_new=True)
+        job_branch.move(workspace, None, publishing.start_of(workspace).commit)
+    job_setup.create(workspace)
     workspaces.note_included(workspace, installed)
     checker = checks.checker(owner, workspace)
     checker.start_baseline(checking.baseline_mark(owner.record))
@@ -99,11 +99,14 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     if outcome["exit"] != 0:
         raise ForemanError("setup_failed", f"The set-up {verdict.with_output(outcome)}")
     workspace = workspaces.absorb_setup(workspace)
+    job_setup.keep_base(workspace)
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
     return workspace
 
 
 def _reenter(plan: LaunchPlan, owner: Owner, checks: Checking) -> Worktree:
+    from foreman.git import job_setup
+
     # A merge takes this lock and then looks for unsettled turns; we have ours, and look for it.
     if not (lock := leases.lock_named("jobs", owner.record.job)):
         raise ForemanError("conversation_busy", f"{plan.intent.job.name} is being merged.")
@@ -111,6 +114,8 @@ def _reenter(plan: LaunchPlan, owner: Owner, checks: Checking) -> Worktree:
         job = owner.ledger.job_of(owner.record)
         if not job.open_worktree:
             raise usage_error(f"{job.name} has been {job.fate}.", "Start a new job.")
+        if not plan.intent.started_by:  # in a fix round, agy is still at home there
+            job_setup.reenter(job.open_worktree)
         if plan.options.rebase:
             return _rebase(plan, job.open_worktree, owner, checks)
         return job.open_worktree
@@ -118,13 +123,15 @@ def _reenter(plan: LaunchPlan, owner: Owner, checks: Checking) -> Worktree:
 
 def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
     from foreman.checks import environment, verdict
-    from foreman.git import landing, rebasing, workspaces
+    from foreman.git import job_setup, landing, publishing, rebasing, workspaces
 
     change = workspaces.current_change(workspace)
     landing.back_up(workspace, change, f"{landing.backup_ref(workspace)}-{change.tree[:8]}")
     installed = environment.installed_folders(workspace.repository)
     workspace = rebasing.carry_out(rebasing.plan(workspace, change, installed))
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    job_setup.keep_base(workspace)
+    publishing.restart(workspace)
     if conflicts := rebasing.unresolved(workspace):
         owner.tell("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
     if not plan.options.setup:
@@ -134,6 +141,7 @@ def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to mend it
         owner.tell("warning", f"the set-up {verdict.how_it_ended(outcome)}")
     workspace = workspaces.absorb_setup(workspace, before)
+    job_setup.keep_base(workspace)
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
     return workspace
 

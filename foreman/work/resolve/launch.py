@@ -52,7 +52,7 @@ def _level_of(intent: Intent, machine: Machine, edits: bool) -> Level:
     if options.no_tools:
         return "no-tools"
     modes = machine.modes()
-    if not all(map(rules.can_name, [intent.cwd, *map(str, options.dirs)])):
+    if not all(map(rules.can_name, [intent.cwd, intent.job.folder, *map(str, options.dirs)])):
         modes = Modes(auto=False, sandbox=False)  # a * in a folder's name fails the sandbox
     if not edits:
         return "read-only" if modes.sandbox else "no-commands"
@@ -108,16 +108,14 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
         project = workspace.repository if workspace else grants.project
         readable += filter(rules.can_name, toolchains.for_worker(project))
         closed += filter(rules.can_name, map(os.path.realpath, toolchains.stores().values()))
-    if workspace:
-        from foreman.git import command as git  # only work that edits needs it
+    if workspace or paths.is_within(grants.project, paths.state_path("worktrees")):
+        from foreman.git import access as git_access  # a question in the user's folder needs none
 
-        closed += git.closed_paths(workspace.repository)
-        has_worktree = isinstance(workspace, Worktree)
-        if has_worktree or os.path.isfile(os.path.join(workspace.top, ".git")):
-            # A linked worktree's repository lies outside it, and the sandbox would hide it.
-            writable.append(git.common_dir_of(workspace.repository))
-        if has_worktree:
-            writable.append(workspace.top)
+        needed = git_access.needed_in(grants.project, workspace)
+        readable += filter(rules.can_name, needed.readable)
+        writable += needed.writable
+        closed += filter(rules.can_name, needed.closed)
+        grants = grants._replace(users_repository=list(filter(rules.can_name, needed.off_limits)))
     return grants._replace(
         asked_mode=options.mode,
         allow=[*by_type, *options.allow],
@@ -140,7 +138,8 @@ def _with_their_checkouts(folders: list[str]) -> list[str]:
 def _is_trusted(intent: Intent, saved: Saved) -> bool:
     if intent.options.trust:
         return True
-    return user_settings.trusts(saved, intent.cwd)
+    # A follow-up runs in the job's worktree, and the user trusted the folder that it came from.
+    return any(user_settings.trusts(saved, folder) for folder in (intent.cwd, intent.job.folder))
 
 
 def _refuse_untrusted_code(intent: Intent, saved: Saved) -> None:
