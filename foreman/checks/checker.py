@@ -17,7 +17,7 @@ from foreman.checks.runner import Runner
 from foreman.checks.sites import Purpose, ReadyFolder
 from foreman.checks.spec import CheckSpec
 from foreman.checks.verdict import Verdict
-from foreman.git import job_setup, workspaces, worktrees
+from foreman.git import job_setup, workspaces, worktree_include
 from foreman.git.command import Git
 from foreman.ledger.records import CheckOutcome, InPlace, Workspace, Worktree
 
@@ -51,7 +51,7 @@ def environment_of(workspace: Workspace, spec: CheckSpec, is_users_code: bool) -
     project = Project(workspace.repository, workspace.inside, tuple(spec.all_commands))
     state = state_of(workspace.id)
     if isinstance(workspace, InPlace):
-        included = worktrees.included_files(workspace.repository)
+        included = worktree_include.included_files(workspace.repository)
         return Environment(project._replace(in_place=True), spec, state, base, None, included)
     included = workspaces.included_in(workspace)
     project = project._replace(main=workspace.main)

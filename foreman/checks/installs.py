@@ -22,7 +22,7 @@ from foreman.checks.runner import Runner
 from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
 from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
-from foreman.git import worktrees
+from foreman.git import worktree_include
 from foreman.git.checkouts import Checkout, OtherFiles, other_files
 from foreman.git.command import Git
 from foreman.git.lending import Lender
@@ -82,7 +82,7 @@ def copy_included(included: Sequence[str], ready: ReadyFolder) -> list[str]:
     """Copy the files of `.worktreeinclude` that are no dependency or build, and list them."""
     provided = tuple(f"{path}/" for path in (*ready.layout.placed, *ready.layout.built))
     wanted = [path for path in included if not f"{path}/".startswith(provided)]
-    worktrees.copy_files(ready.project.top, ready.folder.top, wanted)
+    worktree_include.copy_files(ready.project.top, ready.folder.top, wanted)
     return wanted
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from foreman import files, paths
 from foreman.errors import ForemanError, usage_error
-from foreman.git import linked_worktrees, worktrees
+from foreman.git import linked_worktrees, worktree_include
 from foreman.git.command import Git, nul_separated, submodules_of
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner, Snapshot
@@ -217,7 +217,7 @@ def choose_base(
 def note_included(workspace: Worktree, installed: Collection[str]) -> None:
     """Fix which files of `.worktreeinclude` a job gets. Dependencies are copied apart from them."""
     inside_installed = tuple(f"{folder}/" for folder in installed)
-    named = worktrees.included_files(workspace.repository)
+    named = worktree_include.included_files(workspace.repository)
     included = [path for path in named if not f"{path}/".startswith(inside_installed)]
     _store_paths(workspace, "included", included)
 
