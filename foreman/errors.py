@@ -122,6 +122,11 @@ CAUSES = {
     "check_failed": Cause(20, "a check failed", "Follow up, or see `agy-foreman diff ID`."),
     "nothing_changed": Cause(21, "the job has checks and changed nothing", "Read its report."),
     "protected_changed": Cause(22, "a protected path changed", "See `agy-foreman diff ID`."),
+    "wrote_outside": Cause(
+        22,
+        "the worker wrote in another repository",
+        "Look at that, and undo it if need be. Then follow up, or merge with --force.",
+    ),
     "merge_refused": Cause(23, "the job can't be merged as it is", "Nothing was changed."),
     "cancelled": Cause(130, "the work was stopped on request", "Edits made so far remain."),
 }

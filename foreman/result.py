@@ -12,7 +12,13 @@ from foreman.errors import CAUSES, EXIT_CANCELLED, EXIT_NEEDS_PERSON, EXIT_UNCON
 from foreman.ledger.records import Details, Ending, Kind, Progress, Record
 
 Status = Literal[Ending, "running", "queued"]
-_REJECTIONS = ("check_failed", "nothing_changed", "protected_changed", "check_unrunnable")
+_REJECTIONS = (
+    "check_failed",
+    "nothing_changed",
+    "protected_changed",
+    "wrote_outside",
+    "check_unrunnable",
+)
 
 
 class ModelSeen(NamedTuple):

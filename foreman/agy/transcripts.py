@@ -59,6 +59,20 @@ def steps_in(path: Path) -> Iterator[Step]:
         raise ForemanError("not_found", f"Can't read {path}: {error.strerror}.") from None
 
 
+def answered_calls(path: Path) -> Iterator[tuple[Call, Step]]:
+    """Pair each tool call with its result. A result's row may come before its call's."""
+    calls: dict[int, Call] = {}
+    results: dict[int, Step] = {}
+    for step in steps_in(path):
+        added = dict(enumerate(step.calls, start=step.index + 1))
+        calls |= added
+        if step.is_tool_result:
+            results[step.index] = step
+        for index in (step.index, *added):
+            if index in calls and index in results:
+                yield calls.pop(index), results.pop(index)
+
+
 class Subagent(NamedTuple):
     conversation: str
     model: str | None

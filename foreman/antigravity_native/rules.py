@@ -24,7 +24,6 @@ LISTING_COMMANDS = ("cd", "pwd", "ls", "cat", "head", "tail", "wc", "grep")
 # A path rule covers all that is below it, so these endings only name a folder.
 _EVERYTHING_BELOW = re.compile(r"(?:^|/)(?:\*\*/)?\*\*?/?$")
 _READING_TOOLS = ("read_file", "view_file", "list_dir", "grep_search", "find_by_name")
-_WRITING_TOOLS = re.compile(r"(?:write|edit|replace|create|multi_replace)_\w+")
 # A program's own name is its rule only where its arguments can't change what kind of thing it does.
 _SINGLE_PURPOSE = """pytest tox nox mypy pyright ruff flake8 black tsc eslint prettier jest vitest
 rspec phpunit ctest sleep echo diff""".split()
@@ -118,7 +117,7 @@ def _for_tool(call: Call) -> Rule | None:
     if (path := call.path) and os.path.isabs(path):
         if call.name in _READING_TOOLS:
             return Rule("read_file", os.path.normpath(path))
-        if _WRITING_TOOLS.fullmatch(call.name):
+        if call.written_path:
             return Rule("write_file", os.path.normpath(path))
     if host := re.match(r"https?://(?:[^/@]*@)?([\w.-]+)", call.argument("Url") or ""):
         return Rule("download_url" if call.name == "download_url" else "read_url", host[1])

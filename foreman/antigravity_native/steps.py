@@ -8,6 +8,7 @@ from foreman.antigravity_native.envelope import is_request
 
 _CUT = re.compile(r"\n<truncated (\d{1,12}) bytes>\n")
 _EXIT_CODE = re.compile(r"(?:The c|C)ommand (?:exited|failed) with (?:exit )?code:? (-?\d{1,6})")
+_WRITING_TOOLS = re.compile(r"(?:write|edit|replace|create|multi_replace)_\w+")
 _KEPT_BYTES = 2048
 
 
@@ -49,6 +50,12 @@ class Call(NamedTuple):
     def path(self) -> str | None:
         names = ("Path", "AbsolutePath", "TargetFile", "DirectoryPath", "SearchPath")
         return next(filter(None, map(self.argument, names)), None)
+
+    @property
+    def written_path(self) -> str | None:
+        """The path that a file tool writes."""
+        is_usable = self.path and "\0" not in self.path
+        return self.path if is_usable and _WRITING_TOOLS.fullmatch(self.name) else None
 
     @property
     def is_cut(self) -> bool:

@@ -136,6 +136,8 @@ def _facts(result: Result) -> Iterator[str]:
     for failed in details.get("failed_commands", ())[:10]:
         yield f"the worker's `{one_line(failed['command'], 80)}` last exited {failed['exit']}"
     yield from _changes(details)
+    if outside := details.get("outside"):
+        yield f"wrote outside its folder: {some_of(outside, 10)}"
     for outcome in details.get("checks", ()):
         yield from check_lines(outcome, details.get("checked_in"))
     if "confinement" in details:

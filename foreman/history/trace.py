@@ -106,13 +106,8 @@ def calls_made(id: str) -> list[Call]:
     Args:
         id: A job's name, a turn's id, or a conversation's UUID.
     """
-    calls: dict[int, Call] = {}
-    succeeded = set()
-    for step in transcripts.steps_in(locate(id)):
-        calls |= dict(enumerate(step.calls, start=step.index + 1))
-        if step.is_tool_result and step.status != "ERROR" and not step.exit_code:
-            succeeded.add(step.index)
-    return [calls[index] for index in sorted(calls) if index in succeeded]
+    answered = sorted(transcripts.answered_calls(locate(id)), key=lambda pair: pair[1].index)
+    return [call for call, result in answered if result.status != "ERROR" and not result.exit_code]
 
 
 def audit(path: Path) -> Audit:

@@ -102,6 +102,7 @@ class Details(TypedDict, total=False):
     worktree: WorktreeFacts
     changed: list[str]
     protected: list[str]
+    outside: list[str]
     checks: list[CheckOutcome]
     checked_in: Literal["clean checkout", "place"]
     confinement: Confinement

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from foreman import files
 from foreman.errors import ForemanError, cancellation
 from foreman.ledger.records import Details, InPlace, Record, Workspace, Worktree, WorktreeFacts
+from foreman.proof import writes
 from foreman.proof.delivery import worker_block
-from foreman.work import checking, commit_messages
+from foreman.work import checking, commit_messages, outside
 from foreman.work.checking import Checking
 from foreman.work.driver import Outcome
 from foreman.work.owner import Owner
@@ -30,6 +31,8 @@ def has_demands(record: Record) -> bool:
 def judge(owner: Owner, outcome: Outcome, checks: Checking) -> Outcome:
     """List the job's changes, and if the turn is proven, accept or reject them."""
     record = owner.record
+    if outcome.sent:
+        outcome = _with_outside_writes(owner, outcome)
     if record.side:
         return outcome
     if not outcome.fault and record.report:
@@ -47,6 +50,26 @@ def judge(owner: Owner, outcome: Outcome, checks: Checking) -> Outcome:
         if must_check:
             raise
     return _checked(owner, outcome, workspace, change, checks) if must_check else outcome
+
+
+def _with_outside_writes(owner: Owner, outcome: Outcome) -> Outcome:
+    """List what the job has written beyond its folder. Another repository's file rejects it."""
+    record = owner.record
+    turns = owner.ledger.turns.of_job(record.job)
+    earlier = [turn for turn in turns if turn.id != record.id and turn.side == record.side]
+    written: list[str] = []
+    for conversation, step in outcome.calls_after.items():
+        written += writes.writes_in(conversation, step, record.cwd, record.created)
+    surroundings = outside.Surroundings(record, owner.ledger.job_of(record))
+    new = surroundings.beyond(written)
+    before = [path for turn in earlier for path in turn.details.get("outside", ())]
+    if before or new:
+        outcome.details["outside"] = list(dict.fromkeys([*before, *new]))[:_MOST_LISTED]
+    if outcome.fault:
+        return outcome
+    return outcome._replace(
+        fault=surroundings.objection_to([*outside.not_yet_judged(earlier), *new])
+    )
 
 
 def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:

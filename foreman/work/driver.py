@@ -32,6 +32,8 @@ class Outcome(NamedTuple):
     response: str | None = None
     usage: Mapping[str, int] = {}
     stopped: Sequence[str] = ()  # agy's own tasks that were still running
+    # Where the turn's tool calls are: by conversation, the step after which they begin.
+    calls_after: Mapping[str, int] = {}
 
 
 class Watcher(Protocol):
@@ -88,8 +90,13 @@ def outcome_from(
     if failed := turn.tasks.failed_commands:
         listed = [FailedCommand(command=line, exit=status) for line, status in failed.items()]
         outcome.details["failed_commands"] = listed
-    if turn.tasks.subagents:
-        outcome.details["subagents"] = list(map(use_of, evidence.subagents))
+    subagents = evidence.subagents
+    if subagents:
+        outcome.details["subagents"] = list(map(use_of, subagents))
+    if turn.last_call and evidence.conversation:
+        calls_after = {one.conversation: -1 for one in subagents}
+        calls_after[evidence.conversation] = turn.request.index
+        outcome = outcome._replace(calls_after=calls_after)
     usage = turn.usage._asdict() if turn.usage else {}
     return outcome._replace(selection=turn.selection, response=verdict.response, usage=usage)
 

@@ -22,6 +22,7 @@ _HOPELESS = (
     "wrong_folder",
     "safety_filter",
     "check_unrunnable",
+    "wrote_outside",  # a person must look first
 )
 _FOLLOW_UPS = {
     "check_failed": "Make the foreman's checks pass, without changing them.",

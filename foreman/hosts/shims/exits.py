@@ -52,7 +52,7 @@ HANDOFF = ExitTable(
     by_code={
         **dict.fromkeys(("check_failed", "nothing_changed"), Exit(4)),
         "check_unrunnable": Exit(1),
-        "protected_changed": Exit(6),
+        **dict.fromkeys(("protected_changed", "wrote_outside"), Exit(6)),
     },
 )
 CLOUD_DEBUG = ExitTable(
