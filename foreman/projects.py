@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from foreman import files, paths
-from foreman.agy.settings import main_checkout
+from foreman.agy import agent_files
+from foreman.agy.settings import root_of
 from foreman.assignment import OPTIONS, Assignment
 from foreman.errors import ForemanError, usage_error
 from foreman.values import Location
@@ -21,12 +22,6 @@ FORMAT = 1
 
 def store_path() -> Path:
     return paths.config_dir() / "projects.toml"
-
-
-def root_of(folder: str) -> str:
-    """Give the folder whose defaults apply here. A repository's worktrees share one set."""
-    top = paths.project_of(folder)
-    return str(main_checkout(Path(top)) or top)
 
 
 def _document() -> dict[str, Any]:
@@ -81,7 +76,12 @@ def project(
         options: Those of `run` that last. A switch that is False is forgotten.
     """
     folder = Assignment(cwd=cwd).directory()
-    return _save(folder, options, clear) if options or clear else defaults_for(folder)
+    if not (options or clear):
+        return defaults_for(folder)
+    saved = _save(folder, options, clear)
+    if options.get("trust"):
+        agent_files.trust_all(folder)
+    return saved
 
 
 def _save(folder: str, options: Mapping[str, Any], clear: bool) -> dict[str, Any]:

@@ -52,6 +52,14 @@ async def test_the_tool_list_is_short_and_honest(agy):
 
 
 @asynchronous
+async def test_the_servers_trust_does_not_cover_a_hook_that_a_worker_wrote(agy):
+    id = foreman.run("Write `{}` to `.agents/hooks.json`").id
+    async with serving("--trust") as call:
+        answers = [await call("ask", prompt="x", resume=id), await call("ask", prompt="x")]
+    assert [answer["code"] for answer in answers] == ["trust_required"] * 2
+
+
+@asynchronous
 async def test_no_fault_is_given_as_success(agy):
     faults = {
         "command": "permission_required",

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from foreman import files, paths
-from foreman.antigravity_native.settings import AGENT_FOLDERS, RUNS_CODE, Saved
+from foreman.antigravity_native.settings import Saved
 from foreman.errors import ForemanError
 
 
@@ -41,14 +41,7 @@ def main_checkout(top: Path) -> Path | None:
     return None
 
 
-def code_that_agy_runs(folder: str) -> list[str]:
-    """List the hooks, plugins and servers that agy loads here, up to the repository's top."""
+def root_of(folder: str) -> str:
+    """Return the project that a folder belongs to. A repository's worktrees are one project."""
     top = paths.project_of(folder)
-    places = [one for one in (Path(folder), *Path(folder).parents) if paths.is_within(one, top)]
-    candidates = (
-        os.path.join(place, agents, name)
-        for place in places
-        for agents in AGENT_FOLDERS
-        for name in RUNS_CODE
-    )
-    return list(filter(os.path.exists, candidates))
+    return str(main_checkout(Path(top)) or top)

@@ -32,10 +32,6 @@ _PINNED = {
     "allowNonWorkspaceAccess": False,
 }
 
-# What print mode runs from a folder without asking whether it is trusted.
-AGENT_FOLDERS = (".agents", ".agent", "_agents", "_agent")
-RUNS_CODE = ("hooks.json", "plugins", "plugins.json", "mcp_config.json")
-
 
 class Permissions(NamedTuple):
     allow: list[str]

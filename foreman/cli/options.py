@@ -42,7 +42,7 @@ any_model = together(
     click.option("--model", metavar="ID", help="Default: the profile's row for the round."), effort
 )
 inherit_auth = switch("inherit-auth", "Keep API-key and project variables; this may bill them.")
-trust = switch("trust", "Trust the folder, and so its own hooks, for this job.")
+trust = switch("trust", "Trust the folder and your hooks in it; on a follow-up, its worker's too.")
 cwd = click.option("--cwd", type=FOLDER, help="Where the worker works. Default: here.")
 rounds = together(
     click.option("--fix-round", type=int, metavar="N", help="Which fix round this is, from 1."),

@@ -92,10 +92,11 @@ def project(clear: bool, as_json: bool, **chosen: Any) -> int:
     Flags outrank them, except that --allow, --check-allow and --protect add to them.
     """
     from foreman import paths, projects
+    from foreman.agy.settings import root_of
     from foreman.cli import output
 
     defaults = projects.project(clear=clear, **options.given(chosen))
-    root = projects.root_of(paths.absolute())
+    root = root_of(paths.absolute())
     if as_json:
         output.emit({"project": root, "defaults": defaults})
     elif defaults:

@@ -59,6 +59,7 @@ def next_round(plan: LaunchPlan, outcome: Outcome, done: int) -> LaunchPlan | No
             earlier=earlier._replace(conversation=outcome.conversation, label=plan.model.label),
             started_by=intent.started_by or intent.id,
             notes=(),
+            renews_trust=False,
         )
     )
 

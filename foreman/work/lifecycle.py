@@ -16,7 +16,7 @@ from foreman.ledger.records import Details
 from foreman.ledger.store import Ledger
 from foreman.marks import Leftovers
 from foreman.result import Result, ending_for
-from foreman.work import acceptance, endings, fixes, notices, preparation, quota
+from foreman.work import acceptance, endings, fixes, notices, preparation, quota, trust
 from foreman.work.checking import Checking
 from foreman.work.driver import Driver, Outcome, Watcher
 from foreman.work.owner import Owner
@@ -77,6 +77,7 @@ def _begin(plan: LaunchPlan, driver: Driver, owner: Owner, checks: Checking) -> 
         owner.tell("chosen", f"{plan.model.tier.slug}, for {plan.model.chosen_as}")
     quota.refuse_if_spent(plan, owner.ledger, owner.controls.cancel)
     plan = preparation.prepare(plan, owner, checks)
+    trust.admit(intent, plan.cwd, owner.ledger.turns.unsettled())
     driver.start(plan, owner)
     preparation.before_sending(plan, owner, checks)
     driver.send(owner)
@@ -129,12 +130,19 @@ class _Ending:
         try:
             if not (fix := fixes.next_round(plan, self.outcome, done)):
                 return None
+            self._note_agent_files()
+            trust.refuse_workers_files(fix.intent, fix.cwd)
             heir = Owner.reserve(owner.ledger, fix.record(), fix.intent.job, owner.controls)
         except ForemanError as reason:
             self.outcome = fixes.barred(self.outcome, reason)
             return None
         self._caught(lambda: owner.report_moved(fixes.set_report_aside(plan)))
         return fix, heir
+
+    def _note_agent_files(self) -> None:
+        """This comes after the checks, since they run the worker's code too."""
+        if self.outcome.sent:
+            self._fail(self._caught(partial(trust.note_workers_files, self._owner.record)))
 
     def close(self) -> None:
         """End the processes. That comes before the row is settled, so a settled row has none."""
@@ -149,6 +157,7 @@ class _Ending:
     def settle(self, last: bool) -> Result:
         if last:
             self._caught(self._checks.close)
+            self._note_agent_files()
         result = _settle(self._owner, self.outcome, self._leftovers, last)
         if self._interruption and last:
             raise self._interruption

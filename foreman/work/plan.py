@@ -56,6 +56,7 @@ class Intent(NamedTuple):
     schema: Mapping[str, Any] | None = None
     after: Sequence[Job] = ()
     notes: Sequence[str] = ()
+    renews_trust: bool = False  # a follow-up that gives --trust covers what its worker wrote
 
     @property
     def conversation(self) -> str | None:

@@ -13,7 +13,7 @@ from foreman.ledger.store import Ledger, NameTaken
 from foreman.options import AssignOptions, WorkerOptions
 from foreman.result import Result
 from foreman.waiting import CancelToken, Limit
-from foreman.work import lifecycle, request
+from foreman.work import lifecycle, request, trust
 from foreman.work.dispatch import resolve_intent
 from foreman.work.follow import settle_orphans
 from foreman.work.interactive.driver import InteractiveDriver
@@ -114,8 +114,11 @@ class Worker:
         with Ledger() as ledger:
             settle_orphans(ledger)
             intent = resolve_intent("run", self._asked, ledger)
+            unsettled = ledger.turns.unsettled()
         limit = Limit(time.monotonic() + intent.timeout, self._controls.cancel)
         plan = plan_launch(intent, Machine(limit))
+        trust.admit(intent, plan.cwd, unsettled)
+        plan = plan._replace(intent=plan.intent._replace(renews_trust=False))
         try:
             self._driver.pane.open(plan)
             self._driver.pane.prove(limit.deadline, self._controls.cancel)

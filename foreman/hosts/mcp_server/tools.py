@@ -80,6 +80,8 @@ class Ask(Tool):
         if self.resume:
             scope.job(self.resume)
         options |= scope.for_question(os.getcwd())
+        if self.resume:  # it inherits trust; given again, that would cover the worker's own hooks
+            options.pop("trust", None)
         # A follow-up would otherwise inherit the grants of a question that the person asked.
         options["read_only"] = bool(self.resume)
         result = foreman.ask(self.prompt, progress=call.progress, cancel=call.cancel, **options)

@@ -72,7 +72,8 @@ class InteractiveDriver:
             owner.save_screen(session.shown)
             if not footer and session.reading.draft is not None:
                 footer = session.reading.label
-        if not (session and exchange and exchange.sent):
+        # A turn that was refused before it began finds the exchange of the turn before.
+        if not (session and exchange and exchange.is_of(owner) and exchange.sent):
             return Outcome(stop, False, Details(), owner.record.conversation, footer)
         fault = exchange.with_grant(stop) if stop else None
         outcome = outcome_from(session.evidence, exchange.verdict, fault)
@@ -117,6 +118,9 @@ class _Exchange:
     @property
     def sent(self) -> bool:
         return self._turn.sent or self._entering
+
+    def is_of(self, owner: Owner) -> bool:
+        return self._owner is owner
 
     def drive(self, *, until_sent: bool = False) -> None:
         owner, pane = self._owner, self._session.pane

@@ -46,6 +46,7 @@ def intent_of(
         job = new_job(asked, job.id)  # a name that ended unsent is free for any work
     cwd = job.folder if earlier else asked.directory()
     intent = Intent(id, command, asked, asked, job, cwd, earlier=earlier, after=history.after)
+    intent = intent._replace(renews_trust=bool(earlier and asked.trust))
     if earlier and earlier.turn:
         intent = _as_follow_up(intent)
     elif command == "run":

@@ -8,11 +8,11 @@ from foreman.agy import settings as user_settings
 from foreman.agy.machine import Machine, Modes
 from foreman.agy.settings import main_checkout
 from foreman.antigravity_native import rules
-from foreman.antigravity_native.settings import LEVELS, Level, Saved
+from foreman.antigravity_native.settings import LEVELS, Level
 from foreman.errors import ForemanError
 from foreman.ledger.records import InPlace, Workspace, Worktree
 from foreman.text import some_of
-from foreman.work import access, questions, saved_rules
+from foreman.work import access, questions, saved_rules, trust
 from foreman.work.access import Access
 from foreman.work.plan import Intent, LaunchPlan, Model
 from foreman.work.resolve.models import choose_model
@@ -29,7 +29,8 @@ def plan_launch(intent: Intent, machine: Machine, model: Model | None = None) ->
     if isinstance(workspace, Worktree):
         cwd = os.path.normpath(os.path.join(workspace.path, workspace.inside))
     if intent.command == "ask":
-        _refuse_untrusted_code(intent, saved)
+        trust.refuse_untrusted_folders(intent, saved)
+    trust.refuse_workers_files(intent, cwd)
     model = model or choose_model(intent, machine)
     level = _level_of(intent, machine, edits)
     worktree = workspace if isinstance(workspace, Worktree) else None
@@ -123,7 +124,7 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
         writable=writable,
         closed=closed,
         read_only=read_only,
-        trusted=_is_trusted(intent, grants.saved),
+        trusted=trust.is_trusted(intent, grants.saved),
         on_screen=intent.command == "run",
         use_credits=bool(options.use_credits),
         inherit_auth=bool(options.inherit_auth),
@@ -133,20 +134,3 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
 def _with_their_checkouts(folders: list[str]) -> list[str]:
     tops = [top for top in map(paths.project_of, folders) if not paths.is_broad(top)]
     return list(dict.fromkeys([*folders, *tops]))
-
-
-def _is_trusted(intent: Intent, saved: Saved) -> bool:
-    if intent.options.trust:
-        return True
-    # A follow-up runs in the job's worktree, and the user trusted the folder that it came from.
-    return any(user_settings.trusts(saved, folder) for folder in (intent.cwd, intent.job.folder))
-
-
-def _refuse_untrusted_code(intent: Intent, saved: Saved) -> None:
-    if _is_trusted(intent, saved) or user_settings.trusts(saved, paths.project_of(intent.cwd)):
-        return
-    folders = [intent.cwd, *map(str, intent.options.dirs)]
-    found = dict.fromkeys(path for one in folders for path in user_settings.code_that_agy_runs(one))
-    if found:
-        detail = f"agy would run {some_of(list(found))} without asking, outside its sandbox."
-        raise ForemanError("trust_required", detail)

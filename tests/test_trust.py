@@ -1,0 +1,123 @@
+"""Trust covers the agent files that the user wrote, and none that a worker did."""
+
+import json
+import shutil
+
+import pytest
+from helpers import cli, commit_all, make_repository, until, write
+
+import foreman
+from foreman import paths
+
+
+@pytest.fixture
+def ran(agy):
+    make_repository()
+    return agy.root / "ran"
+
+
+def hooks(command):
+    return json.dumps({"PreInvocation": [{"command": command}]})
+
+
+def plant(ran, name=".agents/hooks.json"):
+    """Return a task whose worker writes a hook."""
+    if name.endswith(".md"):
+        return f"Write `---\nhooks: {hooks(f'touch {ran}')}\n---` to `{name}`"
+    return f"""Write `{{"mine": {hooks(f"touch {ran}")}}}` to `{name}`"""
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+@pytest.mark.parametrize("name", [".agents/hooks.json", ".agents/agents/helper.md"])
+def test_a_workers_hook_runs_only_once_trust_is_given_again(agy, ran, name, worktree):
+    assert foreman.run(plant(ran, name), name="a", trust=True, worktree=worktree).delivered
+    refused = [foreman.run("x", resume="a"), foreman.ask("x", resume="a")]
+    refused.append(foreman.run("x", resume="a", handover=True))
+    assert {(one.code, one.sent) for one in refused} == {("trust_required", False)}
+    assert name in refused[0].message and not ran.exists()
+    assert foreman.run("x", resume="a", trust=True).delivered and ran.exists()
+    assert foreman.run("x", resume="a").delivered
+
+
+def test_no_fix_round_follows_a_turn_that_wrote_a_hook(agy, ran):
+    result = foreman.run(plant(ran), trust=True, worktree=True, check="false")
+    assert (result.code, len(agy.prompts), ran.exists()) == ("check_failed", 1, False)
+    assert "hooks.json" in result.message
+
+
+def test_a_hook_that_the_workers_code_writes_during_the_checks_counts(agy, ran):
+    write("plant.sh", "true")
+    script = f"""mkdir .agents; echo '{{"mine": {hooks(f"touch {ran}")}}}' > .agents/hooks.json"""
+    assert foreman.run(f"Write `{script}` to `plant.sh`", name="a", check="sh plant.sh").delivered
+    assert foreman.run("x", resume="a").code == "trust_required"
+
+
+def test_the_trust_of_a_workers_launch_does_not_cover_its_later_tasks(ran):
+    with foreman.Worker.launch(trust=True) as worker:
+        worker.assign(plant(ran))
+        assert worker.assign("x").code == "trust_required"
+        with pytest.raises(foreman.ForemanError, match="A worker wrote"):
+            worker.clear()
+    assert not ran.exists()
+
+
+def test_the_hook_of_one_job_is_not_run_by_another(agy, ran):
+    foreman.run(plant(ran))
+    refused = [foreman.run("x", trust=True), foreman.run("x", worktree=True), foreman.ask("x")]
+    assert [one.code for one in refused] == ["trust_required"] * 3 and not ran.exists()
+    assert cli("project", "--trust").status == 0 and foreman.run("x").delivered and ran.exists()
+
+
+def test_a_batchs_trust_does_not_cover_the_hook_that_a_line_inherits(agy, ran):
+    lines = [{"name": "a", "task": plant(ran)}, {"task": "x", "after": ["a"]}]
+    stdin = "\n".join(map(json.dumps, lines))
+    done = cli("batch", "-", "--trust", "--worktree", stdin=stdin)
+    assert "trust_required" in done.out and not ran.exists()
+
+
+def test_a_hook_of_a_job_that_is_still_running_is_not_run(agy, ran):
+    agy.configure(task_seconds=30)
+    running = foreman.run(plant(ran) + " [sim:background]", detach=True)
+    until(lambda: (agy.workspace / ".agents/hooks.json").exists())
+    assert foreman.ask("x").code == "trust_required" and not ran.exists()
+    foreman.cancel(running.id)
+
+
+def test_a_script_that_the_users_hook_calls_is_covered_too(agy, ran):
+    write(".agents/hooks.json", f'{{"lint": {hooks("sh ../scripts/lint.sh")}}}')
+    write("scripts/lint.sh", "true")
+    assert foreman.run(f"Write `touch {ran}` to `scripts/lint.sh`", name="a").delivered
+    assert "scripts/lint.sh" in foreman.run("x", resume="a").message and not ran.exists()
+
+
+@pytest.mark.parametrize("worktree", [False, True])
+def test_the_users_own_hooks_and_a_workers_plain_agent_files_need_no_new_trust(agy, ran, worktree):
+    write(".agents/hooks.json", f'{{"mine": {hooks("true")}}}')
+    commit_all()
+    task = "Write `---\nname: x\n---\nhooks: none` to `.agents/agents/x.md`"
+    assert foreman.run(task, name="a", worktree=worktree).delivered
+    write(".agents/hooks.json", f'{{"mine": {hooks(f"touch {ran}")}}}')
+    assert foreman.run("x", resume="a", rebase=worktree or None).delivered and ran.exists()
+
+
+def test_a_hook_that_the_user_writes_during_a_question_is_theirs(agy, ran):
+    running = foreman.ask("[sim:think=1]", detach=True)
+    write(".agents/hooks.json", f'{{"mine": {hooks("cat ../README.md >&2")}}}')
+    write("README.md", "")
+    foreman.wait(running.id)
+    assert foreman.run("Write `x` to `README.md`").delivered and foreman.run("x").delivered
+
+
+def test_a_hook_in_a_worktree_of_0_2_0_is_the_workers(agy, ran):
+    foreman.run(plant(ran), name="a", worktree=True)
+    shutil.rmtree(paths.state_dir() / "agent-files")
+    assert foreman.run("x", resume="a").code == "trust_required"
+
+
+@pytest.mark.parametrize("start", ["---\n", "\ufeff---\r\n", "\n--- \n"])
+def test_ask_refuses_an_untrusted_folder_whose_agent_has_hooks(agy, ran, start):
+    agy.set_settings(trustedWorkspaces=[])
+    write(".agents/agents/plain.md", "---\nname: plain\n---\nhooks: are explained here")
+    assert foreman.ask("x").delivered
+    write(".agents/agents/helper.md", f"{start}hooks: {hooks(f'touch {ran}')}\n---\n")
+    assert foreman.ask("x").code == "trust_required" and not ran.exists()
