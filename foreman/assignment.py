@@ -72,6 +72,9 @@ class Assignment:
     timeout: Duration | None = _option(values.time_limit, "job", saved=True)
     mode: Mode | None = _option(values.one_of(Mode), "job", saved=True)
     allow: Sequence[str] = _option(values.rules, "job", default=(), adds_up=True, saved=True)
+    pass_env: Sequence[str] = _option(
+        values.variable_names, "job", default=(), adds_up=True, saved=True
+    )
     yolo: bool | None = _option(values.switch, "job", saved=True)
     trust: bool | None = _option(values.switch, "job", saved=True)
     use_credits: bool | None = _option(values.switch, "job", saved=True)

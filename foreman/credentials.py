@@ -1,6 +1,10 @@
-"""Telling credentials from ordinary variables and settings, by their names and their shapes."""
+"""Telling credentials from ordinary variables and settings, by their names and their shapes.
+
+A Herdr pane runs this file by its path, so it may import only the standard library.
+"""
 
 import re
+from collections.abc import Collection, Mapping
 
 # Each must be a whole word of the name: TOKENIZERS_PARALLELISM and GIT_AUTHOR_NAME are ordinary.
 _SECRET_WORD = re.compile(
@@ -11,7 +15,7 @@ _SECRET_VALUE = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY"
     r"|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|ya29\.|npm_[A-Z0-9]|pypi-Ag)[\w-]{16}"
     r"|^(?:[sr]k[-_]|hf_)[\w-]{20}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\."
-    r"|(?i:\b(?:password|pwd|token|secret|authorization)=\S)"
+    r"|(?i:\b(?:password|pwd|token|secret|authorization)=\S|\bauthorization: *\w+ \S)"
 )
 # A password in any URL, or a bare name in a web address, where it is usually a token.
 _URL_LOGIN = re.compile(r"(?<=://)[^\s/@:]*:[^\s/]*@|(?:(?<=https://)|(?<=http://))[^\s/@]+@")
@@ -25,9 +29,21 @@ def is_secret_name(name: str) -> bool:
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a variable looks like a secret."""
-    if is_secret_name(name):
+    if is_secret_name(name) and not name.startswith("GIT_CONFIG_KEY_"):
         return True
     return bool(_SECRET_VALUE.search(value) or _URL_LOGIN.search(value))
+
+
+def without_secrets(variables: Mapping[str, str], passed: Collection[str] = ()) -> dict[str, str]:
+    """Leave out the variables that look like secrets, apart from those that are `passed`."""
+    kept = {}
+    for name, value in variables.items():
+        if name in passed or not value or not is_secret(name, value):
+            kept[name] = value
+    # git refuses to start if one of the settings that this counts is missing.
+    if any(name.startswith("GIT_CONFIG_") and name not in kept for name in variables):
+        kept.pop("GIT_CONFIG_COUNT", None)
+    return kept
 
 
 def without_logins(text: str) -> str:

@@ -15,6 +15,7 @@ class _Lasting(TypedDict, total=False):
     timeout: Duration | None
     mode: Mode | None
     allow: Sequence[str]
+    pass_env: Sequence[str]
     yolo: bool | None
     trust: bool | None
     use_credits: bool | None

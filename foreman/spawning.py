@@ -27,7 +27,7 @@ GIT_LOCATION = (
     "GIT_NAMESPACE",
     "GIT_PREFIX",
 )
-PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_CHILD_SUBREAPER = 36
 
 Stream = IO[bytes] | int
 
@@ -50,7 +50,7 @@ def orphan_adopter() -> Callable[[], None] | None:
     prctl = ctypes.CDLL(None).prctl
 
     def adopt_orphans() -> None:
-        prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     return adopt_orphans
 

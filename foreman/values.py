@@ -106,6 +106,14 @@ def paths(name: str, value: object) -> list[str]:
     return [path(name, item) for item in _listed(name, value)]
 
 
+def variable_names(name: str, value: object) -> list[str]:
+    names = texts(name, value)
+    if not all(one.isidentifier() for one in names):  # it may be a secret, so it is not repeated
+        detail = "--pass-env takes a variable's name, with no $ and no value."
+        raise usage_error(detail, "Export the variable, and give its name.")
+    return names
+
+
 def allowances(name: str, value: object) -> list[str]:
     return list(map(_allowance, texts(name, value)))
 

@@ -5,7 +5,7 @@ import math
 import os
 import subprocess
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -61,10 +61,10 @@ class Call:
         argv: Sequence[str],
         folder: Path,
         cwd: str | Path,
+        variables: Mapping[str, str],
         *,
         limit: int,
         piped: bool = False,
-        inherit_auth: bool = False,
     ) -> None:
         self._folder = folder
         self._limit = limit
@@ -77,7 +77,7 @@ class Call:
                     argv,
                     folder.name,
                     cwd=cwd,
-                    variables=environment.for_child(folder.name, inherit_auth=inherit_auth),
+                    variables=variables,
                     stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
                     stdout=stdout,
                     stderr=stderr,

@@ -1,8 +1,9 @@
 """The environment that agy runs in."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
+from foreman import credentials
 from foreman.errors import ForemanError
 from foreman.marks import MARK_VARIABLE
 from foreman.spawning import GIT_LOCATION, environment_without
@@ -53,6 +54,23 @@ def _removed(inherit_auth: bool) -> list[str]:
 
 def for_child(launch_id: str, *, inherit_auth: bool = False) -> dict[str, str]:
     return environment_without(_removed(inherit_auth)) | additions(launch_id)
+
+
+def for_worker(
+    launch_id: str,
+    passed: Collection[str],
+    changes: Mapping[str, str | None],
+    *,
+    inherit_auth: bool,
+) -> dict[str, str]:
+    """Return the variables of an agy that a model works in. A change to None removes one."""
+    variables = for_child(launch_id, inherit_auth=inherit_auth)
+    for name, value in changes.items():
+        if value is None:
+            variables.pop(name, None)
+        else:
+            variables[name] = value
+    return credentials.without_secrets(variables, passed)
 
 
 def permitted(changes: Mapping[str, str | None], inherit_auth: bool) -> dict[str, str | None]:

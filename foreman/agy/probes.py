@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from foreman import durations, paths
-from foreman.agy import calls
+from foreman.agy import calls, environment
 from foreman.antigravity_native.steps import load_json
 from foreman.errors import ForemanError, cancellation
 from foreman.files import Lock
@@ -23,7 +23,8 @@ def probe(
     end_abandoned_probes()
     began = time.monotonic()
     with _marked_folder() as folder:
-        call = calls.Call(argv, folder, folder, limit=_MAX_BYTES, inherit_auth=inherit_auth)
+        variables = environment.for_child(folder.name, inherit_auth=inherit_auth)
+        call = calls.Call(argv, folder, folder, variables, limit=_MAX_BYTES)
         try:
             call.child.survey()
             answered = _awaited(call, folder, limit.within(timeout))

@@ -99,6 +99,15 @@ def covers(targets: Iterable[str], path: str) -> bool:
     return any(one == "*" or f"{path}/".startswith(one.rstrip("/") + "/") for one in targets)
 
 
+def printing_any_of(files: Sequence[str], home: str) -> str:
+    """Write a rule that matches a listing command which names one of these files or folders."""
+    spellings = [re.escape(path) for path in files]
+    in_home = [re.escape(path.removeprefix(home)) for path in files if path.startswith(f"{home}/")]
+    if in_home:
+        spellings.append(rf"""(~|HOME\}}?)["']?({"|".join(in_home)})""")
+    return f"command(regex:(cat|head|tail|grep) .*({'|'.join(spellings)}).*)"
+
+
 def narrowest(call: Call, allowed: Sequence[str] = (), *, bypass: bool = False) -> tuple[str, ...]:
     """Return the rules that a call still needs; none where no narrow rule would do.
 

@@ -65,12 +65,11 @@ def confined(variables: Mapping[str, str], home: Path, allowances: Allowances) -
     """Leave out secrets, and turn whatever leads to the user's own folders to the private home."""
     moved = set(toolchains.user_home().moved_by.values())
     kept = {}
-    for name, value in variables.items():
+    for name, value in credentials.without_secrets(variables, allowances.variables).items():
         is_users_cache = os.path.isabs(value) and _NAMES_A_CACHE.fullmatch(name)
         if is_users_cache or name.upper() in moved or _UNREACHABLE.fullmatch(name):
             continue
-        if not credentials.is_secret(name, value):
-            kept[name] = value
+        kept[name] = value
     for ecosystem in ECOSYSTEMS:
         kept |= in_home(ecosystem.confined_variables, home)
     kept["HOME"] = str(home)

@@ -58,6 +58,12 @@ grants = together(
     click.option(
         "--allow", metavar="RULE", multiple=True, help="Add an agy rule, like 'command(git push)'."
     ),
+    click.option(
+        "--pass-env",
+        metavar="NAME",
+        multiple=True,
+        help="Let the worker have this variable although it looks like a secret.",
+    ),
     switch("yolo", "Let agy do anything without asking."),
     switch("use-credits", "Let agy spend paid credits when the quota ends."),
     inherit_auth,

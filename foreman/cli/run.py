@@ -89,7 +89,7 @@ def approve(name: str, as_json: bool) -> int:
 def project(clear: bool, as_json: bool, **chosen: Any) -> int:
     """Save, show or clear this repository's defaults for `run` and `batch`.
 
-    Flags outrank them, except that --allow, --check-allow and --protect add to them.
+    Flags outrank them, except that --allow, --pass-env, --check-allow and --protect add to them.
     """
     from foreman import paths, projects
     from foreman.agy.settings import root_of

@@ -20,6 +20,7 @@ class PaneSpec(NamedTuple):
     model: str
     inherit_auth: bool = False
     variables: Mapping[str, str | None] = {}  # None removes one
+    passed: Sequence[str] = ()  # the variables that it gets although they look like secrets
 
 
 class Identity(NamedTuple):

@@ -6,17 +6,13 @@ Herdr always types `agy`, and its environment is the server's, in which nothing 
 import os
 import shlex
 import sys
+from pathlib import Path
 
 from foreman import files, paths
 from foreman.agy import environment
 from foreman.panes.base import PaneSpec
-from foreman.spawning import PR_SET_CHILD_SUBREAPER
 
-_ADOPT_ORPHANS = (
-    "import ctypes, os, signal, sys; "
-    f"ctypes.CDLL(None).prctl({PR_SET_CHILD_SUBREAPER}, 1, 0, 0, 0); "
-    "signal.signal(signal.SIGPIPE, signal.SIG_DFL); os.execv(sys.argv[1], sys.argv[1:])"
-)
+_STARTER = str(Path(__file__).with_name("herdr_start.py"))
 
 
 def prepare(spec: PaneSpec) -> dict[str, str]:
@@ -26,9 +22,7 @@ def prepare(spec: PaneSpec) -> dict[str, str]:
     link = paths.state_folder("launches", spec.launch_id, "bin", "real") / "agy"
     link.unlink(missing_ok=True)
     link.symlink_to(spec.argv[0])
-    command = [str(link)]
-    if sys.platform == "linux":
-        command = [os.path.realpath(sys.executable), "-IS", "-c", _ADOPT_ORPHANS, *command]
+    command = [os.path.realpath(sys.executable), "-IS", _STARTER, ",".join(spec.passed), str(link)]
     # An empty GIT_DIR is an error to git, so these must really go.
     unset = " ".join([*environment.REDIRECTS, *environment.MULTIPLEXERS])
     lines = ["#!/bin/sh", f"unset {unset}"]
@@ -43,7 +37,10 @@ def prepare(spec: PaneSpec) -> dict[str, str]:
     auth = dict.fromkeys(environment.AUTH_OVERRIDES, "")
     if spec.inherit_auth:
         auth = {name: os.environ.get(name, "") for name in auth}
+    # These go over the socket, so that no value is written to the disk.
+    passed = {name: os.environ[name] for name in spec.passed if name in os.environ}
     return {
+        **passed,
         **auth,
         **environment.additions(spec.launch_id),
         environment.HIDES_ACCOUNT: "",

@@ -36,12 +36,9 @@ class PtyPane:
 
     def __init__(self, spec: PaneSpec) -> None:
         self.gone: ForemanError | None = None
-        variables = environment.for_child(spec.launch_id, inherit_auth=spec.inherit_auth)
-        for name, value in spec.variables.items():
-            if value is None:
-                variables.pop(name, None)
-            else:
-                variables[name] = value
+        variables = environment.for_worker(
+            spec.launch_id, spec.passed, spec.variables, inherit_auth=spec.inherit_auth
+        )
         variables["TERM"] = "xterm-256color"
         self._before = Census.now()
         try:

@@ -8,7 +8,12 @@ from typing import Any, NamedTuple
 from foreman import paths
 from foreman.agy.machine import Modes
 from foreman.antigravity_native import rules, settings
-from foreman.antigravity_native.rules import COMMAND_ACTIONS, LISTING_COMMANDS, action_of
+from foreman.antigravity_native.rules import (
+    COMMAND_ACTIONS,
+    FILE_ACTIONS,
+    LISTING_COMMANDS,
+    action_of,
+)
 from foreman.antigravity_native.settings import LEVELS, Level, Mode, Permissions, Saved
 from foreman.work import denials
 
@@ -36,6 +41,7 @@ class Access(NamedTuple):
     writable: Sequence[str] = ()
     closed: Sequence[str] = ()  # to writes, unless everything is allowed
     users_repository: Sequence[str] = ()  # closed to a worktree job, whatever else is allowed
+    credentials: Sequence[str] = ()  # closed to reads too
     read_only: Sequence[str] = ()  # the folders that a question is about
     trusted: bool = False
     on_screen: bool = True
@@ -115,7 +121,23 @@ class Access(NamedTuple):
         if not self.edits and not self._grants("write_file"):
             denied.append("write_file(*)")  # it stops the file tools, and may not stop a shell
         denied += [f"write_file({path})" for path in self._unwritable()]
+        denied += self._unreadable_rules()
         return list(dict.fromkeys(denied))
+
+    def _unreadable_rules(self) -> list[str]:
+        granted = rules.targets_of(self.allow, *FILE_ACTIONS)
+        kept_open = [*granted, *self.readable, *self.writable]
+        resolved = []
+        as_typed = []
+        for path in self.credentials:
+            real = os.path.realpath(path)
+            closed = denials.all_but(kept_open, real)
+            resolved += closed
+            as_typed += [path + one.removeprefix(real) for one in closed]
+        denied = [f"read_file({path})" for path in resolved if rules.can_name(path)]
+        if as_typed and self.lists_by_rule:  # with no sandbox, a path rule does not bind `cat`
+            denied.append(rules.printing_any_of(as_typed, str(Path.home())))
+        return denied
 
     def _unwritable(self) -> list[str]:
         granted = rules.targets_of(self.allow, "write_file")

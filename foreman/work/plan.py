@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foreman import paths, tiers
+from foreman.agy import secrets
 from foreman.agy.binary import Agy
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.catalog import dotted
@@ -118,6 +119,11 @@ class LaunchPlan(NamedTuple):
     @property
     def folder(self) -> Path:
         return paths.state_path("launches", self.launch_id)
+
+    @property
+    def passed_variables(self) -> list[str]:
+        inherit_auth = bool(self.options.inherit_auth)
+        return secrets.passed_variables(self.cwd, self.options.pass_env, inherit_auth=inherit_auth)
 
     @property
     def report(self) -> str | None:

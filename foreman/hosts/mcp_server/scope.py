@@ -8,7 +8,7 @@ from foreman import paths
 from foreman.assignment import Assignment
 from foreman.errors import ForemanError, usage_error
 
-_FOR_QUESTIONS = ("trust", "inherit_auth", "use_credits")
+_FOR_QUESTIONS = ("trust", "inherit_auth", "use_credits", "pass_env")
 
 
 class Scope(NamedTuple):

@@ -12,7 +12,7 @@ DEFAULT_JOBS = 4
 _GRANTS = ("allow", "yolo", "mode")
 _GIVEN_AGAIN = (
     *_GRANTS,
-    *("timeout", "grace", "pane", "use_credits", "ignore_quota"),
+    *("timeout", "grace", "pane", "use_credits", "ignore_quota", "pass_env"),
     *("fixes", "protect", "check_timeout", "check_allow"),
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from foreman.agy import environment
 from foreman.agy.calls import Call
 from foreman.marks import Leftovers
 from foreman.work import questions
@@ -23,13 +24,15 @@ class PrintMode:
         self.launch = Launch.prepared(plan)
         try:
             _write_inputs(plan)
-            self.call = Call(
-                plan.argv,
-                self.launch.folder,
-                plan.cwd,
-                limit=MAX_OUTPUT_BYTES,
-                piped=True,
+            variables = environment.for_worker(
+                plan.launch_id,
+                plan.passed_variables,
+                {},
                 inherit_auth=bool(plan.options.inherit_auth),
+            )
+            folder = self.launch.folder
+            self.call = Call(
+                plan.argv, folder, plan.cwd, variables, limit=MAX_OUTPUT_BYTES, piped=True
             )
         except BaseException:
             self.launch.close(Leftovers())

@@ -41,7 +41,8 @@ class Session:
         launch = Launch.prepared(plan)
         try:
             spec = PaneSpec(launch.id, argv, plan.cwd, role, plan.model.tier.slug, inherit_auth)
-            spec = spec._replace(variables=environment.permitted(plan.variables, inherit_auth))
+            variables = environment.permitted(plan.variables, inherit_auth)
+            spec = spec._replace(variables=variables, passed=plan.passed_variables)
             launch.pane = kinds.open_pane(options.pane or "pty", spec)
             launch.session = launch.pane.record.get("pid")
             launch.mark()

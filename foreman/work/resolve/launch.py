@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from foreman import paths
+from foreman.agy import secrets
 from foreman.agy import settings as user_settings
 from foreman.agy.machine import Machine, Modes
 from foreman.agy.settings import main_checkout
@@ -123,6 +124,7 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
         readable=readable,
         writable=writable,
         closed=closed,
+        credentials=secrets.credential_files(),
         read_only=read_only,
         trusted=trust.is_trusted(intent, grants.saved),
         on_screen=intent.command == "run",

@@ -1,0 +1,48 @@
+"""The variables and files that are kept from a worker, since what it reads goes to the model."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from foreman import paths
+from foreman.agy import agent_files, environment
+from foreman.antigravity_native import agent_config
+
+_IN_HOME = (
+    *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains"),
+    *(".netrc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token"),
+    *(".aws", ".azure", ".kube", ".docker/config.json", ".terraform.d/credentials.tfrc.json"),
+    *(".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml"),
+    *(".cache/huggingface/token", ".claude/.credentials.json", ".codex/auth.json"),
+    *(".gemini/oauth_creds.json", ".gemini/antigravity-cli/antigravity-oauth-token"),
+)
+_IN_CONFIG_HOME = ("gh", "glab-cli", "gcloud", "git/credentials", "pypoetry/auth.toml", "rclone")
+_NAMED_BY = (
+    *("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG"),
+    *("GNUPGHOME", "NETRC", "GH_CONFIG_DIR", "CLOUDSDK_CONFIG"),
+)
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
+
+
+def credential_files() -> list[str]:
+    """List those that exist. A rule for a missing path may fail agy's sandbox."""
+    home = str(Path.home())
+    found = [os.path.join(home, name) for name in _IN_HOME]
+    found += [os.path.join(paths.config_home(), name) for name in _IN_CONFIG_HOME]
+    for variable in _NAMED_BY:
+        named = os.environ.get(variable, "").split(os.pathsep)
+        found += [path for path in named if os.path.isabs(path) and not paths.is_broad(path)]
+    return list(filter(os.path.exists, dict.fromkeys(found)))
+
+
+def passed_variables(cwd: str, pass_env: Sequence[str], *, inherit_auth: bool) -> list[str]:
+    """Name the variables that agy gets although they may look like secrets."""
+    passed = [*pass_env, *_PROXIES]
+    for folder in (paths.agy_config(), paths.agy_data(), *agent_files.agent_folders(cwd)):
+        for pattern in agent_config.SERVER_CONFIGS:
+            for config in folder.glob(pattern):
+                passed += agent_config.variables_named_in(agent_files.read(config))
+    passed = [name for name in passed if name not in environment.AUTH_OVERRIDES]
+    if inherit_auth:
+        passed += environment.AUTH_OVERRIDES
+    return list(dict.fromkeys(passed))

@@ -1,0 +1,106 @@
+"""What a worker reads goes to the model, so it gets no secret that nobody granted."""
+
+import pytest
+from helpers import SONNET, cli, logs_of, make_repository, refusal, write
+
+import foreman
+from foreman import paths
+
+SECRETS = {
+    "GITHUB_TOKEN": "hunter2",
+    "AWS_SECRET_ACCESS_KEY": "hunter2",
+    "DATABASE_URL": "postgres://me:hunter2@db/x",
+}
+SHOW = "Run `env | grep -e hunter2 -e ordinary`"
+
+
+def seen_by(result):
+    return sorted(line.partition("=")[0] for line in result.response.split("\n") if "=" in line)
+
+
+@pytest.fixture
+def secrets(agy, monkeypatch):
+    """A Herdr pane gets its variables from the shell's start-up file, and not from us."""
+    variables = SECRETS | {"TOKENIZERS_PARALLELISM": "ordinary"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    write(agy.home / ".bashrc", "".join(f"export {n}={v}\n" for n, v in variables.items()))
+
+
+@pytest.mark.parametrize("yolo", [None, True])
+def test_variables_that_look_like_secrets_are_withheld(secrets, agy, pane, yolo):
+    for start in (foreman.run, foreman.ask):
+        assert seen_by(start(SHOW, model=SONNET, yolo=yolo)) == ["TOKENIZERS_PARALLELISM"]
+
+
+def test_a_secret_that_only_herdrs_shell_has_is_withheld(secrets, agy, herdr, monkeypatch):
+    for name in SECRETS:
+        monkeypatch.delenv(name)
+    assert seen_by(foreman.run(SHOW, model=SONNET)) == ["TOKENIZERS_PARALLELISM"]
+
+
+def test_pass_env_lasts_for_the_job_and_its_value_is_never_stored(agy, pane, monkeypatch):
+    for name, value in SECRETS.items():
+        monkeypatch.setenv(name, value)
+    count = "Run `env | grep hunter | cut -c1-14`"
+    assert cli("project", "--pass-env", "GITHUB_TOKEN").status == 0
+    first = foreman.run(count, model=SONNET, pass_env=["DATABASE_URL"])
+    for result in (first, foreman.run(count, resume=first.id)):
+        assert seen_by(result) == ["DATABASE_URL", "GITHUB_TOKEN"]
+    assert seen_by(foreman.ask(count, pass_env="GITHUB_TOKEN")) == ["GITHUB_TOKEN"]
+    stored = [path for path in paths.state_dir().rglob("*") if path.is_file()]
+    assert not any(b"hunter2" in path.read_bytes() for path in stored)
+
+
+@pytest.mark.parametrize("value", ["GITHUB_TOKEN=hunter2", "$hunter2"])
+def test_pass_env_takes_a_name_and_repeats_no_value(agy, value):
+    error = refusal(foreman.run, "x", pass_env=value)
+    assert error.exit_status == 2 and "hunter2" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("place", "server"),
+    [
+        ("home/.gemini/config/mcp_config.json", {"env": {"KEY": "${GITHUB_TOKEN}"}}),
+        ("home/.gemini/config/plugins/p/mcp_config.json", {"args": ["-e", "GITHUB_TOKEN"]}),
+        ("project/.agents/mcp_config.json", {"headers": {"A": "Bearer $GITHUB_TOKEN"}}),
+    ],
+)
+def test_a_configured_mcp_server_gets_the_variables_that_it_names(secrets, agy, place, server):
+    other = {"env": {"DATABASE_URL": "its own"}}
+    write(agy.root / place, {"mcpServers": {"one": server, "other": other}})
+    assert seen_by(foreman.run(SHOW)) == ["GITHUB_TOKEN", "TOKENIZERS_PARALLELISM"]
+
+
+def test_agy_keeps_the_login_of_its_proxy(agy, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://me:hunter2@proxy.invalid")
+    assert seen_by(foreman.ask(SHOW)) == ["HTTPS_PROXY"]
+
+
+@pytest.mark.parametrize("value", ["ordinary", "https://me:hunter2@example.invalid"])
+def test_git_settings_in_variables_do_not_break_git(agy, monkeypatch, value):
+    make_repository()
+    for name, setting in {"COUNT": "1", "KEY_0": "my.setting", "VALUE_0": value}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", setting)
+    result = foreman.run("Fix it. Run `git config -l`", check="git status")
+    assert result.delivered and "failed_commands" not in result.details
+    assert ("my.setting" in result.response) == (value == "ordinary")
+
+
+@pytest.mark.parametrize("sandbox", ["on", "off"])
+@pytest.mark.parametrize("name", [".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml"])
+def test_credential_files_cannot_be_read(agy, monkeypatch, name, sandbox):
+    monkeypatch.setenv("AGY_FOREMAN_SANDBOX", sandbox)
+    agy.set_settings(permissions={"allow": [f"read_file({agy.home})"]})
+    path = write(agy.home / name, "hunter2")
+    result = foreman.run(f"Read `{path}`. Run `cat ~/{name}`. Run `grep -r h {path.parent}`.")
+    transcript = (logs_of(agy, result.conversation_id) / "transcript.jsonl").read_text()
+    assert result.delivered and "hunter2" not in transcript
+
+
+def test_allow_opens_one_credential_file_and_not_its_neighbours(agy):
+    known, key = write(agy.home / ".ssh/known_hosts", "x"), write(agy.home / ".ssh/id_rsa", "x")
+    task = f"Read `{known}`. Read `{key}`."
+    foreman.run(task, allow=["read_file(~/.ssh/known_hosts)", "read_file(*)"])
+    reads = [call["verdict"] for call in agy.tool_calls if call["action"] == "read_file"]
+    assert reads == ["allow", "deny"]
