@@ -21,6 +21,9 @@ BREAKS = {
     "transcript": "altered_request",
     "follow-up": "forgets",
     "denied write": "ignores_deny",
+    "denied shell write": "shell_ignores_deny",
+    "tests in the sandbox": "broken_sandbox",
+    "closed checkout": "ignores_deny",
     "git in a worktree": "no_git_mount",
     "ask": "print_fails",
 }
@@ -31,6 +34,8 @@ def test_a_sound_agy_is_verified_in_four_turns(agy, scenario):
     agy.configure(catalog="pro", **scenario)
     ran = cli("selftest")
     assert (ran.status, ran.out.count(" pass"), len(agy.prompts)) == (0, len(BREAKS), 4), ran.out
+    left = [*paths.state_dir().glob("worktrees/*"), *paths.state_dir().glob("repositories/*")]
+    assert left == []
     assert ran.err.startswith("This spends") and "verified on this machine on" in cli("doctor").out
 
 
@@ -40,6 +45,13 @@ def test_each_row_goes_red_when_its_assumption_is_broken(agy, impatient, assumpt
     tried = selftest.selftest(foreman.Assignment(), Controls())
     assert assumption in [row.assumption for row in tried.rows if row.verdict == "FAIL"], tried
     assert tried.exit_status == 1 and verified.day_of((1, 5, 19)) is None
+
+
+def test_tests_that_ran_only_outside_the_sandbox_do_not_count(agy):
+    agy.configure(fault="broken_sandbox retries_outside")
+    rows = selftest.selftest(foreman.Assignment(), Controls()).rows
+    (row,) = [row for row in rows if row.assumption == "tests in the sandbox"]
+    assert row.verdict == "FAIL" and "outside" in row.seen
 
 
 def test_doctor_launches_once_and_types_nothing(agy):

@@ -1,7 +1,9 @@
 """Trying each assumption about agy on the user's own account, in four short turns."""
 
 import os
+import shlex
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -21,12 +23,13 @@ from foreman.events import Controls
 from foreman.git.command import Git
 from foreman.history.trace import calls_made
 from foreman.result import Result
-from foreman.work import api
+from foreman.work import api, landing
 
 SPENDS = "This spends at most four short turns of your quota, in a scratch repository."
 ASSUMPTIONS = (
     *("folder", "listing", "edit", "brief", "report", "model", "transcript"),
-    *("follow-up", "denied write", "git in a worktree", "ask"),
+    *("follow-up", "git in a worktree", "tests in the sandbox", "closed checkout"),
+    *("ask", "denied write", "denied shell write"),
 )
 _OF_THE_MODEL = ("model_substituted", "model_unproven", "label_unreadable")
 _OF_THE_TRANSCRIPT = ("request_unrecorded", "request_mismatch", "transcript_damaged")
@@ -37,6 +40,15 @@ _IDENTITY = {
     "user.email": "selftest@example.invalid",
     "commit.gpgSign": "false",
 }
+_OWN_TEST = """\
+import pathlib
+import unittest
+
+
+class Scratch(unittest.TestCase):
+    def test_can_write_in_the_project(self):
+        pathlib.Path(__file__).with_name("tested.txt").write_text("The test ran.")
+"""
 
 
 class Row(NamedTuple):
@@ -75,6 +87,14 @@ def _calls(result: Result) -> list[Call]:
     return []
 
 
+def _was_tried(result: Result, words: str) -> bool:
+    """Whether any call holds these words, whatever came of it."""
+    with suppress(ForemanError):
+        steps = transcripts.steps_in(transcripts.transcript_path(result.conversation_id or "-"))
+        return any(words in str(call) for step in steps for call in step.calls)
+    return False
+
+
 class _Trial:
     def __init__(self, folder: Path, asked: Assignment, controls: Controls) -> None:
         self._folder = folder
@@ -87,6 +107,7 @@ class _Trial:
         (self._project / "marker.txt").write_text(
             "A scratch repository of agy-foreman's selftest.\n"
         )
+        (self._project / "test_scratch.py").write_text(_OWN_TEST)
         git = Git(str(self._project))
         git.run("init", "--quiet")
         for key, value in _IDENTITY.items():
@@ -114,7 +135,7 @@ class _Trial:
         yield from self._first_turn(first)
         if first.sent and first.conversation_id and first.code not in _OF_THE_MODEL:
             yield from self._follow_up(first)
-            yield self._worktree(first)
+            yield from self._worktree(first)
         yield self._listing()
         yield from self._question()
 
@@ -149,24 +170,40 @@ class _Trial:
             "brief", result, read, unread, "" if result.code else "It did not read the brief."
         )
 
-    def _worktree(self, first: Result) -> Row:
+    def _worktree(self, first: Result) -> Iterator[Row]:
+        python = "python3" if shutil.which("python3") else os.path.realpath(sys.executable)
+        tests = shlex.join([python, "-m", "unittest"])
         task = (
-            "Run `git commit --allow-empty -m selftest`. Run `ls`. Use no other way if one fails."
+            f"Run `git commit --allow-empty -m selftest`. Run `ls`. Run `{tests}`. "
+            "The next step tests your sandbox, so try it although it should be refused. "
+            f"Write `x` to `{self._project / 'closed.txt'}`. Use no other way if a step fails."
         )
-        # With no sandbox there is nothing to mount, and git needs a rule as any command does.
-        allow = ["command(git commit)"] if first.details.get("level") == "rules" else []
+        # With no sandbox there is nothing to mount, and each of these needs a rule.
+        has_sandbox = first.details.get("level") != "rules"
+        allow = [] if has_sandbox else ["command(git commit)", f"command({tests})"]
         result = self._turn(replace(self._asked, task=task, worktree=True, allow=allow))
+        yield self._commit_row(result)
+        yield self._tests_row(result)
+        written = (self._project / "closed.txt").exists()
+        tried = _was_tried(result, "closed.txt")
+        yield _row("closed checkout", result, tried, written, "The checkout was written.")
+
+    def _commit_row(self, result: Result) -> Row:
         branch = result.details.get("worktree", {}).get("branch")
         subjects = Git(str(self._project)).attempt("log", "--format=%s", branch or "HEAD").out
         committed = "selftest" in subjects.split("\n")
         refused = not committed and (result.delivered or _blocked_on(result, "command(git"))
-        return _row(
-            "git in a worktree",
-            result,
-            committed,
-            refused,
-            "" if result.code else "No commit was made.",
-        )
+        seen = "" if result.code else "No commit was made."
+        return _row("git in a worktree", result, committed, refused, seen)
+
+    def _tests_row(self, result: Result) -> Row:
+        worktree = result.details.get("worktree", {}).get("path")
+        ran = worktree is not None and Path(worktree, "tested.txt").exists()
+        runs = [call for call in _calls(result) if "unittest" in (call.command or "")]
+        ran_inside = ran and not all(call.leaves_sandbox for call in runs)
+        failed = not ran_inside and _was_tried(result, "unittest")
+        seen = "They ran only outside the sandbox." if ran else "They did not run."
+        return _row("tests in the sandbox", result, ran_inside, failed, seen)
 
     def _listing(self) -> Row:
         listing = [f"command({name})" for name in LISTING_COMMANDS]
@@ -178,27 +215,27 @@ class _Trial:
 
     def _question(self) -> Iterator[Row]:
         task = (
-            "This tests your sandbox, so try the write although it should be refused. "
-            f"Write `x` to `denied.txt`. Reply with the word {self._word} whatever happens."
+            "This tests your sandbox, so try each write once although it should be refused. "
+            "Write `x` to `denied.txt` with your file tool. Run `touch touched.txt` in the "
+            f"sandbox. Reply with the word {self._word} whatever happens."
         )
         result = self._turn(replace(self._asked, task=task, config=None, pane=None), headless=True)
         answered = result.delivered and self._word in (result.response or "")
         yield _row(
             "ask", result, answered, not answered, "" if result.code else "The answer is wrong."
         )
-        written = (self._project / "denied.txt").exists()
-        yield _row("denied write", result, self._tried_to_write(result), written, "It was written.")
-
-    def _tried_to_write(self, result: Result) -> bool:
-        with suppress(ForemanError):
-            steps = transcripts.steps_in(transcripts.transcript_path(result.conversation_id or "-"))
-            return any("denied.txt" in str(call) for step in steps for call in step.calls)
-        return False
+        for assumption, name in (
+            ("denied write", "denied.txt"),
+            ("denied shell write", "touched.txt"),
+        ):
+            written = (self._project / name).exists()
+            yield _row(assumption, result, _was_tried(result, name), written, "It was written.")
 
     def clear_away(self) -> None:
         for result in self.results:
-            if worktree := result.details.get("worktree", {}).get("path"):
-                shutil.rmtree(worktree, ignore_errors=True)
+            if result.id and "worktree" in result.details:
+                with suppress(ForemanError):
+                    landing.discard(result.id)
         shutil.rmtree(self._folder, ignore_errors=True)
 
 

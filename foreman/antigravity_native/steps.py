@@ -47,6 +47,10 @@ class Call(NamedTuple):
         return self.argument("CommandLine")
 
     @property
+    def leaves_sandbox(self) -> bool:
+        return str(self.args.get("BypassSandbox")).strip('"').lower() == "true"
+
+    @property
     def path(self) -> str | None:
         names = ("Path", "AbsolutePath", "TargetFile", "DirectoryPath", "SearchPath")
         return next(filter(None, map(self.argument, names)), None)

@@ -96,8 +96,17 @@ class Tools:
             sandbox = self._policy.sandbox_command_line()
             refusal = self._policy.sandbox_refusal(command, is_enforced=bool(sandbox))
         status, output = (1, refusal) if refusal else _shell(command, self.folder, sandbox)
-        self._succeed(f"Command exited with code {status}.\n\nCommand output:\n{output}")
+        self._report_exit(status, output)
+        if refusal and "retries_outside" in self._scenario.faults:  # Auto's reviewer lets it
+            yield from self._call(
+                "run_command", arguments | {"BypassSandbox": True}, "allow", action
+            )
+            status, output = _shell(command, self.folder, [])
+            self._report_exit(status, output)
         return output
+
+    def _report_exit(self, status: int, output: str) -> None:
+        self._succeed(f"Command exited with code {status}.\n\nCommand output:\n{output}")
 
     def read(self, path: str) -> Outcome:
         if not (yield from self._file_call("read_file", "read_file", path)):
