@@ -154,7 +154,7 @@ def test_recover_waits_for_a_process_that_does_not_show_its_launch_yet(agy):
     launch.release()
     program = ": > started; sleep 0.2; AGY_FOREMAN_LAUNCH=late exec sleep 600"
     argv = ["env", "-u", "AGY_FOREMAN_LAUNCH", "sh", "-c", program]
-    call = Call(argv, launch.folder, agy.workspace, limit=1024)
+    call = Call(argv, launch.folder, agy.workspace, os.environ, limit=1024)
     try:
         until((agy.workspace / "started").exists)
         foreman.recover()

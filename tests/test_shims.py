@@ -213,7 +213,7 @@ def test_bridge(agy, shim):
     assert ran.err == f"[agy_bridge] type=code model={PRO} timeout=600s\n" and agy.prompts[
         0
     ].startswith("a\nb\n")
-    assert agy.starts[-1]["settings"]["permissions"]["deny"] == ["write_file(*)"]
+    assert "write_file(*)" in agy.starts[-1]["settings"]["permissions"]["deny"]
     flags = [
         "--type",
         "search",

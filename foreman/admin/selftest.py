@@ -181,7 +181,9 @@ class _Trial:
         # With no sandbox there is nothing to mount, and each of these needs a rule.
         has_sandbox = first.details.get("level") != "rules"
         allow = [] if has_sandbox else ["command(git commit)", f"command({tests})"]
-        result = self._turn(replace(self._asked, task=task, worktree=True, allow=allow))
+        # From a base with no uncommitted file, the job's branch keeps the worker's own commit.
+        asked = replace(self._asked, task=task, worktree=True, base="HEAD", allow=allow)
+        result = self._turn(asked)
         yield self._commit_row(result)
         yield self._tests_row(result)
         written = (self._project / "closed.txt").exists()
