@@ -10,9 +10,9 @@ from benchmarks.timing import Figure, Figures, command, execute, milliseconds, s
 
 def fix_rounds(repeats: int) -> Figures:
     with scratch_agy(script=[["date +%N >> work"]] * (repeats + 2)) as agy:
-        before = len(agy.starts)
+        before, earlier_moments = len(agy.starts), len(agy.moments)
         result = foreman.run("Work", worktree=True, check="false", fixes=repeats + 1)
-        moments = [one for one in agy.moments if one["what"] in ("prompt", "finished")]
+        moments = [one for one in agy.moments[earlier_moments:] if one["what"] != "ready"]
         pairs = zip(moments[3::2], moments[4::2], strict=False)  # the first makes the checkout
         gap = statistics.median(after["at"] - ended["at"] for ended, after in pairs)
         beyond = (gap - result.details["checks"][0]["seconds"]) * 1000

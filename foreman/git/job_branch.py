@@ -21,6 +21,7 @@ class Branch(NamedTuple):
     tip: str | None  # None if it does not exist
     left_at: str | None
     is_checked_out: bool
+    tree_left: str | None = None  # that of `left_at`
 
     @property
     def was_moved(self) -> bool:
@@ -50,16 +51,17 @@ def _note_ref(workspace: Worktree) -> str:
 
 
 def read(workspace: Worktree) -> Branch:
-    listing = ("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)")
+    listing = ("for-each-ref", "--format=%(refname) %(objectname) %(tree) %(worktreepath)")
     lines = Git(workspace.repository).run(*listing, _ref(workspace), _note_ref(workspace))
     branch = Branch(None, None, is_checked_out=False)
     for line in lines.split("\n"):
         ref, _, facts = line.partition(" ")
-        commit, _, checkout = facts.partition(" ")
+        commit, _, facts = facts.partition(" ")
+        tree, _, checkout = facts.partition(" ")
         if ref == _ref(workspace):
             branch = branch._replace(tip=commit, is_checked_out=bool(checkout))
         elif ref == _note_ref(workspace):
-            branch = branch._replace(left_at=commit)
+            branch = branch._replace(left_at=commit, tree_left=tree)
     return branch
 
 

@@ -1,5 +1,6 @@
 """Putting a job's work on its branch, on top of the last commit that the user made."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from foreman.git import job_branch, workspaces
@@ -20,8 +21,13 @@ class Start(NamedTuple):
 
 def start_of(workspace: Worktree) -> Start:
     most = len(workspace.after) + _MOST_OTHER_SNAPSHOTS
+    return _start_under(workspace.repository, workspaces.base_commit(workspace), most)
+
+
+@lru_cache(maxsize=64)  # each fix round asks again, and a commit's history never changes
+def _start_under(repository: str, base: str, most: int) -> Start:
     query = ("log", f"-{most}", "--first-parent", "--no-show-signature", "--format=%H%x00%an%x00%s")
-    log = Git(workspace.repository).run(*query, workspaces.base_commit(workspace), "--")
+    log = Git(repository).run(*query, base, "--")
     with_uncommitted = None
     for line in log.split("\n"):
         commit, author, subject = line.split("\0")
@@ -51,7 +57,9 @@ def publish(workspace: Worktree, change: Change, message: str) -> str | None:
     commit = branch.left_at or start.commit
     if change.head and _can_keep_commits(workspace, change.head, start, commit):
         commit = change.head
-    if Git(workspace.repository).tree_of(commit) != tree:
+    is_unmoved = commit == branch.left_at
+    its_tree = branch.tree_left if is_unmoved else Git(workspace.repository).tree_of(commit)
+    if its_tree != tree:
         commit = job_branch.commit(workspace, tree, commit, message)
     if commit != branch.tip:
         job_branch.move(workspace, branch.tip, commit)
