@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from foreman import trees
 from foreman.errors import ForemanError
-from foreman.git.command import Git, git_dir_of
-from foreman.git.lending import Lender
+from foreman.git.command import Git, file_name_for, git_dir_of
+from foreman.git.lending import Lender, format_config
 
 _STATUS = (
     *("--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames"),
@@ -59,7 +59,7 @@ class Checkout:
             path = os.path.join(self.path, name)
             if trees.stays_inside(path, self.path):
                 lender = Lender(os.path.join(self._lender.top, name))
-                index = self._index.with_name(f"index-{os.fsencode(name).hex()[-200:]}")
+                index = self._index.with_name(f"index-{file_name_for(name)}")
                 trees.remove(path)
                 borrowed += Checkout(lender, path, index).reset(submodules[name], {})
         return borrowed
@@ -82,8 +82,11 @@ class Checkout:
         repository = trees.make_room(self.path, ".git")
         for folder in ("objects/info", "refs"):
             (repository / folder).mkdir(parents=True)
-        contents = lender.borrowing_files(commit, lender.config("remote", "user"))
-        contents |= {"HEAD": f"{commit}\n", "packed-refs": lender.refs}
+        contents = lender.borrowing_files() | {
+            "HEAD": f"{commit}\n",
+            "config": lender.config("remote", "user") + format_config(commit),
+            "packed-refs": lender.refs,
+        }
         for name, text in contents.items():
             (repository / name).write_bytes(os.fsencode(text))
         shutil.copy2(self._index, repository / "index")

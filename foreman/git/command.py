@@ -110,6 +110,11 @@ def nul_separated(items: Iterable[str]) -> str:
     return "".join(f"{item}\0" for item in items)
 
 
+def file_name_for(submodule: str) -> str:
+    """Name a file of ours after a submodule's path, which may be long and hold any character."""
+    return os.fsencode(submodule).hex()[-200:]
+
+
 def git_dir_of(top: str) -> str:
     """Give the git folder of the checkout at `top`, following a `.git` file."""
     entry = Path(top, ".git")

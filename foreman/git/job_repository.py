@@ -13,8 +13,8 @@ from pathlib import Path
 
 from foreman import files, paths, trees
 from foreman.errors import ForemanError
-from foreman.git.command import Git, git_dir_of
-from foreman.git.lending import Lender, as_config
+from foreman.git.command import Git, file_name_for, git_dir_of
+from foreman.git.lending import Lender, as_config, format_config
 from foreman.ledger.records import Worktree
 from foreman.text import one_line
 
@@ -47,7 +47,7 @@ def folder_of(id: str) -> Path:
 def git_dir_for(id: str, submodule: str = "") -> Path:
     if not submodule:
         return folder_of(id)
-    return folder_of(id) / "modules" / os.fsencode(submodule).hex()[-200:]
+    return folder_of(id) / "modules" / file_name_for(submodule)
 
 
 def all_of(workspace: Worktree) -> list["JobRepository"]:
@@ -103,7 +103,7 @@ class JobRepository:
         """Make the git directory. It counts as existing once HEAD, the last file, is there."""
         lender = Lender(self.users_git.folder)
         settings = [*lender.settings_matching(_COPIED_SETTINGS), *_OWN_SETTINGS]
-        self.write("config", lender.borrowing_files(self.base, as_config(settings))["config"])
+        self.write("config", as_config(settings) + format_config(self.base))
         for folder in ("hooks", "refs"):
             self._make_room(folder).mkdir()
         self._copy_from(lender)
@@ -122,9 +122,8 @@ class JobRepository:
             trees.make_room(self.top, ".git").write_bytes(os.fsencode(f"gitdir: {self.git_dir}\n"))
 
     def _copy_from(self, lender: Lender) -> None:
-        for name, text in lender.borrowing_files(self.base, "").items():
-            if name != "config":
-                self.write(name, text)
+        for name, text in lender.borrowing_files().items():
+            self.write(name, text)
         shared = [Path(lender.common_dir, "info", name) for name in ("exclude", "attributes")]
         for path in (*shared, Path(git_dir_of(lender.top), "info", "sparse-checkout")):
             if path.is_file() and not self.read(f"info/{path.name}"):

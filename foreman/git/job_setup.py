@@ -4,7 +4,7 @@ import os
 import shutil
 
 from foreman import files, paths, trees
-from foreman.git import job_branch, job_repository, linked_worktrees, publishing, workspaces
+from foreman.git import bases, job_branch, job_repository, linked_worktrees, workspaces
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
 from foreman.ledger.records import Workspace, Worktree
@@ -72,7 +72,7 @@ def _give_own_git_directory(workspace: Worktree, repository: JobRepository) -> N
     else:
         repository.create(head, workspaces.index_of(workspace, head, repository.submodule))
     if record and not repository.submodule:  # its branch began with the user's uncommitted files
-        job_branch.move(workspace, branch.tip, publishing.start_of(workspace).commit)
+        job_branch.move(workspace, branch.tip, bases.start_of(workspace).commit)
     if record:
         linked_worktrees.unlink(record)
 

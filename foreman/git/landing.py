@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
-from foreman.git import job_branch, job_repository, publishing, rebasing, workspaces
+from foreman.git import bases, job_branch, job_repository, rebasing, workspaces
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import is_litter
@@ -99,7 +99,7 @@ def _branch_holds_work(workspace: Worktree, is_gone: bool) -> bool:
     branch = job_branch.read(workspace)
     if branch.tip in (None, workspace.base):
         return False
-    return branch.was_moved or (is_gone and branch.tip != publishing.start_of(workspace).commit)
+    return branch.was_moved or (is_gone and branch.tip != bases.start_of(workspace).commit)
 
 
 def _ignored_files(workspace: Worktree) -> set[str]:

@@ -59,15 +59,20 @@ class Lender:
                         folders.append(other)
         return folders
 
-    def borrowing_files(self, commit: str, config: str) -> dict[str, str]:
-        """Return, by name, the files that `git init` and a fetch would write, refs aside."""
-        if len(commit) == _SHA256_DIGITS:
-            config += "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+    def borrowing_files(self) -> dict[str, str]:
+        """Return, by name, the files through which another git directory finds the objects."""
         alternates = "".join(f"{folder}\n" for folder in self.object_folders)
-        contents = {"config": config, "objects/info/alternates": alternates}
+        contents = {"objects/info/alternates": alternates}
         with suppress(FileNotFoundError):
             contents["shallow"] = Path(self.common_dir, "shallow").read_text("ascii")
         return contents
+
+
+def format_config(commit: str) -> str:
+    """Return the settings that a repository needs for ids like this one."""
+    if len(commit) == _SHA256_DIGITS:
+        return "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+    return ""
 
 
 def as_config(settings: Iterable[Setting]) -> str:

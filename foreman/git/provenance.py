@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from foreman.git.bases import UNCOMMITTED_SUBJECT
 from foreman.git.command import SNAPSHOT_AUTHOR, Git
-from foreman.git.workspaces import UNCOMMITTED_SUBJECT
 
 _FORMAT = "%an%x00%s%x00%P%x00%ct%x00%(trailers:key=Job)"
 _JOB_BRANCH = re.compile(r"refs/(?:heads|remotes/[^/]+)/agy[/-]")

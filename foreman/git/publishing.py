@@ -1,41 +1,12 @@
 """Putting a job's work on its branch, on top of the last commit that the user made."""
 
-from functools import lru_cache
-from typing import NamedTuple
-
 from foreman.git import job_branch, workspaces
-from foreman.git.command import SNAPSHOT_AUTHOR, Git
+from foreman.git.bases import Start, start_of
+from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
-from foreman.git.workspaces import AFTER_SUBJECT, SETUP_SUBJECT, UNCOMMITTED_SUBJECT, Change
+from foreman.git.workspaces import Change
 from foreman.ledger.records import Worktree
 from foreman.text import some_of
-
-_OUR_SUBJECTS = (UNCOMMITTED_SUBJECT, SETUP_SUBJECT, AFTER_SUBJECT)
-_MOST_OTHER_SNAPSHOTS = 100  # under a base, besides one for each job that it comes after
-
-
-class Start(NamedTuple):
-    commit: str  # the user's own, under the snapshots that make up a job's base
-    with_uncommitted: str  # the same, with the files that they had not committed
-
-
-def start_of(workspace: Worktree) -> Start:
-    most = len(workspace.after) + _MOST_OTHER_SNAPSHOTS
-    return _start_under(workspace.repository, workspaces.base_commit(workspace), most)
-
-
-@lru_cache(maxsize=64)  # each fix round asks again, and a commit's history never changes
-def _start_under(repository: str, base: str, most: int) -> Start:
-    query = ("log", f"-{most}", "--first-parent", "--no-show-signature", "--format=%H%x00%an%x00%s")
-    log = Git(repository).run(*query, base, "--")
-    with_uncommitted = None
-    for line in log.split("\n"):
-        commit, author, subject = line.split("\0")
-        if author != SNAPSHOT_AUTHOR or not subject.startswith(_OUR_SUBJECTS):
-            break
-        if not subject.startswith(AFTER_SUBJECT):
-            with_uncommitted = with_uncommitted or commit
-    return Start(commit, with_uncommitted or commit)
 
 
 def restart(workspace: Worktree) -> None:

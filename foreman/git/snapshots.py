@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
-from foreman.git.command import Git, git_dir_of, nul_separated
+from foreman.git.command import Git, file_name_for, git_dir_of, nul_separated
 
 # Running the tests leaves these even where no .gitignore names them. They are nobody's change.
 _LITTER = re.compile(
@@ -56,7 +56,7 @@ class Scanner(NamedTuple):
     largest_file: int | None = None  # a bigger untracked file is left out
 
     def git(self, submodule: str = "") -> Git:
-        index = self.indexes / f"index-{os.fsencode(submodule).hex()[-200:]}"
+        index = self.indexes / f"index-{file_name_for(submodule)}"
         git_dir = git_dir_of(os.path.join(self.repository, submodule))
         return Git(os.path.normpath(os.path.join(self.top, submodule)), git_dir, index)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from foreman import files, paths
 from foreman.errors import ForemanError, usage_error
 from foreman.git import linked_worktrees, worktree_include
+from foreman.git.bases import AFTER_SUBJECT, SETUP_SUBJECT, UNCOMMITTED_SUBJECT
 from foreman.git.command import Git, nul_separated, submodules_of
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner, Snapshot
@@ -18,9 +19,6 @@ from foreman.text import some_of
 
 # In the user's own folder, a snapshot only serves to list changes, so it stores no big new file.
 _LARGEST_IN_PLACE = 32 * 2**20
-UNCOMMITTED_SUBJECT = "Uncommitted work that an agy-foreman job started from"
-SETUP_SUBJECT = "What --setup left"
-AFTER_SUBJECT = "The changes of "
 
 
 class Change(NamedTuple):

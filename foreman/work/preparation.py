@@ -72,7 +72,7 @@ def _note_start(plan: LaunchPlan, owner: Owner) -> InPlace | None:
 
 def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
     from foreman.checks import environment, verdict
-    from foreman.git import job_branch, job_setup, publishing, workspaces
+    from foreman.git import bases, job_branch, job_setup, workspaces
 
     unmerged = [job.open_worktree for job in plan.intent.after if job.open_worktree]
     earlier = [one for one in unmerged if one.repository == workspace.repository]
@@ -84,7 +84,7 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
         branch = job_branch.free_name(workspace.repository, plan.intent.job.name, workspace.id)
         workspace = workspace._replace(branch=branch)
         owner.ledger.jobs.change(owner.record.job, workspace=workspace)
-        job_branch.move(workspace, None, publishing.start_of(workspace).commit)
+        job_branch.move(workspace, None, bases.start_of(workspace).commit)
     job_setup.create(workspace)
     workspaces.note_included(workspace, installed)
     checker = checks.checker(owner, workspace)
