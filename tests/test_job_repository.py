@@ -179,6 +179,59 @@ def test_an_included_file_that_the_worker_commits_is_not_pushed(agy, job):
     assert "PRIVATE" not in everything_pushed(agy) and "new.txt" in git("ls-tree", "agy/a")
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        "git mv config settings",
+        "git mv config settings; git add -A; git commit -qm Moved",
+        "echo job >> NEWS",
+        "sed -i.bak s/19/job/ long.txt",
+    ],
+)
+def test_nothing_private_reaches_the_branch_by_a_move_a_copy_or_a_merge_driver(agy, job, work):
+    committed = {
+        ".gitignore": "config/secret.env",
+        ".worktreeinclude": "secret.env",
+        ".gitattributes": "NEWS merge=union",
+        "config/plain": "",
+        "NEWS": "first\n",
+    }
+    for name, text in committed.items():
+        write(name, text)
+    commit_all()
+    write("config/secret.env", "PRIVATE")
+    if "mv" not in work:
+        write("NEWS", "first\nPRIVATE\n")
+        write("long.txt", "PRIVATE\n" + Path("long.txt").read_text())
+    assert "lacks the change" in job(work).details["warning"]
+    assert "PRIVATE" not in everything_pushed(agy)
+
+
+@pytest.mark.parametrize("is_dirty", [False, True])
+def test_the_worker_itself_can_push_only_what_holds_no_uncommitted_file(agy, job, is_dirty):
+    git("init", "-q", "--bare", agy.root / "remote")
+    git("remote", "add", "origin", agy.root / "remote")
+    if is_dirty:
+        write("notes.txt", "PRIVATE")
+    result = job(
+        "git commit -q --allow-empty -m x", "git push origin HEAD", allow="command(git push)"
+    )
+    assert bool(failures(result)) == is_dirty == (git("ls-remote", "origin") == "")
+
+
+@pytest.mark.parametrize(
+    "leave", ["git switch -q main", "git switch -qc side main", "git reset -q --soft main"]
+)
+def test_a_worker_that_goes_back_to_main_does_not_undo_the_users_uncommitted_work(job, leave):
+    write("notes.txt", "mine")
+    write("long.txt", "mine\n" + Path("long.txt").read_text())
+    result = job(leave, "echo job >> long.txt; git commit -qam Mine", protect="notes.txt")
+    assert (result.status, result.details["changed"]) == ("delivered", ["long.txt"])
+    commit_all()
+    assert foreman.merge("a")[0].code is None and os.path.exists("notes.txt")
+    assert Path("long.txt").read_text().split()[::21] == ["mine", "job"]
+
+
 def test_a_dependent_jobs_branch_holds_what_it_was_built_on(agy):
     make_repository()
     write("notes.txt", "PRIVATE")
@@ -223,6 +276,36 @@ def test_the_users_garbage_collection_takes_nothing_that_the_job_needs(job):
     git("reflog", "expire", "--expire=now", "--all")
     git("gc", "-q", "--prune=now")
     assert failures(job("git show HEAD:notes.txt", "git log --all", "git fsck")) == []
+
+
+@pytest.mark.parametrize(
+    "work",
+    ["git switch -q doomed", "git branch side $(git commit-tree -p doomed -m x HEAD^{tree})"],
+)
+def test_nor_does_it_take_a_deleted_branch_that_the_worker_built_on(job, work):
+    git("branch", "doomed", git("commit-tree", "-p", "HEAD", "-m", "Doomed", "HEAD^{tree}").strip())
+    write("notes.txt", "uncommitted")
+    job(work, "touch new.txt")
+    git("branch", "-D", "doomed")
+    git("reflog", "expire", "--expire=now", "--all")
+    git("gc", "-q", "--prune=now")
+    assert foreman.merge("a")[0].code is None
+
+
+@pytest.mark.skipif(
+    not shutil.which("git-lfs") and not os.environ.get("CI"), reason="needs git-lfs"
+)
+def test_large_files_that_the_worker_stashed_or_committed_reach_the_users_store(job):
+    git("lfs", "install", "--local")
+    git("lfs", "track", "*.bin")
+    write("a.bin", "first")
+    commit_all()
+    work = ["echo stashed > a.bin; git stash -q", "grep first a.bin"]
+    work += [f"echo {word} > a.bin; git commit -qam {word}" for word in ("passing", "last")]
+    assert failures(job(*work)) == [] and subjects()[:2] == ["last", "passing"]
+    foreman.discard("a")
+    stored = [path.read_text() for path in Path(".git/lfs/objects").glob("*/*/*")]
+    assert sorted(stored) == ["first", "last\n", "passing\n", "stashed\n"]
 
 
 @pytest.mark.parametrize(
@@ -320,3 +403,10 @@ def test_a_linked_worktree_of_0_2_0_gets_its_own_git_directory_when_continued(ag
     assert f"write_file({agy.workspace})" in launches(agy)[-1]["settings"]["permissions"]["deny"]
     assert "PRIVATE" not in everything_pushed(agy) and git("show", "agy/a:old.txt") == "one\n"
     assert foreman.merge("a")[0].code is None and files.read_text(Path("old.txt")) == "one\n"
+
+
+def test_continuing_a_job_of_0_2_0_leaves_a_branch_that_the_user_took_over(job, linked_job):
+    git("switch", "-qc", "side", cwd=linked_job)
+    mine = git("commit-tree", "-p", "agy/a", "-m", "Mine", "agy/a^{tree}").strip()
+    git("branch", "-f", "agy/a", mine)
+    assert "moved" in job("true").details["warning"] and subjects()[0] == "Mine"

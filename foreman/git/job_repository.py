@@ -7,13 +7,15 @@ write there, and start no git in it but that of a fetch, which obeys none of its
 
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from foreman import files, paths, trees
 from foreman.errors import ForemanError
-from foreman.git.command import Git, file_name_for, git_dir_of
+from foreman.git.bases import UNCOMMITTED_SUBJECT
+from foreman.git.command import SNAPSHOT_AUTHOR, Git, common_dir_of, file_name_for, git_dir_of
 from foreman.git.lending import Lender, as_config, format_config
 from foreman.ledger.records import Worktree
 from foreman.text import one_line
@@ -37,6 +39,17 @@ _FETCH = (
     *("-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", "--quiet"),
     *("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--stdin"),
 )
+# The worker's own history may begin with the user's uncommitted files.
+_PRE_PUSH = f"""#!/bin/sh
+while read -r _ commit _; do
+    found=$(git log -1 --format=%H -F --author={SNAPSHOT_AUTHOR} --grep='{UNCOMMITTED_SUBJECT}' \\
+        "$commit" -- 2>/dev/null)
+    if [ -n "$found" ]; then
+        echo "This would push files that the user has not committed. Leave the push to them." >&2
+        exit 1
+    fi
+done
+"""
 
 
 def folder_of(id: str) -> Path:
@@ -106,6 +119,8 @@ class JobRepository:
         self.write("config", as_config(settings) + format_config(self.base))
         for folder in ("hooks", "refs"):
             self._make_room(folder).mkdir()
+        self.write("hooks/pre-push", _PRE_PUSH)
+        (self.git_dir / "hooks" / "pre-push").chmod(0o755)
         self._copy_from(lender)
         self.point_checkout_here()
         self.reset(head, index, branch)
@@ -198,3 +213,27 @@ class JobRepository:
             detail = f"The worker's commits can't be read: \"{one_line(answer.err, 400)}\""
             advice = f"To give them up and keep its files, delete {self._root}."
             raise ForemanError("git_failed", detail, advice)
+        self._fetch_large_files()
+
+    def _fetch_large_files(self) -> None:
+        """A commit holds only a pointer to a file of Git LFS, which is stored under its SHA-256."""
+        users = Path(common_dir_of(self.users_git.folder), "lfs", "objects")
+        for path in (self.git_dir / "lfs" / "objects").glob("*/*/*"):
+            copy = users / path.name[:2] / path.name[2:4] / path.name
+            if not copy.exists() and files.digest(path) == path.name:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                draft = copy.with_name(f".{path.name}")
+                shutil.copyfile(path, draft)
+                draft.replace(copy)
+
+    def fetch_workers_commits(self) -> list[str]:
+        """Fetch what the worker keeps here, and return the commits at its tips."""
+        tips = self.workers_tips()
+        head = self.head()
+        if head and head != self.base:  # it may be on a branch of the user's
+            tips.append(head)
+        if not tips:
+            return []
+        self.fetch(tips)
+        listing = "".join(f"{tip}\n" for tip in tips)
+        return self.users_git.run("rev-list", "--no-walk", "--stdin", stdin=listing).split()

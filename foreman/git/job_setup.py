@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Sequence
+from pathlib import Path
 
 from foreman import files, paths, trees
 from foreman.git import bases, job_branch, job_repository, linked_worktrees, workspaces
@@ -23,6 +25,20 @@ def keep_base(workspace: Worktree) -> None:
     """Keep the user's `git gc` from taking the objects that the job borrows."""
     for repository in job_repository.all_of(workspace):
         repository.users_git.run("update-ref", _keeping_ref(workspace), repository.base)
+
+
+def keep_workers_commits(workspace: Worktree) -> None:
+    """They may build on a branch of the user's, which the user may delete."""
+    for repository in job_repository.all_of(workspace):
+        if commits := repository.fetch_workers_commits():
+            _keep(workspace, repository, commits)
+
+
+def _keep(workspace: Worktree, repository: JobRepository, commits: Sequence[str]) -> None:
+    git = repository.users_git
+    parents = dict.fromkeys([repository.base, *commits])
+    keeper = git.snapshot_commit(f"{repository.base}^{{tree}}", "What a job borrows", *parents)
+    git.run("update-ref", _keeping_ref(workspace), keeper)
 
 
 def _note_checkout(workspace: Worktree) -> None:
@@ -50,31 +66,37 @@ def reenter(workspace: Worktree) -> None:
     _note_checkout(workspace)
     for repository in job_repository.all_of(workspace):
         record = linked_worktrees.record_of(repository.users_git.folder, repository.top)
-        if record or not repository.exists:
-            _give_own_git_directory(workspace, repository)
-        else:
+        if record:
+            _convert_linked(workspace, repository, record)
+        elif repository.exists:
             repository.refresh()
+        else:  # somebody deleted it
+            index = workspaces.index_of(workspace, repository.base, repository.submodule)
+            repository.create(repository.base, index)
 
 
-def _give_own_git_directory(workspace: Worktree, repository: JobRepository) -> None:
-    """Convert a linked worktree. Its record goes last, so that a crash leaves it to do again."""
-    git = repository.users_git
-    record = linked_worktrees.record_of(git.folder, repository.top)
-    head = (record and linked_worktrees.head_of(git.folder, record)) or repository.base
+def _convert_linked(workspace: Worktree, repository: JobRepository, record: Path) -> None:
+    """Give it a git directory. Its record goes last, so that a crash leaves this to do again."""
+    users = repository.users_git.folder
+    head = linked_worktrees.head_of(users, record) or repository.base
+    checked_out = linked_worktrees.branch_of(users, record)
+    _keep(workspace, repository, [head])
+    index = record / "index"
+    if not index.exists():
+        index = workspaces.index_of(workspace, head, repository.submodule)
+    repository.create(head, index, checked_out)
+    if not repository.submodule:
+        _take_branch(workspace, checked_out)
+    linked_worktrees.unlink(record)
+
+
+def _take_branch(workspace: Worktree, checked_out: str | None) -> None:
+    """Start the branch again, without the uncommitted files. The user may have taken it over."""
     branch = job_branch.read(workspace)
-    borrowed = [repository.base, head]
-    if branch.tip and not repository.submodule:
-        borrowed.append(branch.tip)
-    keeper = git.snapshot_commit(git.tree_of(head), "What a job borrows", *dict.fromkeys(borrowed))
-    git.run("update-ref", _keeping_ref(workspace), keeper)
-    if record and (record / "index").exists():
-        repository.create(head, record / "index", linked_worktrees.branch_of(git.folder, record))
-    else:
-        repository.create(head, workspaces.index_of(workspace, head, repository.submodule))
-    if record and not repository.submodule:  # its branch began with the user's uncommitted files
+    is_the_workers = checked_out == f"refs/heads/{workspace.branch}"
+    is_untouched = branch.tip == workspace.base and not branch.is_checked_out
+    if is_the_workers or is_untouched:
         job_branch.move(workspace, branch.tip, bases.start_of(workspace).commit)
-    if record:
-        linked_worktrees.unlink(record)
 
 
 def remove(workspace: Workspace) -> None:

@@ -35,7 +35,12 @@ def back_up(workspace: Worktree, change: Change, ref: str | None = None) -> None
     """Keep the job's files, and the worker's own commits, branches and stashes, under a ref."""
     git, ref = Git(workspace.repository), ref or backup_ref(workspace)
     branch_tip = git.commit_of(f"refs/heads/{workspace.branch}")
-    parents = [workspace.base, change.head, branch_tip, *_workers_commits(JobRepository(workspace))]
+    parents = [
+        workspace.base,
+        change.head,
+        branch_tip,
+        *JobRepository(workspace).fetch_workers_commits(),
+    ]
     message = f"The work of {workspace.branch}"
     commit = git.snapshot_commit(change.tree, message, *dict.fromkeys(filter(None, parents)))
     git.run("update-ref", ref, commit)
@@ -47,21 +52,11 @@ def _back_up_submodules(workspace: Worktree, snapshots: Mapping[str, str], ref: 
         repository = JobRepository(workspace, path)
         git = repository.users_git
         commit = snapshots.get(path, repository.base)
-        if others := _workers_commits(repository):
+        if others := repository.fetch_workers_commits():
             message = f"The work of {workspace.branch}"
             commit = git.snapshot_commit(git.tree_of(commit), message, commit, *others)
         if commit != repository.base:
             git.run("update-ref", ref, commit)
-
-
-def _workers_commits(repository: JobRepository) -> list[str]:
-    """Fetch what the worker keeps in its git directory, and return the commits among that."""
-    tips = repository.workers_tips()
-    if not tips:
-        return []
-    repository.fetch(tips)
-    listing = "".join(f"{tip}\n" for tip in tips)
-    return repository.users_git.run("rev-list", "--no-walk", "--stdin", stdin=listing).split()
 
 
 def back_up_branch(workspace: Worktree) -> None:
@@ -71,7 +66,7 @@ def back_up_branch(workspace: Worktree) -> None:
     message, tree = f"The work of {workspace.branch}", workspace.latest or git.tree_of(tip)
     last_seen = git.snapshot_commit(tree, message, workspace.base)
     merged = workspaces.transplant(git, workspace.base, tree, onto=tip)
-    parents = dict.fromkeys([tip, last_seen, *_workers_commits(JobRepository(workspace))])
+    parents = dict.fromkeys([tip, last_seen, *JobRepository(workspace).fetch_workers_commits()])
     commit = git.snapshot_commit(tree if merged.conflicts else merged.tree, message, *parents)
     git.run("update-ref", backup_ref(workspace), commit)
     _back_up_submodules(workspace, {}, backup_ref(workspace))

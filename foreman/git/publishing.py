@@ -1,12 +1,14 @@
 """Putting a job's work on its branch, on top of the last commit that the user made."""
 
-from foreman.git import job_branch, workspaces
+from foreman.git import job_branch, private_files, workspaces
 from foreman.git.bases import Start, start_of
 from foreman.git.command import Git
-from foreman.git.job_repository import JobRepository
 from foreman.git.workspaces import Change
 from foreman.ledger.records import Worktree
 from foreman.text import some_of
+
+# The union driver would settle a conflict by keeping the user's uncommitted lines.
+_NO_UNION = ("-c", "merge.union.driver=git merge-file %A %O %B")
 
 
 def restart(workspace: Worktree) -> None:
@@ -35,7 +37,7 @@ def publish(workspace: Worktree, change: Change, message: str) -> str | None:
     if commit != branch.tip:
         job_branch.move(workspace, branch.tip, commit)
     if left_out:
-        reason = "it is a submodule, or builds on what you have not committed"
+        reason = "it is a submodule, or holds what you have not committed"
         return f"{workspace.branch} lacks the change to {some_of(left_out)}: {reason}"
     return None
 
@@ -46,9 +48,13 @@ def _without_uncommitted(
     """Apply the job's work to the user's commit. Also lists the paths that can't be applied."""
     _, tree = workspaces.without_setup(workspace, change)
     git = Git(workspace.repository)
-    merged = workspaces.transplant(git, start.with_uncommitted, tree, onto=start.commit)
+    merged = workspaces.transplant(git, start.with_uncommitted, tree, start.commit, _NO_UNION)
     in_submodules = [path for path in change.paths if path in workspace.submodules]
-    left_out = list(dict.fromkeys([*merged.conflicts, *in_submodules]))
+    copies = []
+    if private_files.has_any(workspace, start):
+        written = private_files.written_between(git, start.commit, merged.tree)
+        copies = private_files.copies_among(written, workspace, start)
+    left_out = list(dict.fromkeys([*merged.conflicts, *in_submodules, *copies]))
     if not left_out:
         return merged.tree, []
     return workspaces.without_paths(workspace, start.commit, merged.tree, left_out), left_out
@@ -58,12 +64,12 @@ def _can_keep_commits(workspace: Worktree, head: str, start: Start, published: s
     """Whether the worker's own commits continue the branch, and hold nothing private."""
     if workspace.base != start.commit:
         return False
-    if (JobRepository(workspace).git_dir / "lfs" / "objects").exists():
-        return False  # the user's store has only the last version of each large file
     git = Git(workspace.repository)
     if git.attempt("merge-base", "--is-ancestor", published, head).status:
         return False
-    query = ("log", "-z", "-m", "--name-only", "--no-renames", "--no-show-signature", "--format=")
-    touched = git.paths(*query, f"{published}..{head}", "--")
+    query = ("log", "-z", "-m", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature")
+    written = private_files.written_in(git.paths(*query, "--format=", f"{published}..{head}", "--"))
     scanner = workspaces.scanner_of(workspace)
-    return not any(scanner.excludes(path) or path in workspace.submodules for path in touched)
+    if any(scanner.excludes(one.path) or one.path in workspace.submodules for one in written):
+        return False
+    return not private_files.copies_among(written, workspace, start)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from foreman import files, paths
 from foreman.errors import ForemanError, usage_error
 from foreman.git import linked_worktrees, worktree_include
-from foreman.git.bases import AFTER_SUBJECT, SETUP_SUBJECT, UNCOMMITTED_SUBJECT
+from foreman.git.bases import AFTER_SUBJECT, SETUP_SUBJECT, UNCOMMITTED_SUBJECT, start_of
 from foreman.git.command import Git, nul_separated, submodules_of
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner, Snapshot
@@ -262,11 +262,40 @@ def current_change(workspace: Workspace) -> Change:
             snapshot = scanner.take()
             return Change(snapshot, git.changed_paths(workspace.base, snapshot.tree), [])
         head = _workers_head(workspace)
-        committed = git.changed_paths(workspace.base, head) if head else []
+        origin = _origin_of(workspace, head) if head else workspace.base
+        committed = _committed(workspace, origin, head) if head else []
         added, removed = _staged(workspace)
         snapshot = scanner.take(also=[*committed, *added])
-        snapshot = snapshot._replace(tree=_untrack(workspace, snapshot.tree, removed))
+        tree = _untrack(workspace, snapshot.tree, removed)
+        snapshot = snapshot._replace(tree=_on_base(workspace, origin, tree))
     return Change(snapshot, git.changed_paths(workspace.base, snapshot.tree), committed, head)
+
+
+def _origin_of(workspace: Worktree, head: str) -> str:
+    """Return what the worker's files start from. After a `git switch main`, that is no snapshot."""
+    start = start_of(workspace).commit
+    if start == workspace.base:
+        return start
+    query = ("merge-base", "--is-ancestor", workspace.base, head)
+    return start if Git(workspace.repository).attempt(*query).status else workspace.base
+
+
+def _committed(workspace: Worktree, origin: str, head: str) -> list[str]:
+    """List what the worker's commits change, apart from the user's files as they were."""
+    git = Git(workspace.repository)
+    committed = git.changed_paths(workspace.base, head)
+    if origin == workspace.base:
+        return committed
+    since_origin = set(git.changed_paths(origin, head))
+    return [path for path in committed if path in since_origin]
+
+
+def _on_base(workspace: Worktree, origin: str, tree: str) -> str:
+    """Put back the uncommitted work that a worker left behind: it did not mean to undo that."""
+    merged = transplant(Git(workspace.repository), origin, tree, onto=workspace.base)
+    if not merged.conflicts:
+        return merged.tree
+    return _overlay(workspace, tree, tree, merged.tree, but=set(merged.conflicts))
 
 
 def _staged(workspace: Worktree) -> tuple[list[str], list[str]]:
@@ -325,7 +354,7 @@ def diffstat(workspace: Workspace, change: Change) -> str:
     return git.run("diff-tree", "-r", "--stat=100", "--stat-count=40", workspace.base, change.tree)
 
 
-def transplant(git: Git, base: str, tree: str, onto: str) -> Merged:
+def transplant(git: Git, base: str, tree: str, onto: str, settings: Sequence[str] = ()) -> Merged:
     """Apply the change from `base` to `tree` on another commit, in no checkout."""
     if onto == base:
         return Merged(tree, [])
@@ -333,7 +362,7 @@ def transplant(git: Git, base: str, tree: str, onto: str) -> Merged:
     ours = git.snapshot_commit(f"{onto}^{{tree}}", "The current tip", base)
     theirs = git.snapshot_commit(tree, "The job's change", base)
     answer = git.attempt(
-        "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs
+        *settings, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs
     )
     if answer.status not in (0, 1) or not answer.out:
         raise ForemanError("git_failed", "git merge-tree failed.", "Merging needs git 2.38.")
