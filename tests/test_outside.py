@@ -28,6 +28,7 @@ def other(agy):
         "Run `echo x > {0}/old.txt; false`.",
         "Run `cd {0} && sed -i s/old/new/ old.txt`.",
         "Run `rm {0}/old.txt`.",
+        "Run `sed -i s/old/new/ {0}/*.txt`.",
         "[sim:subagent_writes={0}/old.txt]",
     ],
 )
@@ -38,13 +39,30 @@ def test_a_write_in_another_repository_rejects_the_job(agy, other, task, worktre
     assert len(agy.prompts) == 1 and "resume" not in result.details
 
 
+def test_removing_another_repositorys_git_folder_rejects_it_too(other):
+    assert foreman.run(f"Run `rm -rf {other}/.git`").code == "wrote_outside"
+
+
+def test_a_read_only_question_may_write_only_what_was_granted(agy):
+    make_repository({"docs/kept.md": ""})
+    result = foreman.ask(
+        "Write `x` to `docs/out.md`. Run `touch new.py`.", allow="write_file(docs/out.md)"
+    )
+    assert (result.code, result.details["outside"]) == (
+        "wrote_outside",
+        [f"{agy.workspace}/new.py"],
+    )
+
+
 def test_a_question_that_edits_is_held_to_that_too(other):
     result = foreman.ask(f"Write `x` to `{other}/old.txt`.", type="implement")
     assert (result.code, result.response) == ("wrote_outside", "Done.")
 
 
 @pytest.mark.parametrize("options", [{}, {"yolo": True}, {"allow": "write_file(*)"}], ids=str)
-@pytest.mark.parametrize("command", ["echo x > {}/old.txt", "git -C {} commit --allow-empty -m x"])
+@pytest.mark.parametrize(
+    "command", ["echo x > {}/old.txt", "git -C {} commit --allow-empty -m x && false"]
+)
 def test_only_a_grant_by_name_excuses_a_write_to_the_users_checkout(agy, other, options, command):
     task = f"Run `{command.format(agy.workspace)}`"
     assert foreman.run(task, name="a", worktree=True, **options).code == "wrote_outside"
@@ -72,6 +90,7 @@ def test_a_write_in_no_repository_is_listed_and_shown(agy, other):
 def test_temporary_files_and_a_repository_of_the_workers_own_reject_nothing(agy, other):
     with tempfile.TemporaryDirectory() as temporary:
         scratch = f"git init -q {temporary}/r; echo x > {temporary}/r/f; echo x > {temporary}/log"
+        scratch += f"; rm -rf {temporary}/r/.git"
         own = "git init -q ~/r && echo x > ~/r/f"
         result = foreman.run(f"Run `{scratch} 2>/dev/null`. Run `{own}`.")
     assert (result.status, result.details["outside"]) == ("delivered", [f"{agy.home}/r/f"])
@@ -128,6 +147,7 @@ def test_a_write_in_a_turn_that_was_blocked_rejects_the_next_and_only_that(agy, 
         ("ls | tee -a /x /y # > /z", ["/x", "/y"]),
         ("cd /a && touch x; cd ..; mkdir -p y", ["/a/x", "/y"]),
         ("(cd /a; touch x); touch y", ["/a/x", "/p/y"]),
+        ("cd /a && cd - && rm x; pushd /b; rm y", ["/p/x"]),
         ("cp -r /a /b /c && cp -t /d /e", ["/c", "/d"]),
         ("mv /a /b", ["/a", "/b"]),
         ("sed -n p /a; sed -i.bak -e s/a/b/ /b; sed -Ei s/a/b/ /c", ["/b", "/c"]),

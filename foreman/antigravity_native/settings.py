@@ -23,6 +23,7 @@ LEVELS: dict[Level, Posture] = {
     "no-commands": Posture(None, False, _ASKS, "reading files"),
     "no-tools": Posture(None, False, _ASKS, "nothing but answering"),
 }
+READING_LEVELS: tuple[Level, ...] = ("read-only", "no-commands", "no-tools")
 
 # A key that --settings leaves out is inherited from the user, so each of these is always given.
 _PINNED = {

@@ -1,4 +1,4 @@
-"""The paths that a model's shell command names for writing.
+"""The commands of a shell line, and the paths that they name for writing.
 
 It knows redirections and the common file commands. What a script or a build writes can't be seen.
 """
@@ -15,7 +15,7 @@ _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *["'\\]?(\w+)""")
 _OPERATOR = re.compile(r"&>>?|>>|>\||>&|<<<|<<|<&|&&|\|\||[();|&<>\n]")
 _PUNCTUATION = "();<>|&\n"
 _WRITING_REDIRECTIONS = (">", ">>", ">|", "&>", "&>>")
-_OTHER_REDIRECTIONS = (">&", "<&", "<", "<<", "<<<")
+_REDIRECTIONS = (*_WRITING_REDIRECTIONS, ">&", "<&", "<", "<<", "<<<")
 _ASSIGNMENT = re.compile(r"\w+=")
 _PREFIXES = ("sudo", "env", "command", "time", "nohup", "then", "else", "do", "{", "!")
 _SHELLS = ("sh", "bash", "zsh")
@@ -37,33 +37,56 @@ class Target(NamedTuple):
     effect: Effect = "write"  # for "git", the path is the folder in which git runs
 
 
+class Command(NamedTuple):
+    """One simple command of a line."""
+
+    words: list[str]  # from the program on
+    outputs: list[str]  # the files to which it is redirected
+    ended_by: str
+
+
+def commands_in(line: str) -> Iterator[Command]:
+    words: list[str] = []
+    outputs: list[str] = []
+    redirection = None
+    for token, is_operator in _tokens(line):
+        if token in _REDIRECTIONS and is_operator:
+            redirection = token
+            if words and words[-1].isdigit():  # the 2 of `2>`
+                words.pop()
+        elif is_operator:
+            yield Command(_without_prefixes(words), outputs, token)
+            words = []
+            outputs = []
+            redirection = None
+        elif redirection:
+            if redirection in _WRITING_REDIRECTIONS:
+                outputs.append(token)
+            redirection = None
+        else:
+            words.append(token)
+
+
 def written_by(line: str, cwd: str | None) -> list[Target]:
     """List the targets of a command line, as absolute paths. `cwd` is None if it is unknown."""
     targets = []
     outer_folders = []
-    words: list[str] = []
-    tokens = _tokens(line)
-    for token, is_operator in tokens:
-        if not is_operator:
-            words.append(token)
-        elif token in (*_WRITING_REDIRECTIONS, *_OTHER_REDIRECTIONS):
-            if words and words[-1].isdigit():  # the 2 of `2>`
-                words.pop()
-            name, is_operator = next(tokens, ("", True))
-            if is_operator and name == "(":
-                outer_folders.append(cwd)
-            elif token in _WRITING_REDIRECTIONS and not is_operator:
-                targets += _resolved([Target(name)], cwd)
-        else:
-            command = _without_prefixes(words)
-            targets += _targets_of(command, cwd)
-            words = []
-            if command[:1] == ["cd"]:
-                cwd = _absolute(next(iter(_operands(command)), "~"), cwd)
-            if token == "(":
-                outer_folders.append(cwd)
-            elif token == ")" and outer_folders:
-                cwd = outer_folders.pop()
+    previous = None
+    for command in commands_in(line):
+        targets += _resolved(list(map(Target, command.outputs)), cwd)
+        targets += _targets_of(command.words, cwd)
+        program = next(iter(command.words), "")
+        if command.words == ["cd", "-"]:
+            cwd, previous = previous, cwd
+        elif program == "cd":
+            previous = cwd
+            cwd = _absolute(next(iter(_operands(command.words)), "~"), cwd)
+        elif program in ("pushd", "popd"):
+            cwd = None
+        if command.ended_by == "(":
+            outer_folders.append(cwd)
+        elif command.ended_by == ")" and outer_folders:
+            cwd = outer_folders.pop()
     return targets
 
 

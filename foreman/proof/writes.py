@@ -1,5 +1,6 @@
 """The writes that a transcript shows."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -26,8 +27,17 @@ def writes_in(conversation: str, after_step: int, cwd: str, since: float) -> Ite
                 yield os.path.realpath(os.path.join(cwd, path))
             elif call.command:
                 folder = os.path.join(cwd, call.argument("Cwd") or "")
-                targets = shell.written_by(call.command, folder)
+                targets = _expanded(shell.written_by(call.command, folder))
                 yield from (_resolved(one) for one in targets if _happened(one, result, since))
+
+
+def _expanded(targets: list[shell.Target]) -> Iterator[shell.Target]:
+    """Expand patterns. What a pattern removed is gone, so that one stands for its files."""
+    for target in targets:
+        if target.effect == "write" and not os.path.lexists(target.path):
+            yield from map(shell.Target, sorted(glob.glob(target.path)))
+        else:
+            yield target
 
 
 def _resolved(target: shell.Target) -> str:
@@ -44,10 +54,13 @@ def _happened(target: shell.Target, result: Step, since: float) -> bool:
         return False
     if target.effect == "git":
         top = paths.checkout_of(target.path)
-        if refusals or result.exit_code or not top:
+        if refusals or not top:
             return False
         git_folder = os.path.join(top, ".git")
-        return os.path.isfile(git_folder) or _changed(git_folder, since)
+        if os.path.isfile(git_folder):  # it only points to the folder that would show a change
+            return not result.exit_code
+        git_failed = result.exit_code and "fatal: " in result.content
+        return not git_failed and _changed(git_folder, since)
     if any(os.path.basename(target.path) in line for line in refusals):
         return False
     if target.effect == "remove":

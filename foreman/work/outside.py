@@ -7,6 +7,7 @@ from contextlib import suppress
 from foreman import paths
 from foreman.agy import settings as user_settings
 from foreman.antigravity_native import rules
+from foreman.antigravity_native.settings import READING_LEVELS
 from foreman.errors import ForemanError
 from foreman.ledger.records import Job, Record
 from foreman.text import some_of
@@ -23,8 +24,15 @@ class Surroundings:
     def __init__(self, record: Record, job: Job) -> None:
         self._record = record
         self._job = job
-        own = [job.workspace.top if job.workspace else paths.project_of(record.cwd)]
-        own += [*record.options.get("dirs", ()), str(paths.state_dir()), str(paths.agy_data())]
+        self._granted = rules.targets_of(record.options.get("allow", ()), "write_file")
+        own = [str(paths.state_dir()), str(paths.agy_data())]
+        folders = [job.workspace.top if job.workspace else paths.project_of(record.cwd)]
+        folders += record.options.get("dirs", ())
+        if record.details.get("level") in READING_LEVELS:  # of its folders, only what was granted
+            own += [path for path in self._granted if rules.covers(folders, path)]
+            own += [folder for folder in folders if rules.covers(self._granted, folder)]
+        else:
+            own += folders
         if record.report:
             own.append(record.report)
         self._own = [os.path.realpath(path) for path in own]
@@ -35,11 +43,16 @@ class Surroundings:
         return [path for path in found if not self._is_temporary(path)]
 
     def objection_to(self, outside: Sequence[str]) -> ForemanError | None:
-        trespassed = [path for path in outside if self._users_repository_of(path)]
+        # A repository is no longer found once the worker has removed its .git.
+        trespassed = [
+            path for path in outside if path.endswith("/.git") or self._users_repository_of(path)
+        ]
         trespassed = [path for path in trespassed if not self._is_granted(path)]
         if not trespassed:
             return None
-        return ForemanError(CODE, f"The worker wrote {some_of(trespassed)}, outside its folder.")
+        return ForemanError(
+            CODE, f"The worker wrote {some_of(trespassed)}, which it was not given."
+        )
 
     def _is_temporary(self, path: str) -> bool:
         caches = os.path.realpath(paths.cache_home())
@@ -67,7 +80,7 @@ class Surroundings:
 
     def _is_granted(self, path: str) -> bool:
         options, worktree = self._record.options, self._job.worktree
-        granted = rules.targets_of(options.get("allow", ()), "write_file")
+        granted = self._granted
         checkouts = [worktree.repository, worktree.main] if worktree else []
         for checkout in filter(None, checkouts):
             if paths.is_within(path, checkout):  # only a path inside it opens that, by its name
@@ -76,6 +89,8 @@ class Surroundings:
                 )
         if options.get("yolo"):
             return True
+        if self._record.details.get("level") in READING_LEVELS:  # it gets no saved write rule
+            return rules.covers(granted, path)
         saved = user_settings.read_saved().permissions.allow
         anchored = [rules.anchored(rule, self._record.cwd) for rule in saved]
         return rules.covers([*granted, *rules.targets_of(anchored, "write_file")], path)
