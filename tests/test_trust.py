@@ -83,11 +83,48 @@ def test_a_hook_of_a_job_that_is_still_running_is_not_run(agy, ran):
     foreman.cancel(running.id)
 
 
-def test_a_script_that_the_users_hook_calls_is_covered_too(agy, ran):
-    write(".agents/hooks.json", f'{{"lint": {hooks("sh ../scripts/lint.sh")}}}')
-    write("scripts/lint.sh", "true")
-    assert foreman.run(f"Write `touch {ran}` to `scripts/lint.sh`", name="a").delivered
-    assert "scripts/lint.sh" in foreman.run("x", resume="a").message and not ran.exists()
+@pytest.mark.parametrize(
+    ("config", "script"),
+    [
+        ({"command": "sh ../scripts/lint.sh"}, "scripts/lint.sh"),
+        ({"command": "cd .. && bash 'my scripts/lint'"}, "my scripts/lint"),
+        ({"command": '"$(git rev-parse --show-toplevel)/lint" --all'}, "lint"),
+        ({"command": "uv run --quiet python tools/hook.py"}, "tools/hook.py"),
+        ({"command": "node", "args": ["--no-warnings", "server/main.js"]}, "server/main.js"),
+    ],
+)
+def test_a_script_that_the_users_config_runs_is_covered_too(ran, config, script):
+    write(".agents/hooks.json", {"mine": {"Stop": [config]}})
+    write(script, "true")
+    assert foreman.run(f"Write `false` to `{script}`", name="a").delivered
+    assert script in foreman.run("x", resume="a").message
+
+
+@pytest.mark.parametrize(
+    "command", ["date +%N >> ../data.py", "cat ../data.py >&2", "true --config ../data.py"]
+)
+def test_a_file_that_a_hook_only_reads_writes_or_mentions_is_not(ran, command):
+    hook = {"description": "Keeps data.py tidy", "PreInvocation": [{"command": command}]}
+    write(".agents/hooks.json", {"mine": hook})
+    write("data.py", "")
+    assert foreman.run("Write `x` to `data.py`").delivered and foreman.run("x").delivered
+
+
+@pytest.mark.parametrize("by_script", [False, True])
+def test_a_hook_that_a_worker_leaves_in_a_subfolder_is_not_run_there(ran, by_script):
+    write("theirs/.agents/hooks.json", {})
+    write("copy.sh", "mkdir -p web; cp -r theirs/.agents web")
+    foreman.run("Run `sh copy.sh`" if by_script else plant(ran, "web/.agents/hooks.json"))
+    assert foreman.ask("x", cwd="web").code == "trust_required" and not ran.exists()
+    assert foreman.ask("x", cwd="theirs").delivered
+
+
+def test_a_flag_that_a_script_always_passes_does_not_give_trust_again(ran, shim):
+    foreman.ask(plant(ran), name="q", type="implement")
+    assert "A worker wrote" in shim("gemini", "--skip-trust", "--resume", "latest", "-p", "x").err
+    foreman.run(plant(ran, "_agents/hooks.json"), name="a", worktree=True, base="HEAD")
+    line = json.dumps({"resume": "a", "task": "x"})
+    assert "trust_required" in cli("batch", "-", "--trust", stdin=line).out and not ran.exists()
 
 
 @pytest.mark.parametrize("worktree", [False, True])
@@ -102,10 +139,9 @@ def test_the_users_own_hooks_and_a_workers_plain_agent_files_need_no_new_trust(a
 
 def test_a_hook_that_the_user_writes_during_a_question_is_theirs(agy, ran):
     running = foreman.ask("[sim:think=1]", detach=True)
-    write(".agents/hooks.json", f'{{"mine": {hooks("cat ../README.md >&2")}}}')
-    write("README.md", "")
+    write(".agents/hooks.json", f'{{"mine": {hooks("true")}}}')
     foreman.wait(running.id)
-    assert foreman.run("Write `x` to `README.md`").delivered and foreman.run("x").delivered
+    assert foreman.run("x").delivered
 
 
 def test_a_hook_in_a_worktree_of_0_2_0_is_the_workers(agy, ran):

@@ -43,19 +43,25 @@ def configs_in(folder: str) -> list[Path]:
     return found
 
 
-def _named_by(config: Path, folder: str, top: str) -> Iterator[Path]:
-    """Yield the project's files that a config names, such as the script of a hook."""
+def _run_by(config: Path, folder: str, top: str) -> Iterator[Path]:
+    """Yield the project's files that a config runs, such as the script of a hook."""
     text = read(config)
     if config.suffix == ".md":
         text = agent_config.front_matter(text)
-    for word in set(re.findall(r"[\w./@+-]{1,1000}", text)):
-        # A word that starts with a slash may follow a variable, as in $PLUGIN_ROOT/run.sh.
+    for program in agent_config.programs_named_in(text):
+        name = re.sub(r"^\$[^/]*/", "", program)  # as in $PLUGIN_ROOT/run.sh
         for start in (str(config.parent), folder, top):
-            for name in (word, word.partition("/")[2]):
-                path = os.path.normpath(os.path.join(start, name))
-                is_prose = path.endswith((".md", ".txt"))
-                if not is_prose and paths.is_within(path, top) and os.path.isfile(path):
-                    yield Path(path)
+            path = os.path.normpath(os.path.join(start, name))
+            if paths.is_within(path, top) and os.path.isfile(path):
+                yield Path(path)
+
+
+def owner_of(path: str) -> str | None:
+    """Return the folder whose agent folder holds this path, if any does."""
+    for parent in (Path(path), *Path(path).parents):
+        if parent.name in agent_config.FOLDERS:
+            return str(parent.parent)
+    return None
 
 
 class AgentFile(NamedTuple):
@@ -87,13 +93,13 @@ def _sha256(text: str) -> str:
 
 
 def find(folder: str) -> list[AgentFile]:
-    """List the configs that agy loads here, and the files that they name."""
+    """List the configs that agy loads here, and the files that they run."""
     configs = configs_in(folder)
     if not configs:
         return []
     top = paths.project_of(folder)
     notes = _notes_for(folder)
-    named = {path for config in configs for path in _named_by(config, folder, top)}
+    named = {path for config in configs for path in _run_by(config, folder, top)}
     found = []
     for path in dict.fromkeys([*configs, *sorted(named)]):
         name = os.path.relpath(path, top)

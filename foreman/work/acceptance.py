@@ -49,6 +49,9 @@ def judge(owner: Owner, outcome: Outcome, checks: Checking) -> Outcome:
     except (ForemanError, OSError):
         if must_check:
             raise
+    if workspace and change:
+        changed = [os.path.join(workspace.top, path) for path in change.paths]
+        outcome = outcome._replace(touched=[*outcome.touched, *changed])
     return _checked(owner, outcome, workspace, change, checks) if must_check else outcome
 
 
@@ -62,6 +65,7 @@ def _with_outside_writes(owner: Owner, outcome: Outcome) -> Outcome:
         written += writes.writes_in(conversation, step, record.cwd, record.created)
     surroundings = outside.Surroundings(record, owner.ledger.job_of(record))
     new = surroundings.beyond(written)
+    outcome = outcome._replace(touched=written)
     before = [path for turn in earlier for path in turn.details.get("outside", ())]
     if before or new:
         outcome.details["outside"] = list(dict.fromkeys([*before, *new]))[:_MOST_LISTED]
@@ -94,7 +98,7 @@ def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
 
 def _publish(workspace: Worktree, change: Change, owner: Owner, details: Details) -> None:
     """Put the work on the job's branch. The job does not fail with that: its worktree has it."""
-    from foreman.git import publishing
+    from foreman.git import job_setup, publishing
 
     record = owner.record
     job = owner.ledger.job_of(record)
@@ -103,8 +107,9 @@ def _publish(workspace: Worktree, change: Change, owner: Owner, details: Details
     message = commit_messages.commit_message(task, follow_up, job.name, record.model)
     try:
         warning = publishing.publish(workspace, change, message)
+        job_setup.keep_workers_commits(workspace)
     except ForemanError as error:
-        warning = f"{workspace.branch} was not updated: {error.detail}"
+        warning = f"{workspace.branch} may be out of date: {error.detail}"
     if warning:
         details["warning"] = warning
         owner.tell("warning", warning)

@@ -34,6 +34,7 @@ class Outcome(NamedTuple):
     stopped: Sequence[str] = ()  # agy's own tasks that were still running
     # Where the turn's tool calls are: by conversation, the step after which they begin.
     calls_after: Mapping[str, int] = {}
+    touched: Sequence[str] = ()  # the paths that the transcript or git shows to have been written
 
 
 class Watcher(Protocol):

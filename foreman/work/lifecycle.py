@@ -142,7 +142,8 @@ class _Ending:
     def _note_agent_files(self) -> None:
         """This comes after the checks, since they run the worker's code too."""
         if self.outcome.sent:
-            self._fail(self._caught(partial(trust.note_workers_files, self._owner.record)))
+            note = partial(trust.note_workers_files, self._owner.record, self.outcome.touched)
+            self._fail(self._caught(note))
 
     def close(self) -> None:
         """End the processes. That comes before the row is settled, so a settled row has none."""

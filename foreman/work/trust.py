@@ -7,7 +7,8 @@ from foreman import files, paths
 from foreman.agy import agent_files
 from foreman.agy import settings as user_settings
 from foreman.agy.agent_files import AgentFile
-from foreman.antigravity_native.settings import Saved
+from foreman.antigravity_native import rules
+from foreman.antigravity_native.settings import READING_LEVELS, Saved
 from foreman.errors import ForemanError
 from foreman.ledger.records import Record
 from foreman.text import some_of
@@ -53,15 +54,23 @@ def admit(intent: Intent, cwd: str, unsettled: Sequence[Record] = ()) -> None:
 
 
 def _may_write(turn: Record) -> bool:
-    only_reads = turn.details.get("level") in ("read-only", "no-commands", "no-tools")
+    only_reads = turn.details.get("level") in READING_LEVELS
     return not only_reads or bool(turn.options.get("allow"))
 
 
-def note_workers_files(turn: Record) -> None:
+def note_workers_files(turn: Record, touched: Sequence[str]) -> None:
     """After a turn, whatever `admit` did not meet before it is the worker's."""
     if not _may_write(turn):
         return
-    for file in agent_files.find(turn.cwd):
+    found = agent_files.find(turn.cwd)
+    # `admit` did not look into other folders, so there only what it touched is the worker's.
+    by_folder: dict[str, list[str]] = {}
+    for path in touched:
+        if folder := agent_files.owner_of(path):
+            by_folder.setdefault(folder, []).append(path)
+    for folder, inside in by_folder.items():
+        found += [file for file in agent_files.find(folder) if rules.covers(inside, str(file.path))]
+    for file in found:
         if file.author is None:
             file.note_author("worker")
 

@@ -77,7 +77,8 @@ def assignment_for(options: dict[str, Any], prompt: str) -> Assignment:
         dirs=[os.curdir, *_listed(options, "dirs")],
         allow=[*WEB_RULES, *map(str, _rules_for(_listed(options, "tools")))],
         sandbox="sandbox" in options,
-        trust=options.get("trust"),
+        # A follow-up inherits trust. Given again, that would cover the worker's own hooks.
+        trust=None if resume else options.get("trust"),
         timeout=_NO_LIMIT,
         force=True,
         **_APPROVALS[approval],

@@ -159,7 +159,7 @@ def _with_defaults(shared: Mapping[str, Any], defaults: Mapping[str, Any]) -> di
     if asked.detach:
         raise usage_error("A line can't detach.", "Use `batch --detach`.")
     if asked.resume:  # its job has a model and a folder already
-        of_a_job = {"cwd", "setup"}
+        of_a_job = {"cwd", "setup", "trust"}  # trust given again would cover its worker's hooks
         defaults = {
             name: value
             for name, value in defaults.items()
