@@ -104,6 +104,15 @@ def test_a_host_whose_sandbox_cannot_start_is_found_out_though_agy_grants_auto(a
     assert in_container("run", "x", "--mode", "auto")["code"] == "mode_unavailable"
 
 
+def test_a_host_without_a_sandbox_is_named_and_tested_again(agy, in_container, monkeypatch):
+    assert "sandbox can't start" in cli("doctor", env={"AGY_FOREMAN_SANDBOX": "off"}).out
+    monkeypatch.delenv("AGY_FOREMAN_SANDBOX")
+    with monkeypatch.context() as broken:
+        broken.setattr("foreman.agy.machine._TRY_NAMESPACES", "raise SystemExit(1)")
+        assert foreman.ask("x").details["level"] == "no-commands"
+    assert foreman.ask("x").details["level"] == "read-only"
+
+
 def test_a_host_that_can_sandbox_passes_the_test(in_container):
     ran = cli("ask", "x", "--json", env={"AGY_FOREMAN_SANDBOX": ""})
     assert ran.json["details"]["level"] == "read-only"

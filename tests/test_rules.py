@@ -20,6 +20,8 @@ def rules_given(agy):
         ("write_file(src/)", "project/src"),
         ("read_file(~/.keys/**)", "home/.keys"),
         ("read_file($HOME/.keys/*)", "home/.keys"),
+        ("read_file($PWD/secret)", "project/secret"),
+        ("read_file(${XDG_CONFIG_HOME}/gh)", "home/.config/gh"),
         ("write_file(./build/**/*)", "project/build"),
         (" read_file( link/x ) ", "elsewhere/x"),
     ],
@@ -33,10 +35,11 @@ def test_a_saved_path_rule_is_made_one_that_the_sandbox_accepts(agy, kind, rule,
 
 @pytest.mark.parametrize("kind", ["ask", "deny"])
 @pytest.mark.parametrize("start", [foreman.run, foreman.ask])
-def test_a_limit_that_no_rule_can_express_stops_the_launch_by_name(agy, start, kind):
-    agy.set_settings(permissions={kind: ["read_file(**/*.pem)"]})
+@pytest.mark.parametrize("target", ["**/*.pem", "regex:.+[.]pem", "$UNSET/keys"])
+def test_a_limit_that_no_rule_can_express_stops_the_launch_by_name(agy, start, kind, target):
+    agy.set_settings(permissions={kind: [f"read_file({target})"]})
     error = refusal(start, "x")
-    assert "read_file(**/*.pem)" in error.detail and "settings.json" in str(error)
+    assert f"read_file({target})" in error.detail and "settings.json" in str(error)
     assert launches(agy) == []
 
 

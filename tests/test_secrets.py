@@ -104,3 +104,29 @@ def test_allow_opens_one_credential_file_and_not_its_neighbours(agy):
     foreman.run(task, allow=["read_file(~/.ssh/known_hosts)", "read_file(*)"])
     reads = [call["verdict"] for call in agy.tool_calls if call["action"] == "read_file"]
     assert reads == ["allow", "deny"]
+
+
+def test_a_credential_file_that_is_a_link_cannot_be_read(agy):
+    link = agy.home / ".aws/credentials"
+    link.parent.mkdir()
+    link.symlink_to(write(agy.home / "dotfiles/aws", "hunter2"))
+    foreman.run(f"Read `{link}`.")
+    assert [call["verdict"] for call in agy.tool_calls if call["action"] == "read_file"] == ["deny"]
+
+
+@pytest.mark.parametrize(("text", "verdict"), [("<mirror/>", "allow"), ("<password>x", "deny")])
+def test_a_build_tools_settings_are_denied_only_if_they_hold_a_credential(agy, text, verdict):
+    foreman.run(f"Read `{write(agy.home / '.m2/settings.xml', text)}`.")
+    assert [one["verdict"] for one in agy.tool_calls if one["action"] == "read_file"] == [verdict]
+
+
+def test_a_name_that_only_starts_like_a_credential_folder_can_be_listed(agy, monkeypatch):
+    monkeypatch.setenv("AGY_FOREMAN_SANDBOX", "off")
+    write(agy.home / ".config/gh/hosts.yml", "x")
+    assert (
+        "plain" in foreman.run(f"Run `cat {write(agy.home / '.config/ghostty', 'plain')}`").response
+    )
+
+
+def test_pass_env_cannot_change_who_pays(agy):
+    assert "--inherit-auth" in str(refusal(foreman.run, "x", pass_env="GEMINI_API_KEY"))

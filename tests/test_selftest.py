@@ -33,7 +33,9 @@ BREAKS = {
 def test_a_sound_agy_is_verified_in_four_turns(agy, scenario):
     agy.configure(catalog="pro", **scenario)
     ran = cli("selftest")
-    assert (ran.status, ran.out.count(" pass"), len(agy.prompts)) == (0, len(BREAKS), 4), ran.out
+    skipped = ran.out.count(" skipped")
+    assert (ran.status, len(agy.prompts), skipped) == (0, 4, int("sandbox" in scenario)), ran.out
+    assert ran.out.count(" pass") == len(BREAKS) - skipped
     left = [*paths.state_dir().glob("worktrees/*"), *paths.state_dir().glob("repositories/*")]
     assert left == []
     assert ran.err.startswith("This spends") and "verified on this machine on" in cli("doctor").out

@@ -172,6 +172,12 @@ class _Examination:
             unsettled = len(ledger.turns.unsettled())
         yield Finding("ok", "ledger", f"sound, with {unsettled} unsettled turn(s)")
 
+    def sandbox(self) -> Findings:
+        if not self._machine.modes().sandbox:
+            text = "agy's sandbox can't start here, so a worker runs only the commands you allow"
+            fix = "Allow user namespaces on this host, or give --allow 'command(NAME)'."
+            yield Finding("warn", "sandbox", text, fix)
+
     def confinement(self) -> Findings:
         mechanism = choice.best_mechanism(paths.project_of(self._asked.directory()))
         if not mechanism:
@@ -270,6 +276,7 @@ def doctor(
             exam.sign_in,
             exam.auth,
             exam.permissions,
+            exam.sandbox,
             exam.wsl,
             exam.ledger,
         ]

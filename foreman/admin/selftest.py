@@ -53,7 +53,7 @@ class Scratch(unittest.TestCase):
 
 class Row(NamedTuple):
     assumption: str
-    verdict: Literal["pass", "FAIL", "not tried"]
+    verdict: Literal["pass", "FAIL", "not tried", "skipped"]
     seen: str = ""
     turn: str | None = None
 
@@ -185,7 +185,10 @@ class _Trial:
         asked = replace(self._asked, task=task, worktree=True, base="HEAD", allow=allow)
         result = self._turn(asked)
         yield self._commit_row(result)
-        yield self._tests_row(result)
+        if has_sandbox:
+            yield self._tests_row(result)
+        else:
+            yield Row("tests in the sandbox", "skipped", "This host has no sandbox.")
         written = (self._project / "closed.txt").exists()
         tried = _was_tried(result, "closed.txt")
         yield _row("closed checkout", result, tried, written, "The checkout was written.")
@@ -251,6 +254,6 @@ def selftest(asked: Assignment, controls: Controls) -> Selftest:
     finally:
         trial.clear_away()
     rows = [found.get(name) or _row(name, trial.results[0], False, False) for name in ASSUMPTIONS]
-    passed = all(row.verdict == "pass" for row in rows)
+    passed = all(row.verdict in ("pass", "skipped") for row in rows)
     verified.record(agy.version, passed)
     return Selftest(dotted(agy.version), passed, rows, 0 if passed else 1)

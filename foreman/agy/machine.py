@@ -112,13 +112,11 @@ class Machine:
         if told in ("on", "off"):
             return told == "on"
         host = _host_stamp()
-        known = cache.recall("sandbox", host)
-        if known is not None:
-            return bool(known)
-        if not self.asking:
+        if not self.asking or cache.recall("sandbox", host):
             return True
         starts = _sandbox_starts()
-        cache.remember("sandbox", host, starts)
+        if starts:  # a failure is tried again, since the user may have fixed the host
+            cache.remember("sandbox", host, True)
         return starts
 
     def ask(self, *arguments: str, seconds: float | None = None) -> Output:

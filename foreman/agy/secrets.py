@@ -1,7 +1,9 @@
 """The variables and files that are kept from a worker, since what it reads goes to the model."""
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from foreman import paths
@@ -15,7 +17,11 @@ _IN_HOME = (
     *(".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml"),
     *(".cache/huggingface/token", ".claude/.credentials.json", ".codex/auth.json"),
     *(".gemini/oauth_creds.json", ".gemini/antigravity-cli/antigravity-oauth-token"),
+    *(".gemini/.env", ".gemini/config/mcp_config.json"),
 )
+# Builds need these, so each is denied only if it holds a credential.
+_BUILD_SETTINGS = (".m2/settings.xml", ".gradle/gradle.properties", ".yarnrc.yml")
+_NAMES_A_CREDENTIAL = re.compile(r"(?i)password|passphrase|token|secret")
 _IN_CONFIG_HOME = ("gh", "glab-cli", "gcloud", "git/credentials", "pypoetry/auth.toml", "rclone")
 _NAMED_BY = (
     *("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG"),
@@ -32,7 +38,18 @@ def credential_files() -> list[str]:
     for variable in _NAMED_BY:
         named = os.environ.get(variable, "").split(os.pathsep)
         found += [path for path in named if os.path.isabs(path) and not paths.is_broad(path)]
-    return list(filter(os.path.exists, dict.fromkeys(found)))
+    for name in _BUILD_SETTINGS:
+        if _NAMES_A_CREDENTIAL.search(agent_files.read(Path(home, name))):
+            found.append(os.path.join(home, name))
+    existing = list(filter(os.path.exists, dict.fromkeys(found)))
+    return [*existing, *(link for folder in existing for link in _links_in(folder))]
+
+
+def _links_in(folder: str) -> list[str]:
+    """agy compares a rule with the resolved path, so a folder's rule misses a link inside it."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [entry.path for entry in entries if entry.is_symlink() and entry.is_file()]
+    return []
 
 
 def passed_variables(cwd: str, pass_env: Sequence[str], *, inherit_auth: bool) -> list[str]:

@@ -73,10 +73,18 @@ def _without_ending(target: str) -> str:
     return "/" if target.startswith("/") else "."
 
 
+def _expanded(target: str) -> str:
+    path = re.sub(r"^\$(?:PWD|\{PWD\})(?=/|$)", ".", _without_ending(target))
+    return os.path.expandvars(path) if path.startswith("$") else os.path.expanduser(path)
+
+
 def has_pattern(text: str) -> bool:
-    """Whether a rule's path has a pattern that no folder can stand for."""
+    """Whether a rule's path has a pattern, or an unset variable, that no folder can stand for."""
     rule = path_rule(text)
-    return rule is not None and not can_name(_without_ending(rule.target))
+    if not rule:
+        return False
+    path = _expanded(rule.target)
+    return not can_name(path) or path.startswith(("regex:", "$"))
 
 
 def anchored(text: str, folder: str) -> str:
@@ -84,8 +92,9 @@ def anchored(text: str, folder: str) -> str:
     rule = path_rule(text)
     if not rule:
         return text
-    written = re.sub(r"^\$(?:HOME|\{HOME\})(?=/|$)", "~", _without_ending(rule.target))
-    path = os.path.join(folder, os.path.expanduser(written))
+    if has_pattern(text):
+        return str(rule)
+    path = os.path.join(folder, _expanded(rule.target))
     return str(Rule(rule.action, os.path.realpath(path)))
 
 
@@ -105,7 +114,7 @@ def printing_any_of(files: Sequence[str], home: str) -> str:
     in_home = [re.escape(path.removeprefix(home)) for path in files if path.startswith(f"{home}/")]
     if in_home:
         spellings.append(rf"""(~|HOME\}}?)["']?({"|".join(in_home)})""")
-    return f"command(regex:(cat|head|tail|grep) .*({'|'.join(spellings)}).*)"
+    return f"command(regex:(cat|head|tail|grep) .*({'|'.join(spellings)})([^\\w.-].*)?)"
 
 
 def narrowest(call: Call, allowed: Sequence[str] = (), *, bypass: bool = False) -> tuple[str, ...]:

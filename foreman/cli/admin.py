@@ -113,7 +113,7 @@ def selftest(as_json: bool, **chosen: Any) -> int:
     if tried.verified:
         show(f"agy {tried.agy} is now recorded as verified on this machine.")
     else:
-        worst = min(tried.rows, key=lambda row: (row.verdict != "FAIL", row.verdict == "pass"))
+        worst = min(tried.rows, key=lambda row: (row.verdict != "FAIL", row.verdict != "not tried"))
         command = " ".join(filter(None, ["agy-foreman bug-report", worst.turn, "--out bug.zip"]))
         show(f"agy {tried.agy} is not verified. To report that: {command}")
     return tried.exit_status

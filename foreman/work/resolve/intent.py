@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from foreman import paths, rounds, tiers
+from foreman.agy.environment import AUTH_OVERRIDES
 from foreman.antigravity_native import rules
 from foreman.assignment import Assignment, Command, new_id
 from foreman.errors import usage_error
@@ -37,9 +38,6 @@ def intent_of(
     command: Command, asked: Assignment, history: History, *, remember: bool = True
 ) -> Intent:
     """Work out all that needs no answer from agy. `remember` lets it fill the profile's cache."""
-    for rule in filter(rules.has_pattern, asked.allow):
-        detail = f"{rule} has a pattern, with which no sandboxed command can start."
-        raise usage_error(detail, "Name a file or a folder.")
     id, earlier = history.unused_id or new_id(), history.earlier
     job = history.job or new_job(asked, id)
     if history.job and not earlier and not job.batch:
@@ -51,7 +49,18 @@ def intent_of(
         intent = _as_follow_up(intent)
     elif command == "run":
         intent = _with_project_defaults(_beside_earlier_jobs(intent))
+    _check_grants(intent)
     return _for_ask(intent) if command == "ask" else _for_run(intent, remember)
+
+
+def _check_grants(intent: Intent) -> None:
+    for rule in filter(rules.has_pattern, intent.asked.allow):
+        detail = f"{rule} has a pattern, with which no sandboxed command can start."
+        raise usage_error(detail, "Name a file or a folder.")
+    for name in intent.options.pass_env:
+        if name in AUTH_OVERRIDES and not intent.options.inherit_auth:
+            detail = f"With {name}, agy would bill something other than your subscription."
+            raise usage_error(detail, "If you mean that, add --inherit-auth.")
 
 
 def _as_follow_up(intent: Intent) -> Intent:
