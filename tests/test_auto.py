@@ -98,6 +98,7 @@ def in_container(agy):
 
 
 def test_a_host_whose_sandbox_cannot_start_is_found_out_though_agy_grants_auto(agy, in_container):
+    assert cli("ask", "x", env={"AGY_FOREMAN_SANDBOX": ""}).status == 0  # the host shares its state
     details = in_container("run", "Fix it")["details"]
     assert (details["level"], details.get("failed_commands")) == ("rules", None)
     assert in_container("ask", "x")["details"]["level"] == "no-commands"

@@ -96,7 +96,12 @@ def test_a_failed_tool_call_does_not_spoil_the_whole_answer_after_it(agy, task):
 
 
 @pytest.mark.parametrize(
-    ("fault", "code"), [("sticky_error", "agy_failed"), ("tool_error_status empty", "agy_failed")]
+    ("fault", "code"),
+    [
+        ("sticky_error", "agy_failed"),
+        ("tool_error_status empty", "agy_failed"),
+        ("tool_error_status late_timeout", "timed_out"),
+    ],
 )
 def test_a_failed_tool_call_excuses_no_other_error(agy, fault, code):
     agy.configure(fault=fault)
@@ -107,6 +112,7 @@ def test_a_failed_tool_call_excuses_no_other_error(agy, fault, code):
     ("fault", "grant"),
     [
         ("blocked_tray", ["command(deploy alpha)", "command(deploy beta)"]),
+        ("blocked_tray one_blocked", None),
         ("subagent_asks card_below", ["read_file(/srv/x.py)"]),
     ],
 )

@@ -91,6 +91,8 @@ def test_the_checkout_that_a_linked_worktree_belongs_to_is_closed_too(agy):
 
 def test_a_report_and_a_grant_inside_the_checkout_work_and_open_nothing_else(agy):
     make_repository({"docs/kept.md": "kept", "out/kept.md": "kept"})
+    os.symlink("out", "link")
+    commit_all()
     agy.set_settings(permissions={"allow": [f"write_file({agy.root})"]})
     targets = ["out/new.txt", "old.txt", "docs/kept.md", ".git/HEAD"]
     task = " ".join(f"Write `x` to `{agy.workspace / path}`." for path in targets)
@@ -98,12 +100,22 @@ def test_a_report_and_a_grant_inside_the_checkout_work_and_open_nothing_else(agy
     result = foreman.run(task, worktree=True, report="docs/r.md", allow="write_file(out)")
     assert result.delivered, result.message
     assert git("status", "--porcelain").split() == ["??", "docs/r.md", "??", "out/new.txt"]
+    assert "/link" not in str(launches(agy)[-1]["settings"]["permissions"]["deny"])
+
+
+def test_a_grant_of_the_whole_checkout_leaves_its_git_folder_closed(agy):
+    make_repository()
+    task = " ".join(f"Write `x` to `{agy.workspace / path}`." for path in ("old.txt", ".git/HEAD"))
+    assert foreman.run(task, worktree=True, allow="write_file(.)").delivered
+    assert git("status", "--porcelain") == " M old.txt\n"
 
 
 def test_a_versioned_home_does_not_close_the_worktree_inside_it(agy):
     make_repository({".gitignore": ".local\n.gemini\n.config\n"}, agy.home)
     task = f"Fix it. Run `git commit --allow-empty -m Mine`. Write `x` to `{agy.home}/old.txt`."
-    result = foreman.run(task, worktree=True, cwd=agy.home, trust=True)
+    notes = write(agy.data / "brain" / "task.md", "")
+    result = foreman.run(f"{task} Write `x` to `{notes}`.", worktree=True, cwd=agy.home, trust=True)
+    assert notes.read_text() == "x\n"
     assert (result.status, failures(result)) == ("delivered", [])
     assert result.details["changed"] and git("status", "--porcelain", cwd=agy.home) == ""
 
@@ -131,6 +143,23 @@ def test_our_git_runs_nothing_that_the_worker_configured(agy, job):
     job(f"echo '* filter=x' > .gitattributes; git add -A; git commit -qm x; {configure}", yolo=True)
     job(rebase=True, yolo=True)
     assert foreman.merge("a")[0].code is None and not ran.exists()
+
+
+def test_a_follow_up_sees_the_users_refs_anew_and_keeps_the_workers(job):
+    git("branch", "theirs")
+    git("branch", "moving")
+    job("git branch mine; git switch -q theirs; git pack-refs --all")
+    newer = git("commit-tree", "-p", "HEAD", "-m", "Newer", "HEAD^{tree}").strip()
+    for branch in ("theirs", "moving"):
+        git("branch", "-f", branch, newer)
+    looks = ["git log mine", "git log moving | grep Newer", "! git log HEAD | grep Newer"]
+    assert failures(job(*looks)) == []
+
+
+def test_we_follow_no_link_that_the_worker_left_in_its_git_directory(agy, job):
+    precious = write(agy.root / "precious", "kept")
+    job(f'ln -sf {precious} "$(git rev-parse --git-dir)/packed-refs"')
+    assert job("git log main").delivered and precious.read_text() == "kept"
 
 
 def test_the_branch_holds_the_work_after_each_turn_and_only_moves_forward(job):
@@ -170,11 +199,22 @@ def test_pushing_the_branch_sends_nothing_that_the_user_had_not_committed(agy, j
     assert git("diff", "--name-only", "main", "agy/a").split() == ["long.txt", "new.txt"]
 
 
+def test_no_snapshot_of_ours_is_in_the_branchs_history(job):
+    os.remove("long.txt")
+    write("empty.txt", "")
+    result = job("touch new.txt; git add -A; git commit -qm Mine")
+    assert subjects() == ["Do a", "Start"] and "warning" not in result.details
+    assert git("diff", "--name-only", "main", "agy/a") == "new.txt\n"
+
+
 def test_an_included_file_that_the_worker_commits_is_not_pushed(agy, job):
     write(".worktreeinclude", "local.env")
     commit_all()
     write("local.env", "PRIVATE")
-    job("git add -f local.env; git commit -qm Oops", "git rm -q local.env; git commit -qm Undo")
+    job(
+        "echo more >> local.env; git add -f local.env; git commit -qm Oops",
+        "git rm -q local.env; git commit -qm Undo",
+    )
     job("touch new.txt")
     assert "PRIVATE" not in everything_pushed(agy) and "new.txt" in git("ls-tree", "agy/a")
 
@@ -271,11 +311,12 @@ def test_without_an_identity_the_branch_still_gets_the_work(job, monkeypatch):
 def test_the_users_garbage_collection_takes_nothing_that_the_job_needs(job):
     write("notes.txt", "uncommitted")
     git("branch", "doomed", git("commit-tree", "-m", "Doomed", "HEAD^{tree}").strip())
-    job("touch new.txt")
+    job("true")
     git("branch", "-D", "doomed")
     git("reflog", "expire", "--expire=now", "--all")
     git("gc", "-q", "--prune=now")
     assert failures(job("git show HEAD:notes.txt", "git log --all", "git fsck")) == []
+    assert foreman.discard("a")[0].code is None
 
 
 @pytest.mark.parametrize(
@@ -302,6 +343,7 @@ def test_large_files_that_the_worker_stashed_or_committed_reach_the_users_store(
     commit_all()
     work = ["echo stashed > a.bin; git stash -q", "grep first a.bin"]
     work += [f"echo {word} > a.bin; git commit -qam {word}" for word in ("passing", "last")]
+    work.append("cd $(git rev-parse --git-dir)/lfs/objects; mkdir -p aa/aa; echo x > aa/aa/aaaa")
     assert failures(job(*work)) == [] and subjects()[:2] == ["last", "passing"]
     foreman.discard("a")
     stored = [path.read_text() for path in Path(".git/lfs/objects").glob("*/*/*")]
@@ -340,6 +382,8 @@ def test_a_submodule_has_a_git_directory_of_its_own_too(agy, job):
     commit = "git -c user.name=x -c user.email=x commit -q --allow-empty -m Mine"
     result = job(f"cd vendor && {commit} && git branch side", "git status", "git -C vendor log")
     assert failures(result) == [] and "side" not in git("branch", cwd="vendor")
+    assert "vendor" in job("touch vendor/new").details["warning"]
+    assert git("diff", "main", "agy/a") == ""
     backup = foreman.discard("a")[0].details["backup"]
     assert "Mine" in git("log", backup, cwd="vendor")
 

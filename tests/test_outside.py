@@ -109,6 +109,12 @@ def test_our_state_and_agys_never_count_even_in_a_versioned_home(agy, other):
     assert all(map(os.path.exists, notes)) and result.delivered and "outside" not in result.details
 
 
+def test_a_cache_is_temporary_even_in_a_versioned_home(agy, other):
+    make_repository({".gitignore": ".gemini\n"}, agy.home)
+    result = foreman.run("Run `mkdir -p ~/.cache/tool && echo x > ~/.cache/tool/index`")
+    assert result.delivered and "outside" not in result.details
+
+
 def test_a_write_that_never_happened_is_not_listed(other):
     result = foreman.run(f"Run `false && echo x > {other}/old.txt; grep '>' {other}/old.txt`")
     assert result.delivered and "outside" not in result.details

@@ -31,10 +31,11 @@ def plant(ran, name=".agents/hooks.json"):
 @pytest.mark.parametrize("name", [".agents/hooks.json", ".agents/agents/helper.md"])
 def test_a_workers_hook_runs_only_once_trust_is_given_again(agy, ran, name, worktree):
     assert foreman.run(plant(ran, name), name="a", trust=True, worktree=worktree).delivered
+    starts = len(agy.starts)
     refused = [foreman.run("x", resume="a"), foreman.ask("x", resume="a")]
     refused.append(foreman.run("x", resume="a", handover=True))
     assert {(one.code, one.sent) for one in refused} == {("trust_required", False)}
-    assert name in refused[0].message and not ran.exists()
+    assert name in refused[0].message and not ran.exists() and len(agy.starts) == starts
     assert foreman.run("x", resume="a", trust=True).delivered and ran.exists()
     assert foreman.run("x", resume="a").delivered
 
@@ -63,6 +64,7 @@ def test_the_trust_of_a_workers_launch_does_not_cover_its_later_tasks(ran):
 
 def test_the_hook_of_one_job_is_not_run_by_another(agy, ran):
     foreman.run(plant(ran))
+    assert cli("doctor").status == 15
     refused = [foreman.run("x", trust=True), foreman.run("x", worktree=True), foreman.ask("x")]
     assert [one.code for one in refused] == ["trust_required"] * 3 and not ran.exists()
     assert cli("project", "--trust").status == 0 and foreman.run("x").delivered and ran.exists()

@@ -293,12 +293,12 @@ class ModelTurn:
         self._talk.message(slow.id, "The second helper is done.")
 
     def _blocked_subagents(self) -> Events:
-        """Two wait for a permission, and only the tray says so."""
+        """Two have a call with no result, and only the tray says how many are blocked."""
         for command in ("deploy alpha", "deploy beta"):
             call = {"name": "run_command", "args": {"CommandLine": command}}
             self._start_subagent().respond(tool_calls=[call])
         yield from self._say("Started them." + self._marker())
-        yield ("blocked tray", 2)
+        yield ("blocked tray", 1 if "one_blocked" in self.faults else 2)
 
     def _background(self) -> Events:
         talk, faults = self._talk, self.faults

@@ -151,6 +151,8 @@ class Printer:
             self._finish(3, error="The model is currently unreachable.")
         if "--json-schema" in self.options.given:
             self._structure(talk)
+        if "late_timeout" in turn.faults:  # the reply is cut, and looks whole in the transcript
+            self.envelope["finished_reason"] = "print_timeout"
         if turn.tool_error and "tool_error_status" in turn.faults:
             self._finish(error=turn.tool_error)
         self._finish()
