@@ -9,7 +9,7 @@ from foreman.checks.baseline import Baseline
 from foreman.checks.runner import Runner
 from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
-from foreman.git import workspaces
+from foreman.git import starting_points, workspaces
 from foreman.ledger.records import CheckOutcome, Worktree
 from foreman.ledger.store import Ledger
 from foreman.waiting import CancelToken
@@ -25,7 +25,7 @@ def run_saved_checks(
     runner = Runner.stopped_by(cancel, id, spec.seconds)
     try:
         installed = environment.installed_folders(top)
-        workspace, _ = workspaces.choose_base(workspace, None, [], installed)
+        workspace, _ = starting_points.choose_base(workspace, None, [], installed)
         workspaces.note_included(workspace, installed)
         with Ledger() as ledger:
             is_users = is_users_code(workspace, ledger)

@@ -17,7 +17,7 @@ from foreman.checks.runner import Runner
 from foreman.checks.sites import Purpose, ReadyFolder
 from foreman.checks.spec import CheckSpec
 from foreman.checks.verdict import Verdict
-from foreman.git import job_setup, workspaces, worktree_include
+from foreman.git import job_setup, starting_points, workspaces, worktree_include
 from foreman.git.command import Git
 from foreman.ledger.records import CheckOutcome, InPlace, Workspace, Worktree
 
@@ -47,7 +47,7 @@ def remove_workspace(workspace: Workspace) -> None:
 
 
 def environment_of(workspace: Workspace, spec: CheckSpec, is_users_code: bool) -> Environment:
-    base = Revision(workspaces.base_commit(workspace), workspace.submodules, is_users_code)
+    base = Revision(starting_points.base_commit(workspace), workspace.submodules, is_users_code)
     project = Project(workspace.repository, workspace.inside, tuple(spec.all_commands))
     state = state_of(workspace.id)
     if isinstance(workspace, InPlace):
@@ -177,7 +177,7 @@ class Checker:
 
     def check_merged(self, commit: str, changed: Sequence[str], runner: Runner) -> Verdict:
         """Run the job's checks on what the user's branch is about to become."""
-        submodules = workspaces.submodules_at(self.environment.project.top, commit)
+        submodules = starting_points.submodules_at(self.environment.project.top, commit)
         return self.review(runner).of_commit(Revision(commit, submodules), changed)
 
     def close(self) -> None:

@@ -14,9 +14,9 @@ from foreman.checks.sites import Purpose, ReadyFolder
 from foreman.checks.spec import CheckSpec
 from foreman.checks.verdict import Verdict
 from foreman.errors import ForemanError
-from foreman.git import patterns, rebasing, workspaces
+from foreman.git import changes, patterns, rebasing, workspaces
+from foreman.git.changes import Change
 from foreman.git.command import Git
-from foreman.git.workspaces import Change
 from foreman.ledger.records import CheckOutcome, InPlace, Workspace, Worktree
 from foreman.text import some_of
 
@@ -73,7 +73,7 @@ class Review:
         parent = self._environment.base.commit
         tree = change.tree
         if isinstance(workspace, Worktree):
-            parent, tree = workspaces.without_setup(workspace, change)
+            parent, tree = changes.without_setup(workspace, change)
         commit = Git(workspace.repository).snapshot_commit(tree, _CHANGE_MESSAGE, parent)
         return Revision(commit, change.snapshot.submodules)
 

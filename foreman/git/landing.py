@@ -9,11 +9,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
-from foreman.git import bases, job_branch, job_repository, rebasing, workspaces
+from foreman.git import bases, changes, job_branch, job_repository, merging, rebasing, workspaces
+from foreman.git.changes import Change
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import is_litter
-from foreman.git.workspaces import Change
 from foreman.ledger.records import Worktree
 from foreman.text import one_line, some_of
 
@@ -65,7 +65,7 @@ def back_up_branch(workspace: Worktree) -> None:
     tip = git.commit_of(f"refs/heads/{workspace.branch}") or workspace.base
     message, tree = f"The work of {workspace.branch}", workspace.latest or git.tree_of(tip)
     last_seen = git.snapshot_commit(tree, message, workspace.base)
-    merged = workspaces.transplant(git, workspace.base, tree, onto=tip)
+    merged = merging.transplant(git, workspace.base, tree, onto=tip)
     parents = dict.fromkeys([tip, last_seen, *JobRepository(workspace).fetch_workers_commits()])
     commit = git.snapshot_commit(tree if merged.conflicts else merged.tree, message, *parents)
     git.run("update-ref", backup_ref(workspace), commit)
@@ -82,7 +82,7 @@ def holds_work(workspace: Worktree) -> bool:
             return True
         if is_gone:
             return False
-        change = workspaces.current_change(workspace)
+        change = changes.current_change(workspace)
         if change.paths or change.head or change.snapshot.nested:
             return True
         git = workspaces.scanner_of(workspace).git()
@@ -174,7 +174,7 @@ def commit_on(tip: Tip, workspace: Worktree, change: Change, message: str) -> st
     """Commit the change on the user's tip, in no checkout. None if it is there already."""
     _refuse_unmergeable(workspace, change)
     git = Git(workspace.repository)
-    merged = workspaces.transplant(git, *workspaces.without_setup(workspace, change), tip.commit)
+    merged = merging.transplant(git, *changes.without_setup(workspace, change), tip.commit)
     if merged.conflicts:
         detail = f"It conflicts with the current tip in {some_of(merged.conflicts)}."
         raise NeedsRebase("merge_refused", detail, "")

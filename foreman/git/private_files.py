@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from foreman.git import workspaces
+from foreman.git import starting_points, workspaces
 from foreman.git.bases import Start
 from foreman.git.command import Git
 from foreman.ledger.records import Worktree
@@ -43,7 +43,7 @@ def copies_among(written: Sequence[Written], workspace: Worktree, start: Start) 
         return []
     git = Git(workspace.repository)
     private = written_between(git, start.commit, start.with_uncommitted)
-    private += written_between(git, workspaces.base_commit(workspace), workspace.base)
+    private += written_between(git, starting_points.base_commit(workspace), workspace.base)
     sizes = _sizes_of(git, (one.blob for one in written))
     blobs = {one.blob for one in private} | _included_blobs(workspace, set(sizes.values()))
     return [one.path for one in written if one.blob in blobs and sizes.get(one.blob)]

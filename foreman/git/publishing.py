@@ -1,9 +1,9 @@
 """Putting a job's work on its branch, on top of the last commit that the user made."""
 
-from foreman.git import job_branch, private_files, workspaces
+from foreman.git import changes, job_branch, merging, private_files, workspaces
 from foreman.git.bases import Start, start_of
+from foreman.git.changes import Change
 from foreman.git.command import Git
-from foreman.git.workspaces import Change
 from foreman.ledger.records import Worktree
 from foreman.text import some_of
 
@@ -46,9 +46,9 @@ def _without_uncommitted(
     workspace: Worktree, change: Change, start: Start
 ) -> tuple[str, list[str]]:
     """Apply the job's work to the user's commit. Also lists the paths that can't be applied."""
-    _, tree = workspaces.without_setup(workspace, change)
+    _, tree = changes.without_setup(workspace, change)
     git = Git(workspace.repository)
-    merged = workspaces.transplant(git, start.with_uncommitted, tree, start.commit, _NO_UNION)
+    merged = merging.transplant(git, start.with_uncommitted, tree, start.commit, _NO_UNION)
     in_submodules = [path for path in change.paths if path in workspace.submodules]
     copies = []
     if private_files.has_any(workspace, start):
@@ -57,7 +57,7 @@ def _without_uncommitted(
     left_out = list(dict.fromkeys([*merged.conflicts, *in_submodules, *copies]))
     if not left_out:
         return merged.tree, []
-    return workspaces.without_paths(workspace, start.commit, merged.tree, left_out), left_out
+    return merging.without_paths(workspace, start.commit, merged.tree, left_out), left_out
 
 
 def _can_keep_commits(workspace: Worktree, head: str, start: Start, published: str) -> bool:

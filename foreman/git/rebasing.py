@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman import files
-from foreman.git import workspaces
+from foreman.git import changes, merging, starting_points, workspaces
+from foreman.git.changes import Change
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
-from foreman.git.workspaces import Change
 from foreman.ledger.records import Worktree
 
 _NOTE = """<<<<<<< {tip}
@@ -33,9 +33,9 @@ class Rebase(NamedTuple):
 
 def plan(workspace: Worktree, change: Change, installed: Collection[str]) -> Rebase:
     """Work out the job's change on the user's checkout. No file is touched."""
-    base, seen = workspaces.what_the_user_sees(workspace, installed)
-    origin, tree = workspaces.without_setup(workspace, change)
-    merged = workspaces.transplant(Git(workspace.repository), origin, tree, base)
+    base, seen = starting_points.what_the_user_sees(workspace, installed)
+    origin, tree = changes.without_setup(workspace, change)
+    merged = merging.transplant(Git(workspace.repository), origin, tree, base)
     moved = {
         path: seen.submodules[path]
         for path, start in workspace.submodules.items()

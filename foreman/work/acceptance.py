@@ -18,7 +18,7 @@ from foreman.work.driver import Outcome
 from foreman.work.owner import Owner
 
 if TYPE_CHECKING:
-    from foreman.git.workspaces import Change
+    from foreman.git.changes import Change
 
 _DEMANDS = ("check", "protect", "oracle")
 _MOST_LISTED = 1000
@@ -77,18 +77,18 @@ def _with_outside_writes(owner: Owner, outcome: Outcome) -> Outcome:
 
 
 def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
-    from foreman.git import workspaces
+    from foreman.git import changes
 
     if isinstance(workspace, Worktree):
         details["worktree"] = _facts_of(workspace)
-    change = workspaces.current_change(workspace)
+    change = changes.current_change(workspace)
     if isinstance(workspace, InPlace) and (patterns := owner.record.options.get("protect")):
         from foreman.git import ignored
 
         change = change._replace(ignored=ignored.changed(workspace, patterns))
     details["changed"] = [*change.paths, *change.ignored, *change.snapshot.nested][:_MOST_LISTED]
     if isinstance(workspace, Worktree):
-        details["worktree"]["diffstat"] = workspaces.diffstat(workspace, change)
+        details["worktree"]["diffstat"] = changes.diffstat(workspace, change)
     if change.tree != workspace.latest:
         owner.ledger.jobs.change(owner.record.job, workspace=workspace._replace(latest=change.tree))
     if isinstance(workspace, Worktree):

@@ -105,12 +105,12 @@ def is_users_code(workspace: Workspace, ledger: Ledger, ours: Record | None = No
 
     What a worker did in place counts as its own until the user has committed since.
     """
-    from foreman.git import provenance, workspaces
+    from foreman.git import provenance, starting_points
 
     repository = workspace.repository
     if paths.is_within(repository, paths.state_path("worktrees")):
         return False
-    commit = provenance.users_commit(repository, workspaces.base_commit(workspace))
+    commit = provenance.users_commit(repository, starting_points.base_commit(workspace))
     if not commit:
         return False
     for job in ledger.jobs.newest(repository, _MOST_NEIGHBOURS):

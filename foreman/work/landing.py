@@ -14,7 +14,7 @@ from foreman.checks.runner import Runner
 from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError, usage_error
 from foreman.events import Controls, Listener
-from foreman.git import job_branch, landing, workspaces
+from foreman.git import changes, job_branch, landing
 from foreman.git.command import Git
 from foreman.ledger.records import Details, Fate, Job, Record, Workspace, Worktree
 from foreman.ledger.store import Ledger
@@ -34,7 +34,7 @@ def diff_command(name: str, *, stat: bool = False) -> tuple[Git, list[str]]:
     if job.worktree and job.fate:
         tree = landing.backup_ref(job.worktree)
     elif job.worktree or follow.status(name).status == "running":
-        tree = workspaces.current_change(workspace).tree
+        tree = changes.current_change(workspace).tree
     else:  # in the user's own folder, what came after its last turn is not its change
         tree = workspace.latest or workspace.base
     form = ["--stat"] if stat else ["--submodule=diff"]
@@ -146,7 +146,7 @@ def _discard(job: Job, ledger: Ledger) -> Result:
     with _held(job, ledger, "conversation_busy") as job:
         workspace = _worktree_of(job)
         if not job.fate and Path(workspace.path).exists():
-            change = workspaces.current_change(workspace)
+            change = changes.current_change(workspace)
             if apart := landing.beyond_git(workspace, change):
                 detail = f"No ref can keep {some_of(apart)}, which is a repository of its own."
                 raise usage_error(detail, f"Move it out of {workspace.path}, or delete it.")
@@ -225,7 +225,7 @@ class _Merge:
         self, tip: landing.Tip, workspace: Worktree, record: Record, force: bool
     ) -> Worktree:
         spec = _spec_for_merge(record, workspace)
-        change = workspaces.current_change(workspace)
+        change = changes.current_change(workspace)
         # The files may have been edited since the job was accepted.
         objection = review.precheck(change, workspace, CheckSpec(protected=spec.protected))
         if objection and not force:
@@ -236,7 +236,7 @@ class _Merge:
         if commit:
             if spec.commands:
                 self._check(commit, workspace, change.paths, record, spec)
-            if workspaces.current_change(workspace).tree != change.tree:
+            if changes.current_change(workspace).tree != change.tree:
                 raise usage_error("Its files changed during the checks.", "Merge again.")
         landing.back_up(workspace, change)
         workspace = workspace._replace(landing=commit)

@@ -51,13 +51,13 @@ def _note_start(plan: LaunchPlan, owner: Owner) -> InPlace | None:
     """Note the user's own folder as it is, so that the worker's changes can be told apart."""
     if not isinstance(plan.workspace, InPlace):
         return None
-    from foreman.git import workspaces
+    from foreman.git import starting_points
 
     stored = owner.ledger.job_of(owner.record).workspace if plan.intent.earlier else None
     start = stored if isinstance(stored, InPlace) else plan.workspace
     workspace: InPlace | None
     try:
-        workspace = workspaces.begin_in_place(start)
+        workspace = starting_points.begin_in_place(start)
         if plan.options.protect:
             from foreman.git import ignored
 
@@ -72,12 +72,14 @@ def _note_start(plan: LaunchPlan, owner: Owner) -> InPlace | None:
 
 def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
     from foreman.checks import environment, verdict
-    from foreman.git import bases, job_branch, job_setup, workspaces
+    from foreman.git import bases, job_branch, job_setup, starting_points, workspaces
 
     unmerged = [job.open_worktree for job in plan.intent.after if job.open_worktree]
     earlier = [one for one in unmerged if one.repository == workspace.repository]
     installed = environment.installed_folders(workspace.repository)
-    workspace, left_out = workspaces.choose_base(workspace, plan.options.base, earlier, installed)
+    workspace, left_out = starting_points.choose_base(
+        workspace, plan.options.base, earlier, installed
+    )
     if left_out:
         owner.tell("warning", f"the worktree lacks {some_of(left_out)}: it is another repository")
     with job_setup.one_at_a_time():
@@ -98,7 +100,7 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     outcome = checker.set_up(workspace, runner)
     if outcome["exit"] != 0:
         raise ForemanError("setup_failed", f"The set-up {verdict.with_output(outcome)}")
-    workspace = workspaces.absorb_setup(workspace)
+    workspace = starting_points.absorb_setup(workspace)
     job_setup.keep_base(workspace)
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
     return workspace
@@ -123,9 +125,9 @@ def _reenter(plan: LaunchPlan, owner: Owner, checks: Checking) -> Worktree:
 
 def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
     from foreman.checks import environment, verdict
-    from foreman.git import job_setup, landing, publishing, rebasing, workspaces
+    from foreman.git import changes, job_setup, landing, publishing, rebasing, starting_points
 
-    change = workspaces.current_change(workspace)
+    change = changes.current_change(workspace)
     landing.back_up(workspace, change, f"{landing.backup_ref(workspace)}-{change.tree[:8]}")
     installed = environment.installed_folders(workspace.repository)
     workspace = rebasing.carry_out(rebasing.plan(workspace, change, installed))
@@ -136,11 +138,11 @@ def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
         owner.tell("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
     if not plan.options.setup:
         return workspace
-    before = workspaces.current_change(workspace)
+    before = changes.current_change(workspace)
     outcome = checks.checker(owner, workspace).set_up(workspace, checking.runner_for(owner))
     if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to mend it
         owner.tell("warning", f"the set-up {verdict.how_it_ended(outcome)}")
-    workspace = workspaces.absorb_setup(workspace, before)
+    workspace = starting_points.absorb_setup(workspace, before)
     job_setup.keep_base(workspace)
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
     return workspace
