@@ -72,4 +72,6 @@ def _can_keep_commits(workspace: Worktree, head: str, start: Start, published: s
     scanner = workspaces.scanner_of(workspace)
     if any(scanner.excludes(one.path) or one.path in workspace.submodules for one in written):
         return False
+    if not private_files.has_any(workspace, start):
+        return True
     return not private_files.copies_among(written, workspace, start)
