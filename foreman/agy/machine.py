@@ -18,7 +18,7 @@ from foreman.agy.binary import Agy
 from foreman.agy.calls import Output
 from foreman.agy.probes import probe
 from foreman.antigravity_native import catalog, releases
-from foreman.antigravity_native.log import AutoDecision, LogFacts
+from foreman.antigravity_native.log import AUTO_REFUSALS, AutoDecision, LogFacts
 from foreman.errors import ForemanError
 from foreman.waiting import NO_LIMIT, Limit, looks
 
@@ -88,7 +88,7 @@ class Machine:
 
     def note_auto_refused(self, decision: AutoDecision) -> Modes:
         """Return what is left to a launch without Auto. Only agy's own decision is remembered."""
-        if decision in ("withheld", "no sandbox"):
+        if decision in AUTO_REFUSALS:
             cache.remember(self._topic("auto"), cache.stamp_of(binary.locate()), decision)
         return self.modes()._replace(auto=False)
 
@@ -105,7 +105,7 @@ class Machine:
             self.ask(*_TRY_AUTO, "--log-file", str(log))
             for line in log.read_bytes().splitlines():
                 facts.feed(line)
-        return facts.auto in ("withheld", "no sandbox")
+        return facts.auto in AUTO_REFUSALS
 
     def _host_can_sandbox(self) -> bool:
         told = os.environ.get(SANDBOX_VARIABLE)

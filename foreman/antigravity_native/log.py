@@ -25,6 +25,7 @@ _TELLING = re.compile(
 # Auto begins a moment after the account's switches have come, so "withheld" can still turn into
 # "granted". agy's warning about the account comes before the sign-in, and decides nothing.
 AutoDecision = Literal["undecided", "timed out", "withheld", "no sandbox", "granted"]
+AUTO_REFUSALS: tuple[AutoDecision, ...] = ("withheld", "no sandbox")
 
 
 def is_uuid(text: object) -> bool:

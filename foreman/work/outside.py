@@ -14,8 +14,8 @@ from foreman.text import some_of
 
 CODE = "wrote_outside"
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev", "/proc")
-# git leaves these alone after it has made a repository.
-_SIGNS_OF_AGE = (".git", ".git/config", ".git/description", ".git/hooks", ".git/info")
+# git leaves these alone after it has made a repository, so their times tell its age.
+_MADE_BY_GIT_INIT = (".git", ".git/config", ".git/description", ".git/hooks", ".git/info")
 
 
 class Surroundings:
@@ -44,15 +44,13 @@ class Surroundings:
 
     def objection_to(self, outside: Sequence[str]) -> ForemanError | None:
         # A repository is no longer found once the worker has removed its .git.
-        trespassed = [
+        forbidden = [
             path for path in outside if path.endswith("/.git") or self._users_repository_of(path)
         ]
-        trespassed = [path for path in trespassed if not self._is_granted(path)]
-        if not trespassed:
+        forbidden = [path for path in forbidden if not self._is_granted(path)]
+        if not forbidden:
             return None
-        return ForemanError(
-            CODE, f"The worker wrote {some_of(trespassed)}, which it was not given."
-        )
+        return ForemanError(CODE, f"The worker wrote {some_of(forbidden)}, which it was not given.")
 
     def _is_temporary(self, path: str) -> bool:
         caches = os.path.realpath(paths.cache_home())
@@ -72,9 +70,9 @@ class Surroundings:
     def _users_repository_of(self, path: str) -> str | None:
         """Find the repository that holds a path, unless the job made that itself."""
         top = paths.checkout_of(path)
-        for sign in _SIGNS_OF_AGE if top else ():
+        for name in _MADE_BY_GIT_INIT if top else ():
             with suppress(OSError):
-                if os.lstat(f"{top}/{sign}").st_mtime < self._job.created:
+                if os.lstat(f"{top}/{name}").st_mtime < self._job.created:
                     return top
         return None
 

@@ -116,7 +116,7 @@ def _reenter(plan: LaunchPlan, owner: Owner, checks: Checking) -> Worktree:
         job = owner.ledger.job_of(owner.record)
         if not job.open_worktree:
             raise usage_error(f"{job.name} has been {job.fate}.", "Start a new job.")
-        if not plan.intent.started_by:  # in a fix round, agy is still at home there
+        if not plan.intent.started_by:  # in a fix round, agy is still running there
             job_setup.reenter(job.open_worktree)
         if plan.options.rebase:
             return _rebase(plan, job.open_worktree, owner, checks)
