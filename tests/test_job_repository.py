@@ -162,6 +162,19 @@ def test_we_follow_no_link_that_the_worker_left_in_its_git_directory(agy, job):
     assert job("git log main").delivered and precious.read_text() == "kept"
 
 
+def test_a_follow_up_keeps_a_repository_that_the_worker_made_in_place_of_ours(job):
+    result = job("rm .git && git init -q && echo kept > .git/mine", yolo=True)
+    assert job("true").delivered and (worktree_of(result) / ".git/mine").read_text() == "kept\n"
+
+
+def test_a_follow_up_does_not_bring_back_a_submodule_that_the_worker_removed(agy, job):
+    make_repository({}, agy.root / "lib")
+    git("submodule", "add", "-q", str(agy.root / "lib"), "vendor")
+    commit_all()
+    result = job("rm -rf vendor", yolo=True)
+    assert job("true").delivered and not (worktree_of(result) / "vendor").exists()
+
+
 def test_the_branch_holds_the_work_after_each_turn_and_only_moves_forward(job):
     job("echo one > new.txt")
     first = git("rev-parse", "agy/a").strip()

@@ -133,6 +133,7 @@ def test_a_bare_footer_is_not_idle_while_agy_reports_work():
         "  ⚠ Individual quota reached.\n  Run this command?\n  ↑/↓ Navigate\n",
         "⚠ Individual quota reached. Resets in 1s.\n\n> again\n\n  Done.\n",
         BYPASS + "\n  Done.\n",
+        "Run this command?\n\n  It is done. Next:\n  1. Yes, test it\n  2. Release it\n",
         "⚠ Conversation already open\n  ⎿  It is open elsewhere.\n",
     ],
 )

@@ -130,3 +130,19 @@ def test_a_name_that_only_starts_like_a_credential_folder_can_be_listed(agy, mon
 
 def test_pass_env_cannot_change_who_pays(agy):
     assert "--inherit-auth" in str(refusal(foreman.run, "x", pass_env="GEMINI_API_KEY"))
+
+
+def test_an_mcp_server_cannot_change_who_pays(agy, pane, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "hunter2")
+    write(agy.home / ".bashrc", "export GEMINI_API_KEY=hunter2\n")
+    server = {"env": {"KEY": "${GEMINI_API_KEY}"}}
+    write(agy.home / ".gemini/config/mcp_config.json", {"mcpServers": {"one": server}})
+    result = foreman.run(SHOW, model=SONNET)
+    assert result.delivered and seen_by(result) == []
+
+
+def test_a_credentials_variable_that_names_the_home_does_not_close_it(agy, monkeypatch):
+    monkeypatch.setenv("GNUPGHOME", str(agy.home))
+    agy.set_settings(permissions={"allow": [f"read_file({agy.home})"]})
+    foreman.run(f"Read `{write(agy.home / 'notes.txt', 'x')}`.")
+    assert [one["verdict"] for one in agy.tool_calls if one["action"] == "read_file"] == ["allow"]

@@ -46,6 +46,12 @@ def test_no_fix_round_follows_a_turn_that_wrote_a_hook(agy, ran):
     assert "hooks.json" in result.message
 
 
+def test_the_trust_of_a_follow_up_does_not_cover_its_fix_round(agy, ran):
+    foreman.run("x", name="a", worktree=True)
+    result = foreman.run(plant(ran), resume="a", trust=True, check="false")
+    assert (result.code, len(agy.prompts), ran.exists()) == ("check_failed", 2, False)
+
+
 def test_a_hook_that_the_workers_code_writes_during_the_checks_counts(agy, ran):
     write("plant.sh", "true")
     script = f"""mkdir .agents; echo '{{"mine": {hooks(f"touch {ran}")}}}' > .agents/hooks.json"""
@@ -60,6 +66,13 @@ def test_the_trust_of_a_workers_launch_does_not_cover_its_later_tasks(ran):
         with pytest.raises(foreman.ForemanError, match="A worker wrote"):
             worker.clear()
     assert not ran.exists()
+
+
+def test_a_worker_that_resumes_with_trust_trusts_only_the_hooks_there_so_far(ran):
+    foreman.run(plant(ran), name="a")
+    with foreman.Worker.launch(resume="a", trust=True) as worker:
+        assert worker.assign(plant(ran, "_agents/hooks.json")).delivered and ran.exists()
+        assert worker.assign("x").code == "trust_required"
 
 
 def test_the_hook_of_one_job_is_not_run_by_another(agy, ran):
