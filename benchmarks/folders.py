@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import foreman
 from benchmarks.timing import Figure, Figures, command, execute, medians, milliseconds, scratch_agy
-from foreman import trees
+from foreman.system import trees
 
 _EARLIER_RELEASE = "agy-foreman-0.2.0"
 _MOST_REPEATS = 3

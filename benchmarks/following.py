@@ -20,9 +20,9 @@ from benchmarks.timing import (
     scratch_agy,
 )
 from foreman.agy.transcripts import transcript_path
-from foreman.assignment import new_id
 from foreman.hosts import session_start
 from foreman.ledger.store import Ledger
+from foreman.model.assignment import new_id
 
 
 def records(repeats: int) -> Figures:

@@ -8,7 +8,7 @@ import psutil
 
 import foreman
 from benchmarks.timing import COMMAND, MODEL, Figure, Figures, scratch_agy, until
-from foreman import paths
+from foreman.system import paths
 
 _WATCHED_SECONDS = 10
 

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from unittest import mock
 
+from foreman.system.waiting import looks
 from foreman.testing import Sandbox
-from foreman.waiting import looks
 
 COMMAND = str(Path(sys.executable).with_name("agy-foreman"))
 MODEL = "claude-sonnet-4-6"

@@ -9,72 +9,72 @@ __version__ = VERSION
 
 # Every command pays for its imports, so each name loads on first use.
 _HOMES = {
-    "Assignment": "assignment",
-    "CancelToken": "waiting",
-    "Event": "events",
+    "Assignment": "model.assignment",
+    "CancelToken": "system.waiting",
+    "Event": "model.events",
     "ForemanError": "errors",
-    "Result": "result",
-    "Worker": "work.worker",
-    "approve": "work.steering",
-    "ask": "work.api",
-    "batch": "work.batch.api",
+    "Result": "model.result",
+    "Worker": "jobs.worker",
+    "approve": "jobs.steering",
+    "ask": "jobs.api",
+    "batch": "batches.api",
     "calls_made": "history.trace",
-    "cancel": "work.follow",
-    "capture": "work.capture",
+    "cancel": "jobs.follow",
+    "capture": "jobs.capture",
     "cost": "history.cost",
-    "diff": "work.landing",
-    "discard": "work.landing",
-    "dry_run": "work.api",
+    "diff": "jobs.landing",
+    "discard": "jobs.landing",
+    "dry_run": "jobs.api",
     "measure": "capacity.measure",
-    "merge": "work.landing",
+    "merge": "jobs.landing",
     "models": "agy.catalog",
-    "peek": "work.follow",
+    "peek": "jobs.follow",
     "plan": "capacity.plan",
-    "project": "projects",
+    "project": "jobs.projects",
     "prove": "proof.standalone",
-    "prune": "work.prune",
+    "prune": "jobs.prune",
     "quota_history": "capacity.history",
-    "recover": "work.recover",
-    "run": "work.api",
-    "status": "work.follow",
-    "steer": "work.steering",
+    "recover": "jobs.recover",
+    "run": "jobs.api",
+    "status": "jobs.follow",
+    "steer": "jobs.steering",
     "verify": "proof.standalone",
-    "wait": "work.follow",
+    "wait": "jobs.follow",
 }
 
 if TYPE_CHECKING:
     from foreman import aio as aio
     from foreman.agy.catalog import models as models
-    from foreman.assignment import Assignment as Assignment
+    from foreman.batches.api import batch as batch
     from foreman.capacity.history import quota_history as quota_history
     from foreman.capacity.measure import measure as measure
     from foreman.capacity.plan import plan as plan
     from foreman.errors import ForemanError as ForemanError
-    from foreman.events import Event as Event
     from foreman.history.cost import cost as cost
     from foreman.history.trace import calls_made as calls_made
-    from foreman.projects import project as project
+    from foreman.jobs.api import ask as ask
+    from foreman.jobs.api import dry_run as dry_run
+    from foreman.jobs.api import run as run
+    from foreman.jobs.capture import capture as capture
+    from foreman.jobs.follow import cancel as cancel
+    from foreman.jobs.follow import peek as peek
+    from foreman.jobs.follow import status as status
+    from foreman.jobs.follow import wait as wait
+    from foreman.jobs.landing import diff as diff
+    from foreman.jobs.landing import discard as discard
+    from foreman.jobs.landing import merge as merge
+    from foreman.jobs.projects import project as project
+    from foreman.jobs.prune import prune as prune
+    from foreman.jobs.recover import recover as recover
+    from foreman.jobs.steering import approve as approve
+    from foreman.jobs.steering import steer as steer
+    from foreman.jobs.worker import Worker as Worker
+    from foreman.model.assignment import Assignment as Assignment
+    from foreman.model.events import Event as Event
+    from foreman.model.result import Result as Result
     from foreman.proof.standalone import prove as prove
     from foreman.proof.standalone import verify as verify
-    from foreman.result import Result as Result
-    from foreman.waiting import CancelToken as CancelToken
-    from foreman.work.api import ask as ask
-    from foreman.work.api import dry_run as dry_run
-    from foreman.work.api import run as run
-    from foreman.work.batch.api import batch as batch
-    from foreman.work.capture import capture as capture
-    from foreman.work.follow import cancel as cancel
-    from foreman.work.follow import peek as peek
-    from foreman.work.follow import status as status
-    from foreman.work.follow import wait as wait
-    from foreman.work.landing import diff as diff
-    from foreman.work.landing import discard as discard
-    from foreman.work.landing import merge as merge
-    from foreman.work.prune import prune as prune
-    from foreman.work.recover import recover as recover
-    from foreman.work.steering import approve as approve
-    from foreman.work.steering import steer as steer
-    from foreman.work.worker import Worker as Worker
+    from foreman.system.waiting import CancelToken as CancelToken
 else:
     __all__ = sorted(_HOMES)
 

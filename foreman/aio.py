@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import TypeVar, Unpack
 
-from foreman.assignment import Assignment
-from foreman.events import Event, Listener
-from foreman.options import AskOptions, BatchOptions, RunOptions
-from foreman.result import Result
-from foreman.values import Duration
-from foreman.waiting import CancelToken
-from foreman.work import api, follow
-from foreman.work.batch import api as batches
+from foreman.batches import api as batches
+from foreman.jobs import api, follow
+from foreman.model.assignment import Assignment
+from foreman.model.events import Event, Listener
+from foreman.model.options import AskOptions, BatchOptions, RunOptions
+from foreman.model.result import Result
+from foreman.model.values import Duration
+from foreman.system.waiting import CancelToken
 
 __all__ = ["ask", "batch", "run", "wait"]
 

@@ -6,9 +6,10 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from foreman import files, paths, rounds, tiers
+from foreman import files, rounds, tiers
 from foreman.antigravity_native import releases
 from foreman.errors import ForemanError
+from foreman.system import paths
 
 OLDEST_SCHEMA = 7
 NEWEST_HOST_SCHEMA = 9

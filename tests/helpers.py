@@ -178,6 +178,6 @@ def logs_of(agy, conversation=UUID):
 
 def supervisor_of(id):
     """The pid that owns the assignment's launch."""
-    from foreman import paths
+    from foreman.system import paths
 
     return json.loads((paths.state_dir() / "live" / id).read_bytes())["owner"]

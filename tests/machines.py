@@ -11,9 +11,9 @@ from helpers import ROOT, write
 from real_projects import serve_go_module
 
 import foreman
-from foreman import trees
 from foreman.checks import baseline
 from foreman.checks.confinement import choice
+from foreman.system import trees
 from foreman.testing import Sandbox
 
 REAL_HOME = Path.home()

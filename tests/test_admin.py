@@ -4,8 +4,9 @@ import pytest
 from helpers import FLASH, cli, write
 
 import foreman
-from foreman import files, paths
+from foreman import files
 from foreman.admin import doctor
+from foreman.system import paths
 
 HOST = {
     "schema_version": 9,

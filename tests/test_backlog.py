@@ -13,9 +13,9 @@ import pytest
 from helpers import COMMAND, SONNET, as_lines, cli, git, make_repository, start, until, write
 
 import foreman
-from foreman import paths
-from foreman.work.batch import lines, run
-from foreman.work.launch import live_launches
+from foreman.batches import lines, run
+from foreman.system import paths
+from foreman.turns.launch import live_launches
 
 
 def backlog(*tasks, name="../tasks.jsonl"):

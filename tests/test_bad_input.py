@@ -6,7 +6,7 @@ import pytest
 from helpers import COMMAND, SONNET, UUID, cli, execute, write
 
 import foreman
-from foreman import paths
+from foreman.system import paths
 
 READERS = [
     "run --brief {}",
@@ -111,7 +111,7 @@ def test_help_loads_nothing_heavy():
 
 def test_a_question_loads_nothing_of_checks_or_git(agy):
     ran = execute([sys.executable, "-X", "importtime", *COMMAND[1:], "ask", "Why?"])
-    assert ran.status == 0 and "foreman.work" in ran.err
+    assert ran.status == 0 and "foreman.turns" in ran.err
     assert "foreman.checks" not in ran.err and "foreman.git" not in ran.err
 
 

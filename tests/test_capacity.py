@@ -13,8 +13,9 @@ from helpers import (
 )
 
 import foreman
-from foreman import config, files, paths
+from foreman import config, files
 from foreman.antigravity_native.catalog import parse_models, parse_version
+from foreman.system import paths
 
 HOST = CAPTURES / "host"
 EXAMPLE = files.read_object(paths.EXAMPLE_PROFILE)

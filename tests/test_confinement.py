@@ -11,11 +11,11 @@ from helpers import cli, git, make_repository, refusal, write
 from real_projects import PYTHON
 
 import foreman
-from foreman import credentials, trees
 from foreman.checks import relocation
 from foreman.checks.confinement import choice, seatbelt
 from foreman.checks.confinement.policy import Policy, Wrapper
 from foreman.checks.runner import Runner, Site
+from foreman.system import credentials, trees
 
 SECRET = "hunter2-of-the-user"
 WORK = ["touch new"]

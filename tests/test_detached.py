@@ -12,8 +12,8 @@ import pytest
 from helpers import FLASH, SONNET, UUID, cli, git, make_repository, supervisor_of, until, write
 
 import foreman
-from foreman import paths
 from foreman.ledger import records as ledger
+from foreman.system import paths
 
 
 def detach(task, *flags):

@@ -4,8 +4,8 @@ import pytest
 from helpers import SONNET, SONNET_LABEL
 
 import foreman
-from foreman.events import Controls
-from foreman.work.dispatch import supervise
+from foreman.jobs.dispatch import supervise
+from foreman.model.events import Controls
 
 NOTHING, PASTE, PASTE_AND_ENTER = "nothing", "paste", "paste and enter"
 HARMLESS = """late_label torn card no_credits quiet_log retry out_of_order checkpoint long_reply

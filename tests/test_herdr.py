@@ -6,7 +6,7 @@ from helpers import FLASH, SONNET, cli, logs_of, supervisor_of, until, write
 from herdr_servers import double_only
 
 import foreman
-from foreman.work.launch import live_launches
+from foreman.turns.launch import live_launches
 
 
 def begin(task="[sim:think=2]", **options):

@@ -4,9 +4,9 @@ import pytest
 from helpers import CAPTURES, SONNET, as_lines, cli, needs_recordings, reply_row, row, write
 
 import foreman
-from foreman import paths
 from foreman.history import trace
 from foreman.history.prices import Prices, Spend
+from foreman.system import paths
 
 
 def test_trace_shows_steps_and_failed_commands_without_escapes(agy):

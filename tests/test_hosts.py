@@ -23,8 +23,9 @@ from helpers import (
 )
 
 import foreman
-from foreman import files, paths
+from foreman import files
 from foreman.hosts import session_start
+from foreman.system import paths
 
 SKILL = ROOT / "skills" / "herdr-foreman"
 INJECTION = {"injectSteps": [{"systemMessage": {"systemMessage": session_start.PROTOCOL}}]}

@@ -8,7 +8,8 @@ import pytest
 from helpers import cli, commit_all, execute, git, launches, make_repository, write
 
 import foreman
-from foreman import files, paths
+from foreman import files
+from foreman.system import paths
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 from helpers import COMMAND, cli, commit_all, execute, git, make_repository, write
 
 import foreman
-from foreman import paths
+from foreman.system import paths
 
 
 @pytest.fixture

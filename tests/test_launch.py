@@ -8,7 +8,7 @@ import pytest
 from helpers import SONNET, cli, git, launches, make_repository, refusal, write
 
 import foreman
-from foreman import paths
+from foreman.system import paths
 
 EDIT = "simulated-edit.txt"
 TRIES = "Fix it. Run `touch built`. Write `x` to `../outside`."

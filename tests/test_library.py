@@ -10,8 +10,8 @@ import pytest
 from helpers import ROOT, execute, refusal, write
 
 import foreman
-from foreman import options
-from foreman.assignment import OPTIONS
+from foreman.model import options
+from foreman.model.assignment import OPTIONS
 
 PROGRAM = """\
 import foreman

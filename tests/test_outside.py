@@ -7,8 +7,8 @@ import pytest
 from helpers import cli, git, make_repository, write
 
 import foreman
-from foreman import paths
 from foreman.antigravity_native.shell import written_by
+from foreman.system import paths
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import pytest
 from helpers import COMMAND, cli, execute, is_alive, start, until
 
 import foreman
-from foreman import spawning, waiting
+from foreman.system import spawning, waiting
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a subreaper")
 
@@ -100,7 +100,7 @@ def test_the_path_for_systems_without_subreaper_or_pidfd(agy, monkeypatch, comma
 
 
 def test_a_pipelines_writer_is_found_without_proc(monkeypatch):
-    from foreman import piped
+    from foreman.system import piped
 
     monkeypatch.setattr(sys, "platform", "darwin")
     ours = psutil.Process().create_time()

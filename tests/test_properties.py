@@ -13,13 +13,14 @@ from foreman.antigravity_native import user_request
 from foreman.antigravity_native.printed import read_printed
 from foreman.antigravity_native.screen import read_screen
 from foreman.antigravity_native.usage import parse_usage
+from foreman.model.expectation import Expectation
 from foreman.panes import saved
 from foreman.panes.terminal import Terminal
-from foreman.proof.delivery import Expectation, Files, judge
+from foreman.proof.delivery import Files, judge
 from foreman.proof.pane import Wanted
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn
 from foreman.testing.simulator.conversation import sanitised
-from foreman.work import request
+from foreman.turns import request
 
 
 def woven(*pieces, size=12):

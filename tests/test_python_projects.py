@@ -8,7 +8,7 @@ from helpers import commit_all, git, write
 from real_projects import PIP, POETRY, PYTHON, UV, create, pass_time, require, shell
 
 import foreman
-from foreman import paths
+from foreman.system import paths
 
 # uv makes the environment that pip would, in a tenth of the time.
 NEW_ENVIRONMENT = f"uv venv -q --seed --python {PYTHON}"

@@ -14,10 +14,11 @@ import pytest
 from helpers import COMMAND, cli, execute, until, write
 
 import foreman
-from foreman import files, paths
+from foreman import files
 from foreman.capacity import pace, remote
 from foreman.ledger import quota
 from foreman.ledger.store import Ledger
+from foreman.system import paths
 from foreman.testing import Sandbox
 
 SSHD = shutil.which("sshd", path="/usr/sbin")

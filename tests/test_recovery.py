@@ -12,16 +12,16 @@ import pytest
 from helpers import SONNET, cli, logs_of, start, supervisor_of, until
 
 import foreman
-from foreman import paths
 from foreman.agy.calls import Call
 from foreman.ledger.store import Ledger
-from foreman.work.launch import Launch, live_launches
+from foreman.system import paths
+from foreman.turns.launch import Launch, live_launches
 
 STATES = ("reserved", "launched", "sending", "accepted", "replied")
 # Dies by SIGKILL straight after the ledger takes a state, or just before it would settle.
 _DYING = """
 import os, sys, foreman
-from foreman.ledger.records import UNSETTLED
+from foreman.model.turn import UNSETTLED
 from foreman.ledger.store import Ledger
 from foreman.ledger.turns import Turns
 point, reserve, change = sys.argv[1], Ledger.reserve, Turns.change

@@ -6,7 +6,7 @@ import pytest
 from helpers import cli, launches, make_repository, refusal, write
 
 import foreman
-from foreman import paths
+from foreman.system import paths
 
 
 def rules_given(agy):

@@ -9,9 +9,10 @@ import pytest
 from helpers import FLASH, SONNET, cli, launches, make_repository, start, until, write
 
 import foreman
-from foreman import paths, tiers
+from foreman import tiers
 from foreman.ledger.store import Ledger
 from foreman.panes.pty import PtyPane
+from foreman.system import paths
 
 
 def test_run_prints_the_report_and_keeps_progress_off_stdout(agy):

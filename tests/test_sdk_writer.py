@@ -13,7 +13,8 @@ from helpers import ROOT, SONNET, SONNET_LABEL, UUID, execute, fold, logs_of
 from foreman.agy.transcripts import TranscriptFile, transcript_path
 from foreman.antigravity_native import prompt, user_request
 from foreman.history import trace
-from foreman.proof.delivery import Expectation, Files, judge
+from foreman.model.expectation import Expectation
+from foreman.proof.delivery import Files, judge
 from foreman.testing.simulator.conversation import sanitised, shortened
 
 pytestmark = pytest.mark.skipif(

@@ -4,7 +4,7 @@ import pytest
 from helpers import SONNET, cli, logs_of, make_repository, refusal, write
 
 import foreman
-from foreman import paths
+from foreman.system import paths
 
 SECRETS = {
     "GITHUB_TOKEN": "hunter2",

@@ -6,9 +6,10 @@ import pytest
 from helpers import FLASH, SONNET, cli, launches, write
 
 import foreman
-from foreman import files, paths
+from foreman import files
 from foreman.admin import selftest, verified
-from foreman.events import Controls
+from foreman.model.events import Controls
+from foreman.system import paths
 
 # Each assumption, and the simulator's fault that breaks it alone.
 BREAKS = {

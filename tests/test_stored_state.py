@@ -8,7 +8,7 @@ import pytest
 from helpers import FLASH, ROOT, cli, write
 
 import foreman
-from foreman import paths
+from foreman.system import paths
 
 STORED = ROOT / "tests" / "stored_by_0.1.0"
 LINES = '{"task": "one"}\n{"task": "one"}\n{"task": "two", "name": "two"}\n'

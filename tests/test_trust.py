@@ -7,7 +7,7 @@ import pytest
 from helpers import cli, commit_all, make_repository, until, write
 
 import foreman
-from foreman import paths
+from foreman.system import paths
 
 
 @pytest.fixture

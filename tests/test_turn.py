@@ -5,10 +5,11 @@ from helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, request_row
 
 from foreman.antigravity_native.screen import Screen, read_screen
 from foreman.errors import ForemanError
-from foreman.processes import Process
-from foreman.proof.delivery import Expectation, Files, judge
+from foreman.model.expectation import Expectation
+from foreman.proof.delivery import Files, judge
 from foreman.proof.pane import Patience, Wanted, process_error, screen_objection
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn
+from foreman.system.processes import Process
 
 RULE = "─" * 80
 SURVEY = ["How's the CLI experience so far? Help us improve:", "[1] Good  [0] Skip"]

@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foreman import files, paths
+from foreman import files
 from foreman.agy import settings, transcripts
 from foreman.agy.machine import Machine
 from foreman.agy.tail import bounded_lines
@@ -20,10 +20,11 @@ from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.screen import is_agys_own
 from foreman.antigravity_native.steps import Step
 from foreman.errors import ForemanError, usage_error
-from foreman.ledger.records import Record
 from foreman.ledger.store import Ledger
+from foreman.model.turn import Record
+from foreman.system import paths
+from foreman.turns.leases import turn_folder
 from foreman.version import VERSION
-from foreman.work.leases import turn_folder
 
 _LIBRARIES = ("click", "pexpect", "psutil", "pydantic", "pyte")
 _NAMES_OF_KINDS = ("source", "type", "status", "model")

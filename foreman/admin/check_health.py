@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
-from foreman import paths, trees
-from foreman.assignment import new_id
 from foreman.checks import checker, environment, verdict
 from foreman.checks.baseline import Baseline
 from foreman.checks.runner import Runner
-from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
 from foreman.git import starting_points, workspaces
-from foreman.ledger.records import CheckOutcome, Worktree
+from foreman.jobs.checking import is_users_code
 from foreman.ledger.store import Ledger
-from foreman.waiting import CancelToken
-from foreman.work.checking import is_users_code
+from foreman.model.assignment import new_id
+from foreman.model.check_spec import CheckSpec
+from foreman.model.details import CheckOutcome
+from foreman.model.workspace import Worktree
+from foreman.system import paths, trees
+from foreman.system.waiting import CancelToken
 
 
 def run_saved_checks(

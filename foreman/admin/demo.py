@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from foreman.assignment import Assignment
 from foreman.git.command import Git
+from foreman.model.assignment import Assignment
 from foreman.testing import Sandbox
 
 _FILES = {

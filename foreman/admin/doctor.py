@@ -8,27 +8,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from foreman import paths
 from foreman.admin import check_health, verified
 from foreman.agy import environment, labels, settings
 from foreman.agy.machine import Machine
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.settings import LEVELS
-from foreman.assignment import Assignment
 from foreman.checks import verdict
 from foreman.checks.confinement import choice
-from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
+from foreman.jobs.capture import try_launch
+from foreman.jobs.planning.history import History
+from foreman.jobs.planning.intent import intent_of
+from foreman.jobs.planning.launch import plan_launch
 from foreman.ledger.store import Ledger
+from foreman.model.assignment import Assignment
+from foreman.model.check_spec import CheckSpec
 from foreman.panes import herdr_socket, kinds
-from foreman.text import printable
-from foreman.waiting import CancelToken, Limit
-from foreman.work import quota
-from foreman.work.capture import try_launch
-from foreman.work.resolve.history import History
-from foreman.work.resolve.intent import intent_of
-from foreman.work.resolve.launch import plan_launch
+from foreman.system import paths
+from foreman.system.text import printable
+from foreman.system.waiting import CancelToken, Limit
+from foreman.turns import quota
 
 _FLAGS = (
     *("--model", "--conversation", "--mode", "--settings", "--log-file"),

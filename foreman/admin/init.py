@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypedDict
 
-from foreman import config, files, paths
+from foreman import config, files
 from foreman.admin.terms import TERMS
 from foreman.agy import labels, settings
 from foreman.agy.binary import unlisted
@@ -17,9 +17,10 @@ from foreman.capacity.measure import measure
 from foreman.capacity.profile import load_profile
 from foreman.capacity.records import Measurement
 from foreman.errors import ForemanError
+from foreman.jobs.capture import capture
+from foreman.system import paths
+from foreman.system.waiting import CancelToken, Limit
 from foreman.tiers import Tier
-from foreman.waiting import CancelToken, Limit
-from foreman.work.capture import capture
 
 _FIRST_TASK = "Describe this project's layout. Change nothing."
 

@@ -10,20 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from foreman import paths
 from foreman.admin import verified
 from foreman.agy import transcripts
 from foreman.agy.machine import Machine
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.rules import LISTING_COMMANDS
 from foreman.antigravity_native.steps import Call
-from foreman.assignment import Assignment, new_id
 from foreman.errors import ForemanError, cancellation
-from foreman.events import Controls
 from foreman.git.command import Git
 from foreman.history.trace import calls_made
-from foreman.result import Result
-from foreman.work import api, landing
+from foreman.jobs import api, landing
+from foreman.model.assignment import Assignment, new_id
+from foreman.model.events import Controls
+from foreman.model.result import Result
+from foreman.system import paths
 
 SPENDS = "This spends at most four short turns of your quota, in a scratch repository."
 ASSUMPTIONS = (

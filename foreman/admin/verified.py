@@ -4,10 +4,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import files, paths
+from foreman import files
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.releases import Version
 from foreman.errors import ForemanError
+from foreman.system import paths
 
 
 def _path() -> Path:

@@ -10,9 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from foreman import files, paths
+from foreman import files
 from foreman.agy.settings import root_of
 from foreman.antigravity_native import agent_config
+from foreman.system import paths
 
 Author = Literal["user", "worker"]
 

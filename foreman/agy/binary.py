@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman import cache
 from foreman.antigravity_native import releases
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.releases import Feature, Version
 from foreman.errors import ForemanError
+from foreman.system import cache
 
 
 def _runnable(path: str) -> bool:

@@ -14,9 +14,9 @@ from foreman.agy import environment
 from foreman.antigravity_native import notices
 from foreman.errors import ForemanError
 from foreman.files import is_locked
-from foreman.marks import Leftovers
-from foreman.spawning import Child
-from foreman.waiting import looks
+from foreman.system.marks import Leftovers
+from foreman.system.spawning import Child
+from foreman.system.waiting import looks
 
 _CHECK_EVERY = 0.1
 _START_SECONDS = 2.0
@@ -129,7 +129,7 @@ def end_abandoned(
 
     One that is still being started shows no launch id, but already holds the lock on stdout.
     """
-    from foreman.processes import Tree
+    from foreman.system.processes import Tree
 
     leftovers = Leftovers()
     for _look in looks(_START_SECONDS):

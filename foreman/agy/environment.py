@@ -3,10 +3,10 @@
 import os
 from collections.abc import Collection, Mapping
 
-from foreman import credentials
 from foreman.errors import ForemanError
-from foreman.marks import MARK_VARIABLE
-from foreman.spawning import GIT_LOCATION, environment_without
+from foreman.system import credentials
+from foreman.system.marks import MARK_VARIABLE
+from foreman.system.spawning import GIT_LOCATION, environment_without
 
 # Each of these moves the bill from the subscription to something else.
 AUTH_OVERRIDES = (

@@ -4,9 +4,10 @@ import time
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from foreman import files, paths
+from foreman import files
 from foreman.antigravity_native.labels import SHIPPED, Labels
 from foreman.errors import ForemanError
+from foreman.system import paths
 from foreman.tiers import Tier
 
 FORMAT = 1

@@ -12,7 +12,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foreman import cache, paths
 from foreman.agy import binary
 from foreman.agy.binary import Agy
 from foreman.agy.calls import Output
@@ -20,7 +19,8 @@ from foreman.agy.probes import probe
 from foreman.antigravity_native import catalog, releases
 from foreman.antigravity_native.log import AUTO_REFUSALS, AutoDecision, LogFacts
 from foreman.errors import ForemanError
-from foreman.waiting import NO_LIMIT, Limit, looks
+from foreman.system import cache, paths
+from foreman.system.waiting import NO_LIMIT, Limit, looks
 
 SANDBOX_VARIABLE = "AGY_FOREMAN_SANDBOX"
 _PROBE_SECONDS = 30

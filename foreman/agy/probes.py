@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from foreman import durations, paths
 from foreman.agy import calls, environment
 from foreman.antigravity_native.steps import load_json
 from foreman.errors import ForemanError, cancellation
 from foreman.files import Lock
-from foreman.waiting import NO_LIMIT, Limit
+from foreman.system import durations, paths
+from foreman.system.waiting import NO_LIMIT, Limit
 
 _MAX_BYTES = 1024 * 1024
 _LOOK_EVERY = 1.0

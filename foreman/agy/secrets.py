@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import paths
 from foreman.agy import agent_files, environment
 from foreman.antigravity_native import agent_config
+from foreman.system import paths
 
 _IN_HOME = (
     *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains"),

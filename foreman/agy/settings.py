@@ -5,9 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import files, paths
+from foreman import files
 from foreman.antigravity_native.settings import Saved
 from foreman.errors import ForemanError
+from foreman.system import paths
 
 
 def read_saved() -> Saved:

@@ -9,12 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from foreman import files, paths
+from foreman import files
 from foreman.agy.tail import Tail, bounded_lines
 from foreman.antigravity_native.log import UUID, is_uuid
 from foreman.antigravity_native.steps import Call, Step, Usage, parse_step
 from foreman.antigravity_native.transcript import Continued, Transcript, TurnFacts
 from foreman.errors import ForemanError, usage_error
+from foreman.system import paths
 
 _LOGS = (".system_generated", "logs")
 SHORT, FULL = "transcript.jsonl", "transcript_full.jsonl"

@@ -2,9 +2,9 @@
 
 import re
 
-from foreman import durations
 from foreman.errors import ForemanError
-from foreman.text import one_line
+from foreman.system import durations
+from foreman.system.text import one_line
 
 SIGN_IN_PROMPT = "Authentication required. Please visit"
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from foreman import files, paths
+from foreman import files
 from foreman.errors import ForemanError
 from foreman.rounds import Seat
+from foreman.system import paths
 from foreman.tiers import Tier
 
 _CAPABILITIES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from foreman import config as configuration
-from foreman import files, paths
+from foreman import files
 from foreman.agy.machine import Machine
 from foreman.antigravity_native.usage_window import Window
 from foreman.capacity import host as host_foreman
@@ -15,7 +15,8 @@ from foreman.capacity import snapshot as snapshots
 from foreman.capacity.records import Failure, Measurement, QuotaRecord, WindowRecord
 from foreman.config import WorkerKind
 from foreman.errors import ForemanError, usage_error
-from foreman.values import Location
+from foreman.model.values import Location
+from foreman.system import paths
 
 
 def saved_snapshot() -> Path:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, cast
 
 from foreman import config as configuration
-from foreman import paths
 from foreman.agy import labels
 from foreman.agy.machine import Machine
 from foreman.capacity import host, pace, proposals
@@ -15,9 +14,10 @@ from foreman.capacity.records import Candidate, Plan, QuotaRecord, Seating
 from foreman.capacity.round_context import context_of, read_contexts
 from foreman.config import AGY, Config, Row, WorkerKind
 from foreman.errors import ForemanError, usage_error
+from foreman.model.values import Location
 from foreman.rounds import JUDGMENT_ROUNDS, Seat, base_role, choose_seat
+from foreman.system import paths
 from foreman.tiers import Tier
-from foreman.values import Location
 
 # These are the host foreman's own figures.
 _COSTS = {"developer": 12, "tester": 10, "reviewer": 5, "judge": 15, "architect": 10, "critic": 5}

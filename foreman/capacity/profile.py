@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman import cache, paths
 from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.releases import Purpose
 from foreman.errors import ForemanError
+from foreman.system import cache, paths
 from foreman.tiers import Tier
 from foreman.version import VERSION
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from foreman import files, paths, tiers
+from foreman import files, tiers
 from foreman.antigravity_native import releases
 from foreman.capacity.profile import purpose_of
 from foreman.errors import ForemanError
+from foreman.system import paths
 
 
 def propose(ids: Iterable[str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from foreman import config, files, rounds
 from foreman.errors import usage_error
-from foreman.ledger.records import Oracle
+from foreman.model.check_spec import Oracle
 from foreman.rounds import Risk
 
 Count = Annotated[int, Field(ge=0)]

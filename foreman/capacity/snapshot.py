@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from foreman import config, files, paths
+from foreman import config, files
 from foreman.errors import ForemanError
+from foreman.system import paths
 
 SCHEMA = 6
 FRESH_SECONDS = 15 * 60

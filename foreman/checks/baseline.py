@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from foreman import credentials, files, trees
+from foreman import files
 from foreman.checks import diagnosis, failures, routes
 from foreman.checks.confinement.policy import UNCONFINED
 from foreman.checks.diagnosis import Need
@@ -26,9 +26,10 @@ from foreman.checks.sites import Purpose, open_site
 from foreman.checks.tally import Tally
 from foreman.checks.verdict import BaseResult
 from foreman.errors import ForemanError
-from foreman.ledger.records import CheckOutcome
+from foreman.model.details import CheckOutcome
+from foreman.system import credentials, trees
+from foreman.system.waiting import CancelToken
 from foreman.version import VERSION
-from foreman.waiting import CancelToken
 
 HOLD_SECONDS = 3.0
 _UNCONFINED = "on your own commit, unconfined, to compare"

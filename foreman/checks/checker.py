@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from foreman import paths, trees
 from foreman.checks import commands, failures, routes, toolchains, variables, verdict
 from foreman.checks.baseline import HOLD_SECONDS, Baseline
 from foreman.checks.environment import Environment, Prepared
@@ -15,11 +14,13 @@ from foreman.checks.project import Folder, Project
 from foreman.checks.review import Review
 from foreman.checks.runner import Runner
 from foreman.checks.sites import Purpose, ReadyFolder
-from foreman.checks.spec import CheckSpec
 from foreman.checks.verdict import Verdict
 from foreman.git import job_setup, starting_points, workspaces, worktree_include
 from foreman.git.command import Git
-from foreman.ledger.records import CheckOutcome, InPlace, Workspace, Worktree
+from foreman.model.check_spec import CheckSpec
+from foreman.model.details import CheckOutcome
+from foreman.model.workspace import InPlace, Workspace, Worktree
+from foreman.system import paths, trees
 
 _LAYOUT = "layout.json"
 

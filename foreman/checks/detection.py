@@ -6,10 +6,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import files, paths
+from foreman import files
 from foreman.checks.ecosystems.node import packages as node
 from foreman.checks.ecosystems.python import discovery as python
 from foreman.errors import usage_error
+from foreman.system import paths
 
 AUTO = "auto"
 # The first marker that is present, and holds its pattern, names the test command.

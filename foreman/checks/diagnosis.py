@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from foreman import paths
 from foreman.checks import relocation, routes, toolchains, variables
 from foreman.checks.ecosystems.base import listing
 from foreman.checks.sites import ReadyFolder
-from foreman.checks.spec import Allowances
 from foreman.checks.tally import Tally
 from foreman.git.command import Git
-from foreman.ledger.records import CheckOutcome
+from foreman.model.check_spec import Allowances
+from foreman.model.details import CheckOutcome
+from foreman.system import paths
 
 _SEARCH_SECONDS = 120
 _MOST_PATHS = 12

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman import paths, trees
 from foreman.checks import installs, staleness
 from foreman.checks.confinement import choice
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism
@@ -18,12 +17,13 @@ from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.checks.runner import Runner, Site
 from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
-from foreman.checks.spec import CheckSpec
 from foreman.git import job_repository
 from foreman.git.checkouts import OtherFiles, other_files
 from foreman.git.command import Git, submodules_of
 from foreman.git.lending import Lender
-from foreman.ledger.records import CheckOutcome
+from foreman.model.check_spec import CheckSpec
+from foreman.model.details import CheckOutcome
+from foreman.system import paths, trees
 
 _INSTALLS = re.compile(r"\b(?:pip3?|uv|poetry|npm|pnpm|yarn|bun) (?:install|sync|ci|i|venv)\b")
 _REFUSED_BY_REGISTRY = re.compile(

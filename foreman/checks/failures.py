@@ -8,7 +8,7 @@ from foreman.checks import commands, ignored_files
 from foreman.checks.sites import ReadyFolder
 from foreman.checks.tally import Tally
 from foreman.errors import ForemanError
-from foreman.ledger.records import CheckOutcome
+from foreman.model.details import CheckOutcome
 
 _NOT_RUN = (126, 127)  # the shell's own: not executable, not found
 # What python, make and npm say, before anything else, when asked to run what is not there.

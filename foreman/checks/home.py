@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from foreman import paths, trees
+from foreman.system import paths, trees
 
 XDG_FOLDERS = {
     ".config": "XDG_CONFIG_HOME",

@@ -6,8 +6,8 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
-from foreman import trees
 from foreman.errors import ForemanError
+from foreman.system import trees
 
 # Each of these makes git run a program, or read the settings of another folder.
 _IN_A_GIT_FOLDER = ("hooks", "config", "config.worktree", "commondir")

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from foreman import paths
 from foreman.checks.ecosystems.base import folders_above
 from foreman.checks.sites import ReadyFolder
+from foreman.system import paths
 
 ADVICE = "List it in .worktreeinclude, or make it with --setup."
 _NOT_THERE = re.compile(

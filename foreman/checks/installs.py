@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman import files, trees
+from foreman import files
 from foreman.checks import relocation, staleness
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism
 from foreman.checks.ecosystems import ECOSYSTEMS
@@ -20,13 +20,14 @@ from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project, short_digest
 from foreman.checks.runner import Runner
 from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
-from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
 from foreman.git import worktree_include
 from foreman.git.checkouts import Checkout, OtherFiles, other_files
 from foreman.git.command import Git
 from foreman.git.lending import Lender
-from foreman.ledger.records import NOTHING, CheckOutcome
+from foreman.model.check_spec import CheckSpec
+from foreman.model.details import NOTHING, CheckOutcome
+from foreman.system import trees
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _RECEIPT = "receipt.json"

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from foreman import files
 from foreman.errors import ForemanError
 from foreman.git.command import Git
-from foreman.ledger.records import CheckOutcome, Oracle
+from foreman.model.check_spec import Oracle
+from foreman.model.details import CheckOutcome
 
 
 def compare(oracle: Oracle, git: Git, base: str, tree: str, changed: Sequence[str]) -> CheckOutcome:

@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from foreman import paths
 from foreman.checks import commands, failures
 from foreman.checks.confinement import choice
 from foreman.checks.ecosystems.python import environments, manifests
-from foreman.checks.spec import CheckSpec
 from foreman.errors import usage_error
+from foreman.model.check_spec import CheckSpec
+from foreman.system import paths
 
 # With any of these, the project's own environment may have a program that PATH lacks.
 _SIGNS_OF_AN_ENVIRONMENT = (*manifests.MARKERS, f"*/{environments.CONFIG}")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman import paths
 from foreman.checks import commands
+from foreman.system import paths
 
 
 class Project(NamedTuple):

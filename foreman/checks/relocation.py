@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from foreman import paths, trees
+from foreman.system import paths, trees
 
 MAX_GENERATED_BYTES = 256 * 2**20
 _LONGEST_SCRIPT = 2**20

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from foreman import paths
 from foreman.checks import diagnosis, failures, ignored_files, oracles, routes, staleness, verdict
 from foreman.checks.baseline import Baseline
 from foreman.checks.ecosystems.python import builds
@@ -11,14 +10,16 @@ from foreman.checks.hook_guard import HookGuard
 from foreman.checks.installs import Revision
 from foreman.checks.runner import Runner
 from foreman.checks.sites import Purpose, ReadyFolder
-from foreman.checks.spec import CheckSpec
 from foreman.checks.verdict import Verdict
 from foreman.errors import ForemanError
 from foreman.git import changes, patterns, rebasing, workspaces
 from foreman.git.changes import Change
 from foreman.git.command import Git
-from foreman.ledger.records import CheckOutcome, InPlace, Workspace, Worktree
-from foreman.text import some_of
+from foreman.model.check_spec import CheckSpec
+from foreman.model.details import CheckOutcome
+from foreman.model.workspace import InPlace, Workspace, Worktree
+from foreman.system import paths
+from foreman.system.text import some_of
 
 _CHANGE_MESSAGE = "To check"
 

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 
-from foreman import paths
 from foreman.checks import relocation
 from foreman.checks.ecosystems.base import read_manifest
 from foreman.checks.sites import ReadyFolder
-from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
+from foreman.model.check_spec import CheckSpec
+from foreman.system import paths
 
 # The files in which test runners take a path to import from.
 _SETTINGS = (

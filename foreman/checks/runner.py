@@ -14,9 +14,9 @@ from typing import IO, NamedTuple
 from foreman import files
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism, Policy, Wrapper
 from foreman.errors import cancellation
-from foreman.ledger.records import CheckOutcome
-from foreman.spawning import Child
-from foreman.waiting import CancelToken, looks, ready
+from foreman.model.details import CheckOutcome
+from foreman.system.spawning import Child
+from foreman.system.waiting import CancelToken, looks, ready
 
 TAIL_BYTES = 8192
 _SURVEY_EVERY = 1.0

@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman import credentials, paths, trees
 from foreman.checks import commands, home, relocation, toolchains, variables
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism, Policy
 from foreman.checks.ecosystems import ECOSYSTEMS
@@ -17,8 +16,9 @@ from foreman.checks.ecosystems.base import Dependencies, is_under, read_manifest
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.checks.runner import Site
-from foreman.checks.spec import Allowances
 from foreman.errors import ForemanError
+from foreman.model.check_spec import Allowances
+from foreman.system import credentials, paths, trees
 
 # A resolver's file often lies under /run, which is hidden.
 _RESOLVER = "/etc/resolv.conf"

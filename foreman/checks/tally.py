@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from foreman.ledger.records import CheckOutcome
+from foreman.model.details import CheckOutcome
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # The count comes first (pytest, jest, vitest, mocha, cargo) or last (unittest, `node --test`).

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import credentials, paths
 from foreman.checks.ecosystems import ECOSYSTEMS
 from foreman.checks.ecosystems.base import read_manifest
 from foreman.checks.ecosystems.python.environments import is_conda
 from foreman.checks.home import UserHome
+from foreman.system import credentials, paths
 
 # Version managers that serve several languages, and languages that need nothing else from us.
 _OTHER_TOOLCHAINS = (

@@ -5,14 +5,14 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from foreman import credentials
 from foreman.checks import toolchains
 from foreman.checks.ecosystems import ECOSYSTEMS
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.checks.relocation import Moves
-from foreman.checks.spec import Allowances
-from foreman.spawning import GIT_LOCATION
+from foreman.model.check_spec import Allowances
+from foreman.system import credentials
+from foreman.system.spawning import GIT_LOCATION
 
 _OF_THE_CALLER = (*GIT_LOCATION, "PWD", "OLDPWD", "_")
 # agy and we find our own files by these.

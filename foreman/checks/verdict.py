@@ -9,7 +9,7 @@ from foreman.checks.diagnosis import Need
 from foreman.checks.failures import Lack, Unstarted
 from foreman.checks.tally import Tally
 from foreman.errors import ForemanError
-from foreman.ledger.records import CheckOutcome, Confinement
+from foreman.model.details import CheckOutcome, Confinement
 
 _SHOWN_CHARACTERS = 2000
 

@@ -6,17 +6,16 @@ from typing import Any
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
+from foreman.system.text import say, show
 
 
 @click.command()
 @options.as_json
 def demo(as_json: bool) -> int:
     """See it work on a simulated agy. Needs no account."""
-    from foreman import projects
     from foreman.admin.demo import SCENES, stage
     from foreman.cli import console, output, progress
-    from foreman.work import api, landing
+    from foreman.jobs import api, landing, projects
 
     say("This agy is simulated, in a scratch home. No account or quota is used.")
     cancel, results, bold = console.cancel_on_signals(), [], progress.styled(bold=True)
@@ -79,8 +78,8 @@ def doctor(as_json: bool, **chosen: Any) -> int:
     It starts agy here as `run` would, and types nothing. It also runs the project's saved checks.
     """
     from foreman.admin import doctor as examination
-    from foreman.assignment import Assignment
     from foreman.cli import console, output
+    from foreman.model.assignment import Assignment
 
     findings = examination.doctor(Assignment(**options.given(chosen)), console.cancel_on_signals())
     status = next((finding.exit_status for finding in findings if finding.exit_status), 0)
@@ -98,9 +97,9 @@ def doctor(as_json: bool, **chosen: Any) -> int:
 def selftest(as_json: bool, **chosen: Any) -> int:
     """Try each assumption about agy on your account. Spends four short turns."""
     from foreman.admin import selftest as trial
-    from foreman.assignment import Assignment
     from foreman.cli import console, output, progress, tables
-    from foreman.events import Controls
+    from foreman.model.assignment import Assignment
+    from foreman.model.events import Controls
 
     say(trial.SPENDS)
     controls = Controls(progress.printer(as_json), console.cancel_on_signals())
@@ -130,7 +129,7 @@ def bug_report(id: str | None, out: str, as_json: bool) -> int:
     """
     from foreman.admin import bug_report as bundling
     from foreman.cli import output, tables
-    from foreman.paths import absolute
+    from foreman.system.paths import absolute
 
     parts = bundling.bug_report(id, Path(absolute(out)))
     if as_json:

@@ -41,10 +41,10 @@ def ask(prompt: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) ->
 
     PROMPT is the text, and piped input is added to it. A last - waits for stdin however long.
     """
-    from foreman import piped
-    from foreman.assignment import Assignment
     from foreman.cli import console, progress
-    from foreman.work import api
+    from foreman.jobs import api
+    from foreman.model.assignment import Assignment
+    from foreman.system import piped
 
     text = options.task_from(prompt)
     if prompt and prompt[-1] != "-" and (more := piped.read_piped()).strip():

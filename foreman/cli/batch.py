@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
+from foreman.system.text import say, show
 
 if TYPE_CHECKING:
-    from foreman.work.batch.api import Queued
+    from foreman.batches.api import Queued
 
 
 @click.command()
@@ -44,10 +44,10 @@ def batch(file: str | None, as_json: bool, detach: bool, **chosen: Any) -> int:
     defaults. Running the file again picks up only what was never sent.
     """
     from foreman import files
+    from foreman.batches import api
     from foreman.cli import console, output
     from foreman.cli.board import Board
-    from foreman.result import joint_exit_status
-    from foreman.work.batch import api
+    from foreman.model.result import joint_exit_status
 
     work = api.Piped(files.read_stdin()) if file == "-" else file
     queued = api.enqueue(work, options.given(chosen))
@@ -68,8 +68,8 @@ def batch(file: str | None, as_json: bool, detach: bool, **chosen: Any) -> int:
 def _detach(queued: Queued, as_json: bool) -> int:
     import shlex
 
+    from foreman.batches.run import results_path
     from foreman.cli import output
-    from foreman.work.batch.run import results_path
 
     batch, pid = queued.batch, queued.detach()
     results, name = str(results_path(batch)), shlex.quote(batch.name)

@@ -10,13 +10,13 @@ from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
+from foreman.batches.api import Queued
+from foreman.batches.run import results_path
 from foreman.cli import output, tables
-from foreman.events import Event
-from foreman.result import Result
-from foreman.text import printable, say
-from foreman.work.batch.api import Queued
-from foreman.work.batch.run import results_path
-from foreman.work.batch_status import tally
+from foreman.jobs.batch_status import tally
+from foreman.model.events import Event
+from foreman.model.result import Result
+from foreman.system.text import printable, say
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
+from foreman.system.text import say, show
 
 if TYPE_CHECKING:
     from foreman.capacity.records import Measurement, Plan
@@ -111,7 +111,7 @@ def _history_text(machine: str, since: str | None) -> str:
 
 
 def _moment(ago: str | None) -> float:
-    from foreman.durations import seconds
+    from foreman.system.durations import seconds
 
     return time.time() - seconds(ago) if ago else 0
 
@@ -138,8 +138,8 @@ def _watch(chosen: dict[str, Any], charted: str | None, since: str | None) -> in
     from rich.text import Text
 
     from foreman.capacity.measure import measure
-    from foreman.text import printable
-    from foreman.waiting import ready
+    from foreman.system.text import printable
+    from foreman.system.waiting import ready
 
     with Live(auto_refresh=False) as live:
         while True:

@@ -5,7 +5,7 @@ import sys
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
+from foreman.system.text import say, show
 
 
 @click.command()
@@ -16,8 +16,8 @@ def diff(name: str, stat: bool, as_json: bool) -> int:
     """Show all of a job's change, new files included."""
     import subprocess
 
-    from foreman.spawning import GIT_LOCATION, environment_without
-    from foreman.work import landing
+    from foreman.jobs import landing
+    from foreman.system.spawning import GIT_LOCATION, environment_without
 
     if as_json:
         from foreman.cli.output import emit
@@ -43,8 +43,8 @@ def merge(names: tuple[str, ...], force: bool, as_json: bool) -> int:
     They are taken in order. A batch's name stands for its accepted jobs. Nothing is pushed.
     """
     from foreman.cli import console, output, progress
-    from foreman.result import joint_exit_status
-    from foreman.work import landing
+    from foreman.jobs import landing
+    from foreman.model.result import joint_exit_status
 
     listener, cancel = progress.printer(as_json), console.cancel_on_signals()
     results = landing.merge(*names, force=force, progress=listener, cancel=cancel)
@@ -68,7 +68,7 @@ def merge(names: tuple[str, ...], force: bool, as_json: bool) -> int:
 def discard(names: tuple[str, ...], as_json: bool) -> int:
     """Remove jobs' worktrees, keeping their work under a backup ref."""
     from foreman.cli import output
-    from foreman.work import landing
+    from foreman.jobs import landing
 
     results = landing.discard(*names)
     if as_json:

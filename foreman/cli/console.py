@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NoReturn
 from foreman.errors import EXIT_CANCELLED
 
 if TYPE_CHECKING:
-    from foreman.waiting import CancelToken
+    from foreman.system.waiting import CancelToken
 
 
 def cancel_on_signals() -> "CancelToken":
     """Make Ctrl-C, Ctrl-\\, TERM and a hang-up end work in good order. `nohup` is respected."""
-    from foreman.waiting import CancelToken
+    from foreman.system.waiting import CancelToken
 
     token = CancelToken()
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
@@ -40,7 +40,7 @@ def run_to_exit(command: Callable[[], int]) -> NoReturn:
         status = EXIT_CANCELLED
     except (OSError, MemoryError) as error:
         closed = isinstance(error, BrokenPipeError)
-        from foreman.text import say
+        from foreman.system.text import say
 
         say(
             "stdout is closed. `agy-foreman status` keeps any result."

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from foreman.cli import options
-from foreman.text import counted, say, show
+from foreman.system.text import counted, say, show
 
 
 @click.command()
@@ -21,8 +21,8 @@ def wait(ids: tuple[str, ...], first: bool, timeout: str | None, as_json: bool) 
     from dataclasses import replace
 
     from foreman.cli import console, output
-    from foreman.result import joint_exit_status
-    from foreman.work import follow
+    from foreman.jobs import follow
+    from foreman.model.result import joint_exit_status
 
     stop = console.cancel_on_signals()
     results = follow.wait(*ids, any=first, timeout=timeout, cancel=stop)
@@ -61,7 +61,7 @@ def peek(id: str | None, file: str | None, cols: int, rows: int, raw: bool, as_j
     if bool(id) == bool(file):
         raise click.UsageError("Give an ID or --file.")
     if id:
-        from foreman.work import follow
+        from foreman.jobs import follow
 
         screen = saved.from_rows(follow.peek(id))
     elif raw:
@@ -91,7 +91,7 @@ def peek(id: str | None, file: str | None, cols: int, rows: int, raw: bool, as_j
 def cancel(id: str, as_json: bool) -> int:
     """Stop a job or a batch, and all its processes."""
     from foreman.cli import output
-    from foreman.work import follow
+    from foreman.jobs import follow
 
     result = follow.cancel(id)
     if as_json:
@@ -107,7 +107,7 @@ def cancel(id: str, as_json: bool) -> int:
 def recover(id: str | None, as_json: bool) -> int:
     """Settle work whose supervisor died. Never resends."""
     from foreman.cli import output, tables
-    from foreman.work import recover as recovery
+    from foreman.jobs import recover as recovery
 
     results = recovery.recover(id)
     if id:
@@ -129,7 +129,7 @@ def recover(id: str | None, as_json: bool) -> int:
 def prune(older_than: str, dry_run: bool, as_json: bool) -> int:
     """Delete old, settled jobs with their default reports."""
     from foreman.cli import output
-    from foreman.work import prune as pruning
+    from foreman.jobs import prune as pruning
 
     removed = pruning.prune(older_than, dry_run=dry_run)
     if as_json:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from foreman.cli import options
-from foreman.text import show
+from foreman.system.text import show
 
 if TYPE_CHECKING:
     from foreman.history.cost import CostRow, Grouping
@@ -53,7 +53,7 @@ def _follow(id: str | None, tail: int | None) -> int:
 
     from foreman.cli import console
     from foreman.history.trace import Follower, locate, step_line
-    from foreman.work.follow import conversation_under_way
+    from foreman.jobs.follow import conversation_under_way
 
     stop = console.cancel_on_signals()
     path = locate(id)

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from foreman.cli import options
-from foreman.paths import absolute
-from foreman.text import show
+from foreman.system.paths import absolute
+from foreman.system.text import show
 
 _undo = options.flag("--undo", help="Remove what was installed.")
 

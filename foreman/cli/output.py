@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from foreman.cli.progress import styled
 from foreman.cli.tables import COLOURS
 from foreman.errors import ForemanError
-from foreman.result import Result
-from foreman.text import counted, one_line, say, show, some_of
+from foreman.model.result import Result
+from foreman.system.text import counted, one_line, say, show, some_of
 
 if TYPE_CHECKING:
-    from foreman.ledger.records import CheckOutcome, Details
-    from foreman.work.api import DryRun
+    from foreman.jobs.api import DryRun
+    from foreman.model.details import CheckOutcome, Details
 
 _DUMP_CHARACTERS = 8000
 _TAIL_LINES = 15

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from foreman.git.command import Git
-from foreman.text import printable
+from foreman.system.text import printable
 
 # git's own colours. One that a file holds may pass too, but none that hides or moves text.
 _COLOUR = re.compile(r"(\x1b\[(?:(?:0|1|2|7|[349][1-7]);?)*m)")

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from foreman.events import Event
-from foreman.text import say
+from foreman.model.events import Event
+from foreman.system.text import say
 
 
 def styled(**style: Any) -> Callable[[str], str]:

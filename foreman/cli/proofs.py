@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
+from foreman.system.text import say, show
 
 
 @click.command()
@@ -90,7 +90,7 @@ def models(inherit_auth: bool | None, as_json: bool) -> int:
 def capture(model: str, effort: str | None, inherit_auth: bool | None, as_json: bool) -> int:
     """Admit a model by launching it. Spends no quota."""
     from foreman.cli import console, output
-    from foreman.work import capture as capturing
+    from foreman.jobs import capture as capturing
 
     cancel = console.cancel_on_signals()
     entry = capturing.capture(model, effort, inherit_auth=bool(inherit_auth), cancel=cancel)

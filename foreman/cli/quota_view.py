@@ -7,9 +7,9 @@ from foreman.capacity import pace
 from foreman.capacity.history import QuotaHistory
 from foreman.capacity.pace import JobCost, Span
 from foreman.capacity.records import Measurement, QuotaRecord, WindowRecord
-from foreman.durations import clock
 from foreman.ledger.quota import Reading
-from foreman.text import counted
+from foreman.system.durations import clock
+from foreman.system.text import counted
 
 _BAR_CELLS = 20
 _ON_PACE = 2  # points

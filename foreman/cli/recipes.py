@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
+from foreman.system.text import say, show
 
 if TYPE_CHECKING:
     from foreman.recipes.prose.profiles import Scope

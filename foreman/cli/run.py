@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
+from foreman.system.text import say, show
 
 
 @click.command()
@@ -30,10 +30,10 @@ def run(task: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) -> i
 
     TASK is the text. A - alone, or as the last word, stands for stdin.
     """
-    from foreman import piped
-    from foreman.assignment import Assignment
     from foreman.cli import console, progress
-    from foreman.work import api
+    from foreman.jobs import api
+    from foreman.model.assignment import Assignment
+    from foreman.system import piped
 
     optional = any(chosen[name] for name in ("brief", "handover", "rebase"))
     asked = Assignment(task=options.task_from(task, optional=optional), **options.given(chosen))
@@ -59,7 +59,7 @@ def steer(name: str, text: tuple[str, ...], as_json: bool) -> int:
     It returns once agy has accepted TEXT. The job keeps its conversation, grants and checks.
     """
     from foreman.cli import console, output, progress
-    from foreman.work import steering
+    from foreman.jobs import steering
 
     instruction, listener = options.task_from(text) or "", progress.printer(quiet=True)
     result = steering.steer(
@@ -74,7 +74,7 @@ def steer(name: str, text: tuple[str, ...], as_json: bool) -> int:
 def approve(name: str, as_json: bool) -> int:
     """Continue a blocked job with the narrow grant that it asked for."""
     from foreman.cli import console, output, progress
-    from foreman.work import steering
+    from foreman.jobs import steering
 
     listener = progress.printer(quiet=True)
     result = steering.approve(name, progress=listener, cancel=console.cancel_on_signals())
@@ -91,9 +91,10 @@ def project(clear: bool, as_json: bool, **chosen: Any) -> int:
 
     Flags outrank them, except that --allow, --pass-env, --check-allow and --protect add to them.
     """
-    from foreman import paths, projects
     from foreman.agy.settings import root_of
     from foreman.cli import output
+    from foreman.jobs import projects
+    from foreman.system import paths
 
     defaults = projects.project(clear=clear, **options.given(chosen))
     root = root_of(paths.absolute())

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from foreman.cli import options
-from foreman.text import say, show
+from foreman.system.text import say, show
 
 if TYPE_CHECKING:
-    from foreman.ledger.records import Record
+    from foreman.jobs.overview import JobRow
     from foreman.ledger.store import Ledger
-    from foreman.result import Result
-    from foreman.work.overview import JobRow
+    from foreman.model.result import Result
+    from foreman.model.turn import Record
 
 _JOBS = ("NAME", "ID", "STATE", "TURNS", "TIME", "FILES", "LAST ACTION")
 _TURNS = ("TURN", "STATUS", "TIME", "MODEL", "CODE", "REQUEST")
@@ -51,7 +51,7 @@ def status(name: str | None, everything: bool, watch: bool, as_json: bool) -> in
 
 def _emit(name: str | None, ledger: Ledger) -> None:
     from foreman.cli import output
-    from foreman.work import batch_status, follow
+    from foreman.jobs import batch_status, follow
 
     if not name:
         output.emit_all(follow.status())
@@ -63,7 +63,7 @@ def _emit(name: str | None, ledger: Ledger) -> None:
 
 
 def _last_action(turn: Record) -> str:
-    from foreman.durations import spoken
+    from foreman.system.durations import spoken
 
     activity = turn.details.get("activity")
     action = activity["last_action"] if activity else None
@@ -75,8 +75,8 @@ def _last_action(turn: Record) -> str:
 
 
 def _job_cells(row: JobRow) -> tuple[object, ...]:
-    from foreman.durations import spoken
-    from foreman.result import status_of
+    from foreman.model.result import status_of
+    from foreman.system.durations import spoken
 
     job, latest, turns, seconds = row
     changed = latest.details.get("changed")
@@ -89,8 +89,8 @@ def _overview(everything: bool, ledger: Ledger) -> tuple[list[tuple[object, ...]
     """Give the table's rows, and a line for each batch that has more to start."""
     import os
 
-    from foreman import paths
-    from foreman.work import overview
+    from foreman.jobs import overview
+    from foreman.system import paths
 
     folder = None if everything else paths.project_of(os.path.realpath(paths.absolute()))
     rows = overview.job_rows(ledger, folder, -1 if everything else overview.NEWEST)
@@ -121,7 +121,7 @@ def _watch(everything: bool, ledger: Ledger) -> None:
 
     from foreman.cli import console
     from foreman.cli.tables import live_table
-    from foreman.text import printable
+    from foreman.system.text import printable
 
     stop = console.cancel_on_signals()
     with Live(auto_refresh=False) as live:
@@ -135,7 +135,7 @@ def _watch(everything: bool, ledger: Ledger) -> None:
 
 def _show_one(name: str, ledger: Ledger) -> None:
     from foreman.cli.tables import show_table
-    from foreman.work import batch_status, follow, overview
+    from foreman.jobs import batch_status, follow, overview
 
     result = follow.status(name)
     if batch := batch_status.find(ledger, name):
@@ -150,8 +150,8 @@ def _show_one(name: str, ledger: Ledger) -> None:
 
 
 def _turn_cells(turn: Record) -> tuple[object, ...]:
-    from foreman.durations import spoken
-    from foreman.result import status_of
+    from foreman.model.result import status_of
+    from foreman.system.durations import spoken
 
     seconds = (turn.updated if turn.settled else time.time()) - turn.created
     request = f"(side question) {turn.summary}" if turn.side else turn.summary
@@ -166,7 +166,7 @@ def _turn_cells(turn: Record) -> tuple[object, ...]:
 
 
 def _describe(result: Result) -> None:
-    from foreman.text import printable, some_of
+    from foreman.system.text import printable, some_of
 
     details = result.details
     tree = details.get("worktree", {})

@@ -7,9 +7,9 @@ import threading
 
 from foreman.cli.console import cancel_on_signals
 from foreman.errors import ForemanError, as_fault
-from foreman.events import Controls
-from foreman.waiting import CancelToken
-from foreman.work.detach import Errand, Started, report
+from foreman.jobs.detach import Errand, Started, report
+from foreman.model.events import Controls
+from foreman.system.waiting import CancelToken
 
 # Finished work settles well within this time; after it, the caller hears "still running".
 _ADOPTION_SECONDS = 0.5
@@ -29,19 +29,19 @@ def main() -> None:
 
 def _carry_out(errand: Errand, cancel: CancelToken) -> None:
     if errand.kind == "adopt":
-        from foreman.work.recover import adopt
+        from foreman.jobs.recover import adopt
 
         threading.Timer(_ADOPTION_SECONDS, report, [Started(os.getpid())]).start()
         adopt(errand.id, Controls(cancel=cancel))
     elif errand.kind == "batch":
-        from foreman.work.batch.api import take_up
+        from foreman.batches.api import take_up
 
         queued = take_up(errand.id)
         report(Started(os.getpid()))
         for _result in queued.results(lambda line, event: None, cancel):
             pass
     else:
-        from foreman.work.dispatch import supervise
+        from foreman.jobs.dispatch import supervise
 
         assert errand.assignment
         report(supervise(errand.kind, errand.assignment, Controls(report, cancel)))

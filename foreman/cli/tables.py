@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from foreman.cli.progress import styled
-from foreman.text import one_line, printable
+from foreman.system.text import one_line, printable
 
 if TYPE_CHECKING:
     from rich.table import Table

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from foreman import paths
 from foreman.git import job_repository
 from foreman.git.command import common_dir_of, submodules_of
 from foreman.git.lending import Lender
-from foreman.ledger.records import InPlace, Workspace, Worktree
+from foreman.model.workspace import InPlace, Workspace, Worktree
+from foreman.system import paths
 
 # Each makes git run a program, outside any sandbox, when the user next calls it.
 _RUNS_PROGRAMS = ("hooks", "config")

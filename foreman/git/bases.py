@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from foreman.git.command import SNAPSHOT_AUTHOR, Git
-from foreman.ledger.records import Worktree
+from foreman.model.workspace import Worktree
 
 UNCOMMITTED_SUBJECT = "Uncommitted work that an agy-foreman job started from"
 AFTER_SUBJECT = "The changes of "

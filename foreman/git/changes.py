@@ -12,7 +12,7 @@ from foreman.git.bases import start_of
 from foreman.git.command import Git, nul_separated
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Snapshot
-from foreman.ledger.records import InPlace, Workspace, Worktree
+from foreman.model.workspace import InPlace, Workspace, Worktree
 
 
 class Change(NamedTuple):

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman import trees
 from foreman.errors import ForemanError
 from foreman.git.command import Git, file_name_for, git_dir_of
 from foreman.git.lending import Lender, format_config
+from foreman.system import trees
 
 _STATUS = (
     *("--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames"),

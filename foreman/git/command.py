@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
-from foreman.spawning import GIT_LOCATION, environment_without
-from foreman.text import one_line
+from foreman.system.spawning import GIT_LOCATION, environment_without
+from foreman.system.text import one_line
 
 # A hook or monitor may be a file that the worker can edit, and none of ours needs one.
 _GUARDS = (

@@ -13,7 +13,7 @@ from foreman import files
 from foreman.git import workspaces
 from foreman.git.patterns import protected_among
 from foreman.git.snapshots import is_litter
-from foreman.ledger.records import InPlace
+from foreman.model.workspace import InPlace
 
 Digests = dict[str, str | None]
 # Ignored folders are named, and not entered: a test file in a virtual environment is nobody's.

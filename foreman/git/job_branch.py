@@ -6,9 +6,9 @@ A second ref notes where we left the branch. Once somebody else has moved it, it
 import re
 from typing import NamedTuple
 
-from foreman import paths
 from foreman.git.command import SNAPSHOT_AUTHOR, Git
-from foreman.ledger.records import Worktree
+from foreman.model.workspace import Worktree
+from foreman.system import paths
 
 _ANONYMOUS = {
     f"GIT_{who}_{what}": value

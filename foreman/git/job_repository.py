@@ -12,13 +12,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import files, paths, trees
+from foreman import files
 from foreman.errors import ForemanError
 from foreman.git.bases import UNCOMMITTED_SUBJECT
 from foreman.git.command import SNAPSHOT_AUTHOR, Git, common_dir_of, file_name_for, git_dir_of
 from foreman.git.lending import Lender, as_config, format_config
-from foreman.ledger.records import Worktree
-from foreman.text import one_line
+from foreman.model.workspace import Worktree
+from foreman.system import paths, trees
+from foreman.system.text import one_line
 
 # What decides how files are stored and shown, who commits, and where remotes are. No credential.
 _COPIED_SETTINGS = (

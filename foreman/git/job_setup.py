@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from foreman import files, paths, trees
+from foreman import files
 from foreman.git import bases, job_branch, job_repository, linked_worktrees, workspaces
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
-from foreman.ledger.records import Workspace, Worktree
+from foreman.model.workspace import Workspace, Worktree
+from foreman.system import paths, trees
 
 
 def one_at_a_time() -> files.Lock:

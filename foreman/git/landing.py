@@ -14,8 +14,8 @@ from foreman.git.changes import Change
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import is_litter
-from foreman.ledger.records import Worktree
-from foreman.text import one_line, some_of
+from foreman.model.workspace import Worktree
+from foreman.system.text import one_line, some_of
 
 
 class NeedsRebase(ForemanError):

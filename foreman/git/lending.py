@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from foreman import credentials
 from foreman.git.command import Git, common_dir_of
+from foreman.system import credentials
 
 _SETTINGS = r"^(user\.(name|email)|init\.defaultbranch|core\.hookspath|remote\..*\.url)$"
 _SHARED_REFS = ("refs/heads", "refs/tags", "refs/remotes")

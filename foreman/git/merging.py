@@ -7,7 +7,7 @@ from foreman import files
 from foreman.errors import ForemanError
 from foreman.git import workspaces
 from foreman.git.command import Git, nul_separated
-from foreman.ledger.records import Workspace, Worktree
+from foreman.model.workspace import Workspace, Worktree
 
 
 class Merged(NamedTuple):

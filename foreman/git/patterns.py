@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from foreman import paths
 from foreman.errors import usage_error
+from foreman.system import paths
 
 
 def from_top(pattern: str, folder: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from foreman.git import starting_points, workspaces
 from foreman.git.bases import Start
 from foreman.git.command import Git
-from foreman.ledger.records import Worktree
+from foreman.model.workspace import Worktree
 
 
 class Written(NamedTuple):

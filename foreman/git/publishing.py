@@ -4,8 +4,8 @@ from foreman.git import changes, job_branch, merging, private_files, workspaces
 from foreman.git.bases import Start, start_of
 from foreman.git.changes import Change
 from foreman.git.command import Git
-from foreman.ledger.records import Worktree
-from foreman.text import some_of
+from foreman.model.workspace import Worktree
+from foreman.system.text import some_of
 
 # The union driver would settle a conflict by keeping the user's uncommitted lines.
 _NO_UNION = ("-c", "merge.union.driver=git merge-file %A %O %B")

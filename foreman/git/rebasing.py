@@ -12,7 +12,7 @@ from foreman.git import changes, merging, starting_points, workspaces
 from foreman.git.changes import Change
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
-from foreman.ledger.records import Worktree
+from foreman.model.workspace import Worktree
 
 _NOTE = """<<<<<<< {tip}
 The project and this job both changed {path}, in a way that can't be marked in the file.

@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Collection, Sequence
 
-from foreman import paths
 from foreman.errors import ForemanError, usage_error
 from foreman.git import changes, merging, workspaces
 from foreman.git.bases import AFTER_SUBJECT, SETUP_SUBJECT, UNCOMMITTED_SUBJECT
@@ -12,8 +11,9 @@ from foreman.git.changes import Change
 from foreman.git.command import Git, submodules_of
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner, Snapshot
-from foreman.ledger.records import InPlace, Workspace, Worktree
-from foreman.text import some_of
+from foreman.model.workspace import InPlace, Workspace, Worktree
+from foreman.system import paths
+from foreman.system.text import some_of
 
 
 def base_commit(workspace: Workspace) -> str:

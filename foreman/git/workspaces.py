@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from foreman import files, paths
+from foreman import files
 from foreman.git import worktree_include
 from foreman.git.command import Git, nul_separated
 from foreman.git.snapshots import Scanner
-from foreman.ledger.records import Workspace, Worktree
+from foreman.model.workspace import Workspace, Worktree
+from foreman.system import paths
 
 # In the user's own folder, a snapshot only serves to list changes, so it stores no big new file.
 _LARGEST_IN_PLACE = 32 * 2**20

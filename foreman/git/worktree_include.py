@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from foreman import paths
 from foreman.git.command import Git, nul_separated
+from foreman.system import paths
 
 INCLUDE_FILE = ".worktreeinclude"
 

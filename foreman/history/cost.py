@@ -8,8 +8,8 @@ from typing import Literal, NotRequired, TypedDict
 from foreman.history import claude_logs as claude
 from foreman.history.prices import Prices, Spend
 from foreman.ledger.store import Ledger
+from foreman.model.values import Location
 from foreman.tiers import Tier
-from foreman.values import Location
 
 Grouping = Literal["assignment", "model", "day"]
 TokenKind = Literal["input", "output", "cache_read", "cache_write"]

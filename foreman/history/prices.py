@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from pydantic import ConfigDict, Field
 
-from foreman import antigravity_native, config, files, paths
+from foreman import antigravity_native, config, files
+from foreman.system import paths
 
 _BUILT_IN = Path(antigravity_native.__file__).with_name("prices.toml.txt")
 

@@ -15,9 +15,9 @@ from foreman.antigravity_native.log import is_uuid
 from foreman.antigravity_native.steps import Call, Step, parse_step
 from foreman.antigravity_native.tasks import ended_tasks, started_subagents
 from foreman.errors import ForemanError
-from foreman.ledger.records import SubagentUse
 from foreman.ledger.store import Ledger
-from foreman.text import one_line, printable
+from foreman.model.details import SubagentUse
+from foreman.system.text import one_line, printable
 
 _WIDTH = 160
 

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from foreman.antigravity_native.steps import Usage
-from foreman.result import Result
+from foreman.model.result import Result
 
 
 def usage_line(result: Result) -> str:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman import files, paths
+from foreman import files
 from foreman.errors import usage_error
 from foreman.hosts.packages import LAUNCHER
 from foreman.hosts.shims import SHIMS
+from foreman.jobs.detach import ROOT, own_command
+from foreman.system import paths
 from foreman.version import VERSION
-from foreman.work.detach import ROOT, own_command
 
 _BLOCK = "agy-foreman"
 _SIGNATURE = "# A drop-in command from `agy-foreman install shims`; --undo removes it."

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from foreman import paths
 from foreman.errors import usage_error
+from foreman.system import paths
 from foreman.version import VERSION
 
 _PACKAGE = Path(__file__).parents[1]

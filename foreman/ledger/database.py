@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from foreman import files, paths
+from foreman import files
 from foreman.errors import ForemanError
 from foreman.ledger.migrations import MIGRATIONS
+from foreman.system import paths
 
 
 def cell(value: Any) -> Any:

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from foreman.ledger.database import Database, value_of
-from foreman.ledger.records import NOTHING, BatchRecord, InPlace, Job, Workspace, Worktree
+from foreman.model.batch import BatchRecord
+from foreman.model.details import NOTHING
+from foreman.model.job import Job
+from foreman.model.workspace import InPlace, Workspace, Worktree
 
 # The folder itself, or anything under it: "0" is the character after "/".
 _WITHIN = "(folder = ?1 OR (folder >= rtrim(?1, '/') || '/' AND folder < rtrim(?1, '/') || '0'))"

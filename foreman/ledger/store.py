@@ -6,9 +6,10 @@ from foreman.errors import ForemanError, usage_error
 from foreman.ledger.database import Database
 from foreman.ledger.jobs import Batches, Jobs
 from foreman.ledger.quota import Quota
-from foreman.ledger.records import Job, Record, State
 from foreman.ledger.turns import Turns
-from foreman.values import any_text
+from foreman.model.job import Job
+from foreman.model.turn import Record, State
+from foreman.model.values import any_text
 
 
 class NameTaken(Exception):

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from foreman.ledger.database import Database, value_of
-from foreman.ledger.records import NOTHING, UNSETTLED, Kind, Record
+from foreman.model.details import NOTHING
+from foreman.model.turn import UNSETTLED, Kind, Record
 
 _TABLE = "assignments"
 # A field is stored in the column of its own name, except for these.

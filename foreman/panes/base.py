@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.screen import Screen
 from foreman.errors import ForemanError
-from foreman.marks import Leftovers
+from foreman.system.marks import Leftovers
 
 if TYPE_CHECKING:
-    from foreman.processes import Process
+    from foreman.system.processes import Process
 
 
 class PaneSpec(NamedTuple):

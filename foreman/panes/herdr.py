@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from foreman import processes, tiers
+from foreman import tiers
 from foreman.antigravity_native.log import is_uuid
 from foreman.antigravity_native.screen import Screen, only_spinner_moved, read_screen
 from foreman.errors import ForemanError
-from foreman.marks import Leftovers
 from foreman.panes import herdr_shell, herdr_socket, saved
 from foreman.panes.base import Identity, PaneSpec, bracketed, exited
 from foreman.panes.herdr_socket import SESSION, Refused
-from foreman.waiting import looks, ready
+from foreman.system import processes
+from foreman.system.marks import Leftovers
+from foreman.system.waiting import looks, ready
 
 # Herdr has no event for new output, so the screen is read: often after a change, then less so.
 _QUICKEST, _SLOWEST = 0.005, 0.2

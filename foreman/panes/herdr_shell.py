@@ -8,9 +8,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from foreman import files, paths
+from foreman import files
 from foreman.agy import environment
 from foreman.panes.base import PaneSpec
+from foreman.system import paths
 
 _STARTER = str(Path(__file__).with_name("herdr_start.py"))
 

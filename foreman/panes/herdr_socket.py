@@ -6,8 +6,9 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from foreman import files, paths
+from foreman import files
 from foreman.errors import ForemanError
+from foreman.system import paths
 
 SESSION = {"source": "herdr:antigravity_cli", "agent": "agy", "kind": "id"}
 _ANSWER_SECONDS = 10

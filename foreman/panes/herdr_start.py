@@ -14,7 +14,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 def main(passed: str, *argv: str) -> None:
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    credentials = runpy.run_path(os.path.join(package, "credentials.py"))
+    credentials = runpy.run_path(os.path.join(package, "system", "credentials.py"))
     variables = credentials["without_secrets"](os.environ, passed.split(","))
     if sys.platform == "linux":  # so that agy's orphans stay its descendants
         import ctypes

@@ -16,14 +16,14 @@ import pexpect
 from foreman.agy import environment
 from foreman.antigravity_native.screen import Screen, only_spinner_moved
 from foreman.errors import ForemanError
-from foreman.marks import Census, Leftovers
 from foreman.panes.base import Identity, PaneSpec, bracketed, exited
-from foreman.spawning import orphan_adopter
-from foreman.waiting import ready
+from foreman.system.marks import Census, Leftovers
+from foreman.system.spawning import orphan_adopter
+from foreman.system.waiting import ready
 
 if TYPE_CHECKING:
     from foreman.panes.terminal import Terminal
-    from foreman.processes import Tree
+    from foreman.system.processes import Tree
 
 # Wide, so that neither the footer nor the turn separator is ever squeezed.
 COLUMNS, ROWS = 200, 60
@@ -75,7 +75,7 @@ class PtyPane:
 
     @cached_property
     def _tree(self) -> Tree:
-        from foreman.processes import Tree
+        from foreman.system.processes import Tree
 
         return Tree(self._launch_id, self._pid, before=self._before)
 
@@ -141,7 +141,7 @@ class PtyPane:
                 self._hung_up = True
 
     def identity(self) -> Identity:
-        from foreman.processes import describe
+        from foreman.system.processes import describe
 
         return Identity(describe(self._pid))
 

@@ -1,6 +1,5 @@
 """The delivery proof. `judge` alone decides that a transcript shows delivery."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from foreman.antigravity_native import labels, marker, notices
@@ -8,23 +7,10 @@ from foreman.antigravity_native.envelope import user_request
 from foreman.antigravity_native.steps import Step
 from foreman.antigravity_native.transcript import TurnFacts
 from foreman.errors import ForemanError
-from foreman.text import one_line
+from foreman.model.expectation import Expectation
+from foreman.system.text import one_line
 
 _RETRIED_IN_VAIN = 600  # seconds until the reset
-
-
-class Expectation(NamedTuple):
-    """What the transcript must show. Its fields are stored in the ledger by name."""
-
-    request: str
-    slug: str
-    label: str
-    report: str | None = None  # a headless question has no report and no marker
-    earlier_request: int | None = None  # the latest request's step before we sent ours
-    brief: str | None = None
-    brief_sha256: str | None = None
-    known_models: Sequence[str] = ()
-    structured: bool = False  # the answer is print mode's structured output, not a reply
 
 
 class Files(NamedTuple):

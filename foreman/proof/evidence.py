@@ -12,7 +12,8 @@ from foreman.agy.transcripts import TranscriptFile
 from foreman.antigravity_native.log import LogFacts
 from foreman.antigravity_native.transcript import Continued
 from foreman.errors import ForemanError
-from foreman.proof.delivery import Expectation, Files, Verdict, judge
+from foreman.model.expectation import Expectation
+from foreman.proof.delivery import Files, Verdict, judge
 from foreman.proof.pane import unknown_conversation
 
 
@@ -104,7 +105,7 @@ class Evidence:
         if known := self.conversation or self.log.conversation:
             self.consider(known)
         elif pid:
-            from foreman.processes import open_files
+            from foreman.system.processes import open_files
 
             for held in transcripts.held_conversations(open_files(pid)):
                 self.consider(held)

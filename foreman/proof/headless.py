@@ -6,7 +6,8 @@ from foreman.antigravity_native import notices
 from foreman.antigravity_native.printed import Printed
 from foreman.antigravity_native.transcript import TurnFacts
 from foreman.errors import ForemanError
-from foreman.proof.delivery import Expectation, Verdict
+from foreman.model.expectation import Expectation
+from foreman.proof.delivery import Verdict
 
 # What a retry can overcome. A timeout or an interrupt cuts the reply, which then looks whole.
 _PASSING = ("agy_failed", "quota_exhausted")

@@ -13,8 +13,8 @@ from foreman.agy import transcripts
 from foreman.antigravity_native.envelope import is_request, user_request
 from foreman.antigravity_native.marker import PREFIX
 from foreman.antigravity_native.steps import Step, parse_step
+from foreman.model.result import Result
 from foreman.panes.herdr_socket import SESSION
-from foreman.result import Result
 
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})(.*)")
 _QUOTE_OR_ITEM = re.compile(r" {0,3}(?:>|(?:[-+*•]|\d{1,9}[.)])(?:[ \t]|$))")

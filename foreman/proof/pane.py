@@ -9,10 +9,10 @@ from foreman.antigravity_native.log import AutoDecision
 from foreman.antigravity_native.screen import Reading
 from foreman.antigravity_native.settings import Mode
 from foreman.errors import ForemanError
-from foreman.text import one_line
+from foreman.system.text import one_line
 
 if TYPE_CHECKING:
-    from foreman.processes import Process
+    from foreman.system.processes import Process
 
 
 class Patience(NamedTuple):

@@ -6,21 +6,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
-from foreman import durations, files, tiers
+from foreman import files, tiers
 from foreman.agy import labels, transcripts
 from foreman.agy.transcripts import TranscriptFile
 from foreman.antigravity_native.envelope import user_request
 from foreman.antigravity_native.screen import read_screen
 from foreman.errors import ForemanError, usage_error
-from foreman.ledger.records import Details
-from foreman.paths import absolute
+from foreman.model.details import Details
+from foreman.model.expectation import Expectation
+from foreman.model.result import ModelSeen, Result, ending_for
+from foreman.model.values import Duration, Location
 from foreman.proof import pane as pane_proof
 from foreman.proof import turn
-from foreman.proof.delivery import Expectation
 from foreman.proof.evidence import verdict_on
 from foreman.proof.screen_reader import ScreenReader
-from foreman.result import ModelSeen, Result, ending_for
-from foreman.values import Duration, Location
+from foreman.system import durations
+from foreman.system.paths import absolute
 
 if TYPE_CHECKING:
     from foreman.panes.herdr import HerdrPane

@@ -8,7 +8,7 @@ from foreman import files
 from foreman.antigravity_native.printed import DISPLAY_FIELDS
 from foreman.antigravity_native.steps import load_json
 from foreman.errors import ForemanError, usage_error
-from foreman.text import one_line
+from foreman.system.text import one_line
 
 
 def _validator(schema: dict[str, Any]) -> Any:

@@ -9,7 +9,6 @@ the composer plainly still holds our draft.
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from foreman import durations
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.log import AutoDecision
 from foreman.antigravity_native.screen import Reading, shows_draft
@@ -17,6 +16,7 @@ from foreman.errors import ForemanError, cancellation
 from foreman.proof import pane
 from foreman.proof.delivery import Verdict, lasting_quota_error
 from foreman.proof.pane import Objection, Patience, Wanted
+from foreman.system import durations
 
 PATIENCE = Patience()
 # The screen wakes the worker. The transcript raises no event, so it is looked at this often:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from foreman import paths
 from foreman.agy import transcripts
 from foreman.antigravity_native import shell
 from foreman.antigravity_native.steps import Step
 from foreman.errors import ForemanError
+from foreman.system import paths
 
 _REFUSAL = re.compile(r"Read-only file system|Operation not permitted|Permission denied")
 # The sandbox hides most folders, and the rest of the line then runs where it was.

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from foreman import paths
 from foreman.checks.confinement.policy import Access, Policy, Rule, Wrapper
-from foreman.ledger.records import Confinement
+from foreman.model.details import Confinement
+from foreman.system import paths
 
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")

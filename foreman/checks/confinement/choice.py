@@ -6,11 +6,11 @@ import subprocess
 import sys
 from functools import cache
 
-from foreman import paths
 from foreman.checks.confinement.bubblewrap import Bubblewrap
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism, Policy
-from foreman.checks.spec import CheckSpec
 from foreman.errors import ForemanError
+from foreman.model.check_spec import CheckSpec
+from foreman.system import paths
 
 _TRIAL_SECONDS = 20
 _NONE_WORKS = (

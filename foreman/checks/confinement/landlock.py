@@ -10,10 +10,10 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from foreman import paths, trees
 from foreman.checks.confinement import kernel
 from foreman.checks.confinement.policy import Access, Policy, Rule, Wrapper
-from foreman.ledger.records import Confinement
+from foreman.model.details import Confinement
+from foreman.system import paths, trees
 
 # Version 1 refuses every rename between two folders, which ordinary suites need.
 OLDEST_VERSION = 2

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from enum import Enum
 from typing import NamedTuple, Protocol
 
-from foreman import paths
-from foreman.ledger.records import NOTHING, Confinement
+from foreman.model.details import NOTHING, Confinement
+from foreman.system import paths
 
 
 class Access(Enum):

@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from foreman import trees
 from foreman.checks.confinement.policy import Access, Policy, Wrapper
-from foreman.ledger.records import Confinement
+from foreman.model.details import Confinement
+from foreman.system import trees
 
 PROGRAM = "/usr/bin/sandbox-exec"
 

@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from foreman import credentials, files, paths
+from foreman import files
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.errors import ForemanError
 from foreman.git.checkouts import OtherFiles
-from foreman.ledger.records import NOTHING
+from foreman.model.details import NOTHING
+from foreman.system import credentials, paths
 
 _TEST_FOLDERS = frozenset({"test", "tests", "doc", "docs"})
 _PROSE = (".md", ".rst")

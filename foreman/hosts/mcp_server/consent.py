@@ -9,7 +9,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
 from foreman.hosts.mcp_server.tools import Question
-from foreman.text import printable
+from foreman.system.text import printable
 
 _STATELESS_FROM = "2026-07-28"
 _YES_OR_NO: dict[str, Any] = {"type": "object", "properties": {}}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from foreman.errors import CAUSES, ForemanError
-from foreman.result import Result
+from foreman.model.result import Result
 
 LONGEST_TEXT = 40_000
 _TAIL = 1500

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from foreman import paths
-from foreman.assignment import Assignment
 from foreman.errors import ForemanError, usage_error
+from foreman.model.assignment import Assignment
+from foreman.system import paths
 
 _FOR_QUESTIONS = ("trust", "inherit_auth", "use_credits", "pass_env")
 
@@ -53,7 +53,7 @@ class Scope(NamedTuple):
         return Assignment.of(None, given | {"cwd": folder}).over(usual | dict(self.options))
 
     def for_question(self, folder: str) -> dict[str, Any]:
-        from foreman import projects
+        from foreman.jobs import projects
 
         chosen = projects.as_seen_from(folder, projects.defaults_for(folder)) | dict(self.options)
         return {name: chosen[name] for name in _FOR_QUESTIONS if name in chosen}

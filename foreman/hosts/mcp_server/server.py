@@ -13,16 +13,16 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from foreman import aio
-from foreman.assignment import new_id
 from foreman.errors import as_fault, usage_error
-from foreman.events import Event
 from foreman.hosts.mcp_server import replies
 from foreman.hosts.mcp_server.consent import consent_to
 from foreman.hosts.mcp_server.replies import Reply
 from foreman.hosts.mcp_server.scope import Scope
 from foreman.hosts.mcp_server.tools import TOOLS, Call, Effect, Tool, Wait, schema_of
+from foreman.model.assignment import new_id
+from foreman.model.events import Event
+from foreman.system.waiting import CancelToken
 from foreman.version import VERSION
-from foreman.waiting import CancelToken
 
 Context = ServerRequestContext[Any]
 _PROGRESS_EVERY = 2.0

@@ -10,13 +10,13 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 import foreman
-from foreman.assignment import AskTier
 from foreman.errors import usage_error
-from foreman.events import Listener
 from foreman.hosts.mcp_server import replies
 from foreman.hosts.mcp_server.replies import Reply
 from foreman.hosts.mcp_server.scope import Scope
-from foreman.waiting import CancelToken
+from foreman.model.assignment import AskTier
+from foreman.model.events import Listener
+from foreman.system.waiting import CancelToken
 
 Effect = Literal["reads", "asks agy", "starts work", "changes work"]
 
@@ -119,9 +119,9 @@ class Status(Tool):
     id: str | None = None
 
     def perform(self, call: Call) -> Reply:
+        from foreman.jobs.overview import NEWEST, job_rows
         from foreman.ledger.store import Ledger
-        from foreman.result import status_of
-        from foreman.work.overview import NEWEST, job_rows
+        from foreman.model.result import status_of
 
         if self.id:
             return replies.of_result(foreman.status(call.scope.job(self.id)))

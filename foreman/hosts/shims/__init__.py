@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from foreman.errors import as_fault, is_expected
 from foreman.hosts.shims import exits
-from foreman.text import say
-from foreman.waiting import CancelToken
+from foreman.system.text import say
+from foreman.system.waiting import CancelToken
 
 Signals = Callable[[], CancelToken]
 

@@ -7,18 +7,20 @@ import os
 import time
 from typing import TYPE_CHECKING, Any
 
-from foreman import paths, values
 from foreman.agy.machine import Machine
-from foreman.assignment import AskType, Assignment, new_id
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, exits
 from foreman.hosts.shims.translator import Flag, Grammar, number, piped_prompt
-from foreman.text import say, show
-from foreman.work import api, questions
-from foreman.work.resolve.models import best_for
+from foreman.jobs import api
+from foreman.model import values
+from foreman.model.assignment import AskType, Assignment, new_id
+from foreman.system import paths
+from foreman.system.text import say, show
+from foreman.turns import questions
+from foreman.turns.models import best_for
 
 if TYPE_CHECKING:
-    from foreman.result import Result
+    from foreman.model.result import Result
 
 _GRAMMAR = Grammar(
     "agy-bridge [options] [--] [prompt]",

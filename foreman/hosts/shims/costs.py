@@ -6,9 +6,9 @@ import re
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, delegate, plugin_options
 from foreman.hosts.shims.translator import Flag, Grammar
+from foreman.jobs import api
 from foreman.recipes import costs
-from foreman.text import show
-from foreman.work import api
+from foreman.system.text import show
 
 _COMPARE = Grammar(
     "agy-cost-compare [options] <task words...>",

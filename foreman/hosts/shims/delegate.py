@@ -9,16 +9,17 @@ import shlex
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from foreman.assignment import Assignment
 from foreman.errors import ForemanError
 from foreman.hosts.shims import Signals, exits, plugin_options
 from foreman.hosts.shims.plugin_options import setting
 from foreman.hosts.shims.translator import Flag, Grammar
-from foreman.text import one_line, say, show
-from foreman.work import api, questions
+from foreman.jobs import api
+from foreman.model.assignment import Assignment
+from foreman.system.text import one_line, say, show
+from foreman.turns import questions
 
 if TYPE_CHECKING:
-    from foreman.result import Result
+    from foreman.model.result import Result
 
 GRAMMAR = Grammar(
     "agy-delegate [options] <prompt words... | - | -- words...>",

@@ -7,11 +7,11 @@ from typing import Any
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, exits, plugin_options
 from foreman.hosts.shims.translator import Flag, Grammar, number
+from foreman.jobs import api
 from foreman.recipes import media as studying
 from foreman.recipes.cloud_debug.digest import digest
 from foreman.recipes.cloud_debug.sources import Query
-from foreman.text import say, show
-from foreman.work import api
+from foreman.system.text import say, show
 
 _MEDIA = Grammar(
     "agy-media FILE [focus words...] [options]",

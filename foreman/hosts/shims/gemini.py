@@ -5,7 +5,6 @@ import os
 import time
 from typing import Any
 
-from foreman import piped
 from foreman.agy.machine import Machine
 from foreman.antigravity_native.catalog import dotted
 from foreman.antigravity_native.steps import Usage
@@ -14,9 +13,10 @@ from foreman.hosts.shims import Signals, exits
 from foreman.hosts.shims.bridge import failure_text
 from foreman.hosts.shims.gemini_flags import GRAMMAR, assignment_for
 from foreman.hosts.shims.translator import CommandLine, number, piped_prompt
-from foreman.result import Result
-from foreman.text import say, show
-from foreman.work import api
+from foreman.jobs import api
+from foreman.model.result import Result
+from foreman.system import piped
+from foreman.system.text import say, show
 
 _FORMATS = ("text", "json", "stream-json")
 _SUBCOMMANDS = ("mcp", "extensions", "skills", "hooks")

@@ -4,17 +4,18 @@ import os
 import re
 from typing import Any
 
-from foreman import files, paths
+from foreman import files
 from foreman.agy.machine import Machine
 from foreman.agy.settings import read_saved
 from foreman.antigravity_native import releases, rules
-from foreman.assignment import Assignment
 from foreman.errors import usage_error
 from foreman.hosts.shims.bridge import WEB_RULES
 from foreman.hosts.shims.delegate import latest_question_here
 from foreman.hosts.shims.translator import Flag, Grammar, comma_separated
-from foreman.text import say
-from foreman.work.resolve.models import best_for
+from foreman.model.assignment import Assignment
+from foreman.system import paths
+from foreman.system.text import say
+from foreman.turns.models import best_for
 
 GRAMMAR = Grammar(
     "gemini [options] [prompt]",

@@ -8,10 +8,10 @@ from typing import Any
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, exits, job, plugin_options
 from foreman.hosts.shims.translator import Flag, Grammar, comma_separated, number
+from foreman.jobs import api
+from foreman.jobs.detach import own_command
 from foreman.recipes.handoff import Handoff, hand_off
-from foreman.text import say, show
-from foreman.work import api
-from foreman.work.detach import own_command
+from foreman.system.text import say, show
 
 _GRAMMAR = Grammar(
     "agy-handoff [options] <task words... | ->",

@@ -10,15 +10,15 @@ from foreman.admin.doctor import Finding
 from foreman.admin.doctor import doctor as examine
 from foreman.agy import transcripts
 from foreman.agy.machine import Machine
-from foreman.assignment import AskTier, Assignment
 from foreman.errors import ForemanError, usage_error
 from foreman.history import trace as tracing
 from foreman.hosts.shims import Signals, plugin_options
 from foreman.hosts.shims.translator import Flag, Grammar, number
-from foreman.text import say, show
-from foreman.work.resolve.history import History
-from foreman.work.resolve.intent import intent_of
-from foreman.work.resolve.models import choose_model
+from foreman.jobs.planning.history import History
+from foreman.jobs.planning.intent import intent_of
+from foreman.model.assignment import AskTier, Assignment
+from foreman.system.text import say, show
+from foreman.turns.models import choose_model
 
 _GRAMMAR = Grammar(
     "agy-trace <id|path> | --last | --audit <id|path|--last> | --raw <id|path> | --list [N]",

@@ -10,9 +10,9 @@ from pathlib import Path
 from foreman import files
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, delegate, exits
-from foreman.text import one_line, say, show
-from foreman.waiting import looks
-from foreman.work.detach import OWN_MARK, own_command
+from foreman.jobs.detach import OWN_MARK, own_command
+from foreman.system.text import one_line, say, show
+from foreman.system.waiting import looks
 
 _USAGE = "agy-job start <agy-delegate arguments> | list | status ID | result ID | cancel ID"
 # The shell keeps the job's lock as its stdin, so a held lock proves that `pid` is still the job.

@@ -7,7 +7,7 @@ from foreman.hosts.shims import Signals
 from foreman.hosts.shims.translator import Flag, Grammar, comma_separated
 from foreman.recipes.migrate import run
 from foreman.recipes.migrate.places import Choices
-from foreman.text import show
+from foreman.system.text import show
 
 _GRAMMAR = Grammar(
     "agy-migrate [options]",

@@ -3,8 +3,8 @@
 import os
 from typing import Any, get_args
 
-from foreman.assignment import AskTier
-from foreman.text import say
+from foreman.model.assignment import AskTier
+from foreman.system.text import say
 
 _OFF = ("off", "false", "0", "no", "disabled")
 

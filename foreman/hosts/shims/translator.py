@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from foreman import files
 from foreman.errors import usage_error
-from foreman.text import show
-from foreman.waiting import ready
+from foreman.system.text import show
+from foreman.system.waiting import ready
 
 
 class Flag(NamedTuple):

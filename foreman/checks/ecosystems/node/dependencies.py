@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from foreman import cache, paths, trees
 from foreman.checks import relocation
 from foreman.checks.ecosystems import base
 from foreman.checks.ecosystems.base import Dependencies, Install, Missing, Source
@@ -16,6 +15,7 @@ from foreman.checks.ecosystems.node.packages import KINDS, MODULES, TOOLS, Packa
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.git.command import Git
+from foreman.system import cache, paths, trees
 
 # A worker has no network in its sandbox, so its lockfile may lag behind its manifest.
 _INSTALLS = {

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 
-from foreman import credentials, trees
 from foreman.checks import relocation
 from foreman.checks.ecosystems.base import Source, folders_above, listing, read_manifest
+from foreman.system import credentials, trees
 
 _COMPILED = re.compile(r".*\.(?:so(?:\.\d+)*|dylib)")
 _VERSION_FILE = re.compile(r"\w*version\w*\.pyi?|__about__\.py")

@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
-from foreman import paths
 from foreman.checks import relocation
 from foreman.checks.ecosystems import base
 from foreman.checks.ecosystems.base import Dependencies, Install, Missing, Source
@@ -16,6 +15,7 @@ from foreman.checks.ecosystems.python.environments import LocalPackage
 from foreman.checks.ecosystems.python.installation import Installation
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
+from foreman.system import paths
 
 _ASIDE = "python"  # the name of an environment that lies beside its tree
 _ACTIVATION = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX", "CONDA_DEFAULT_ENV")

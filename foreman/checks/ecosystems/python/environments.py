@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from foreman import paths, trees
 from foreman.checks import commands, relocation
 from foreman.checks.ecosystems.base import Source, listing, read_manifest, unhidden_entries
 from foreman.checks.ecosystems.python.manifests import names_of, normalized
 from foreman.checks.project import Project
+from foreman.system import paths, trees
 
 CONFIG = "pyvenv.cfg"
 _USUAL_NAMES = (".venv", "venv")

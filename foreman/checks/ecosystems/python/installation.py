@@ -3,12 +3,12 @@
 import os
 from functools import cached_property
 
-from foreman import paths
 from foreman.checks.ecosystems.base import Source
 from foreman.checks.ecosystems.python import environments, manifests
 from foreman.checks.ecosystems.python.environments import LocalPackage
 from foreman.checks.ecosystems.python.layers import Interpreter
 from foreman.checks.project import Project
+from foreman.system import paths
 
 _OF_AN_EMPTY_ENVIRONMENT = {"pip", "setuptools", "wheel"}
 

@@ -1,0 +1,1 @@
+"""A first turn and its follow-ups."""

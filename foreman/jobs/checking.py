@@ -1,0 +1,129 @@
+"""Connecting a turn to `checks/`: its runner, its checker, and the verdict in its details."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from foreman.ledger.store import Ledger
+from foreman.model.details import Details
+from foreman.model.turn import Record
+from foreman.model.workspace import InPlace, Workspace
+from foreman.system import paths
+from foreman.turns.owner import Owner
+
+if TYPE_CHECKING:
+    from foreman.checks.checker import Checker
+    from foreman.checks.runner import Runner
+    from foreman.checks.verdict import Verdict
+    from foreman.model.check_spec import CheckSpec
+
+# `checks/` and `git/` are imported late, since a question never needs them.
+
+_MOST_NEIGHBOURS = 500
+
+
+def command_mark(record: Record) -> str:
+    """The mark of the processes that a turn's set-up and checks start."""
+    return f"{record.id}-commands"
+
+
+def baseline_mark(record: Record) -> str:
+    """A baseline goes on through fix rounds, so its mark is the job's."""
+    return f"{record.job}-baseline"
+
+
+def spec_of(record: Record) -> CheckSpec:
+    from foreman.model.check_spec import CheckSpec
+
+    return CheckSpec.from_options(record.options)
+
+
+def runner_for(owner: Owner) -> Runner:
+    from foreman.checks.runner import Runner
+
+    def announce(command: str) -> None:
+        owner.note_action(command)
+        owner.tell("checking", command)
+
+    return Runner(
+        mark=command_mark(owner.record),
+        seconds=spec_of(owner.record).seconds,
+        wake=owner.wake,
+        is_cancelled=owner.is_cancelled_now,
+        announce=announce,
+    )
+
+
+def details_of(verdict: Verdict) -> Details:
+    details = Details()
+    if verdict.outcomes:
+        details["checks"] = list(verdict.outcomes)
+    if verdict.confinement:
+        details["confinement"] = verdict.confinement
+        details["left_open"] = list(verdict.left_open)
+    if verdict.check_allow:
+        details["check_allow"] = list(verdict.check_allow)
+    if verdict.warning:
+        details["warning"] = verdict.warning
+    return details
+
+
+class Checking:
+    """Holds one checker for a turn and its fix rounds."""
+
+    def __init__(self) -> None:
+        self._checker: Checker | None = None
+
+    def checker(self, owner: Owner, workspace: Workspace | None) -> Checker:
+        from foreman.checks import checker
+
+        if self._checker:
+            return self._checker
+        record = owner.record
+        spec = spec_of(record)
+        if workspace:
+            is_users = is_users_code(workspace, owner.ledger, record)
+            environment = checker.environment_of(workspace, spec, is_users)
+        else:
+            environment = checker.environment_outside_git(record.id, record.cwd, spec)
+        self._checker = checker.Checker(environment)
+        return self._checker
+
+    def close(self) -> None:
+        checker = self._checker
+        self._checker = None
+        if checker:
+            checker.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def is_users_code(workspace: Workspace, ledger: Ledger, ours: Record | None = None) -> bool:
+    """Whether a base, and the dependencies in the user's checkout, are free of a worker's code.
+
+    What a worker did in place counts as its own until the user has committed since.
+    """
+    from foreman.git import provenance, starting_points
+
+    repository = workspace.repository
+    if paths.is_within(repository, paths.state_path("worktrees")):
+        return False
+    commit = provenance.users_commit(repository, starting_points.base_commit(workspace))
+    if not commit:
+        return False
+    for job in ledger.jobs.newest(repository, _MOST_NEIGHBOURS):
+        if not isinstance(job.workspace, InPlace):
+            continue
+        for turn in ledger.turns.of_job(job.id):
+            is_ours_and_unsent = ours is not None and turn.id == ours.id and not turn.sent
+            if turn.side or is_ours_and_unsent or not turn.counts:
+                continue
+            if not turn.settled or turn.updated >= commit.committed_at:
+                return False
+            if set(turn.details.get("changed", ())).intersection(commit.uncommitted):
+                return False
+    return True

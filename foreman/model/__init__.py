@@ -1,0 +1,1 @@
+"""The typed values that the layers pass to each other."""

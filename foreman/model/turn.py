@@ -1,0 +1,96 @@
+"""A turn's record, and its table of states."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypedDict, cast
+
+from foreman.model.details import NOTHING, Details, Fate
+
+Kind = Literal["run", "ask"]
+Ending = Literal[
+    "delivered", "rejected", "blocked", "unconfirmed", "failed", "cancelled", "refused"
+]
+State = (
+    Literal["queued", "reserved", "launched", "sending", "accepted", "waiting", "checking"] | Ending
+)
+
+_SENT_ENDINGS: set[State] = {
+    "delivered",
+    "rejected",
+    "blocked",
+    "unconfirmed",
+    "failed",
+    "cancelled",
+}
+# `sending` is on disk before the first byte goes out, and nothing leads back from it, so a
+# request is never sent twice. It ends `refused` only when its owner withheld Enter.
+MOVES: dict[State, set[State]] = {
+    "reserved": {"launched", "refused", "cancelled"},
+    "launched": {"sending", "refused", "cancelled"},
+    "sending": {"accepted", "waiting", "checking", "refused", *_SENT_ENDINGS},
+    "accepted": {"waiting", "checking", *_SENT_ENDINGS},
+    "waiting": {"accepted", "checking", *_SENT_ENDINGS},  # a person may answer in the pane
+    "checking": _SENT_ENDINGS,
+    "refused": set(),
+    **{ending: set() for ending in _SENT_ENDINGS},
+}
+UNSETTLED = tuple(state for state, moves in MOVES.items() if moves)
+
+
+class LaunchFacts(TypedDict, total=False):
+    """What another process needs in order to take a launch over."""
+
+    id: str
+    argv: list[str]
+    agy: str
+    glyph: str
+    pid: int
+    pane: dict[str, Any]
+
+
+class Record(NamedTuple):
+    """One turn."""
+
+    id: str
+    kind: Kind
+    state: State = "reserved"
+    created: float = 0.0
+    updated: float = 0.0
+    job: str = ""
+    started_by: str | None = None  # the turn whose failed checks started this fix round
+    side: bool = False  # a question that leaves its job as it is
+    name: str | None = None
+    summary: str = ""
+    cwd: str = ""
+    model: str | None = None
+    effort: str | None = None
+    sent: bool = False
+    code: str | None = None
+    message: str = ""
+    conversation: str | None = None
+    footer: str | None = None  # the labels that were seen
+    selection: str | None = None
+    report: str | None = None
+    response: str | None = None
+    usage: Mapping[str, int] = NOTHING
+    details: Details = cast(Details, NOTHING)
+    # These are read from the job's row.
+    job_name: str | None = None
+    job_key: str | None = None
+    job_fate: Fate | None = None
+    # A listing stops here.
+    fingerprint: str = ""
+    cancel_asked: bool = False
+    report_sha256: str | None = None
+    options: Mapping[str, Any] = NOTHING
+    launch: LaunchFacts = cast(LaunchFacts, NOTHING)
+    expected: Mapping[str, Any] = NOTHING  # the exact request and what must answer it
+    timings: Mapping[str, float] = NOTHING  # when each state was reached
+
+    @property
+    def settled(self) -> bool:
+        return self.state != "queued" and self.state not in UNSETTLED
+
+    @property
+    def counts(self) -> bool:
+        """Whether it did anything or still may. A turn that ended unsent is as if never asked."""
+        return bool(self.sent) or not self.settled

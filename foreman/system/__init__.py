@@ -1,0 +1,1 @@
+"""The operating system: paths, processes, waiting and text."""

@@ -1,0 +1,117 @@
+"""Starting a process so that all that it starts can be found, and waiting for it to end."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from foreman.system.marks import MARK_VARIABLE, Census, Leftovers
+from foreman.system.waiting import ExitWatch
+
+if TYPE_CHECKING:
+    from foreman.system.processes import Tree
+
+# With any of these, git works on the caller's repository wherever it is started.
+GIT_LOCATION = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+)
+_PR_SET_CHILD_SUBREAPER = 36
+
+Stream = IO[bytes] | int
+
+
+def environment_without(names: Iterable[str]) -> dict[str, str]:
+    removed = set(names)
+    return {name: value for name, value in os.environ.items() if name not in removed}
+
+
+@cache
+def orphan_adopter() -> Callable[[], None] | None:
+    """Give what a child calls before exec so that its orphans stay its descendants.
+
+    A daemon that overwrites or hides its environment can be found no other way. Only Linux has it.
+    """
+    if sys.platform != "linux":
+        return None
+    import ctypes
+
+    prctl = ctypes.CDLL(None).prctl
+
+    def adopt_orphans() -> None:
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    return adopt_orphans
+
+
+class Child:
+    """A process in a session of its own, with a mark by which its whole tree is ended."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        mark: str,
+        *,
+        cwd: str | Path,
+        variables: Mapping[str, str],
+        stdin: Stream = subprocess.DEVNULL,
+        stdout: Stream,
+        stderr: Stream,
+        before_exec: Callable[[], None] | None = None,
+    ) -> None:
+        adopt_orphans = orphan_adopter()
+
+        def prepare() -> None:
+            if adopt_orphans:
+                adopt_orphans()
+            if before_exec:
+                before_exec()
+
+        self._mark, self._before = mark, Census.now()
+        self.process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**variables, MARK_VARIABLE: mark},
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+            preexec_fn=prepare,
+        )
+        self.pid = self.process.pid
+        self._exit = ExitWatch(self.pid)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        from foreman.system.processes import Tree  # psutil loads while the child works
+
+        return Tree(self._mark, session=self.pid, before=self._before)
+
+    @property
+    def has_exited(self) -> bool:
+        return self.process.poll() is not None
+
+    def survey(self) -> None:
+        """Note its descendants while it lives. That also makes ending it quick."""
+        self._tree.members()
+
+    def wait(self, timeout: float, wake: Iterable[int] = ()) -> set[int]:
+        """Block until it may have exited; gives those of `wake` that are readable."""
+        return self._exit.wait(timeout, wake)
+
+    def end(self) -> Leftovers:
+        """End it and whatever it started."""
+        leftovers = self._tree.end()
+        self.process.poll()
+        return leftovers

@@ -1,0 +1,90 @@
+"""Copying and removing whole folders, which code that we don't trust may have written."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from foreman.errors import ForemanError
+from foreman.system import paths
+from foreman.system.text import one_line
+
+# Creating files is what takes the time, and it goes faster on several processors.
+_MOST_COPIERS = 8
+_ENTRIES_FOR_ONE_CALL = 24
+_FEW_ENTRIES = 12
+_DEEPEST_SPLIT = 4
+
+
+@contextmanager
+def copying(source: str | Path, target: str | Path) -> Iterator[None]:
+    """Copy a folder while the block runs. `cp` is faster than Python, and clones where it can."""
+    from concurrent.futures import ThreadPoolExecutor  # most jobs copy nothing
+
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COPIERS)) as pool:
+        calls = pool.map(_run_quietly, _copy_commands(os.fspath(source), os.fspath(target)))
+        yield
+        complaints = [os.fsdecode(call.stderr) for call in calls if call.returncode]
+    if complaints:
+        detail = f'{source} could not be copied: "{one_line(complaints[0])}"'
+        raise ForemanError("state_error", detail, "Check its permissions and the disk space.")
+
+
+def _copy_commands(source: str, target: str, depth: int = 0) -> Iterator[list[str]]:
+    """Make the target, and split the work. A folder with few entries has its bulk further down."""
+    try:
+        entries = list(os.scandir(source))
+    except OSError:
+        yield ["cp", "-RPp", "--", source, target]  # it will say what is wrong
+        return
+    os.mkdir(target)
+    whole = []
+    for entry in entries:
+        may_be_bulk = len(entries) <= _FEW_ENTRIES or entry.name.startswith(".")
+        if may_be_bulk and depth < _DEEPEST_SPLIT and entry.is_dir(follow_symlinks=False):
+            yield from _copy_commands(entry.path, os.path.join(target, entry.name), depth + 1)
+        else:
+            whole.append(entry.path)
+    for start in range(0, len(whole), _ENTRIES_FOR_ONE_CALL):
+        yield ["cp", "-RPp", "--", *whole[start : start + _ENTRIES_FOR_ONE_CALL], target]
+
+
+def _run_quietly(argv: list[str]) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(argv, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+
+
+def copy(source: str | Path, target: str | Path) -> None:
+    with copying(source, target):
+        pass
+
+
+def remove(path: str | Path) -> None:
+    """Delete a file or folder if it exists, read-only folders included. No link is followed."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(path)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.lexists(path):
+        subprocess.run(["chmod", "-R", "u+rwX", path], stderr=subprocess.DEVNULL)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def stays_inside(path: str | Path, folder: str | Path) -> bool:
+    """Whether no link among the folders above `path` leads out of `folder`."""
+    return paths.is_within(os.path.realpath(os.path.dirname(path)), folder)
+
+
+def make_room(folder: str | Path, name: str) -> Path:
+    """Free a relative path for a new entry, replacing any link or file that is on the way to it."""
+    place = Path(folder)
+    for part in Path(name).parts:
+        if place.is_symlink() or not place.is_dir():
+            remove(place)
+            place.mkdir(parents=True)
+        place /= part
+    remove(place)
+    return place

@@ -1,1 +1,0 @@
-"""Doing work: from options to a settled result."""
