@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from unittest import mock
 
-from foreman.system.waiting import looks
+from foreman.system.waiting import poll
 from foreman.testing import Sandbox
 
 COMMAND = str(Path(sys.executable).with_name("agy-foreman"))
@@ -111,7 +111,7 @@ def peak_megabytes(*argv: object) -> float:
 
 
 def until(condition: Callable[[], object], seconds: float, pause: float) -> None:
-    if not any(condition() for _ in looks(seconds, pause)):
+    if not any(condition() for _ in poll(seconds, pause)):
         raise TimeoutError(f"what the benchmark waits for did not happen in {seconds} s")
 
 

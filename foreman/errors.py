@@ -173,7 +173,7 @@ class ForemanError(Exception):
         return f"{self.detail}{gap}{self.next_step}".strip()
 
 
-def as_fault(error: BaseException) -> ForemanError:
+def as_error(error: BaseException) -> ForemanError:
     """Give any exception a code, so that whatever interrupts work is reported the same way."""
     if isinstance(error, ForemanError):
         return error

@@ -109,8 +109,8 @@ def test_doctor_runs_its_probes_side_by_side(agy, monkeypatch):
 
     from foreman.agy import calls
 
-    together, wait = threading.Barrier(3, timeout=20), calls.Call.wait
-    monkeypatch.setattr(calls.Call, "wait", lambda *given: (together.wait(), wait(*given))[1])
+    together, wait = threading.Barrier(3, timeout=20), calls.AgyProcess.wait
+    monkeypatch.setattr(calls.AgyProcess, "wait", lambda *given: (together.wait(), wait(*given))[1])
     assert not any(finding.exit_status for finding in doctor.doctor())
 
 

@@ -22,7 +22,7 @@ import foreman
 from foreman.antigravity_native import marker, notices, rules
 from foreman.antigravity_native.footer import read_footer
 from foreman.antigravity_native.screen import Screen, read_screen
-from foreman.antigravity_native.steps import Call
+from foreman.antigravity_native.steps import ToolCall
 from foreman.ledger.turns import Turns
 from foreman.panes import saved
 from foreman.testing.simulator.model import FILTERED
@@ -151,7 +151,7 @@ def test_enter_is_repeated_once_and_only_for_a_draft_that_stands(
     ],
 )
 def test_a_suggested_rule_is_the_narrowest_that_works(command, granted):
-    suggested = rules.narrowest(Call("run_command", {"CommandLine": command}))
+    suggested = rules.narrowest(ToolCall("run_command", {"CommandLine": command}))
     assert suggested == tuple(f"command({prefix})" for prefix in granted)
 
 

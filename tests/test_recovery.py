@@ -12,7 +12,7 @@ import pytest
 from helpers import SONNET, cli, logs_of, start, supervisor_of, until
 
 import foreman
-from foreman.agy.calls import Call
+from foreman.agy.calls import AgyProcess
 from foreman.ledger.store import Ledger
 from foreman.system import paths
 from foreman.turns.launch import Launch, live_launches
@@ -154,7 +154,7 @@ def test_recover_waits_for_a_process_that_does_not_show_its_launch_yet(agy):
     launch.release()
     program = ": > started; sleep 0.2; AGY_FOREMAN_LAUNCH=late exec sleep 600"
     argv = ["env", "-u", "AGY_FOREMAN_LAUNCH", "sh", "-c", program]
-    call = Call(argv, launch.folder, agy.workspace, os.environ, limit=1024)
+    call = AgyProcess(argv, launch.folder, agy.workspace, os.environ, limit=1024)
     try:
         until((agy.workspace / "started").exists)
         foreman.recover()

@@ -16,12 +16,12 @@ from foreman.agy import settings, transcripts
 from foreman.agy.machine import Machine
 from foreman.agy.tail import bounded_lines
 from foreman.antigravity_native import log
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.screen import is_agys_own
 from foreman.antigravity_native.steps import Step
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system import paths
 from foreman.turns.leases import turn_folder
 from foreman.version import VERSION
@@ -75,13 +75,13 @@ def _versions() -> dict[str, Any]:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     try:
-        versions["agy"] = dotted(Machine().agy().version)
+        versions["agy"] = format_version(Machine().agy().version)
     except ForemanError as error:
         versions["agy"] = error.code
     return versions
 
 
-def _parts_of(record: Record) -> Iterator[Part]:
+def _parts_of(record: TurnRecord) -> Iterator[Part]:
     folder = paths.state_path("launches", record.launch.get("id", record.id))
     turn = {
         name: getattr(record, name) for name in ("kind", "state", "code", "footer", "selection")
@@ -110,7 +110,7 @@ def _without_prompt(argv: list[str]) -> list[str]:
     return [*argv[: argv.index("-p") + 1], "[prompt]"] if "-p" in argv else argv
 
 
-def _screen(record: Record) -> str:
+def _screen(record: TurnRecord) -> str:
     with suppress(OSError):
         rows = files.read_leniently(turn_folder(record.id) / "screen.txt").split("\n")
         width = max(map(len, rows))
@@ -132,7 +132,7 @@ def _log(folder: Path) -> str:
     return ""
 
 
-def _shapes(record: Record) -> str:
+def _shapes(record: TurnRecord) -> str:
     with suppress(ForemanError):
         steps = transcripts.steps_in(transcripts.transcript_path(record.conversation or "-"))
         return "".join([json.dumps(_shape(step)) + "\n" for step in steps][-_MOST_ROWS:])

@@ -12,7 +12,7 @@ from foreman.admin import check_health, verified
 from foreman.agy import environment, labels, settings
 from foreman.agy.machine import Machine
 from foreman.antigravity_native import rules
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.settings import LEVELS
 from foreman.checks import verdict
 from foreman.checks.confinement import choice
@@ -75,11 +75,12 @@ class _Examination:
         agy = self._agy.result()
         agy.require_launchable()
         if day := verified.day_of(agy.version):
-            yield Finding("ok", "agy", f"{dotted(agy.version)}; verified on this machine on {day}")
-        else:
-            text = (
-                f"{dotted(agy.version)}; not verified on this machine: `agy-foreman selftest` does"
+            yield Finding(
+                "ok", "agy", f"{format_version(agy.version)}; verified on this machine on {day}"
             )
+        else:
+            version = format_version(agy.version)
+            text = f"{version}; not verified on this machine: `agy-foreman selftest` does"
             yield Finding("ok", "agy", text)
 
     def flags(self) -> Findings:
@@ -130,7 +131,7 @@ class _Examination:
             yield Finding("warn", "profile", f"for the host foreman, {text}", f"Mend {path}.")
 
     def captures(self) -> Findings:
-        current = dotted(self._agy.result().version) if self._agy_runs else None
+        current = format_version(self._agy.result().version) if self._agy_runs else None
         for slug, entry in labels.captures().items():
             if current and entry.get("agy_version") != current:
                 text = f"{slug} was captured on agy {entry.get('agy_version')}"

@@ -10,7 +10,7 @@ from foreman.admin.terms import TERMS
 from foreman.agy import labels, settings
 from foreman.agy.binary import unlisted
 from foreman.agy.machine import Machine
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.releases import RECORDED_LABELS
 from foreman.capacity import proposals
 from foreman.capacity.measure import measure
@@ -43,7 +43,7 @@ def init(
     """Choose and admit a profile. `write` adds it to the host's config; `force` replaces ours."""
     here, machine = paths.absolute(), Machine(Limit(cancel=cancel))
     agy, models = machine.agy(fresh=True), machine.models(fresh=True)
-    say(f"Found agy {dotted(agy.version)} with {len(models)} models.")
+    say(f"Found agy {format_version(agy.version)} with {len(models)} models.")
     agy.require_launchable()
     path, element, is_new = _choose(models, write, force, say)
     _admit(element, models, say, cancel)

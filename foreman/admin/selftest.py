@@ -13,9 +13,9 @@ from typing import Literal, NamedTuple
 from foreman.admin import verified
 from foreman.agy import transcripts
 from foreman.agy.machine import Machine
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.rules import LISTING_COMMANDS
-from foreman.antigravity_native.steps import Call
+from foreman.antigravity_native.steps import ToolCall
 from foreman.errors import ForemanError, cancellation
 from foreman.git.command import Git
 from foreman.history.trace import calls_made
@@ -81,7 +81,7 @@ def _blocked_on(result: Result, *starts: str) -> bool:
     return any(rule.startswith(starts) for rule in result.details.get("grant", ()))
 
 
-def _calls(result: Result) -> list[Call]:
+def _calls(result: Result) -> list[ToolCall]:
     with suppress(ForemanError):
         return calls_made(result.conversation_id or "-")
     return []
@@ -123,7 +123,7 @@ class _Trial:
         start = api.ask if headless else api.run
         try:
             result = start(
-                asked, progress=lambda e: self._controls.tell(*e), cancel=self._controls.cancel
+                asked, progress=lambda e: self._controls.emit(*e), cancel=self._controls.cancel
             )
         except ForemanError as error:
             result = Result.refusal(error)
@@ -256,4 +256,4 @@ def selftest(asked: Assignment, controls: Controls) -> Selftest:
     rows = [found.get(name) or _row(name, trial.results[0], False, False) for name in ASSUMPTIONS]
     passed = all(row.verdict in ("pass", "skipped") for row in rows)
     verified.record(agy.version, passed)
-    return Selftest(dotted(agy.version), passed, rows, 0 if passed else 1)
+    return Selftest(format_version(agy.version), passed, rows, 0 if passed else 1)

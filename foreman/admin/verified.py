@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from foreman import files
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.releases import Version
 from foreman.errors import ForemanError
 from foreman.system import paths
@@ -22,12 +22,12 @@ def _days() -> dict[str, str]:
 
 
 def day_of(version: Version) -> str | None:
-    return _days().get(dotted(version))
+    return _days().get(format_version(version))
 
 
 def record(version: Version, passed: bool) -> None:
     days = _days()
-    days.pop(dotted(version), None)
+    days.pop(format_version(version), None)
     if passed:
-        days[dotted(version)] = time.strftime("%Y-%m-%d")
+        days[format_version(version)] = time.strftime("%Y-%m-%d")
     files.replace_json(_path(), days)

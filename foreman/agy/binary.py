@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.antigravity_native import releases
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.releases import Feature, Version
 from foreman.errors import ForemanError
 from foreman.system import cache
@@ -43,8 +43,8 @@ class Agy(NamedTuple):
         """Refuse, naming what it is `wanted_for`, unless this agy has the feature."""
         if releases.has(self.version, feature):
             return
-        cache.forget("version")  # a wrapper script hides an update
-        have, need = dotted(self.version), dotted(releases.FIRST_VERSION[feature])
+        cache.clear("version")  # a wrapper script hides an update
+        have, need = format_version(self.version), format_version(releases.FIRST_VERSION[feature])
         raise ForemanError("agy_too_old", f"{wanted_for} needs agy {need}; this is {have}.")
 
     def require_launchable(self) -> None:

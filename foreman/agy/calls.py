@@ -16,7 +16,7 @@ from foreman.errors import ForemanError
 from foreman.files import is_locked
 from foreman.system.marks import Leftovers
 from foreman.system.spawning import Child
-from foreman.system.waiting import looks
+from foreman.system.waiting import poll
 
 _CHECK_EVERY = 0.1
 _START_SECONDS = 2.0
@@ -53,7 +53,7 @@ def discard_output(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-class Call:
+class AgyProcess:
     """One agy process. It writes to files, so a child that keeps them open delays nothing."""
 
     def __init__(
@@ -132,7 +132,7 @@ def end_abandoned(
     from foreman.system.processes import Tree
 
     leftovers = Leftovers()
-    for _look in looks(_START_SECONDS):
+    for _look in poll(_START_SECONDS):
         leftovers = Tree(folder.name, session, last_seen).end()
         if leftovers.left or not is_locked(folder / "stdout"):
             break

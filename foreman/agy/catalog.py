@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from foreman.agy import labels
 from foreman.agy.machine import Machine
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.releases import PREFERENCES, preferred
 
 
@@ -36,7 +36,7 @@ def models(*, fresh: bool = True, inherit_auth: bool = False) -> Catalog:
         labels.admitted(),
     )
     return Catalog(
-        agy=dotted(version),
+        agy=format_version(version),
         models=[ListedModel(id=id, label=listed[id], admitted=id in admitted) for id in listed],
         tiers={purpose: preferred(listed, purpose) for purpose in PREFERENCES},
     )

@@ -20,7 +20,7 @@ from foreman.antigravity_native import catalog, releases
 from foreman.antigravity_native.log import AUTO_REFUSALS, AutoDecision, LogFacts
 from foreman.errors import ForemanError
 from foreman.system import cache, paths
-from foreman.system.waiting import NO_LIMIT, Limit, looks
+from foreman.system.waiting import NO_LIMIT, Limit, poll
 
 SANDBOX_VARIABLE = "AGY_FOREMAN_SANDBOX"
 _PROBE_SECONDS = 30
@@ -89,7 +89,7 @@ class Machine:
     def note_auto_refused(self, decision: AutoDecision) -> Modes:
         """Return what is left to a launch without Auto. Only agy's own decision is remembered."""
         if decision in AUTO_REFUSALS:
-            cache.remember(self._topic("auto"), cache.stamp_of(binary.locate()), decision)
+            cache.save(self._topic("auto"), cache.stamp_of(binary.locate()), decision)
         return self.modes()._replace(auto=False)
 
     def refuses_auto(self) -> bool:
@@ -112,11 +112,11 @@ class Machine:
         if told in ("on", "off"):
             return told == "on"
         host = _host_stamp()
-        if not self.asking or cache.recall("sandbox", host):
+        if not self.asking or cache.load("sandbox", host):
             return True
         starts = _sandbox_starts()
         if starts:  # a failure is tried again, since the user may have fixed the host
-            cache.remember("sandbox", host, True)
+            cache.save("sandbox", host, True)
         return starts
 
     def ask(self, *arguments: str, seconds: float | None = None) -> Output:
@@ -129,12 +129,12 @@ class Machine:
         return f"{name}-inherited" if self._inherit_auth and name != "version" else name
 
     def _recall(self, name: str) -> Any:
-        return cache.recall(self._topic(name), cache.stamp_of(binary.locate()))
+        return cache.load(self._topic(name), cache.stamp_of(binary.locate()))
 
     def _answer(self, name: str, ask: Callable[[], Any], fresh: bool = False) -> Any:
         # Threads that start together share one lookup, but none waits past its own limit.
         held = False
-        for _look in looks(self._limit.left):
+        for _look in poll(self._limit.left):
             held = _one_asker[name].acquire(blocking=False)
             if held or self._limit.cancelled:
                 break
@@ -143,7 +143,7 @@ class Machine:
                 return known
             stamp = cache.stamp_of(binary.locate())
             answer = ask()
-            cache.remember(self._topic(name), stamp, answer)
+            cache.save(self._topic(name), stamp, answer)
             return answer
         finally:
             if held:

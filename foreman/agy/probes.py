@@ -24,7 +24,7 @@ def probe(
     began = time.monotonic()
     with _marked_folder() as folder:
         variables = environment.for_child(folder.name, inherit_auth=inherit_auth)
-        call = calls.Call(argv, folder, folder, variables, limit=_MAX_BYTES)
+        call = calls.AgyProcess(argv, folder, folder, variables, limit=_MAX_BYTES)
         try:
             call.child.survey()
             answered = _awaited(call, folder, limit.within(timeout))
@@ -34,12 +34,15 @@ def probe(
             return calls.read_output(folder, _MAX_BYTES, call.exit_status)
     if limit.cancelled:
         raise cancellation()
-    command, waited = " ".join(["agy", *argv[1:3]]), durations.spoken(time.monotonic() - began)
+    command, waited = (
+        " ".join(["agy", *argv[1:3]]),
+        durations.format_seconds(time.monotonic() - began),
+    )
     advice = "Check the network and agy's MCP servers."
     raise ForemanError("timed_out", f"`{command}` gave no answer in {waited}.", advice)
 
 
-def _awaited(call: calls.Call, folder: Path, limit: Limit) -> bool:
+def _awaited(call: calls.AgyProcess, folder: Path, limit: Limit) -> bool:
     """Wait for agy to end. Print mode may give its whole result and stay."""
     while limit.left > 0 and not limit.cancelled:
         if call.wait(limit.within(_LOOK_EVERY).deadline, limit.wake):

@@ -37,7 +37,7 @@ def credential_files() -> list[str]:
     found += [os.path.join(paths.config_home(), name) for name in _IN_CONFIG_HOME]
     for variable in _NAMED_BY:
         named = os.environ.get(variable, "").split(os.pathsep)
-        found += [path for path in named if os.path.isabs(path) and not paths.is_broad(path)]
+        found += [path for path in named if os.path.isabs(path) and not paths.contains_home(path)]
     for name in _BUILD_SETTINGS:
         if _NAMES_A_CREDENTIAL.search(agent_files.read(Path(home, name))):
             found.append(os.path.join(home, name))

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 from foreman import files
 from foreman.agy.tail import Tail, bounded_lines
 from foreman.antigravity_native.log import UUID, is_uuid
-from foreman.antigravity_native.steps import Call, Step, Usage, parse_step
+from foreman.antigravity_native.steps import Step, ToolCall, Usage, parse_step
 from foreman.antigravity_native.transcript import Continued, Transcript, TurnFacts
 from foreman.errors import ForemanError, usage_error
 from foreman.system import paths
@@ -60,9 +60,9 @@ def steps_in(path: Path) -> Iterator[Step]:
         raise ForemanError("not_found", f"Can't read {path}: {error.strerror}.") from None
 
 
-def answered_calls(path: Path) -> Iterator[tuple[Call, Step]]:
+def answered_calls(path: Path) -> Iterator[tuple[ToolCall, Step]]:
     """Pair each tool call with its result. A result's row may come before its call's."""
-    calls: dict[int, Call] = {}
+    calls: dict[int, ToolCall] = {}
     results: dict[int, Step] = {}
     for step in steps_in(path):
         added = dict(enumerate(step.calls, start=step.index + 1))
@@ -78,7 +78,7 @@ class Subagent(NamedTuple):
     conversation: str
     model: str | None
     usage: Usage | None
-    unanswered: Call | None
+    unanswered: ToolCall | None
 
 
 def read_subagents(conversations: Iterable[str]) -> list[Subagent]:

@@ -10,7 +10,7 @@ def parse_version(text: str) -> Version | None:
     return tuple(map(int, found.groups())) if found else None
 
 
-def dotted(version: Version) -> str:
+def format_version(version: Version) -> str:
     return ".".join(map(str, version))
 
 

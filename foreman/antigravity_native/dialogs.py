@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple, cast
 
 from foreman.antigravity_native import notices
-from foreman.antigravity_native.steps import Call
+from foreman.antigravity_native.steps import ToolCall
 
 DialogKind = Literal[
     "trust", "sign_in", "onboarding", "permission", "question", "survey", "menu", "usage"
@@ -49,7 +49,7 @@ class Dialog(NamedTuple):
 
     state: State
     words: str = ""
-    call: Call | None = None  # the tool call that a subagent's card draws
+    call: ToolCall | None = None  # the tool call that a subagent's card draws
     asks_bypass: bool = False  # only a rule of the kind `unsandboxed` answers it
     blocked_subagents: int = 0
 
@@ -155,12 +155,12 @@ def _card(above: list[str]) -> list[str]:
     return card
 
 
-def _drawn_call(card: list[str]) -> Call | None:
+def _drawn_call(card: list[str]) -> ToolCall | None:
     for row in card:
         found = _DRAWN_CALL.match(row.strip())
         if found and found[1] in _DRAWN_TOOLS and not found[2].endswith("..."):
             name, argument = _DRAWN_TOOLS[found[1]]
-            return Call(name, {argument: found[2]})
+            return ToolCall(name, {argument: found[2]})
     return None
 
 

@@ -43,7 +43,7 @@ def recognise(text: str) -> ForemanError | None:
 def _resets_in(text: str) -> float | None:
     # A narrow screen may have broken the row anywhere.
     found = re.search(rf"[Rr]esets?(?:in|after)({durations.PATTERN})", "".join(text[:4000].split()))
-    return durations.seconds(found[1]) if found else None
+    return durations.parse_seconds(found[1]) if found else None
 
 
 def filtered(reply: str) -> ForemanError | None:

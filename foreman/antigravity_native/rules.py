@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from foreman.antigravity_native.steps import Call
+    from foreman.antigravity_native.steps import ToolCall
 
 ACTIONS = (
     *("command", "unsandboxed", "read_file", "write_file"),
@@ -117,7 +117,9 @@ def printing_any_of(files: Sequence[str], home: str) -> str:
     return f"command(regex:(cat|head|tail|grep) .*({'|'.join(spellings)})([^\\w.-].*)?)"
 
 
-def narrowest(call: Call, allowed: Sequence[str] = (), *, bypass: bool = False) -> tuple[str, ...]:
+def narrowest(
+    call: ToolCall, allowed: Sequence[str] = (), *, bypass: bool = False
+) -> tuple[str, ...]:
     """Return the rules that a call still needs; none where no narrow rule would do.
 
     Set `bypass` only if agy asked for one: other accounts call an `unsandboxed` rule invalid.
@@ -131,7 +133,7 @@ def narrowest(call: Call, allowed: Sequence[str] = (), *, bypass: bool = False) 
     return (str(rule),) if rule and can_name(rule.target) else ()
 
 
-def _for_tool(call: Call) -> Rule | None:
+def _for_tool(call: ToolCall) -> Rule | None:
     if (path := call.path) and os.path.isabs(path):
         if call.name in _READING_TOOLS:
             return Rule("read_file", os.path.normpath(path))

@@ -9,7 +9,7 @@ from foreman.antigravity_native import dialogs, notices
 from foreman.antigravity_native.dialogs import Dialog, State, is_spinner
 from foreman.antigravity_native.footer import IDLE, Footer, read_footer
 from foreman.antigravity_native.prompt import GLYPH
-from foreman.antigravity_native.steps import Call
+from foreman.antigravity_native.steps import ToolCall
 from foreman.errors import ForemanError
 
 _MODE_HINT = re.compile(r"[\w-]+ mode: .*(?:\(shift\+tab to cycle\)|\.\.\.|…)")
@@ -50,7 +50,7 @@ class Reading(NamedTuple):
     fallback: str | None = None
     api_key: bool = False
     resume_failed: bool = False
-    drawn_call: Call | None = None
+    drawn_call: ToolCall | None = None
     composer_text: str = ""  # a hint included
     asks_bypass: bool = False
     blocked_subagents: int = 0

@@ -30,7 +30,7 @@ def read_usage(fields: object) -> Usage | None:
     return Usage(*(count if type(count) is int else 0 for count in counts))
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     name: str
     args: dict[str, Any]
 
@@ -101,10 +101,12 @@ class Step:
         return self._text("model")
 
     @property
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[ToolCall]:
         listed = self.row.get("tool_calls")
         return [
-            Call(str(call.get("name")), args if isinstance(args := call.get("args"), dict) else {})
+            ToolCall(
+                str(call.get("name")), args if isinstance(args := call.get("args"), dict) else {}
+            )
             for call in (listed if isinstance(listed, list) else ())
             if isinstance(call, dict)
         ]

@@ -3,7 +3,7 @@
 import re
 
 from foreman.antigravity_native.log import UUID
-from foreman.antigravity_native.steps import Call, Step
+from foreman.antigravity_native.steps import Step, ToolCall
 
 # At a line's start and ahead of any output: a command may print the same words.
 _TASK_STARTED = re.compile(
@@ -40,7 +40,7 @@ class Tasks:
     def __init__(self) -> None:
         self.subagents: list[str] = []
         self.failed_commands: dict[str, int] = {}  # by command line, while its last run failed
-        self._awaited: dict[int, Call] = {}  # by the step at which the result is due
+        self._awaited: dict[int, ToolCall] = {}  # by the step at which the result is due
         self._background: dict[str, tuple[int, str]] = {}
         self._ended: set[str] = set()
         self._timers: set[int] = set()
@@ -48,7 +48,7 @@ class Tasks:
         self._unnamed_subagent = False
 
     @property
-    def unanswered(self) -> Call | None:
+    def unanswered(self) -> ToolCall | None:
         """The call that agy is running, is asking about, or was refused."""
         return next(iter(self._awaited.values()), None)
 

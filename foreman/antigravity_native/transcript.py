@@ -4,7 +4,7 @@ from collections import deque
 from typing import NamedTuple
 
 from foreman.antigravity_native.envelope import selection_after, user_request
-from foreman.antigravity_native.steps import Call, Step, Usage, parse_step, read_usage
+from foreman.antigravity_native.steps import Step, ToolCall, Usage, parse_step, read_usage
 from foreman.antigravity_native.tasks import Tasks
 
 _ERRORS_KEPT = 20
@@ -20,7 +20,7 @@ class TurnFacts:
         self.selection = selection
         self.last: Step | None = None  # by step index, filler aside
         self.spoken: Step | None = None  # the last step with the model's text
-        self.last_call: Call | None = None
+        self.last_call: ToolCall | None = None
         self.steps = 0
         self.replies = 0
         self.tasks = Tasks()

@@ -74,12 +74,12 @@ def batch(
     """
     queued, controls = enqueue(work, options), Controls(progress, cancel)
     for note in queued.notes:
-        controls.tell("", "note", note)
+        controls.emit("", "note", note)
     queued.lease.release()  # a loop that is never begun must hold nothing
 
     def results() -> Iterator[Result]:
         yield from take_up(queued.batch.id).results(
-            lambda _, event: controls.tell(*event), controls.cancel
+            lambda _, event: controls.emit(*event), controls.cancel
         )
 
     return results()

@@ -14,7 +14,7 @@ from pathlib import Path
 from foreman.batches.pauses import Pause, Pauses
 from foreman.batches.queue import Lane, LineQueue
 from foreman.batches.settings import Settings, follow_up_to
-from foreman.errors import ForemanError, as_fault
+from foreman.errors import ForemanError, as_error
 from foreman.jobs import batch_status, follow, steering
 from foreman.jobs.dispatch import dispatch, resolve_intent
 from foreman.ledger.store import Ledger
@@ -152,7 +152,7 @@ class BatchRun:
                 future = pool.submit(self._carry_out, job)
             except RuntimeError as error:  # the system has no thread for it, which stays queued
                 self._stop.cancel()
-                raise as_fault(error) from None
+                raise as_error(error) from None
             self._queue.occupy(lane)
             self._running[future] = job, lane
             future.add_done_callback(lambda _: leases.wake(leases.batch_folder(self._batch.id)))
@@ -192,7 +192,7 @@ class BatchRun:
         until, reason, _ = pause or (None, None, None)
         self._ledger.batches.change(self._batch.id, asleep_until=until, asleep_for=reason)
         if until:
-            self._tell("sleeping", f"until {durations.clock(until)}, as {reason}")
+            self._tell("sleeping", f"until {durations.format_time(until)}, as {reason}")
 
     def _wait(self) -> None:
         left = self._asleep.until - time.time() if self._asleep else LONGEST_SLEEP
@@ -229,7 +229,7 @@ class BatchRun:
                 asked = follow_up_to(latest, job.options)
             return steering.followed(dispatch("run", asked, controls), self._stop)
         except Exception as error:
-            return replace(Result.refusal(as_fault(error)), name=job.key)
+            return replace(Result.refusal(as_error(error)), name=job.key)
 
     def _collect(self, future: Future[Result]) -> None:
         (job, lane), result = self._running.pop(future), future.result()
@@ -280,7 +280,7 @@ class BatchRun:
             notices.notify(self._settings.notify, result.to_json(), self._controls)
 
     def _tell(self, stage: Stage, text: str, line: int | None = None) -> None:
-        Controls(partial(self._listener, line), self._stop).tell("", stage, text)
+        Controls(partial(self._listener, line), self._stop).emit("", stage, text)
 
 
 def _allow_open_files(needed: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from foreman.errors import usage_error
 from foreman.model.assignment import Assignment
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.turns import endings
 
 DEFAULT_JOBS = 4
@@ -41,7 +41,7 @@ class Settings(NamedTuple):
             raise usage_error("A batch's switches take true or false, without quotes.")
         return self
 
-    def continues(self, latest: Record, line: Mapping[str, Any]) -> bool:
+    def continues(self, latest: TurnRecord, line: Mapping[str, Any]) -> bool:
         """Whether this run follows up a line whose last turn ended in an earlier one."""
         if latest.code == "check_unrunnable":
             is_new = _has_new_checks(line, latest) or _adds_to("check_allow", line, latest)
@@ -59,11 +59,11 @@ class Settings(NamedTuple):
         return self.follow_up or (self.resuming and was_cut_short)
 
 
-def _adds_to(option: str, line: Mapping[str, Any], latest: Record) -> bool:
+def _adds_to(option: str, line: Mapping[str, Any], latest: TurnRecord) -> bool:
     return bool(set(line.get(option, ())) - set(latest.options.get(option, ())))
 
 
-def _has_new_grants(line: Mapping[str, Any], latest: Record) -> bool:
+def _has_new_grants(line: Mapping[str, Any], latest: TurnRecord) -> bool:
     if _adds_to("allow", line, latest):
         return True
     return any(
@@ -71,13 +71,13 @@ def _has_new_grants(line: Mapping[str, Any], latest: Record) -> bool:
     )
 
 
-def _has_new_checks(line: Mapping[str, Any], latest: Record) -> bool:
+def _has_new_checks(line: Mapping[str, Any], latest: TurnRecord) -> bool:
     """`auto` was settled at dispatch: to detect it again would let the worker choose."""
     checks = line.get("check")
     return checks is not None and "auto" not in checks and checks != latest.options.get("check")
 
 
-def follow_up_to(latest: Record, line: Mapping[str, Any]) -> Assignment:
+def follow_up_to(latest: TurnRecord, line: Mapping[str, Any]) -> Assignment:
     given = {name: line[name] for name in _GIVEN_AGAIN if name in line}
     if _has_new_checks(line, latest):
         given["check"] = line["check"]

@@ -16,7 +16,7 @@ from foreman.ledger.store import Ledger
 from foreman.model.assignment import OPTIONS, Assignment, new_id
 from foreman.model.batch import BatchRecord
 from foreman.model.job import Job
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system.text import one_line
 from foreman.turns import leases, request
 
@@ -135,7 +135,7 @@ class Queueing:
             self._reports.add(report)
 
 
-def _refuse_other_work(holder: Record, line: Line) -> None:
+def _refuse_other_work(holder: TurnRecord, line: Line) -> None:
     """Refuse a named line that is not the work that was sent. Defaults and briefs may change."""
     options = dict(line.options)
     if "brief" in options and options["brief"] == holder.options.get("brief"):

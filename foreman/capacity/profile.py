@@ -52,7 +52,7 @@ def load_profile(explicit: str | Path | None = None, *, remember: bool = True) -
     stamp: cache.Stamp = []
     with suppress(OSError):  # reading it says what is wrong
         stamp = [VERSION, *cache.stamp_of(path)]
-    if (known := cache.recall("profile", stamp)) is not None:
+    if (known := cache.load("profile", stamp)) is not None:
         return Profile(path, [_kind(*facts) for facts in known])
     from foreman import config
 
@@ -61,7 +61,7 @@ def load_profile(explicit: str | Path | None = None, *, remember: bool = True) -
         for one in config.load(path).config.agy_kinds
     ]
     if remember:
-        cache.remember("profile", stamp, kinds)
+        cache.save("profile", stamp, kinds)
     return Profile(path, kinds)
 
 

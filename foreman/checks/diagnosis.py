@@ -62,7 +62,7 @@ def _closed_paths(text: str, ready: ReadyFolder) -> list[str]:
             path = "/tmp"  # a file there comes and goes
         is_ours = paths.is_within(path, paths.state_path())
         is_system = path.startswith(("/usr", "/bin", "/lib", "/proc"))
-        is_broad = path != "/tmp" and paths.is_broad(path)
+        is_broad = path != "/tmp" and paths.contains_home(path)
         if os.path.exists(path) and not (is_ours or is_system or is_broad):
             found.append(path)
     return list(dict.fromkeys(found))[:_MOST_PATHS]

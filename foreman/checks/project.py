@@ -19,7 +19,7 @@ class Project(NamedTuple):
     @property
     def checkouts(self) -> list[str]:
         """The user's own copies of the code. A home folder is too broad to count as one."""
-        return [top for top in (self.top, self.main) if top and not paths.is_broad(top)]
+        return [top for top in (self.top, self.main) if top and not paths.contains_home(top)]
 
     def is_in_checkout(self, path: str) -> bool:
         return any(paths.is_within(path, checkout) for checkout in self.checkouts)

@@ -16,7 +16,7 @@ from foreman.checks.confinement.policy import UNCONFINED, Mechanism, Policy, Wra
 from foreman.errors import cancellation
 from foreman.model.details import CheckOutcome
 from foreman.system.spawning import Child
-from foreman.system.waiting import CancelToken, looks, ready
+from foreman.system.waiting import CancelToken, poll, ready
 
 TAIL_BYTES = 8192
 _SURVEY_EVERY = 1.0
@@ -90,7 +90,7 @@ class Runner(NamedTuple):
 
     def lock(self, folder: Path) -> files.Lock:
         """Wait for a lock that another job may hold. A blocking flock could not be cancelled."""
-        for _look in looks(math.inf, longest_pause=0.05):
+        for _look in poll(math.inf, longest_pause=0.05):
             lock = files.Lock.attempt(folder)
             if lock:
                 return lock

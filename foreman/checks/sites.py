@@ -209,7 +209,7 @@ def _users_toolchains(project: Project, folder: Folder) -> list[str]:
 
 
 def _is_narrow(path: str) -> bool:
-    return os.path.isabs(path) and not paths.is_broad(path)
+    return os.path.isabs(path) and not paths.contains_home(path)
 
 
 def _seed(shared: Path, aside: Path, name: str) -> None:

@@ -76,7 +76,7 @@ def readable(variables: Mapping[str, str]) -> list[str]:
 def for_worker(project: str) -> list[str]:
     """List what agy's sandbox must show. agy matches only resolved paths."""
     found = outermost(map(os.path.realpath, readable(os.environ)))
-    if paths.is_broad(project):
+    if paths.contains_home(project):
         return found
     return [path for path in found if not paths.is_within(path, project)]
 

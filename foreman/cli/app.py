@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-from foreman.errors import ForemanError, as_fault, is_expected
+from foreman.errors import ForemanError, as_error, is_expected
 from foreman.version import VERSION
 
 SECTIONS = {
@@ -70,7 +70,7 @@ def invoke(arguments: list[str]) -> int:
     except Exception as trouble:
         if not is_expected(trouble):
             raise
-        error = as_fault(trouble)
+        error = as_error(trouble)
     from foreman.cli.output import report_error
 
     return report_error(error, "--json" in arguments)

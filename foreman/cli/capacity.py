@@ -111,9 +111,9 @@ def _history_text(machine: str, since: str | None) -> str:
 
 
 def _moment(ago: str | None) -> float:
-    from foreman.system.durations import seconds
+    from foreman.system.durations import parse_seconds
 
-    return time.time() - seconds(ago) if ago else 0
+    return time.time() - parse_seconds(ago) if ago else 0
 
 
 def _show_history(machine: str, since: str | None, as_json: bool) -> int:

@@ -8,7 +8,7 @@ from foreman.capacity.history import QuotaHistory
 from foreman.capacity.pace import JobCost, Span
 from foreman.capacity.records import Measurement, QuotaRecord, WindowRecord
 from foreman.ledger.quota import Reading
-from foreman.system.durations import clock
+from foreman.system.durations import format_time
 from foreman.system.text import counted
 
 _BAR_CELLS = 20
@@ -50,7 +50,7 @@ def _remarks(key: str, window: WindowRecord, cost: JobCost | None) -> Iterator[s
     from foreman.capacity.snapshot import timestamp
 
     resets_at = timestamp(window.get("resets"))
-    yield f"resets {clock(resets_at)}" if resets_at else ""
+    yield f"resets {format_time(resets_at)}" if resets_at else ""
     if found := pace.pace_of(key, window["remaining_pct"], resets_at, time.time()):
         yield _pace_text(found, window["remaining_pct"])
     if cost:
@@ -65,7 +65,7 @@ def _pace_text(found: pace.Pace, remaining: float) -> str:
     if abs(found.ahead_pct) < _ON_PACE:
         use = "use is in step with the clock"
     if found.runs_out_at:
-        return f"{use}; at this pace it runs out {clock(found.runs_out_at)}"
+        return f"{use}; at this pace it runs out {format_time(found.runs_out_at)}"
     return f"{use}; at this pace it lasts"
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from foreman.jobs.overview import JobRow
     from foreman.ledger.store import Ledger
     from foreman.model.result import Result
-    from foreman.model.turn import Record
+    from foreman.model.turn import TurnRecord
 
 _JOBS = ("NAME", "ID", "STATE", "TURNS", "TIME", "FILES", "LAST ACTION")
 _TURNS = ("TURN", "STATUS", "TIME", "MODEL", "CODE", "REQUEST")
@@ -62,8 +62,8 @@ def _emit(name: str | None, ledger: Ledger) -> None:
         output.emit(follow.status(name).to_json())
 
 
-def _last_action(turn: Record) -> str:
-    from foreman.system.durations import spoken
+def _last_action(turn: TurnRecord) -> str:
+    from foreman.system.durations import format_seconds
 
     activity = turn.details.get("activity")
     action = activity["last_action"] if activity else None
@@ -71,18 +71,28 @@ def _last_action(turn: Record) -> str:
         return turn.code or action or turn.summary
     quiet = time.time() - (activity["at"] if activity else turn.updated)
     action = action or turn.summary
-    return f"(quiet for {spoken(round(quiet))}) {action}" if quiet > _QUIET_SECONDS else action
+    return (
+        f"(quiet for {format_seconds(round(quiet))}) {action}" if quiet > _QUIET_SECONDS else action
+    )
 
 
 def _job_cells(row: JobRow) -> tuple[object, ...]:
     from foreman.model.result import status_of
-    from foreman.system.durations import spoken
+    from foreman.system.durations import format_seconds
 
     job, latest, turns, seconds = row
     changed = latest.details.get("changed")
     state = job.fate or status_of(latest)
     files = "" if changed is None else len(changed)
-    return job.name, latest.id, state, turns, spoken(round(seconds)), files, _last_action(latest)
+    return (
+        job.name,
+        latest.id,
+        state,
+        turns,
+        format_seconds(round(seconds)),
+        files,
+        _last_action(latest),
+    )
 
 
 def _overview(everything: bool, ledger: Ledger) -> tuple[list[tuple[object, ...]], list[str]]:
@@ -149,16 +159,16 @@ def _show_one(name: str, ledger: Ledger) -> None:
     _describe(result)
 
 
-def _turn_cells(turn: Record) -> tuple[object, ...]:
+def _turn_cells(turn: TurnRecord) -> tuple[object, ...]:
     from foreman.model.result import status_of
-    from foreman.system.durations import spoken
+    from foreman.system.durations import format_seconds
 
     seconds = (turn.updated if turn.settled else time.time()) - turn.created
     request = f"(side question) {turn.summary}" if turn.side else turn.summary
     return (
         turn.id,
         status_of(turn),
-        spoken(round(seconds)),
+        format_seconds(round(seconds)),
         turn.model or "",
         turn.code or "",
         request,

@@ -6,7 +6,7 @@ import sys
 import threading
 
 from foreman.cli.console import cancel_on_signals
-from foreman.errors import ForemanError, as_fault
+from foreman.errors import ForemanError, as_error
 from foreman.jobs.detach import Errand, Started, report
 from foreman.model.events import Controls
 from foreman.system.waiting import CancelToken
@@ -22,7 +22,7 @@ def main() -> None:
     try:
         _carry_out(errand, cancel_on_signals())
     except Exception as trouble:
-        fault = as_fault(trouble)
+        fault = as_error(trouble)
         report(ForemanError(fault.code, fault.detail, fault.next_step))
     os._exit(0)
 

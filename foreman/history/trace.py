@@ -12,7 +12,7 @@ from foreman.agy import transcripts
 from foreman.agy.tail import Tail
 from foreman.antigravity_native.envelope import user_request
 from foreman.antigravity_native.log import is_uuid
-from foreman.antigravity_native.steps import Call, Step, parse_step
+from foreman.antigravity_native.steps import Step, ToolCall, parse_step
 from foreman.antigravity_native.tasks import ended_tasks, started_subagents
 from foreman.errors import ForemanError
 from foreman.ledger.store import Ledger
@@ -100,7 +100,7 @@ class Follower:
         return map(traced, filter(None, map(parse_step, self._tail.lines())))
 
 
-def calls_made(id: str) -> list[Call]:
+def calls_made(id: str) -> list[ToolCall]:
     """List the tool calls of a job's conversation that did not fail, in order.
 
     Args:

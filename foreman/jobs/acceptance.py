@@ -12,7 +12,7 @@ from foreman.errors import ForemanError, cancellation
 from foreman.jobs import checking, commit_messages
 from foreman.jobs.checking import Checking
 from foreman.model.details import Details, WorktreeFacts
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.proof import writes
 from foreman.proof.delivery import worker_block
@@ -27,7 +27,7 @@ _DEMANDS = ("check", "protect", "oracle")
 _MOST_LISTED = 1000
 
 
-def has_demands(record: Record) -> bool:
+def has_demands(record: TurnRecord) -> bool:
     return any(map(record.options.get, _DEMANDS))
 
 
@@ -115,7 +115,7 @@ def _publish(workspace: Worktree, change: Change, owner: Owner, details: Details
         warning = f"{workspace.branch} may be out of date: {error.detail}"
     if warning:
         details["warning"] = warning
-        owner.tell("warning", warning)
+        owner.emit("warning", warning)
 
 
 def _facts_of(workspace: Worktree) -> WorktreeFacts:
@@ -153,7 +153,7 @@ def _checked(
         in_worktree = isinstance(workspace, Worktree)
         outcome.details["checked_in"] = "clean checkout" if in_worktree else "place"
     if verdict.warning:
-        owner.tell("warning", verdict.warning)
+        owner.emit("warning", verdict.warning)
     return outcome._replace(fault=verdict.fault)
 
 

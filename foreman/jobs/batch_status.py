@@ -11,7 +11,7 @@ from foreman.model.batch import BatchRecord
 from foreman.model.details import Details
 from foreman.model.job import Job
 from foreman.model.result import Result, Status
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system import durations
 from foreman.turns import leases
 
@@ -42,11 +42,11 @@ def doing(batch: BatchRecord) -> str:
     if not is_running(batch):
         return f"stopped; `agy-foreman batch --resume {batch.name}` goes on"
     if batch.asleep_until:
-        return f"sleeping until {durations.clock(batch.asleep_until)}, as {batch.asleep_for}"
+        return f"sleeping until {durations.format_time(batch.asleep_until)}, as {batch.asleep_for}"
     return "running"
 
 
-def explained(line: Record, ledger: Ledger) -> Record:
+def explained(line: TurnRecord, ledger: Ledger) -> TurnRecord:
     """Give a queued line the message of its batch."""
     batch = ledger.batches.called(ledger.job_of(line).batch or "")
     return line._replace(message=f"Batch {batch.name} is {doing(batch)}.") if batch else line

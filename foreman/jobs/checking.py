@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from foreman.ledger.store import Ledger
 from foreman.model.details import Details
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.model.workspace import InPlace, Workspace
 from foreman.system import paths
 from foreman.turns.owner import Owner
@@ -22,17 +22,17 @@ if TYPE_CHECKING:
 _MOST_NEIGHBOURS = 500
 
 
-def command_mark(record: Record) -> str:
+def command_mark(record: TurnRecord) -> str:
     """The mark of the processes that a turn's set-up and checks start."""
     return f"{record.id}-commands"
 
 
-def baseline_mark(record: Record) -> str:
+def baseline_mark(record: TurnRecord) -> str:
     """A baseline goes on through fix rounds, so its mark is the job's."""
     return f"{record.job}-baseline"
 
 
-def spec_of(record: Record) -> CheckSpec:
+def spec_of(record: TurnRecord) -> CheckSpec:
     from foreman.model.check_spec import CheckSpec
 
     return CheckSpec.from_options(record.options)
@@ -43,7 +43,7 @@ def runner_for(owner: Owner) -> Runner:
 
     def announce(command: str) -> None:
         owner.note_action(command)
-        owner.tell("checking", command)
+        owner.emit("checking", command)
 
     return Runner(
         mark=command_mark(owner.record),
@@ -102,7 +102,7 @@ class Checking:
         self.close()
 
 
-def is_users_code(workspace: Workspace, ledger: Ledger, ours: Record | None = None) -> bool:
+def is_users_code(workspace: Workspace, ledger: Ledger, ours: TurnRecord | None = None) -> bool:
     """Whether a base, and the dependencies in the user's checkout, are free of a worker's code.
 
     What a worker did in place counts as its own until the user has committed since.

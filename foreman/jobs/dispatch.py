@@ -19,7 +19,7 @@ from foreman.turns.plan import Intent, LaunchPlan
 if TYPE_CHECKING:
     from foreman.ledger.store import Ledger
     from foreman.model.result import Result
-    from foreman.model.turn import Record
+    from foreman.model.turn import TurnRecord
     from foreman.turns.driver import Driver
 
 # Imports below are late because a question's agy starts first, and the rest loads while it does.
@@ -116,9 +116,9 @@ def _driver_for(command: Command) -> Driver:
     return InteractiveDriver()
 
 
-def _collect(holder: Record, asked: Assignment, controls: Controls) -> Result:
+def _collect(holder: TurnRecord, asked: Assignment, controls: Controls) -> Result:
     """Give the result of the same named dispatch, which was made before."""
-    controls.tell(holder.id, "repeated", f"this name was dispatched before, as {holder.id}")
+    controls.emit(holder.id, "repeated", f"this name was dispatched before, as {holder.id}")
     return _awaited(holder.id, asked, controls)
 
 
@@ -142,7 +142,7 @@ def _hand_over(command: Command, asked: Assignment, controls: Controls) -> Resul
                 return message
             if isinstance(message, Event):
                 id, ours = id or message.id, ours and message.stage != "repeated"
-                controls.tell(*message)
+                controls.emit(*message)
                 if message.stage == "waiting" or (message.stage == "accepted" and asked.detach):
                     break
             if id and controls.cancel.cancelled:

@@ -13,10 +13,10 @@ from foreman.jobs import batch_status
 from foreman.ledger.store import Ledger
 from foreman.model.batch import BatchRecord
 from foreman.model.result import Result
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.model.values import Duration
 from foreman.system import durations, paths
-from foreman.system.waiting import CancelToken, looks
+from foreman.system.waiting import CancelToken, poll
 from foreman.turns import leases
 from foreman.turns.leases import batch_folder, turn_folder
 
@@ -25,7 +25,7 @@ _CANCEL_SECONDS = 60
 _LOOK_EVERY = 0.2  # for a worker that became blocked; an ending wakes us at once
 
 
-def settle_orphans(ledger: Ledger, turns: Sequence[Record] | None = None) -> bool:
+def settle_orphans(ledger: Ledger, turns: Sequence[TurnRecord] | None = None) -> bool:
     """Settle those of these turns, or of all, whose owners have died; True if there were any."""
     found = False
     if turns is None and any((paths.state_dir() / "probes").glob("*")):
@@ -41,7 +41,7 @@ def settle_orphans(ledger: Ledger, turns: Sequence[Record] | None = None) -> boo
     return found
 
 
-def current(ledger: Ledger, reference: str) -> Record:
+def current(ledger: Ledger, reference: str) -> TurnRecord:
     """Give the turn that a name or id stands for now."""
     record = ledger.find(reference)
     if settle_orphans(ledger, [record]):
@@ -89,7 +89,7 @@ def _have_owner_look(id: str) -> None:
 
     before = stamp()
     if leases.wake(turn_folder(id)):
-        any(stamp() != before for _ in looks(_ANSWER_SECONDS))
+        any(stamp() != before for _ in poll(_ANSWER_SECONDS))
 
 
 def _holder_of(ledger: Ledger, reference: str, batch: BatchRecord | None) -> Path | None:
@@ -118,7 +118,9 @@ def wait(
         timeout: How long to wait. Work that is still going comes back as `running` or `queued`.
         cancel: Stops the waiting.
     """
-    deadline = time.monotonic() + (math.inf if timeout is None else durations.seconds(timeout))
+    deadline = time.monotonic() + (
+        math.inf if timeout is None else durations.parse_seconds(timeout)
+    )
     cancel = cancel or CancelToken()
     with Ledger() as ledger:
         batches = {id: batch_status.find(ledger, id) for id in ids}

@@ -22,7 +22,7 @@ from foreman.model.details import Details, Fate
 from foreman.model.events import Controls, Listener
 from foreman.model.job import Job
 from foreman.model.result import Result, status_of
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.model.workspace import Workspace, Worktree
 from foreman.system import paths
 from foreman.system.text import some_of
@@ -167,7 +167,7 @@ def _discard(job: Job, ledger: Ledger) -> Result:
     return _result(job, ledger, message, Details(backup=ref))
 
 
-def _spec_for_merge(record: Record, workspace: Worktree) -> CheckSpec:
+def _spec_for_merge(record: TurnRecord, workspace: Worktree) -> CheckSpec:
     """What the project has opened to its checks since the job ran counts too."""
     spec = checking.spec_of(record)
     if record.options.get("project") is False:
@@ -217,7 +217,7 @@ class _Merge:
         self._details["commit"] = workspace.landing
         return f"{job.name} is merged {place}, as {workspace.landing[:10]}."
 
-    def _refuse_unready(self, record: Record, workspace: Worktree, force: bool) -> None:
+    def _refuse_unready(self, record: TurnRecord, workspace: Worktree, force: bool) -> None:
         if record.state != "delivered" and not force:
             raise usage_error(
                 f"It is {status_of(record)}, not delivered.", "Follow up, or add --force."
@@ -228,7 +228,7 @@ class _Merge:
                 raise usage_error(f"It was built on {earlier.name}.", "Merge that first.")
 
     def _move_branch(
-        self, tip: landing.Tip, workspace: Worktree, record: Record, force: bool
+        self, tip: landing.Tip, workspace: Worktree, record: TurnRecord, force: bool
     ) -> Worktree:
         spec = _spec_for_merge(record, workspace)
         change = changes.current_change(workspace)
@@ -257,7 +257,7 @@ class _Merge:
         commit: str,
         workspace: Worktree,
         changed: Sequence[str],
-        record: Record,
+        record: TurnRecord,
         spec: CheckSpec,
     ) -> None:
         is_users_code = checking.is_users_code(workspace, self._ledger)
@@ -274,18 +274,18 @@ class _Merge:
             detail += " If the checks need that, commit it and merge again."
         raise landing.NeedsRebase("merge_refused", detail, "")
 
-    def _runner(self, record: Record, spec: CheckSpec) -> Runner:
+    def _runner(self, record: TurnRecord, spec: CheckSpec) -> Runner:
         from foreman.system.processes import Tree
 
         cancel, mark = self._controls.cancel, f"{self._job.id}-merge"
         Tree(mark).end()  # of a merge that was killed
 
         def announce(command: str) -> None:
-            self._controls.tell(record.id, "checking", f"{self._job.name}: {command}")
+            self._controls.emit(record.id, "checking", f"{self._job.name}: {command}")
 
         return Runner.stopped_by(cancel, mark, spec.seconds, announce)
 
-    def _commit_message(self, latest: Record) -> str:
+    def _commit_message(self, latest: TurnRecord) -> str:
         report = ""
         with suppress(OSError):
             report = files.read_leniently(Path(latest.report or ""))

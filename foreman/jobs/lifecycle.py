@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from foreman.agy import calls
-from foreman.errors import ForemanError, as_fault, is_expected
+from foreman.errors import ForemanError, as_error, is_expected
 from foreman.history import usage_log
 from foreman.jobs import acceptance, fixes, preparation
 from foreman.jobs.checking import Checking
@@ -69,13 +69,13 @@ def refuse(intent: Intent, refusal: ForemanError, ledger: Ledger, controls: Cont
 def _begin(plan: LaunchPlan, driver: Driver, owner: Owner, checks: Checking) -> None:
     intent = plan.intent
     if intent.started_by:
-        owner.tell("fixing", intent.asked.task or "")
+        owner.emit("fixing", intent.asked.task or "")
     else:
-        owner.tell("reserved", f"turn {intent.id} of {intent.job.name}")
+        owner.emit("reserved", f"turn {intent.id} of {intent.job.name}")
     for note in intent.notes:
-        owner.tell("note", note)
+        owner.emit("note", note)
     if plan.model.chosen_as and not intent.started_by:
-        owner.tell("chosen", f"{plan.model.tier.slug}, for {plan.model.chosen_as}")
+        owner.emit("chosen", f"{plan.model.tier.slug}, for {plan.model.chosen_as}")
     quota.refuse_if_spent(plan, owner.ledger, owner.controls.cancel)
     plan = preparation.prepare(plan, owner, checks)
     trust.admit(intent, plan.cwd, owner.ledger.turns.unsettled())
@@ -101,7 +101,7 @@ class _Ending:
         except BaseException as error:
             if not is_expected(error):
                 self._interruption = self._interruption or error
-            return as_fault(error)
+            return as_error(error)
         return None
 
     def _fail(self, fault: ForemanError | None) -> None:
@@ -174,7 +174,7 @@ def _settle(owner: Owner, outcome: Outcome, leftovers: Leftovers, last: bool) ->
     if owner.unwritten:
         warning = f"{owner.unwritten.detail} `agy-foreman recover` will record this result."
         result = replace(result, details={**result.details, "warning": warning})
-        owner.tell("warning", warning)
+        owner.emit("warning", warning)
     elif result.kind == "ask":  # until the row was settled, recovery needed what agy printed
         calls.discard_output(paths.state_path("launches", owner.record.id))
     if result.kind == "ask" and result.sent:

@@ -8,7 +8,7 @@ from foreman.jobs.follow import settle_orphans
 from foreman.ledger.store import Ledger
 from foreman.model.batch import BatchRecord
 from foreman.model.job import Job
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system.paths import is_within
 
 NEWEST = 20
@@ -16,7 +16,7 @@ NEWEST = 20
 
 class JobRow(NamedTuple):
     job: Job
-    latest: Record
+    latest: TurnRecord
     turns: int
     seconds: float
 

@@ -82,7 +82,7 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
         workspace, plan.options.base, earlier, installed
     )
     if left_out:
-        owner.tell("warning", f"the worktree lacks {some_of(left_out)}: it is another repository")
+        owner.emit("warning", f"the worktree lacks {some_of(left_out)}: it is another repository")
     with job_setup.one_at_a_time():
         branch = job_branch.free_name(workspace.repository, plan.intent.job.name, workspace.id)
         workspace = workspace._replace(branch=branch)
@@ -95,7 +95,7 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     runner = checking.runner_for(owner)
     failed_install = checker.prepare_worktree(workspace, runner)
     if failed_install:
-        owner.tell("warning", f"the install {verdict.with_output(failed_install)}")
+        owner.emit("warning", f"the install {verdict.with_output(failed_install)}")
     if not plan.options.setup:
         return workspace
     outcome = checker.set_up(workspace, runner)
@@ -136,13 +136,13 @@ def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     job_setup.keep_base(workspace)
     publishing.restart(workspace)
     if conflicts := rebasing.unresolved(workspace):
-        owner.tell("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
+        owner.emit("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
     if not plan.options.setup:
         return workspace
     before = changes.current_change(workspace)
     outcome = checks.checker(owner, workspace).set_up(workspace, checking.runner_for(owner))
     if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to mend it
-        owner.tell("warning", f"the set-up {verdict.how_it_ended(outcome)}")
+        owner.emit("warning", f"the set-up {verdict.how_it_ended(outcome)}")
     workspace = starting_points.absorb_setup(workspace, before)
     job_setup.keep_base(workspace)
     owner.ledger.jobs.change(owner.record.job, workspace=workspace)
@@ -163,4 +163,4 @@ def _mind_the_neighbours(plan: LaunchPlan, owner: Owner) -> None:
         warning = f"{count} other worker(s) may be editing {ours.cwd}; --worktree keeps them apart"
         with suppress(ForemanError):
             owner.note(warning=warning)
-        owner.tell("warning", warning)
+        owner.emit("warning", warning)

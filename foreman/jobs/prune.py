@@ -15,7 +15,7 @@ from foreman.jobs import batch_status
 from foreman.ledger.store import Ledger
 from foreman.model import values
 from foreman.model.job import Job
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.model.values import Duration
 from foreman.system import durations, paths, trees
 from foreman.turns import leases
@@ -34,7 +34,7 @@ def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
         older_than: How long a job must have been left alone.
         dry_run: Only say which would be removed.
     """
-    moment = time.time() - durations.seconds(older_than)
+    moment = time.time() - durations.parse_seconds(older_than)
     dry_run = values.switch("dry_run", dry_run)
     removed: list[str] = []
     with Ledger() as ledger:
@@ -47,7 +47,7 @@ def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
     return removed
 
 
-def _removable(ledger: Ledger, moment: float) -> Iterator[tuple[Job, list[Record]]]:
+def _removable(ledger: Ledger, moment: float) -> Iterator[tuple[Job, list[TurnRecord]]]:
     old = {job.id: job for job in ledger.jobs.unchanged_since(moment)}
     unfinished = ledger.jobs.queued_counts()
     worktrees = paths.state_path("worktrees")
@@ -71,7 +71,7 @@ def _removable(ledger: Ledger, moment: float) -> Iterator[tuple[Job, list[Record
                 yield job, turns
 
 
-def _remove(job: Job, turns: list[Record], ledger: Ledger) -> None:
+def _remove(job: Job, turns: list[TurnRecord], ledger: Ledger) -> None:
     if job.workspace:
         with suppress(ForemanError):
             checker.remove_workspace(job.workspace)

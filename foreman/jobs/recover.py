@@ -8,7 +8,7 @@ from foreman.model.details import Details
 from foreman.model.events import Controls
 from foreman.model.expectation import Expectation
 from foreman.model.result import Result, ending_for
-from foreman.proof.evidence import Evidence, verdict_on
+from foreman.proof.evidence import Evidence, check_delivery
 from foreman.system.marks import Leftovers
 from foreman.system.processes import Tree
 from foreman.turns.driver import Outcome, outcome_from
@@ -105,7 +105,7 @@ class _Remains:
         if record.kind == "ask":
             outcome = judge_reply(record, self._launch, evidence, stop, None)
         else:
-            verdict = verdict_on(evidence.transcript, expected)
+            verdict = check_delivery(evidence.transcript, expected)
             outcome = outcome_from(evidence, verdict, stop or verdict.fault)
             outcome = outcome._replace(stopped=verdict.turn.tasks.open if verdict.turn else ())
         return outcome._replace(fault=outcome.fault and (cancelled or _after_death(outcome.fault)))

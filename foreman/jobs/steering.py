@@ -11,8 +11,8 @@ from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment
 from foreman.model.events import Controls, Listener
 from foreman.model.result import Result
-from foreman.model.turn import Record
-from foreman.system.waiting import CancelToken, looks
+from foreman.model.turn import TurnRecord
+from foreman.system.waiting import CancelToken, poll
 from foreman.turns import endings, leases
 from foreman.turns.request import CONTINUE
 
@@ -77,19 +77,19 @@ def approve(
     if not (grant := record.details.get("grant")):
         detail = f"No narrow rule covers what {name} asked for.\n{record.message}"
         raise usage_error(detail, "Follow up with an --allow of your own.")
-    controls.tell(record.id, "note", f"granting {', '.join(grant)}")
+    controls.emit(record.id, "note", f"granting {', '.join(grant)}")
     return _follow_up(record, Assignment(task=CONTINUE, allow=grant, detach=True), controls)
 
 
-def _latest(name: str) -> Record:
+def _latest(name: str) -> TurnRecord:
     with Ledger() as ledger:
         follow.settle_orphans(ledger)
         return ledger.standing(ledger.find_job(name))
 
 
-def _with_conversation(name: str) -> Record:
+def _with_conversation(name: str) -> TurnRecord:
     """Wait for a turn that is starting: stopped before it is sent, it would lose its task."""
-    for _ in looks(_START_SECONDS, longest_pause=0.1):
+    for _ in poll(_START_SECONDS, longest_pause=0.1):
         record = _latest(name)
         if record.state not in ("reserved", "launched", "sending"):
             break
@@ -100,7 +100,7 @@ def _with_conversation(name: str) -> Record:
     return record
 
 
-def _follow_up(record: Record, asked: Assignment, controls: Controls) -> Result:
+def _follow_up(record: TurnRecord, asked: Assignment, controls: Controls) -> Result:
     if not record.settled:
         follow.cancel(record.id)
     owed = endings.unwritten_report(record) if record.kind == "run" else None

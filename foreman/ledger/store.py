@@ -8,14 +8,14 @@ from foreman.ledger.jobs import Batches, Jobs
 from foreman.ledger.quota import Quota
 from foreman.ledger.turns import Turns
 from foreman.model.job import Job
-from foreman.model.turn import Record, State
+from foreman.model.turn import State, TurnRecord
 from foreman.model.values import any_text
 
 
 class NameTaken(Exception):
     """Another dispatch has the name."""
 
-    def __init__(self, holder: Record) -> None:
+    def __init__(self, holder: TurnRecord) -> None:
         self.holder = holder
 
 
@@ -27,7 +27,7 @@ class Ledger(Database):
         self.batches = Batches(self)
         self.quota = Quota(self)
 
-    def reserve(self, record: Record, job: Job) -> Record:
+    def reserve(self, record: TurnRecord, job: Job) -> TurnRecord:
         """Add a turn, and its job if that is new."""
         now = time.time()
         record = record._replace(created=now, updated=now, timings={"reserved": now})
@@ -43,7 +43,7 @@ class Ledger(Database):
             self.turns.add(record)
         return record._replace(job_name=job.name, job_key=job.key, job_fate=job.fate)
 
-    def find(self, reference: str) -> Record:
+    def find(self, reference: str) -> TurnRecord:
         """Give the turn that a name or an id stands for.
 
         A name stands for its job's latest turn. An id, or the start of one, stands for that turn
@@ -69,7 +69,7 @@ class Ledger(Database):
             return self.jobs.get(turn.job)
         return self.jobs.called(name) or self.jobs.get(name)
 
-    def turns_called(self, reference: str) -> list[Record]:
+    def turns_called(self, reference: str) -> list[TurnRecord]:
         """Give all that a reference covers: a job's turns, or a turn and its fix rounds."""
         found = self.find(reference)
         turns = self.turns.of_job(found.job)
@@ -78,7 +78,7 @@ class Ledger(Database):
         first = found.started_by or found.id
         return [turn for turn in turns if first in (turn.id, turn.started_by)]
 
-    def job_of(self, record: Record) -> Job:
+    def job_of(self, record: TurnRecord) -> Job:
         if not (job := self.jobs.get(record.job)):
             raise ForemanError("not_found", f"The job of {record.id} has been pruned.")
         return job
@@ -86,23 +86,23 @@ class Ledger(Database):
     def find_job(self, reference: str) -> Job:
         return self.job_of(self.find(reference))
 
-    def latest_turn(self, job: Job) -> Record | None:
+    def latest_turn(self, job: Job) -> TurnRecord | None:
         """Give a job's latest turn. A line that follows up another job has its turn there."""
         if own := self.turns.latest_of_job(job.id):
             return own
         return self.turns.last_named(job.key) if job.key else None
 
-    def standing_now(self, job: Job) -> Record:
+    def standing_now(self, job: Job) -> TurnRecord:
         """As `standing`, for a job whose row may have changed since it was read."""
         return self.standing(self.jobs.get(job.id) or job)
 
-    def standing(self, job: Job) -> Record:
+    def standing(self, job: Job) -> TurnRecord:
         """Say how a job stands: by its latest turn, or as a batch line that has none under way."""
         latest = self.latest_turn(job)
         if latest and not (job.queue and latest.settled):
             return latest
         state: State = "cancelled" if job.code == "cancelled" else job.queue or "refused"
-        line = latest or Record(job.id, "run", created=job.created, summary=job.summary)
+        line = latest or TurnRecord(job.id, "run", created=job.created, summary=job.summary)
         return line._replace(
             state=state,
             updated=job.updated,

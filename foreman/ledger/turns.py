@@ -6,47 +6,47 @@ from typing import Any
 
 from foreman.ledger.database import Database, value_of
 from foreman.model.details import NOTHING
-from foreman.model.turn import UNSETTLED, Kind, Record
+from foreman.model.turn import UNSETTLED, Kind, TurnRecord
 
 _TABLE = "assignments"
 # A field is stored in the column of its own name, except for these.
 _COLUMNS = {"details": "evidence"}
 _FROM_THE_JOB = {"job_name": "jobs.name", "job_key": "jobs.key", "job_fate": "jobs.fate"}
-_OWN_FIELDS = [field for field in Record._fields if field not in _FROM_THE_JOB]
+_OWN_FIELDS = [field for field in TurnRecord._fields if field not in _FROM_THE_JOB]
 _SELECTED = [
-    _FROM_THE_JOB.get(field) or f"turn.{_COLUMNS.get(field, field)}" for field in Record._fields
+    _FROM_THE_JOB.get(field) or f"turn.{_COLUMNS.get(field, field)}" for field in TurnRecord._fields
 ]
-_LISTED = Record._fields.index("fingerprint")
+_LISTED = TurnRecord._fields.index("fingerprint")
 _JSON_POSITIONS = [
     position
-    for position, field in enumerate(Record._fields)
-    if Record._field_defaults.get(field) is NOTHING
+    for position, field in enumerate(TurnRecord._fields)
+    if TurnRecord._field_defaults.get(field) is NOTHING
 ]
 _COUNTS = f"(sent OR state IN {UNSETTLED})"
 
 
-def _record(row: Sequence[Any]) -> Record:
+def _record(row: Sequence[Any]) -> TurnRecord:
     values = list(map(value_of, row)) if bytes in map(type, row) else list(row)
     for position in _JSON_POSITIONS:
         if position < len(values):
             values[position] = json.loads(values[position]) if values[position] else NOTHING
-    return Record(*values)
+    return TurnRecord(*values)
 
 
 class Turns:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def _select(self, condition: str, *values: Any, whole: bool = True) -> list[Record]:
+    def _select(self, condition: str, *values: Any, whole: bool = True) -> list[TurnRecord]:
         columns = ", ".join(_SELECTED if whole else _SELECTED[:_LISTED])
         tables = f"{_TABLE} AS turn LEFT JOIN jobs ON jobs.id = turn.job"
         rows = self._database.execute(f"SELECT {columns} FROM {tables} WHERE {condition}", *values)
         return list(map(_record, rows))
 
-    def _first(self, condition: str, *values: Any) -> Record | None:
+    def _first(self, condition: str, *values: Any) -> TurnRecord | None:
         return next(iter(self._select(f"{condition} LIMIT 1", *values)), None)
 
-    def add(self, *records: Record) -> None:
+    def add(self, *records: TurnRecord) -> None:
         columns = [_COLUMNS.get(field, field) for field in _OWN_FIELDS]
         rows = ([getattr(record, field) for field in _OWN_FIELDS] for record in records)
         self._database.insert(_TABLE, columns, rows)
@@ -59,28 +59,28 @@ class Turns:
     def delete_job(self, job: str) -> None:
         self._database.execute(f"DELETE FROM {_TABLE} WHERE job = ?", job)
 
-    def get(self, id: str) -> Record | None:
+    def get(self, id: str) -> TurnRecord | None:
         return self._first("turn.id = ?", id)
 
-    def with_id_from(self, start: str) -> list[Record]:
+    def with_id_from(self, start: str) -> list[TurnRecord]:
         return self._select("turn.id > ?1 AND turn.id < ?1 || 'g' AND ?1 != '' LIMIT 5", start)
 
-    def last_named(self, name: str) -> Record | None:
+    def last_named(self, name: str) -> TurnRecord | None:
         return self._first("turn.name = ? ORDER BY turn.created DESC", name)
 
-    def holding_name(self, name: str) -> Record | None:
+    def holding_name(self, name: str) -> TurnRecord | None:
         """Work that ended unsent gives its name up, so that repeating it is a retry."""
         return self._first(f"turn.name = ? AND {_COUNTS} ORDER BY turn.created DESC", name)
 
-    def last_round(self, record: Record) -> Record:
+    def last_round(self, record: TurnRecord) -> TurnRecord:
         """Follow a turn to the last fix round that it started by itself."""
         condition = f"started_by = ? AND {_COUNTS} ORDER BY turn.created DESC"
         return self._first(condition, record.started_by or record.id) or record
 
-    def of_job(self, job: str) -> list[Record]:
+    def of_job(self, job: str) -> list[TurnRecord]:
         return self._select("job = ? ORDER BY turn.created", job)
 
-    def latest_of_job(self, job: str) -> Record | None:
+    def latest_of_job(self, job: str) -> TurnRecord | None:
         """The turn that says how a job stands: no side question, and none unsent if one was."""
         return self._first(f"job = ? ORDER BY side, {_COUNTS} DESC, turn.created DESC", job)
 
@@ -91,10 +91,10 @@ class Turns:
         ((count, seconds),) = self._database.execute(statement, job)
         return int(count), seconds
 
-    def in_conversation(self, conversation: str) -> list[Record]:
+    def in_conversation(self, conversation: str) -> list[TurnRecord]:
         return self._select("conversation = ? ORDER BY turn.created", conversation)
 
-    def unsettled(self) -> list[Record]:
+    def unsettled(self) -> list[TurnRecord]:
         return self._select(f"state IN {UNSETTLED} ORDER BY +turn.created")
 
     def job_spans(self, since: float) -> list[tuple[float, float, str]]:
@@ -109,18 +109,18 @@ class Turns:
             since,
         )
 
-    def newest(self) -> Record | None:
+    def newest(self) -> TurnRecord | None:
         return self._first("1 ORDER BY turn.created DESC")
 
     def launch_ids(self) -> set[str]:
         statement = f"SELECT json_extract(launch, '$.id') FROM {_TABLE}"
         return {id for (id,) in self._database.execute(statement)}
 
-    def listing(self, since: float = 0) -> list[Record]:
+    def listing(self, since: float = 0) -> list[TurnRecord]:
         """Oldest first, with only the fields that a result shows."""
         return self._select("turn.created >= ? ORDER BY turn.created", since, whole=False)
 
-    def latest_sent(self, kind: Kind | None = None, folder: str | None = None) -> Record | None:
+    def latest_sent(self, kind: Kind | None = None, folder: str | None = None) -> TurnRecord | None:
         condition = "kind = coalesce(?, kind) AND folder = coalesce(?, folder)"
         order = "ORDER BY turn.created DESC"
         return self._first(f"sent AND conversation NOT NULL AND {condition} {order}", kind, folder)

@@ -50,7 +50,7 @@ class Controls:
         self._has_failed = False
         self.cancel = cancel or CancelToken()
 
-    def tell(self, id: str, stage: Stage, text: str) -> None:
+    def emit(self, id: str, stage: Stage, text: str) -> None:
         """Pass an event on. A listener's own failure is no reason to end the work."""
         if not self._progress:
             return

@@ -10,7 +10,7 @@ from foreman import files
 from foreman.antigravity_native.steps import Usage
 from foreman.errors import CAUSES, EXIT_CANCELLED, EXIT_NEEDS_PERSON, EXIT_UNCONFIRMED, ForemanError
 from foreman.model.details import Details, Progress
-from foreman.model.turn import Ending, Kind, Record
+from foreman.model.turn import Ending, Kind, TurnRecord
 
 Status = Literal[Ending, "running", "queued"]
 _REJECTIONS = (
@@ -45,13 +45,13 @@ def ending_for(fault: ForemanError | None, sent: bool) -> Ending:
     return "blocked" if fault.exit_status == EXIT_NEEDS_PERSON else "failed"
 
 
-def status_of(record: Record) -> Status:
+def status_of(record: TurnRecord) -> Status:
     if record.settled or record.state == "queued":
         return cast(Status, record.state)
     return "blocked" if record.state == "waiting" else "running"
 
 
-def _details_of(record: Record) -> Details:
+def _details_of(record: TurnRecord) -> Details:
     details = cast(Details, dict(record.details))
     activity = details.pop("activity", None)
     if record.job_name:
@@ -104,7 +104,7 @@ class Result:
     details: Details = field(default_factory=Details)
 
     @classmethod
-    def of(cls, record: Record) -> "Result":
+    def of(cls, record: TurnRecord) -> "Result":
         """Make the result that a ledger row stands for."""
         return cls(
             record.id,

@@ -47,7 +47,7 @@ class LaunchFacts(TypedDict, total=False):
     pane: dict[str, Any]
 
 
-class Record(NamedTuple):
+class TurnRecord(NamedTuple):
     """One turn."""
 
     id: str

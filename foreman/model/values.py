@@ -66,7 +66,7 @@ def count(name: str, value: object) -> int:
 def duration(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise _wrong(name, value, "a duration such as 90, 5m or 1h30m")
-    return durations.seconds(value)
+    return durations.parse_seconds(value)
 
 
 def time_limit(name: str, value: object) -> float:

@@ -16,7 +16,7 @@ from foreman.panes.base import Identity, PaneSpec, bracketed, exited
 from foreman.panes.herdr_socket import SESSION, Refused
 from foreman.system import processes
 from foreman.system.marks import Leftovers
-from foreman.system.waiting import looks, ready
+from foreman.system.waiting import poll, ready
 
 # Herdr has no event for new output, so the screen is read: often after a change, then less so.
 _QUICKEST, _SLOWEST = 0.005, 0.2
@@ -87,7 +87,7 @@ class HerdrPane:
         return herdr_socket.call(self._socket, method, pane_id=self._pane_id, **params)
 
     def _start_agy(self, arguments: list[str]) -> None:
-        for _ in looks(_SHELL_SECONDS, longest_pause=0.1):
+        for _ in poll(_SHELL_SECONDS, longest_pause=0.1):
             try:
                 self._call("agent.start", name=self._name, kind="agy", args=arguments)
             except Refused as error:

@@ -22,7 +22,7 @@ class Files(NamedTuple):
     unreadable: str | None = None
 
 
-class Verdict(NamedTuple):
+class Delivery(NamedTuple):
     """`turn` is set once a new request shows. `final` faults can't be mended by further rows."""
 
     fault: ForemanError | None
@@ -35,17 +35,17 @@ class Verdict(NamedTuple):
         return self.turn.spoken.content if ours and self.turn and self.turn.spoken else None
 
 
-def judge(expected: Expectation, turn: TurnFacts | None, found: Files) -> Verdict:
+def judge(expected: Expectation, turn: TurnFacts | None, found: Files) -> Delivery:
     """Say whether the latest turn is our request, answered whole by the expected model."""
     if found.unreadable:
-        return Verdict(ForemanError("transcript_damaged", f"{found.unreadable}."), final=True)
+        return Delivery(ForemanError("transcript_damaged", f"{found.unreadable}."), final=True)
     if turn is None or turn.request.index == expected.earlier_request:
-        return Verdict(ForemanError("request_unrecorded", "The transcript lacks the request."))
+        return Delivery(ForemanError("request_unrecorded", "The transcript lacks the request."))
     if turn.request.is_cut:
-        return Verdict(_cut("request"), turn)
+        return Delivery(_cut("request"), turn)
     if fault := _request_fault(expected, turn) or _model_fault(expected, turn):
-        return Verdict(fault, turn, final=True)
-    return Verdict(_ending_fault(expected, turn, found), turn)
+        return Delivery(fault, turn, final=True)
+    return Delivery(_ending_fault(expected, turn, found), turn)
 
 
 def _cut(what: str) -> ForemanError:
@@ -110,7 +110,7 @@ def _ending_fault(expected: Expectation, turn: TurnFacts, found: Files) -> Forem
     return None
 
 
-def lasting_quota_error(verdict: Verdict) -> ForemanError | None:
+def lasting_quota_error(verdict: Delivery) -> ForemanError | None:
     """Find a quota error that agy would retry in silence. A tool's own stops nothing."""
     fault, turn = verdict.fault, verdict.turn
     if not (fault and turn and turn.last and turn.last.type == "ERROR_MESSAGE"):

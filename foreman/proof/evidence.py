@@ -13,7 +13,7 @@ from foreman.antigravity_native.log import LogFacts
 from foreman.antigravity_native.transcript import Continued
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Files, Verdict, judge
+from foreman.proof.delivery import Delivery, Files, judge
 from foreman.proof.pane import unknown_conversation
 
 
@@ -25,7 +25,7 @@ def _is_written(path: str | None) -> bool:
     return stat.S_ISREG(facts.st_mode) and facts.st_size > 0
 
 
-def verdict_on(transcript: TranscriptFile | None, expected: Expectation) -> Verdict:
+def check_delivery(transcript: TranscriptFile | None, expected: Expectation) -> Delivery:
     if transcript is None:
         return judge(expected, None, Files())
     found = Files(_is_written(expected.report), True, transcript.mid_row, transcript.unreadable)

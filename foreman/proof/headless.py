@@ -7,20 +7,20 @@ from foreman.antigravity_native.printed import Printed
 from foreman.antigravity_native.transcript import TurnFacts
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Verdict
+from foreman.proof.delivery import Delivery
 
 # What a retry can overcome. A timeout or an interrupt cuts the reply, which then looks whole.
 _PASSING = ("agy_failed", "quota_exhausted")
 _EXPLAIN_SILENCE = ("permission_required", "quota_exhausted")
 
 
-def disagreement(printed: Printed, verdict: Verdict, expected: Expectation) -> ForemanError | None:
+def disagreement(printed: Printed, verdict: Delivery, expected: Expectation) -> ForemanError | None:
     if expected.structured or printed.text.rstrip().endswith((verdict.response or "").strip()):
         return None
     return ForemanError("reply_missing", "What agy printed is not the transcript's final reply.")
 
 
-def first_fault(printed: Printed, verdict: Verdict, waits_for_tasks: bool) -> ForemanError | None:
+def first_fault(printed: Printed, verdict: Delivery, waits_for_tasks: bool) -> ForemanError | None:
     """Give the reason why this answer is not delivered, if there is one."""
     fault = printed.fault
     if verdict.turn and not verdict.fault and _repeats(printed.error, verdict.turn.tool_errors):
@@ -32,7 +32,7 @@ def first_fault(printed: Printed, verdict: Verdict, waits_for_tasks: bool) -> Fo
     return verdict.fault
 
 
-def _is_outweighed(printed: Printed, fault: ForemanError, verdict: Verdict) -> bool:
+def _is_outweighed(printed: Printed, fault: ForemanError, verdict: Delivery) -> bool:
     if fault.code == "empty_reply":
         # With no text to show for it, only the transcript tells a denial or an error from silence.
         return verdict.fault is not None and verdict.fault.code in _EXPLAIN_SILENCE

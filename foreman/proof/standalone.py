@@ -18,7 +18,7 @@ from foreman.model.result import ModelSeen, Result, ending_for
 from foreman.model.values import Duration, Location
 from foreman.proof import pane as pane_proof
 from foreman.proof import turn
-from foreman.proof.evidence import verdict_on
+from foreman.proof.evidence import check_delivery
 from foreman.proof.screen_reader import ScreenReader
 from foreman.system import durations
 from foreman.system.paths import absolute
@@ -58,7 +58,7 @@ def prove(pane: str, model: str, effort: str | None = None, *, timeout: Duration
         effort: Its effort, if the id has none.
         timeout: How long the pane may take to be ready.
     """
-    tier, seconds = tiers.parse_tier(model, effort), durations.seconds(timeout)
+    tier, seconds = tiers.parse_tier(model, effort), durations.parse_seconds(timeout)
     footer, attached, now = labels.labels_for(tier).footer, _pane(pane), time.monotonic()
     terms = turn.Terms(pane_proof.Wanted([footer]), now + seconds + 1, seconds)
     machine = turn.Turn(terms._replace(patience=turn.PATIENCE._replace(start=seconds)), now)
@@ -142,7 +142,7 @@ def _judged(
     recorded = user_request(transcript.turn.request.content) if transcript.turn else None
     if recorded and _as_typed(recorded) == _as_typed(expected.request):
         expected = expected._replace(request=recorded)
-    fault, facts, _ = verdict = verdict_on(transcript, expected)
+    fault, facts, _ = verdict = check_delivery(transcript, expected)
     source = transcripts.transcript_path(place.conversation)
     details = Details(
         source={"path": str(source), "sha256": None if fault else files.digest(source)}

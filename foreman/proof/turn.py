@@ -14,7 +14,7 @@ from foreman.antigravity_native.log import AutoDecision
 from foreman.antigravity_native.screen import Reading, shows_draft
 from foreman.errors import ForemanError, cancellation
 from foreman.proof import pane
-from foreman.proof.delivery import Verdict, lasting_quota_error
+from foreman.proof.delivery import Delivery, lasting_quota_error
 from foreman.proof.pane import Objection, Patience, Wanted
 from foreman.system import durations
 
@@ -26,7 +26,7 @@ _WHEN_DUE, _WHEN_BUSY = 0.02, 0.5
 class Observation(NamedTuple):
     now: float
     reading: Reading
-    verdict: Verdict | None = None
+    verdict: Delivery | None = None
     revision: int = 0
     mismatch: ForemanError | None = (
         None  # the process, folder or conversation is not the proven one
@@ -72,7 +72,7 @@ class _Look(NamedTuple):
     """One observation of a sent turn, with what follows from it."""
 
     seen: Observation
-    verdict: Verdict
+    verdict: Delivery
     dialog: ForemanError | None
     swap: Objection | None
     background: Sequence[str]
@@ -117,7 +117,7 @@ class Turn:
             return action
         if isinstance(action, Wait) and (left > 0 or action.seconds == 0):
             return action._replace(seconds=min(action.seconds, max(left, 0)))
-        spoken = durations.spoken(self._terms.timeout)
+        spoken = durations.format_seconds(self._terms.timeout)
         return Finish(
             ForemanError("timed_out", f"agy was still {seen.reading.state} after {spoken}.")
         )
@@ -229,7 +229,9 @@ class Turn:
             return Enter()
         waited = seen.now - self._phase_began
         if waited > self._wait.receipt:
-            detail = f"No transcript shows the request {durations.spoken(waited)} after Enter."
+            detail = (
+                f"No transcript shows the request {durations.format_seconds(waited)} after Enter."
+            )
             unrecorded = ForemanError(look.fault.code, f"{detail} It was not resent.")
             return Finish(seen.mismatch or unrecorded)
         return Wait(min(0.002 + waited / 4, _WHEN_DUE))

@@ -26,7 +26,7 @@ def stamp_of(path: str | Path) -> Stamp:
     return [str(path), facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns]
 
 
-def recall(topic: str, stamp: Stamp) -> Any:
+def load(topic: str, stamp: Stamp) -> Any:
     """Give what was remembered under this stamp, or None."""
     with suppress(ForemanError, KeyError, TypeError):
         entry = files.read_object(_path(topic))
@@ -35,13 +35,13 @@ def recall(topic: str, stamp: Stamp) -> Any:
     return None
 
 
-def remember(topic: str, stamp: Stamp, value: object) -> None:
+def save(topic: str, stamp: Stamp, value: object) -> None:
     entry = {"stamp": stamp, "at": time.time(), "value": value}
     with suppress(OSError):
         paths.state_folder()
         files.replace(_path(topic), json.dumps(entry), durable=False)
 
 
-def forget(topic: str) -> None:
+def clear(topic: str) -> None:
     with suppress(OSError):
         _path(topic).unlink()

@@ -10,7 +10,7 @@ _PART = r"(\d{1,9}(?:\.\d+)?)(ms|[smhd])"
 PATTERN = rf"(?:{_PART})+"
 
 
-def seconds(value: str | float) -> float:
+def parse_seconds(value: str | float) -> float:
     text = str(value).strip()
     if re.fullmatch(r"\d{1,9}(\.\d+)?", text):
         return float(text)
@@ -19,12 +19,12 @@ def seconds(value: str | float) -> float:
     return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, text))
 
 
-def clock(moment: float) -> str:
+def format_time(moment: float) -> str:
     """Write a moment of the coming week in local time."""
     return time.strftime("%a %H:%M", time.localtime(moment))
 
 
-def spoken(duration: float) -> str:
+def format_seconds(duration: float) -> str:
     """The two largest units, in a form that `seconds` reads back."""
     if duration < 10:
         return f"{round(duration, 1):g}s"

@@ -72,7 +72,7 @@ def is_within(path: str | Path, folder: str | Path) -> bool:
     return f"{path}/".startswith(str(folder).rstrip("/") + "/")
 
 
-def is_broad(folder: str) -> bool:
+def contains_home(folder: str) -> bool:
     """Whether a folder is the home folder, or holds it."""
     return is_within(os.path.realpath(Path.home()), os.path.realpath(folder))
 

@@ -12,7 +12,7 @@ import psutil
 
 from foreman.system.marks import MARK_VARIABLE, Census, Leftovers
 from foreman.system.text import one_line
-from foreman.system.waiting import looks
+from foreman.system.waiting import poll
 
 _TERMINATE_GRACE = 1.0
 _PIDS_STAY_UNIQUE = 30.0  # no system hands the same pid out twice this quickly
@@ -177,7 +177,7 @@ class Tree:
                 hang_up = None
             if not doomed:
                 break
-            for _look in looks(_TERMINATE_GRACE, longest_pause=0.004):
+            for _look in poll(_TERMINATE_GRACE, longest_pause=0.004):
                 if not any(map(_running, doomed)):
                     break
             signal = psutil.Process.kill

@@ -116,7 +116,7 @@ def _exit_descriptor(pid: int) -> int:
         return os.dup(queue.fileno())
 
 
-def looks(timeout: float, longest_pause: float = 0.02) -> Iterator[None]:
+def poll(timeout: float, longest_pause: float = 0.02) -> Iterator[None]:
     """Pace a check of something that raises no event: at once, then less and less often."""
     deadline = time.monotonic() + timeout
     pause = 0.0005

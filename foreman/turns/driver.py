@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.screen import Reading
-from foreman.antigravity_native.steps import Call
+from foreman.antigravity_native.steps import ToolCall
 from foreman.errors import ForemanError
 from foreman.history.trace import use_of
 from foreman.model.details import Details, FailedCommand
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Verdict
+from foreman.proof.delivery import Delivery
 from foreman.proof.evidence import Evidence
 from foreman.system.marks import Leftovers
 from foreman.turns import request
@@ -80,7 +80,7 @@ def expectation_of(plan: LaunchPlan, earlier_request: int | None) -> Expectation
 
 
 def outcome_from(
-    evidence: Evidence, verdict: Verdict | None, fault: ForemanError | None
+    evidence: Evidence, verdict: Delivery | None, fault: ForemanError | None
 ) -> Outcome:
     """Gather what the log and the transcript say about a turn that was sent."""
     if fault and fault.code in _STALLS and evidence.log.stall:
@@ -104,7 +104,7 @@ def outcome_from(
 
 
 def with_grant(
-    fault: ForemanError, calls: Sequence[Call], allowed: Sequence[str], *, bypass: bool
+    fault: ForemanError, calls: Sequence[ToolCall], allowed: Sequence[str], *, bypass: bool
 ) -> ForemanError:
     """Add the narrowest rules that would let these calls run."""
     if fault.code != "permission_required" or not calls:
@@ -113,7 +113,7 @@ def with_grant(
     return ForemanError(fault.code, fault.detail, grant=list(dict.fromkeys(needed)))
 
 
-def blocked_calls(evidence: Evidence, screen: Reading | None = None) -> list[Call]:
+def blocked_calls(evidence: Evidence, screen: Reading | None = None) -> list[ToolCall]:
     """Find the calls that need a grant. Beside a composer they are subagents' calls."""
     turn = evidence.transcript.turn if evidence.transcript else None
     drawn = screen.drawn_call if screen else None

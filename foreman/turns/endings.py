@@ -8,7 +8,7 @@ from typing import Any
 from foreman import files
 from foreman.errors import ForemanError
 from foreman.model.details import Details
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system.marks import Leftovers
 from foreman.turns.driver import Outcome
 from foreman.turns.request import CONTINUE
@@ -36,13 +36,13 @@ def follow_up_for(code: str | None) -> str:
     return _FOLLOW_UPS.get(code or "", CONTINUE)
 
 
-def unwritten_report(record: Record) -> str | None:
+def unwritten_report(record: TurnRecord) -> str | None:
     """Give the report that was asked for by path, while a follow-up can still write it."""
     report = record.options.get("report")
     return report if report and not os.path.lexists(report) else None
 
 
-def fields_for(record: Record, outcome: Outcome, leftovers: Leftovers) -> dict[str, Any]:
+def fields_for(record: TurnRecord, outcome: Outcome, leftovers: Leftovers) -> dict[str, Any]:
     fault = outcome.fault
     details: Details = {**record.details, **outcome.details}
     details.pop("grant", None)
@@ -85,14 +85,14 @@ def _allow_flags(fault: ForemanError) -> list[str]:
     return [word for rule in fault.grant for word in ("--allow", rule)]
 
 
-def _explained(fault: ForemanError, record: Record) -> str:
+def _explained(fault: ForemanError, record: TurnRecord) -> str:
     if not fault.grant:
         return fault.about(record.id)
     advice = f"`agy-foreman approve {record.id}` grants {shlex.join(_allow_flags(fault))}."
     return str(ForemanError(fault.code, fault.detail, advice))
 
 
-def _continuation(record: Record, fault: ForemanError) -> str:
+def _continuation(record: TurnRecord, fault: ForemanError) -> str:
     """Write the whole command that picks the conversation up. It holds no placeholder."""
     words = ["agy-foreman", record.kind, "--resume", record.id, *_allow_flags(fault)]
     if owed := unwritten_report(record):

@@ -5,17 +5,17 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from foreman.errors import as_fault
+from foreman.errors import as_error
 from foreman.model.assignment import new_id
 from foreman.model.events import Controls
 from foreman.model.result import Result
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system.spawning import GIT_LOCATION, environment_without
 
 _SECONDS = 30
 
 
-def announce(record: Record, controls: Controls) -> None:
+def announce(record: TurnRecord, controls: Controls) -> None:
     """Tell the user that a job has ended or needs them, if they asked to be told."""
     if command := record.options.get("notify"):
         notify(command, Result.of(record).to_json(), controls)
@@ -40,6 +40,6 @@ def notify(command: str, facts: Mapping[str, Any], controls: Controls) -> None:
             outcome = runner.run(command, site, stdin)
         trouble = how_it_ended(outcome) if outcome["exit"] != 0 else None
     except OSError as error:
-        trouble = as_fault(error).detail
+        trouble = as_error(error).detail
     if trouble:
-        controls.tell(str(facts.get("id")), "warning", f"--notify failed: {trouble}")
+        controls.emit(str(facts.get("id")), "warning", f"--notify failed: {trouble}")

@@ -9,7 +9,7 @@ from foreman.antigravity_native import rules
 from foreman.antigravity_native.settings import READING_LEVELS
 from foreman.errors import ForemanError
 from foreman.model.job import Job
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system import paths
 from foreman.system.text import some_of
 
@@ -22,7 +22,7 @@ _MADE_BY_GIT_INIT = (".git", ".git/config", ".git/description", ".git/hooks", ".
 class Surroundings:
     """Sorts the paths that one of a job's turns wrote."""
 
-    def __init__(self, record: Record, job: Job) -> None:
+    def __init__(self, record: TurnRecord, job: Job) -> None:
         self._record = record
         self._job = job
         self._granted = rules.targets_of(record.options.get("allow", ()), "write_file")
@@ -95,7 +95,7 @@ class Surroundings:
         return rules.covers([*granted, *rules.targets_of(anchored, "write_file")], path)
 
 
-def not_yet_judged(earlier_turns: Sequence[Record]) -> list[str]:
+def not_yet_judged(earlier_turns: Sequence[TurnRecord]) -> list[str]:
     """List what earlier turns wrote outside and ended too early to be rejected for."""
     judged: set[str] = set()
     listed: list[str] = []

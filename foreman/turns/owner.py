@@ -14,14 +14,16 @@ from foreman.model.details import Activity, Details
 from foreman.model.events import Controls, Stage
 from foreman.model.expectation import Expectation
 from foreman.model.job import Job
-from foreman.model.turn import MOVES, Ending, LaunchFacts, Record, State
+from foreman.model.turn import MOVES, Ending, LaunchFacts, State, TurnRecord
 from foreman.system import paths
 from foreman.system.text import one_line
 from foreman.turns.leases import Lease, turn_folder
 
 
 class Owner:
-    def __init__(self, ledger: Ledger, record: Record, lease: Lease, controls: Controls) -> None:
+    def __init__(
+        self, ledger: Ledger, record: TurnRecord, lease: Lease, controls: Controls
+    ) -> None:
         self.ledger = ledger
         self.record = record
         self.controls = controls
@@ -30,7 +32,7 @@ class Owner:
         self._changes: dict[str, Any] = {}
 
     @classmethod
-    def reserve(cls, ledger: Ledger, record: Record, job: Job, controls: Controls) -> "Owner":
+    def reserve(cls, ledger: Ledger, record: TurnRecord, job: Job, controls: Controls) -> "Owner":
         """Add a turn. The lock comes before the row, so a free lock means a dead owner."""
         try:
             lease = Lease(turn_folder(record.id), wait=True)
@@ -81,8 +83,8 @@ class Owner:
         self.was_woken()
         return self.cancelled
 
-    def tell(self, stage: Stage, text: str) -> None:
-        self.controls.tell(self.record.id, stage, text)
+    def emit(self, stage: Stage, text: str) -> None:
+        self.controls.emit(self.record.id, stage, text)
 
     def launched(self, facts: LaunchFacts, report: str | None) -> None:
         self._move("launched", launch=facts, report=report)
@@ -102,7 +104,7 @@ class Owner:
 
     def accepted(self, conversation: str | None) -> None:
         self._move("accepted", conversation=conversation, code=None, message="")
-        self.tell("accepted", f"the request is in conversation {conversation}")
+        self.emit("accepted", f"the request is in conversation {conversation}")
 
     def waiting(self, conversation: str | None, dialog: ForemanError) -> None:
         """Say that a person is needed, and can answer in the pane."""
@@ -110,7 +112,7 @@ class Owner:
         message = str(ForemanError(dialog.code, dialog.detail, advice))
         self.note(grant=list(dialog.grant))
         self._move("waiting", conversation=conversation, code=dialog.code, message=message)
-        self.tell("waiting", message)
+        self.emit("waiting", message)
 
     def checking(self, conversation: str | None) -> None:
         self._move("checking", conversation=conversation, code=None, message="")
@@ -131,7 +133,7 @@ class Owner:
             action = "writing the report"  # its path is long, and says nothing
         self.note(activity=Activity(at=time.time(), steps=turn.steps, last_action=action))
         if action and not (before and before["last_action"] == action):
-            self.tell("working", action)
+            self.emit("working", action)
 
     def note_action(self, action: str) -> None:
         """Record a step of our own, such as a check."""

@@ -9,14 +9,14 @@ from foreman import tiers
 from foreman.agy import secrets
 from foreman.agy.binary import Agy
 from foreman.antigravity_native import rules
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.settings import Level, mode_flag
 from foreman.model.assignment import Assignment, Command
 from foreman.model.check_spec import Oracle
 from foreman.model.details import Details
 from foreman.model.job import Job
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.model.workspace import Workspace
 from foreman.rounds import Seat
 from foreman.system import paths
@@ -38,7 +38,7 @@ class Earlier(NamedTuple):
 
     conversation: str
     label: str
-    turn: Record | None = None  # the latest that did the job's work; None for a foreign one
+    turn: TurnRecord | None = None  # the latest that did the job's work; None for a foreign one
     folders: Sequence[str] = ()  # where its briefs and attachments lie
     fix_rounds: int = 0
 
@@ -73,13 +73,13 @@ class Intent(NamedTuple):
         own = self.options.fix_timeout if self.started_by else None
         return float(own or self.options.timeout or DEFAULT_TIMEOUTS[self.command])
 
-    def record(self) -> Record:
+    def record(self) -> TurnRecord:
         stored = self.options.options
         stored.pop("task", None)
         if self.oracle:
             stored["oracle"] = self.oracle
         model, effort = self.tier or (self.options.model, self.options.effort)
-        return Record(
+        return TurnRecord(
             self.id,
             self.command,
             job=self.job.id,
@@ -202,8 +202,8 @@ class LaunchPlan(NamedTuple):
         )
         return self._replace(grants=grants, variables=needed.variables)
 
-    def record(self) -> Record:
-        details = Details(agy=dotted(self.agy.version))
+    def record(self) -> TurnRecord:
+        details = Details(agy=format_version(self.agy.version))
         if self.options.inherit_auth:
             details["inherited_auth"] = True
         if self.options.use_credits:

@@ -7,7 +7,7 @@ from foreman.agy.machine import Machine
 from foreman.errors import ForemanError
 from foreman.ledger.quota import Spent
 from foreman.ledger.store import Ledger
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system import durations
 from foreman.system.waiting import CancelToken, Limit
 from foreman.turns.plan import LaunchPlan
@@ -26,9 +26,8 @@ def refuse_if_spent(plan: LaunchPlan, ledger: Ledger, cancel: CancelToken) -> No
             ledger.quota.note_room(spent)
             return
         ledger.quota.note_spent(spent._replace(checked=now))
-    detail = (
-        f"agy said that the quota of {model} is spent until {durations.clock(spent.resets_at)}."
-    )
+    until = durations.format_time(spent.resets_at)
+    detail = f"agy said that the quota of {model} is spent until {until}."
     advice = "Wait, use another model, or add --ignore-quota."
     raise ForemanError("quota_exhausted", detail, advice, resets_in=spent.resets_at - time.time())
 
@@ -42,7 +41,7 @@ def _has_room(model: str, limit: Limit) -> bool:
     return False
 
 
-def learn_from(record: Record, ledger: Ledger) -> None:
+def learn_from(record: TurnRecord, ledger: Ledger) -> None:
     """Remember the reset that a settled turn's quota error named."""
     resets_at = record.details.get("resets_at")
     if record.sent and resets_at and record.model and not record.options.get("inherit_auth"):

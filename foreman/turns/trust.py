@@ -10,7 +10,7 @@ from foreman.agy.agent_files import AgentFile
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.settings import READING_LEVELS, Saved
 from foreman.errors import ForemanError
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system import paths
 from foreman.system.text import some_of
 from foreman.turns.plan import Intent
@@ -40,7 +40,7 @@ def refuse_workers_files(intent: Intent, cwd: str) -> None:
         _refuse([file for file in agent_files.find(cwd) if file.author == "worker"], intent)
 
 
-def admit(intent: Intent, cwd: str, unsettled: Sequence[Record] = ()) -> None:
+def admit(intent: Intent, cwd: str, unsettled: Sequence[TurnRecord] = ()) -> None:
     """Before a turn, note the agent files that are the user's. Raises if any is not."""
     untrusted = []
     for file in agent_files.find(cwd):
@@ -54,12 +54,12 @@ def admit(intent: Intent, cwd: str, unsettled: Sequence[Record] = ()) -> None:
     _refuse(untrusted, intent)
 
 
-def _may_write(turn: Record) -> bool:
+def _may_write(turn: TurnRecord) -> bool:
     only_reads = turn.details.get("level") in READING_LEVELS
     return not only_reads or bool(turn.options.get("allow"))
 
 
-def note_workers_files(turn: Record, touched: Sequence[str]) -> None:
+def note_workers_files(turn: TurnRecord, touched: Sequence[str]) -> None:
     """After a turn, whatever `admit` did not meet before it is the worker's."""
     if not _may_write(turn):
         return
@@ -76,7 +76,7 @@ def note_workers_files(turn: Record, touched: Sequence[str]) -> None:
             file.note_author("worker")
 
 
-def _is_users(file: AgentFile, intent: Intent, cwd: str, unsettled: Sequence[Record]) -> bool:
+def _is_users(file: AgentFile, intent: Intent, cwd: str, unsettled: Sequence[TurnRecord]) -> bool:
     """Judge a file that no turn has met yet."""
     for turn in unsettled:
         works_here = paths.is_within(turn.cwd, cwd) or paths.is_within(turn.cwd, intent.cwd)

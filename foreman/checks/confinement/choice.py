@@ -39,7 +39,7 @@ def can_run(spec: CheckSpec, project: str) -> bool:
 def best_mechanism(project: str) -> Mechanism | None:
     # A worker could have put a `bwrap` of its own into the project.
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    if not paths.is_broad(project):
+    if not paths.contains_home(project):
         folders = [one for one in folders if not paths.is_within(os.path.realpath(one), project)]
     return _first_that_starts(shutil.which("bwrap", path=os.pathsep.join(folders)))
 

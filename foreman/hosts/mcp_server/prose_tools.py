@@ -5,7 +5,7 @@ import os
 from pydantic import Field
 
 from foreman.hosts.mcp_server.replies import Reply
-from foreman.hosts.mcp_server.tools import Call, Tool
+from foreman.hosts.mcp_server.tools import Tool, ToolContext
 from foreman.recipes.common import ModelOptions
 from foreman.recipes.prose import writing
 from foreman.recipes.prose.writing import Commission, Prose
@@ -18,7 +18,7 @@ class _Writing(Tool):
     model: str = ""
     reader: str = Field("", description='The audience, or "auto" to have one chosen.')
 
-    def commission(self, call: Call) -> Commission:
+    def commission(self, call: ToolContext) -> Commission:
         inherit_auth = call.scope.for_question(call.scope.path(os.curdir)).get("inherit_auth")
         options = ModelOptions(model=self.model.strip() or None, inherit_auth=inherit_auth)
         return Commission(self.context, self.sources, self.reader, options, confined=True)
@@ -34,7 +34,7 @@ class Draft(_Writing):
 
     brief: str
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         return _reply(writing.draft(self.brief, self.commission(call), call.cancel))
 
 
@@ -45,7 +45,7 @@ class Edit(_Writing):
     path: str = ""
     instruction: str = ""
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         commission = self.commission(call)
         return _reply(writing.edit(self.text, self.path, self.instruction, commission, call.cancel))
 

@@ -20,7 +20,7 @@ class Scope(NamedTuple):
         resolved = [Assignment(cwd=folder).directory() for folder in folders or [os.curdir]]
         os.chdir(resolved[0])
         # A client may start its servers in the home folder, which nobody chose to open.
-        if not folders and paths.is_broad(resolved[0]):
+        if not folders and paths.contains_home(resolved[0]):
             resolved = []
         return cls(resolved, Assignment.of(None, options).checked("run").options)
 

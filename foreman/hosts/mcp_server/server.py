@@ -13,12 +13,12 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from foreman import aio
-from foreman.errors import as_fault, usage_error
+from foreman.errors import as_error, usage_error
 from foreman.hosts.mcp_server import replies
 from foreman.hosts.mcp_server.consent import consent_to
 from foreman.hosts.mcp_server.replies import Reply
 from foreman.hosts.mcp_server.scope import Scope
-from foreman.hosts.mcp_server.tools import TOOLS, Call, Effect, Tool, Wait, schema_of
+from foreman.hosts.mcp_server.tools import TOOLS, Effect, Tool, ToolContext, Wait, schema_of
 from foreman.model.assignment import new_id
 from foreman.model.events import Event
 from foreman.system.waiting import CancelToken
@@ -48,18 +48,18 @@ class _Work:
         self.id: str | None = None
         self.latest = "working"
         self.cancel = CancelToken()
-        call = Call(scope, self._note, self.cancel, time.monotonic() + seconds)
+        call = ToolContext(scope, self._note, self.cancel, time.monotonic() + seconds)
         self.reply = aio.start_thread(lambda: _performed(tool, call))
 
     def _note(self, event: Event) -> None:
         self.id, self.latest = self.id or event.id or None, f"{event.stage}: {event.text}"
 
 
-def _performed(tool: Tool, call: Call) -> Reply:
+def _performed(tool: Tool, call: ToolContext) -> Reply:
     try:
         return tool.perform(call)
     except Exception as error:
-        return replies.of_error(as_fault(error))
+        return replies.of_error(as_error(error))
 
 
 class _Handlers:
@@ -87,7 +87,7 @@ class _Handlers:
                     advice = f"Only they may run: {question.command}"
                     raise usage_error(f"The person has not agreed. {question.text}", advice)
         except Exception as error:
-            return _as_result(replies.of_error(as_fault(error)))
+            return _as_result(replies.of_error(as_error(error)))
         return _as_result(await self._awaited(self._work_for(tool, deadline), context, deadline))
 
     def _tool_for(self, request: types.CallToolRequestParams) -> Tool:

@@ -21,7 +21,7 @@ from foreman.system.waiting import CancelToken
 Effect = Literal["reads", "asks agy", "starts work", "changes work"]
 
 
-class Call(NamedTuple):
+class ToolContext(NamedTuple):
     scope: Scope
     progress: Listener
     cancel: CancelToken  # set when the client or the server gives up
@@ -46,7 +46,7 @@ class Tool(BaseModel):
     def question(self, scope: Scope) -> Question | None:
         return None
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         raise NotImplementedError
 
 
@@ -68,7 +68,7 @@ class Ask(Tool):
     name: str | None = Field(None, description="Repeating a name returns the first answer.")
     resume: str | None = Field(None, description="The id of an earlier answer to follow up.")
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         scope = call.scope
         if self.type == "search" and (self.dirs or self.files or self.resume):
             raise usage_error("A search may open any URL, so it is shown no file.", "Ask twice.")
@@ -98,7 +98,7 @@ class Run(Tool):
     model: str | None = None
     protect: list[str] = Field([], description="Globs of paths that must not change.")
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         asked = call.scope.for_run(**self.model_dump())
         result = foreman.run(asked, detach=True, progress=call.progress)
         return (
@@ -109,7 +109,7 @@ class Run(Tool):
 class Wait(_AboutJob):
     """Wait up to 45 s for work to end. If it is still running, call again."""
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         return call.awaited(call.scope.job(self.id))
 
 
@@ -118,7 +118,7 @@ class Status(Tool):
 
     id: str | None = None
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         from foreman.jobs.overview import NEWEST, job_rows
         from foreman.ledger.store import Ledger
         from foreman.model.result import status_of
@@ -137,7 +137,7 @@ class Steer(_AboutJob):
     effect = "changes work"
     text: str
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         name = call.scope.job(self.id)
         return replies.of_result(foreman.steer(name, self.text, progress=call.progress))
 
@@ -147,7 +147,7 @@ class Cancel(_AboutJob):
 
     effect = "changes work"
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         return replies.of_result(foreman.cancel(call.scope.job(self.id)))._replace(is_error=False)
 
 
@@ -156,7 +156,7 @@ class Diff(_AboutJob):
 
     stat: bool = False
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         patch = foreman.diff(call.scope.job(self.id), stat=self.stat)
         return Reply({"diff": replies.clipped(patch, shlex.join(["agy-foreman", "diff", self.id]))})
 
@@ -166,7 +166,7 @@ class Quota(Tool):
 
     effect = "asks agy"
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         records = foreman.measure(config=call.scope.options.get("config"))["agents"].values()
         record = next(record for record in records if record.get("kind") == "agy")
         if failure := record.get("error"):
@@ -186,7 +186,7 @@ class Approve(_AboutJob):
         text = f"Let the agy job {result.details.get('job')} use {', '.join(grant)}?"
         return Question(f"{text} (turn {result.id})", f"agy-foreman approve {result.id}")
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         return replies.of_result(foreman.approve(self.id, progress=call.progress))
 
 
@@ -201,7 +201,7 @@ class Merge(_AboutJob):
         stat = foreman.diff(self.id, stat=True)
         return Question(f"{text}\n{stat[-3000:]}", f"agy-foreman merge {result.id}")
 
-    def perform(self, call: Call) -> Reply:
+    def perform(self, call: ToolContext) -> Reply:
         return replies.of_result(foreman.merge(self.id, cancel=call.cancel)[0])
 
 

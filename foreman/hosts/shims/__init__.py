@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from foreman.errors import as_fault, is_expected
+from foreman.errors import as_error, is_expected
 from foreman.hosts.shims import exits
 from foreman.system.text import say
 from foreman.system.waiting import CancelToken
@@ -45,7 +45,7 @@ def run_shim(name: str, arguments: list[str], signals: Signals) -> int:
         if isinstance(error, BrokenPipeError) or not is_expected(error):
             raise
         signature = f"{name}: " if shim.signs_errors else ""
-        fault = as_fault(error)
+        fault = as_error(error)
         say(f"{signature}ERROR: {fault}")
         if shim.table:
             return shim.table.of(fault.exit_status, fault.code).status

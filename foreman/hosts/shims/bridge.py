@@ -94,7 +94,7 @@ def _assignment(options: dict[str, Any], prompt: str) -> Assignment:
     kind: AskType = values.one_of(AskType)("type", options.get("type", "code"))
     seconds = number(options.get("timeout", _usual_seconds(kind)), "--timeout")
     folders, machine = values.paths("--add-dir", options.get("dirs", [])), Machine()
-    for folder in filter(paths.is_broad, folders):
+    for folder in filter(paths.contains_home, folders):
         if os.environ.get("AGY_ALLOW_BROAD_GRANT") != "1":
             advice = "Narrow it, or set AGY_ALLOW_BROAD_GRANT=1."
             raise usage_error(f"{folder} would open all your files to agy.", advice)

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from foreman.agy.machine import Machine
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.steps import Usage
 from foreman.errors import ForemanError, usage_error
 from foreman.hosts.shims import Signals, exits
@@ -27,7 +27,7 @@ def main(arguments: list[str], signals: Signals) -> int:
     if "help" in line.options:
         return GRAMMAR.show_help()
     if "version" in line.options:
-        show(dotted(Machine().agy().version))
+        show(format_version(Machine().agy().version))
         return 0
     if (shape := line.options.get("format", "text")) not in _FORMATS:
         raise usage_error(f"{shape!r} is not an output format.", f"Use {', '.join(_FORMATS)}.")

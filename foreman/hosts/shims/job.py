@@ -12,7 +12,7 @@ from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, delegate, exits
 from foreman.jobs.detach import OWN_MARK, own_command
 from foreman.system.text import one_line, say, show
-from foreman.system.waiting import looks
+from foreman.system.waiting import poll
 
 _USAGE = "agy-job start <agy-delegate arguments> | list | status ID | result ID | cancel ID"
 # The shell keeps the job's lock as its stdin, so a held lock proves that `pid` is still the job.
@@ -135,7 +135,7 @@ def _cancel(job: _Job) -> int:
     for ending in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError):
             os.killpg(int(job.read("pid")), ending)
-        if any(not job.running for _ in looks(10)):
+        if any(not job.running for _ in poll(10)):
             break
     if job.exit_status != 0:
         files.replace(job.folder / "rc", "130\n")

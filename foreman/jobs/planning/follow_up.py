@@ -14,7 +14,7 @@ from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import OPTIONS, Assignment, Command, spanning
 from foreman.model.job import Job
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.system import paths
 from foreman.turns import request
 from foreman.turns.plan import Earlier
@@ -58,14 +58,14 @@ def _conversation_of(reference: str, ledger: Ledger) -> str:
     return named.conversation
 
 
-def _folders_of(turns: Sequence[Record]) -> list[str]:
+def _folders_of(turns: Sequence[TurnRecord]) -> list[str]:
     """List where earlier briefs and attachments lie: a follow-up may read them again."""
     needed = (turn for turn in turns if turn.expected.get("brief") or "files" in turn.options)
     folders = {paths.state_path("launches", turn.launch.get("id", ""), "files") for turn in needed}
     return sorted(str(folder) for folder in folders if folder.is_dir())
 
 
-def inherit(asked: Assignment, earlier: Record, command: Command) -> Assignment:
+def inherit(asked: Assignment, earlier: TurnRecord, command: Command) -> Assignment:
     """Fill in every option that lasts. agy's own resume keeps neither the mode nor a grant."""
     given = {name for name, value in asked.options.items() if value}
     if first_only := sorted(given & spanning("first")):
@@ -113,7 +113,7 @@ def with_handover(options: Assignment, job: Job, ledger: Ledger) -> Assignment:
     return replace(options, task=text)
 
 
-def _last_report(turns: Sequence[Record]) -> str | None:
+def _last_report(turns: Sequence[TurnRecord]) -> str | None:
     for turn in reversed(turns):
         with suppress(OSError):
             if turn.report and not os.path.islink(turn.report):

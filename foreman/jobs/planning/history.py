@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from foreman.errors import ForemanError
 from foreman.model.assignment import Assignment, Command
 from foreman.model.job import Job
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.turns.plan import Earlier
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _accepted(names: Sequence[str], ledger: "Ledger") -> list[Job]:
     return list(jobs.values())
 
 
-def same_work(holder: Record, asked: Assignment, command: Command) -> Record:
+def same_work(holder: TurnRecord, asked: Assignment, command: Command) -> TurnRecord:
     """Give the turn that holds a name, if repeating the dispatch means that very turn."""
     if (holder.kind, holder.fingerprint) != (command, asked.fingerprint()):
         detail = f'The name "{holder.name}" belongs to {holder.id}, which is different work.'

@@ -224,7 +224,12 @@ def _project_for_question(intent: Intent) -> str:
         return here if covers_here or options.cwd else str(options.dirs[0])
     if options.type == "implement" or options.mode:
         _check_folder(here, bool(options.force))
-    elif options.no_tools or options.isolated or options.type == "search" or paths.is_broad(here):
+    elif (
+        options.no_tools
+        or options.isolated
+        or options.type == "search"
+        or paths.contains_home(here)
+    ):
         return str(paths.state_path("scratch", intent.id))
     return here
 
@@ -232,7 +237,7 @@ def _project_for_question(intent: Intent) -> str:
 def _check_folder(folder: str, force: bool) -> None:
     if not os.path.isdir(folder):
         raise usage_error(f"{folder} is not a directory.", "Check --dir.")
-    if paths.is_broad(folder) and not force:
+    if paths.contains_home(folder) and not force:
         raise usage_error(
             f"{folder} would open all your files to agy.", "Narrow it, or add --force."
         )

@@ -134,5 +134,5 @@ def _grants_of(intent: Intent, grants: Access, files: str, workspace: Workspace 
 
 
 def _with_their_checkouts(folders: list[str]) -> list[str]:
-    tops = [top for top in map(paths.project_of, folders) if not paths.is_broad(top)]
+    tops = [top for top in map(paths.project_of, folders) if not paths.contains_home(top)]
     return list(dict.fromkeys([*folders, *tops]))

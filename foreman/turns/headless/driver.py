@@ -8,14 +8,14 @@ from foreman import files
 from foreman.agy.machine import Machine
 from foreman.agy.tail import Tail
 from foreman.antigravity_native import printed
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.errors import ForemanError, cancellation
 from foreman.model.details import Details
 from foreman.model.expectation import Expectation
 from foreman.model.turn import LaunchFacts
 from foreman.proof import turn
 from foreman.proof.delivery import lasting_quota_error
-from foreman.proof.evidence import Evidence, verdict_on
+from foreman.proof.evidence import Evidence, check_delivery
 from foreman.system import durations
 from foreman.system.marks import Leftovers
 from foreman.turns.access import editing_level
@@ -37,7 +37,7 @@ class HeadlessDriver:
     def start(self, plan: LaunchPlan, owner: Owner) -> None:
         self._deadline = time.monotonic() + plan.intent.timeout
         self._agy = self._agy or PrintMode(plan)
-        facts = LaunchFacts(id=plan.launch_id, argv=plan.argv, agy=dotted(plan.agy.version))
+        facts = LaunchFacts(id=plan.launch_id, argv=plan.argv, agy=format_version(plan.agy.version))
         owner.launched(facts, None)
         owner.note(level=plan.access.level)
 
@@ -86,7 +86,7 @@ class HeadlessDriver:
         if owner.is_cancelled_now():
             raise cancellation()
         if now >= self._deadline:
-            limit = durations.spoken(plan.intent.timeout)
+            limit = durations.format_seconds(plan.intent.timeout)
             raise ForemanError("timed_out", f"agy had not answered after {limit}.")
 
     def _follow(self, owner: Owner, agy: PrintMode, evidence: Evidence) -> ForemanError | None:
@@ -94,7 +94,7 @@ class HeadlessDriver:
         evidence.refresh(agy.call.child.pid)
         if elsewhere := evidence.wrong_folder(agy.plan.cwd):
             raise elsewhere
-        verdict = verdict_on(evidence.transcript, Expectation(**owner.record.expected))
+        verdict = check_delivery(evidence.transcript, Expectation(**owner.record.expected))
         if verdict.turn and evidence.conversation:
             if owner.record.state == "sending":
                 if not agy.launch.conversation:

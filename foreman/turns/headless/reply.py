@@ -10,11 +10,11 @@ from foreman.antigravity_native.printed import Printed, read_printed
 from foreman.antigravity_native.transcript import Continued
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
-from foreman.model.turn import Record
+from foreman.model.turn import TurnRecord
 from foreman.proof import headless as weighing
-from foreman.proof.delivery import Verdict
-from foreman.proof.evidence import Evidence, verdict_on
-from foreman.system.waiting import looks
+from foreman.proof.delivery import Delivery
+from foreman.proof.evidence import Evidence, check_delivery
+from foreman.system.waiting import poll
 from foreman.turns.driver import Outcome, blocked_calls, outcome_from, with_grant
 from foreman.turns.headless.start import MAX_OUTPUT_BYTES
 from foreman.turns.launch import Launch
@@ -30,7 +30,7 @@ def evidence_for(launch: Launch, conversation: str | None, expected: Expectation
 
 
 def judge_reply(
-    record: Record,
+    record: TurnRecord,
     launch: Launch,
     evidence: Evidence,
     stop: ForemanError | None,
@@ -70,7 +70,7 @@ def judge_reply(
     )
 
 
-def _mode_refused(record: Record, evidence: Evidence) -> ForemanError | None:
+def _mode_refused(record: TurnRecord, evidence: Evidence) -> ForemanError | None:
     if record.options.get("mode") == "auto" and evidence.log.prompted_in_auto is False:
         return ForemanError("mode_unavailable", "agy ran in its default mode, not in auto mode.")
     return None
@@ -105,8 +105,8 @@ def _wrong_conversation(evidence: Evidence, printed: Printed, stderr: str) -> Fo
 
 def _verdict(
     evidence: Evidence, printed: Printed, expected: Expectation, patience: float
-) -> Verdict:
-    for _ in looks(patience):
+) -> Delivery:
+    for _ in poll(patience):
         evidence.refresh()
         if printed.conversation and not evidence.conversation:
             evidence.consider(printed.conversation)
@@ -114,7 +114,7 @@ def _verdict(
         if facts and facts.last and facts.last.is_reply and facts.last.is_cut:
             whole = facts.last.restored_from_end(printed.text.removesuffix("\n"))
             facts.spoken = facts.last = whole or facts.last
-        verdict = verdict_on(evidence.transcript, expected)
+        verdict = check_delivery(evidence.transcript, expected)
         fault = verdict.fault or weighing.disagreement(printed, verdict, expected)
         if verdict.final or not fault or fault.code == "safety_filter" or evidence.strayed:
             break

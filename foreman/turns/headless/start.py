@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from foreman.agy import environment
-from foreman.agy.calls import Call
+from foreman.agy.calls import AgyProcess
 from foreman.system.marks import Leftovers
 from foreman.turns import questions
 from foreman.turns.launch import Launch
@@ -31,7 +31,7 @@ class PrintMode:
                 inherit_auth=bool(plan.options.inherit_auth),
             )
             folder = self.launch.folder
-            self.call = Call(
+            self.call = AgyProcess(
                 plan.argv, folder, plan.cwd, variables, limit=MAX_OUTPUT_BYTES, piped=True
             )
         except BaseException:

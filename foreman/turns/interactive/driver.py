@@ -9,7 +9,7 @@ from foreman.antigravity_native.settings import LEVELS
 from foreman.errors import ForemanError
 from foreman.model.details import Details
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Verdict
+from foreman.proof.delivery import Delivery
 from foreman.proof.pane import Wanted
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn, Wait
 from foreman.system.marks import Leftovers
@@ -48,14 +48,14 @@ class InteractiveDriver:
         session = self.pane.open(plan)
         owner.launched(session.facts, plan.report)
         if session is not running:
-            owner.tell("launched", f"agy {session.facts['agy']} in {plan.cwd}")
+            owner.emit("launched", f"agy {session.facts['agy']} in {plan.cwd}")
 
     def send(self, owner: Owner) -> None:
         footer = self.pane.prove(self._deadline, owner.controls.cancel, owner)
         plan, session = self.pane.plan, self.pane.session
         assert plan and session
         level = plan.access.level
-        owner.tell("proven", f"the footer shows {footer}; it may do {LEVELS[level].meaning}")
+        owner.emit("proven", f"the footer shows {footer}; it may do {LEVELS[level].meaning}")
         owner.note(level=level)
         expected = expectation_of(plan, session.evidence.latest_request)
         wanted = wanted_by(plan)._replace(footers=[footer])
@@ -113,7 +113,7 @@ class _Exchange:
         self._turn = Turn(terms, self._snapshot_at, already_sent=bool(owner.record.sent))
         self._entering = False
         self._warmed_up = False
-        self.verdict: Verdict | None = None
+        self.verdict: Delivery | None = None
         self.stopped: Sequence[str] = ()
 
     @property

@@ -6,7 +6,7 @@ from contextlib import suppress
 from foreman.agy import environment, labels
 from foreman.agy.binary import unlisted
 from foreman.agy.machine import Machine
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.labels import Labels
 from foreman.errors import ForemanError
 from foreman.proof import pane as pane_proof
@@ -112,7 +112,9 @@ class WorkerPane:
         if not model.admitted:
             if reading.fallback:
                 raise ForemanError("model_substituted", f'agy warned: "{reading.fallback}"')
-            labels.admit(model.tier, Labels(footer, model.label), dotted(self.plan.agy.version))
+            labels.admit(
+                model.tier, Labels(footer, model.label), format_version(self.plan.agy.version)
+            )
         return footer
 
     def close(self) -> Leftovers:

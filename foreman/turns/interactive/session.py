@@ -5,15 +5,15 @@ from contextlib import suppress
 
 from foreman import tiers
 from foreman.agy import environment
-from foreman.antigravity_native.catalog import dotted
+from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.screen import Reading, Screen, composer_glyph
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
-from foreman.model.turn import LaunchFacts, Record
+from foreman.model.turn import LaunchFacts, TurnRecord
 from foreman.panes import kinds
 from foreman.panes.base import Pane, PaneSpec
 from foreman.proof import pane as pane_proof
-from foreman.proof.evidence import Evidence, verdict_on
+from foreman.proof.evidence import Evidence, check_delivery
 from foreman.proof.screen_reader import ScreenReader
 from foreman.proof.turn import Observation
 from foreman.turns.launch import Launch
@@ -49,12 +49,12 @@ class Session:
         except BaseException:
             launch.close()
             raise
-        facts = LaunchFacts(id=launch.id, argv=argv, agy=dotted(plan.agy.version))
+        facts = LaunchFacts(id=launch.id, argv=argv, agy=format_version(plan.agy.version))
         facts |= LaunchFacts(glyph=plan.intent.glyph, pane=launch.pane.record)
         return cls(launch, facts, plan.cwd, not inherit_auth)
 
     @classmethod
-    def adopt(cls, launch: Launch, record: Record) -> "Session":
+    def adopt(cls, launch: Launch, record: TurnRecord) -> "Session":
         launch.conversation = record.conversation or launch.conversation
         return cls(launch, record.launch.copy(), record.cwd, not record.options.get("inherit_auth"))
 
@@ -76,7 +76,7 @@ class Session:
                 self.launch.hold(conversation)
                 self.launch.mark(expected.request if expected else None)
         transcript = self.evidence.transcript
-        verdict = verdict_on(transcript, expected) if expected else None
+        verdict = check_delivery(transcript, expected) if expected else None
         idle = (self.reading.at_rest or self.reading.state == "survey") and not self.pane.gone
         return Observation(
             now=time.monotonic(),

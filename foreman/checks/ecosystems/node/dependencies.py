@@ -175,7 +175,7 @@ def _copy(source: str, target: Path, moves: relocation.Moves) -> list[str]:
 
 
 def _is_package(folder: str) -> bool:
-    return os.path.isfile(os.path.join(folder, "package.json")) and not paths.is_broad(folder)
+    return os.path.isfile(os.path.join(folder, "package.json")) and not paths.contains_home(folder)
 
 
 def _is_manifest(path: str) -> bool:

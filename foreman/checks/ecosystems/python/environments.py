@@ -33,7 +33,7 @@ def is_conda(prefix: str) -> bool:
 
 
 def is_environment(prefix: str) -> bool:
-    if paths.is_broad(prefix):
+    if paths.contains_home(prefix):
         return False
     return os.path.isfile(os.path.join(prefix, CONFIG)) or is_conda(prefix)
 
@@ -77,7 +77,7 @@ def importable_in(folder: str) -> list[str]:
 
 def _is_in_python_project(path: str) -> bool:
     for folder in (Path(path), *Path(path).parents[:2]):
-        if paths.is_broad(str(folder)):
+        if paths.contains_home(str(folder)):
             return False
         if (folder / "pyproject.toml").exists() or (folder / "setup.py").exists():
             return True
