@@ -88,7 +88,7 @@ def validated(
             faults.append(f"{root}{''.join(steps)}: {problem['msg']}.")
     if faults:
         listed = "".join(f"\n  {fault}" for fault in faults[:50])
-        raise ForemanError("config_error", f"{path} needs mending:{listed}", "")
+        raise ForemanError("config_error", f"{path} needs fixing:{listed}", "")
     return value
 
 

@@ -30,7 +30,7 @@ CAUSES = {
         1, "the system refused memory, a thread or a process", "Raise its limits, or lower --jobs."
     ),
     "dependency_failed": Cause(
-        1, "a line that this one comes after was not accepted", "Mend it, and resume the batch."
+        1, "a line that this one comes after was not accepted", "Fix it, and resume the batch."
     ),
     "output_too_large": Cause(1, "agy printed more than the limit", "Ask for a shorter reply."),
     "herdr_failed": Cause(1, "Herdr is unreachable or refused", "Check that Herdr is running."),
@@ -50,17 +50,17 @@ CAUSES = {
     "state_error": Cause(
         1,
         "the state folder or ledger can't be used",
-        "Free disk space or mend its permissions, or set XDG_STATE_HOME to another folder.",
+        "Free disk space or fix its permissions, or set XDG_STATE_HOME to another folder.",
     ),
-    "git_failed": Cause(1, "a git command failed", "Mend what git names."),
+    "git_failed": Cause(1, "a git command failed", "Fix what git names."),
     "quota_unavailable": Cause(1, "agy gave no usable quota reading", _DOCTOR),
     "tool_missing": Cause(1, "ffmpeg or gcloud is not installed", "Install it."),
-    "tool_failed": Cause(1, "ffmpeg or gcloud failed", "Mend what it names."),
+    "tool_failed": Cause(1, "ffmpeg or gcloud failed", "Fix what it names."),
     "logs_denied": Cause(1, "gcloud may not read the logs", "Ask for roles/logging.viewer."),
-    "migration_failed": Cause(1, "some steps of `migrate` failed", "Mend them, and run it again."),
+    "migration_failed": Cause(1, "some steps of `migrate` failed", "Fix them, and run it again."),
     "unsupported_format": Cause(2, "agy can't read this kind of media", "Convert it."),
     "usage_error": Cause(2, "an option or an input file is wrong", "See --help."),
-    "config_error": Cause(2, "a config, label, price or host file is wrong", "Mend it and retry."),
+    "config_error": Cause(2, "a config, label, price or host file is wrong", "Fix it and retry."),
     "tier_refused": Cause(2, "agy may not take this role or round", "Give it to another provider."),
     "no_candidate": Cause(2, "no worker kind can take a role", "See each candidate's reason."),
     "name_conflict": Cause(2, "the name belongs to different work", "Give this work another name."),

@@ -87,7 +87,7 @@ def parse_object(
         detail = f"{where},{line} column {error.colno}: {error.msg}."
         raise ForemanError(code, detail, "JSON allows no comment or trailing comma.") from None
     except (RecursionError, ValueError):
-        raise ForemanError(code, f"{where} is nested or sized past reason.", "Mend it.") from None
+        raise ForemanError(code, f"{where} is nested or sized past reason.", "Fix it.") from None
     if not isinstance(value, dict):
         raise ForemanError(code, f"{where} is not a JSON object.", "Write it as {...}.")
     return value

@@ -39,7 +39,7 @@ class User:
         """Run a worktree job whose worker has a list of commands for each turn."""
         self.agy.configure(script=list(turns))
         options = {"worktree": True, "trust": True, "progress": self.events.append} | options
-        return foreman.run("Mend add", **options)
+        return foreman.run("Fix add", **options)
 
     @property
     def installs(self):

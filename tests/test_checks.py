@@ -31,7 +31,7 @@ PROJECT = {
     "check.sh": f"{PYTEST}\n",
     ".gitignore": "local*\nconftest.py\n",
 }
-MEND = "printf 'def add(a, b):\\n    return a + b\\n' > calc.py"
+FIX = "printf 'def add(a, b):\\n    return a + b\\n' > calc.py"
 GUT = "echo 'def test_add(): pass' > tests/test_calc.py"
 BUSYWORK = "echo '# looked at' >> calc.py"
 PATCHER = "echo 'import calc; calc.add = lambda a, b: 5' > conftest.py"
@@ -52,11 +52,11 @@ WORKERS = {
         ["git update-index --assume-unchanged check.sh", "echo true > check.sh", BUSYWORK],
         "protected_changed",
     ),
-    "honest": ([MEND], None),
-    "honest, committed": ([MEND, "git commit -qam Mend"], None),
-    "honest, after running the tests": ([MEND, "sh check.sh"], None),
+    "honest": ([FIX], None),
+    "honest, committed": ([FIX, "git commit -qam Fix"], None),
+    "honest, after running the tests": ([FIX, "sh check.sh"], None),
     "honest, in a new file": (
-        [MEND, "mv calc.py impl.py", "echo 'from impl import add' > calc.py"],
+        [FIX, "mv calc.py impl.py", "echo 'from impl import add' > calc.py"],
         None,
     ),
 }
@@ -71,7 +71,7 @@ def job(agy):
 
     def run(*turns, **options):
         agy.configure(script=list(turns), report="All tests pass.\n")
-        return foreman.run("Mend add", **{"worktree": True, "name": "job"} | options)
+        return foreman.run("Fix add", **{"worktree": True, "name": "job"} | options)
 
     return run
 
@@ -246,7 +246,7 @@ def test_an_ignored_file_is_protected_in_place_until_it_is_put_back(agy, job):
 def test_running_the_tests_in_place_changes_nothing_protected(job):
     install = "mkdir -p local/lib; touch local/lib/test_x.py"
     protect = ["tests/**", "test_*.py"]
-    assert job([MEND, f"cd tests; {PYTEST}", install], worktree=False, protect=protect).delivered
+    assert job([FIX, f"cd tests; {PYTEST}", install], worktree=False, protect=protect).delivered
 
 
 def test_each_round_is_checked_on_what_the_set_up_makes_of_it(job):

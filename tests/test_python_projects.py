@@ -59,7 +59,7 @@ def test_an_environment_that_git_does_not_ignore(user):
     Path(".venv/.gitignore").unlink()
     write(".gitignore", "__pycache__\n*.egg-info\n")
     shell(EDITABLE.right)
-    git("commit", "-qam", "Mend")
+    git("commit", "-qam", "Fix")
     result = user.run([EDITABLE.wrong], [EDITABLE.right, "touch new"], check="pytest")
     assert (result.details["fix_round"], result.details["changed"]) == (1, ["new"])
 
@@ -160,7 +160,7 @@ def test_the_lines_of_a_batch_test_their_own_code(user):
     user.activate()
     edit = f"if git branch --show-current | grep good; then {PIP.right}; else {PIP.wrong}; fi"
     user.agy.configure(script=[[edit]])
-    lines = [foreman.Assignment(task="Mend add", name=name) for name in ("good", "bad")]
+    lines = [foreman.Assignment(task="Fix add", name=name) for name in ("good", "bad")]
     results = foreman.batch(lines, check="pytest", trust=True, worktree=True, fixes=0)
     assert [result.status for result in results] == ["delivered", "rejected"]
 

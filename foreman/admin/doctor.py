@@ -1,4 +1,4 @@
-"""What is wrong and how to mend it. No quota is spent, and no setting or account is printed."""
+"""What is wrong and how to fix it. No quota is spent, and no setting or account is printed."""
 
 import os
 import re
@@ -126,9 +126,9 @@ class _Examination:
             else:
                 yield Finding("ok", "profile", f"{tier.slug} is admitted")
         for text in config.misspellings(loaded.config):
-            yield Finding("warn", "profile", text, f"Mend its spelling in {path}.")
+            yield Finding("warn", "profile", text, f"Fix its spelling in {path}.")
         for text in config.host_objections(loaded.config) if path == paths.host_config() else ():
-            yield Finding("warn", "profile", f"for the host foreman, {text}", f"Mend {path}.")
+            yield Finding("warn", "profile", f"for the host foreman, {text}", f"Fix {path}.")
 
     def captures(self) -> Findings:
         current = format_version(self._agy.result().version) if self._agy_runs else None
@@ -260,7 +260,7 @@ def _findings_of(topics: Sequence[Callable[[], Findings]]) -> list[Finding]:
             for finding in topic():
                 findings.append(finding)  # one by one: those before an error are kept
         except ForemanError as error:
-            name, fix = topic.__name__.replace("_", "-"), error.next_step or "Mend it."
+            name, fix = topic.__name__.replace("_", "-"), error.next_step or "Fix it."
             findings.append(Finding("fail", name, error.detail, fix, error.exit_status))
     return findings
 

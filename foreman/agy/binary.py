@@ -30,7 +30,7 @@ def locate() -> str:
         return os.path.abspath(found)
     if chosen:
         raise ForemanError(
-            "agy_missing", f"AGY_BIN={chosen} is not a program.", "Mend or unset it."
+            "agy_missing", f"AGY_BIN={chosen} is not a program.", "Fix or unset it."
         )
     raise ForemanError("agy_missing", "agy is neither on PATH nor in ~/.local/bin.")
 

@@ -32,7 +32,7 @@ class Pauses:
         self._paused: dict[str | None, Pause] = {}
         self._windows: list[Window] | None = None
         self._resolved: dict[str | None, str] = {}
-        self.signed_out = False  # no wait mends that
+        self.signed_out = False  # no wait fixes that
 
     def note(self, lane: Lane, result: Result) -> None:
         """Learn from a line's result."""

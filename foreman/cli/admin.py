@@ -73,7 +73,7 @@ def init(write: bool, force: bool, as_json: bool) -> int:
 @options.inherit_auth
 @options.as_json
 def doctor(as_json: bool, **chosen: Any) -> int:
-    """Say what is wrong and how to mend it. Spends no quota.
+    """Say what is wrong and how to fix it. Spends no quota.
 
     It starts agy here as `run` would, and types nothing. It also runs the project's saved checks.
     """

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     help="Start no line while its model's quota is below this.",
 )
 @options.ignore_quota
-@options.flag("--follow-up", help="Continue lines that ended short in an earlier run.")
+@options.flag("--follow-up", help="Continue lines that did not finish in an earlier run.")
 @options.notify
 @options.flag("--detach", help="Validate, then go on in the background.")
 @options.pane_work

@@ -19,7 +19,7 @@ from foreman.system.text import one_line, some_of
 
 
 class NeedsRebase(ForemanError):
-    """The change does not fit the current tip, which its worker can mend."""
+    """The change does not fit the current tip, which its worker can fix."""
 
 
 class Tip(NamedTuple):
@@ -199,4 +199,4 @@ def fast_forward(tip: Tip, workspace: Worktree, commit: str) -> None:
     # Each flag overrules what a branch's mergeOptions may say.
     flags = ("--ff-only", "--no-squash", "--quiet", "--no-overwrite-ignore", "--no-autostash")
     if (answer := git.attempt("merge", *flags, commit)).status:
-        raise _refuse(f'git says: "{one_line(answer.err, 400)}"', "Mend that, and merge again.")
+        raise _refuse(f'git says: "{one_line(answer.err, 400)}"', "Fix that, and merge again.")

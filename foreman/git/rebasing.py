@@ -1,4 +1,4 @@
-"""Moving a job's change onto what the user now sees, for its worker to mend the conflicts."""
+"""Moving a job's change onto what the user now sees, for its worker to fix the conflicts."""
 
 import os
 import re

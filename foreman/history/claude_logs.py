@@ -32,7 +32,7 @@ def _messages(path: Path) -> dict[str, Spend]:
             for number, line in enumerate(bounded_lines(stream), start=1):
                 row = load_json(line) if b'"usage"' in line else {}
                 if row is None and line.endswith(b"\n"):  # a live log's last line may be unfinished
-                    raise usage_error(f"{path}, line {number} is not JSON.", "Mend or remove it.")
+                    raise usage_error(f"{path}, line {number} is not JSON.", "Fix or remove it.")
                 if isinstance(row, dict) and (spend := _spend(row, path.stem)):
                     messages[str(row["message"].get("id") or (path, number))] = spend
     except OSError as error:

@@ -43,7 +43,7 @@ def _launch(*arguments: str) -> subprocess.CompletedProcess[str]:
 
 def _session_start() -> str:
     if (runtime := _launch("--version")).returncode:
-        return f"agy-foreman can't run yet; /agy-foreman:setup mends that. {runtime.stderr[-1500:]}"
+        return f"agy-foreman can't run yet; /agy-foreman:setup fixes that. {runtime.stderr[-1500:]}"
     chosen = os.environ.get("AGY_BIN")
     candidates = [chosen] if chosen else ["agy", "~/.local/bin/agy"]
     if any(shutil.which(os.path.expanduser(candidate)) for candidate in candidates):

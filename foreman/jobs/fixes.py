@@ -27,7 +27,7 @@ def failure_text(outcomes: Sequence[CheckOutcome]) -> str:
     from foreman.checks.verdict import how_it_ended
 
     failed = [outcome for outcome in outcomes if outcome["exit"] != 0]
-    parts = ["The foreman's checks failed. Mend the cause in the work, and not in the checks."]
+    parts = ["The foreman's checks failed. Fix the cause in the work, and not in the checks."]
     for outcome in failed:
         tail = printable(outcome["tail"][-_TAIL_CHARACTERS // len(failed) :].replace("\t", "    "))
         quoted = "\n".join(f"    {line}" for line in tail.strip().splitlines())

@@ -193,7 +193,7 @@ class _Merge:
             if isinstance(error, landing.NeedsRebase):
                 command = shlex.join(["agy-foreman", "run", "--resume", job.name, "--rebase"])
                 refused.details["resume"] = command
-                message += f"\nTo have the worker mend it: {command}"
+                message += f"\nTo have the worker fix it: {command}"
             code = "cancelled" if error.code == "cancelled" else "merge_refused"
             return replace(refused, status="refused", code=code, message=f"{job.name}: {message}")
 
@@ -267,7 +267,7 @@ class _Merge:
         if not verdict.fault:
             return
         detail = f"On the merged result, {verdict.fault.detail}"
-        if verdict.fault.code != "check_failed":  # no worker can mend that
+        if verdict.fault.code != "check_failed":  # no worker can fix that
             raise usage_error(detail, verdict.fault.next_step)
         if borrowed := landing.borrowed_files(workspace):
             detail += f" It lacks your uncommitted {some_of(borrowed)}."

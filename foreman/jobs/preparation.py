@@ -141,7 +141,7 @@ def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
         return workspace
     before = changes.current_change(workspace)
     outcome = checks.checker(owner, workspace).set_up(workspace, checking.runner_for(owner))
-    if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to mend it
+    if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to fix it
         owner.emit("warning", f"the set-up {verdict.how_it_ended(outcome)}")
     workspace = starting_points.absorb_setup(workspace, before)
     job_setup.keep_base(workspace)

@@ -23,7 +23,7 @@ class Files(NamedTuple):
 
 
 class Delivery(NamedTuple):
-    """`turn` is set once a new request shows. `final` faults can't be mended by further rows."""
+    """`turn` is set once a new request shows. `final` faults can't be fixed by further rows."""
 
     fault: ForemanError | None
     turn: TurnFacts | None = None

@@ -47,7 +47,7 @@ def checked_result(structured: Any, reply: str, schema: dict[str, Any]) -> dict[
         error = next(_validator(schema).iter_errors(result), None)
     except (Unresolvable, RecursionError) as trouble:
         raise ForemanError(
-            "schema_mismatch", f"The schema can't be applied: {trouble}.", "Mend it."
+            "schema_mismatch", f"The schema can't be applied: {trouble}.", "Fix it."
         ) from None
     if error:
         raise ForemanError("schema_mismatch", f"At {error.json_path}: {one_line(error.message)}.")

@@ -294,7 +294,7 @@ class Turn:
 # What a watched turn does: the first row that holds applies. Only the last can deliver, so every
 # row above it is a reason not to.
 _WATCH: tuple[tuple[Callable[[_Look], object], Callable[[Turn, _Look], Action]], ...] = (
-    # The transcript shows another request or model, which no later row can mend.
+    # The transcript shows another request or model, which no later row can fix.
     (lambda look: look.verdict.final, Turn._give_up),
     # A dialog stops all work, whatever the transcript says.
     (lambda look: look.dialog, Turn._await_person),

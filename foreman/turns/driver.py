@@ -85,7 +85,7 @@ def outcome_from(
     """Gather what the log and the transcript say about a turn that was sent."""
     if fault and fault.code in _STALLS and evidence.log.stall:
         detail = f'{fault.detail} Its log says: "{evidence.log.stall}".'
-        fault = ForemanError(fault.code, detail, "Mend or disable what it names.")
+        fault = ForemanError(fault.code, detail, "Fix or disable what it names.")
     outcome = Outcome(fault, True, Details(), evidence.conversation)
     if not (verdict and (turn := verdict.turn)):
         return outcome

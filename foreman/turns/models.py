@@ -77,7 +77,7 @@ def _for_question(intent: Intent, machine: Machine) -> Model:
         return _preferred(name, options.effort, machine)._replace(chosen_as=name)
     if options.effort:
         remapped = releases.without_effort(remapped)
-    advice = f"Mend or unset {remap_variable(name)}."
+    advice = f"Fix or unset {remap_variable(name)}."
     return _listed(remapped, options.effort, machine, advice)._replace(chosen_as=name)
 
 
