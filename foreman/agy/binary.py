@@ -29,9 +29,7 @@ def locate() -> str:
     if found := next(filter(_runnable, candidates), None):
         return os.path.abspath(found)
     if chosen:
-        raise ForemanError(
-            "agy_missing", f"AGY_BIN={chosen} is not a program.", "Fix or unset it."
-        )
+        raise ForemanError("agy_missing", f"AGY_BIN={chosen} is not a program.", "Fix or unset it.")
     raise ForemanError("agy_missing", "agy is neither on PATH nor in ~/.local/bin.")
 
 

@@ -7,7 +7,7 @@ import selectors
 import sys
 import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from typing import NamedTuple
 
@@ -125,3 +125,10 @@ def poll(timeout: float, longest_pause: float = 0.02) -> Iterator[None]:
         time.sleep(pause)
         pause = min(pause * 2, longest_pause)
         yield
+
+
+def wait_until(
+    condition: Callable[[], object], timeout: float, longest_pause: float = 0.02
+) -> bool:
+    """Poll a condition that raises no event. Returns whether it came true in time."""
+    return any(condition() for _ in poll(timeout, longest_pause))
