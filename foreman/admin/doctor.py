@@ -195,7 +195,7 @@ class _Examination:
     def checks(self) -> Findings:
         """Run the project's saved checks on what the user sees, as a job's baseline would."""
         intent = intent_of("run", self._asked, History())
-        spec = CheckSpec.from_options(intent.options.options)
+        spec = CheckSpec.of(intent.options)
         top = paths.checkout_of(intent.cwd)
         if not (spec.commands and top):
             return

@@ -1,31 +1,34 @@
 """Starting or resuming a batch."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from foreman import files
-from foreman.batches import identity, lines, storing
+from foreman.batches import identity, lines, reading, storing
 from foreman.batches.identity import Origin
+from foreman.batches.reading import LineErrors, RawLine
 from foreman.batches.run import BatchRun, LineListener, results_path
-from foreman.batches.settings import Settings
 from foreman.errors import ForemanError, usage_error
 from foreman.jobs import detach
 from foreman.jobs.follow import settle_orphans
 from foreman.ledger.store import Ledger
 from foreman.model import values
-from foreman.model.assignment import Assignment, spanning
-from foreman.model.batch import BatchRecord
-from foreman.model.events import Controls, Listener
+from foreman.model.assignment import Assignment
+from foreman.model.batch import BatchRecord, BatchSettings
+from foreman.model.events import Controls, Event, Listener
+from foreman.model.job import Job
 from foreman.model.options import BatchOptions
 from foreman.model.result import Result
 from foreman.system import paths
 from foreman.system.waiting import CancelToken
 from foreman.turns import leases
+from foreman.turns.leases import Lease
 
 Work = str | Path | Iterable[str | Assignment]
-_ABOUT_IDENTITY = ("name", "resume", "fresh")
 
 
 class Piped(NamedTuple):
@@ -34,25 +37,42 @@ class Piped(NamedTuple):
     text: str
 
 
-class Queued(NamedTuple):
+class LeasedBatch(NamedTuple):
     """A batch that is stored and leased, and has not begun."""
 
     batch: BatchRecord
-    lease: leases.Lease
+    lease: Lease
     names: Mapping[int, str]  # of its jobs, by line
-    notes: Iterable[str]
+    notes: Sequence[str] = ()
 
     def results(self, listener: LineListener, cancel: CancelToken) -> Iterator[Result]:
+        """Run it here, and yield each line's result as that ends."""
         return BatchRun(self.batch, self.lease, listener, cancel).results()
 
     def detach(self) -> int:
-        """Hand it to a process of its own; gives that one's pid."""
+        """Hand it to a process of its own, and return that process's pid."""
         results_path(self.batch).write_bytes(b"")  # it can be followed from the start
         self.lease.release()
         started = next(detach.spawn(detach.Errand("batch", id=self.batch.id)), None)
         if not isinstance(started, detach.Started):
             raise ForemanError("never_sent", "The supervisor died before it began.")
         return started.pid
+
+
+class _Arguments(NamedTuple):
+    """The options of a call, sorted by what they are about."""
+
+    defaults: Assignment  # of the lines
+    settings: Mapping[str, Any]  # the fields of BatchSettings that were given
+    name: str | None
+    resume: str | None
+    fresh: bool
+
+
+class _Source(NamedTuple):
+    name: str
+    lines: list[RawLine]
+    errors: LineErrors
 
 
 def batch(
@@ -72,115 +92,155 @@ def batch(
         cancel: Stops the batch.
         options: The flags of `agy-foreman batch`, by name. Those of `run` are the lines' defaults.
     """
-    queued, controls = enqueue(work, options), Controls(progress, cancel)
-    for note in queued.notes:
+    controls = Controls(progress, cancel)
+    leased = enqueue(work, options)
+    leased.lease.release()  # a loop that is never begun must hold nothing
+    for note in leased.notes:
         controls.emit("", "note", note)
-    queued.lease.release()  # a loop that is never begun must hold nothing
-
-    def results() -> Iterator[Result]:
-        yield from take_up(queued.batch.id).results(
-            lambda _, event: controls.emit(*event), controls.cancel
-        )
-
-    return results()
+    return _run_stored(leased.batch.id, controls)
 
 
-def take_up(id: str) -> Queued:
+def _run_stored(id: str, controls: Controls) -> Iterator[Result]:
+    def forward(line: int | None, event: Event) -> None:
+        controls.emit(*event)
+
+    yield from lease_stored(id).results(forward, controls.cancel)
+
+
+def lease_stored(id: str) -> LeasedBatch:
     """Lease a batch just as it is stored."""
     with Ledger() as ledger:
         stored = identity.stored_batch(id, ledger)
-    return Queued(stored, storing.lease_of(stored), {}, ())
+    return LeasedBatch(stored, _take_lease(stored), names={})
 
 
-def enqueue(work: Work | Piped | None, options: Mapping[str, Any]) -> Queued:
+def enqueue(work: Work | Piped | None, options: Mapping[str, Any]) -> LeasedBatch:
     """Check every line and store the batch. Nothing starts yet."""
-    given = {name: value for name, value in options.items() if value is not None}
-    chosen = {name: given.pop(name) for name in Settings._fields if name in given}
-    about = {name: given.pop(name) for name in _ABOUT_IDENTITY if name in given}
-    defaults = Assignment.of(None, given).checked("run")
-    if wrong := sorted(defaults.options.keys() & spanning("turn")):
-        raise usage_error(f"{', '.join(wrong)} can't be the lines' default.", "Give it on a line.")
-    name, resume = (about.get(key) and values.text(key, about[key]) for key in ("name", "resume"))
-    if "" in (name, resume):
-        raise usage_error("The batch's name is empty.", "Give a value, or leave it out.")
+    arguments = _sort_arguments(options)
     with Ledger() as ledger:
         settle_orphans(ledger)
         if work is not None:
-            fresh = values.switch("fresh", about.get("fresh", False))
-            origin = Origin("", defaults.directory(), name, resume, fresh, bool(defaults.cwd))
-            return _from_lines(work, origin, defaults.options, chosen, ledger)
-        if not resume:
+            return _enqueue_lines(_read(work), arguments, ledger)
+        if not arguments.resume:
             raise usage_error("There is nothing to run.", "Give a file, or --resume NAME.")
-        return _from_ledger(identity.stored_batch(resume, ledger), defaults, chosen, ledger)
+        return _enqueue_stored(identity.stored_batch(arguments.resume, ledger), arguments, ledger)
 
 
-def _settings(earlier: BatchRecord | None, chosen: Mapping[str, Any]) -> Settings:
-    """A batch that is resumed keeps its settings, but for those that are given now."""
-    if earlier is None:
-        return Settings(**chosen).checked()
-    return Settings(
-        **{**earlier.settings, "follow_up": False, **chosen, "resuming": True}
-    ).checked()
+def _sort_arguments(options: Mapping[str, Any]) -> _Arguments:
+    rest = {name: value for name, value in options.items() if value is not None}
+    settings = {name: rest.pop(name) for name in BatchSettings._fields if name in rest}
+    name = _batch_name("name", rest.pop("name", None))
+    resume = _batch_name("resume", rest.pop("resume", None))
+    fresh = values.switch("fresh", rest.pop("fresh", False))
+    defaults = Assignment.of(None, rest).checked("run")
+    for_one_turn = sorted(defaults.only("turn").to_dict())
+    if for_one_turn:
+        detail = f"{', '.join(for_one_turn)} can't be the lines' default."
+        raise usage_error(detail, "Give it on a line.")
+    return _Arguments(defaults, settings, name=name, resume=resume, fresh=fresh)
 
 
-def _read(work: Work | Piped) -> tuple[str, list[lines.Written], lines.Faults]:
+def _batch_name(option: str, value: object) -> str | None:
+    if value is None:
+        return None
+    return values.text(option, value)
+
+
+def _read(work: Work | Piped) -> _Source:
     if isinstance(work, Piped):
-        source, text = identity.STDIN, work.text
-    elif isinstance(work, str | Path):
-        text = files.read_text(Path(paths.absolute(work)))
-        source = os.path.realpath(paths.absolute(work))
-        if not os.path.isfile(source):  # as with <(...)
-            source = identity.STDIN
-    else:
-        given = (Assignment.of(one, {}).options for one in work)
-        written = [lines.Written(number, one) for number, one in enumerate(given, start=1)]
-        return identity.LISTED, written, lines.Faults("The batch")
-    faults = lines.Faults(source)
-    return source, lines.parse(text, source, faults), faults
+        return _parse(work.text, reading.STDIN)
+    if isinstance(work, str | Path):
+        path = paths.absolute(work)
+        text = files.read_text(Path(path))
+        if not os.path.isfile(path):  # as with <(...)
+            return _parse(text, reading.STDIN)
+        return _parse(text, os.path.realpath(path))
+    raw_lines = []
+    for number, task in enumerate(work, start=1):
+        raw_lines.append(RawLine(number, Assignment.of(task, {}).to_dict()))
+    return _Source(identity.LISTED, raw_lines, LineErrors("The batch"))
 
 
-def _from_lines(
-    work: Work | Piped,
-    origin: Origin,
-    defaults: Mapping[str, Any],
-    chosen: Mapping[str, Any],
-    ledger: Ledger,
-) -> Queued:
-    source, written, faults = _read(work)
-    origin, prepared = origin._replace(source=source), lines.prepare(written, defaults, faults)
-    batch = identity.continued_batch(origin, prepared, ledger) or storing.new_batch(origin, ledger)
-    settings = _settings(batch if origin.resume else None, chosen)
-    batch = batch._replace(name=origin.name or batch.name, settings=settings._asdict())
-    batch = batch._replace(source=origin.stored_source(prepared))
-    lease = storing.lease_of(batch)
-    try:
-        queueing = storing.Queueing(batch, settings, ledger)
-        jobs = queueing.jobs_for(prepared, origin, faults)
-        faults.raise_any()
+def _parse(text: str, source: str) -> _Source:
+    errors = LineErrors(source)
+    return _Source(source, reading.parse(text, source, errors), errors)
+
+
+def _enqueue_lines(source: _Source, arguments: _Arguments, ledger: Ledger) -> LeasedBatch:
+    origin = Origin(
+        source=source.name,
+        folder=arguments.defaults.directory(),
+        name=arguments.name,
+        resume=arguments.resume,
+        fresh=arguments.fresh,
+        chose_folder=bool(arguments.defaults.cwd),
+    )
+    prepared = lines.prepare(source.lines, arguments.defaults, source.errors)
+    batch = identity.continued_batch(origin, prepared, ledger)
+    if batch is None:
+        batch = storing.new_batch(origin, ledger)
+    batch = batch._replace(
+        name=origin.name or batch.name,
+        source=origin.stored_source(prepared),
+        settings=_settings(batch, arguments),
+    )
+    with _leased(batch) as lease:
+        builder = storing.JobBuilder(batch, origin, ledger)
+        jobs = builder.jobs_for(prepared, source.errors)
+        source.errors.raise_any()
         if not jobs:
             raise usage_error("The batch has no task.", "In Markdown, a task is a `- [ ]` item.")
         storing.store(batch, jobs, ledger)
-    except BaseException:
-        lease.release()
-        raise
-    return Queued(batch, lease, {job.line or 0: job.name for job in jobs}, queueing.notes)
+    return LeasedBatch(batch, lease, _names_by_line(jobs), builder.notes)
 
 
-def _from_ledger(
-    batch: BatchRecord, given: Assignment, chosen: Mapping[str, Any], ledger: Ledger
-) -> Queued:
-    settings = _settings(batch, chosen)
-    if fixed := sorted(given.options.keys() - spanning("job") - {"ignore_quota"}):
-        raise usage_error(f"{', '.join(fixed)} can't change on --resume.", "Give the file too.")
-    batch, lease = batch._replace(settings=settings._asdict()), storing.lease_of(batch)
-    try:
-        queueing = storing.Queueing(batch, settings, ledger)
-        jobs = ledger.jobs.of_batch(batch.id)
-        if given.options:
-            jobs = [job._replace(options=given.over(job.options).options) for job in jobs]
-        jobs = list(map(queueing.requeued, jobs))
+def _enqueue_stored(batch: BatchRecord, arguments: _Arguments, ledger: Ledger) -> LeasedBatch:
+    batch = batch._replace(settings=_settings(batch, arguments))
+    overrides = arguments.defaults
+    unchangeable = sorted(replace(overrides.without("job"), ignore_quota=None).to_dict())
+    if unchangeable:
+        detail = f"{', '.join(unchangeable)} can't change on --resume."
+        raise usage_error(detail, "Give the file too.")
+    with _leased(batch) as lease:
+        jobs = []
+        for job in ledger.jobs.of_batch(batch.id):
+            job = job._replace(options=overrides.over(job.options))
+            jobs.append(storing.requeued(job, batch, ledger))
         storing.store(batch, jobs, ledger)
+    return LeasedBatch(batch, lease, _names_by_line(jobs))
+
+
+def _settings(batch: BatchRecord, arguments: _Arguments) -> BatchSettings:
+    """A batch that is resumed keeps its settings, except for those that are given now."""
+    if arguments.resume:
+        kept = batch.settings._replace(follow_up=False, resuming=True)
+    else:
+        kept = BatchSettings()
+    settings = kept._replace(**arguments.settings)
+    settings.validate()
+    return settings
+
+
+def _names_by_line(jobs: Sequence[Job]) -> dict[int, str]:
+    return {job.line or 0: job.name for job in jobs}
+
+
+def _take_lease(batch: BatchRecord) -> Lease:
+    try:
+        lease = Lease(leases.batch_folder(batch.id))
+    except BlockingIOError:
+        advice = f"Use `agy-foreman wait {batch.name}` or `agy-foreman cancel {batch.name}`."
+        raise ForemanError("conversation_busy", f"Batch {batch.name} is running.", advice) from None
+    lease.listen()
+    return lease
+
+
+@contextmanager
+def _leased(batch: BatchRecord) -> Iterator[Lease]:
+    """Take a batch's lease. It is kept after the block, unless that fails."""
+    lease = _take_lease(batch)
+    try:
+        yield lease
     except BaseException:
         lease.release()
         raise
-    return Queued(batch, lease, {job.line or 0: job.name for job in jobs}, ())

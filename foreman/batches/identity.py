@@ -1,22 +1,22 @@
-"""Telling which earlier batch, if any, a file continues."""
+"""Telling which earlier batch a file continues, and which earlier job each of its lines is."""
 
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from foreman.batches.lines import Line, is_markdown, unticked
+from foreman.batches.lines import Line
+from foreman.batches.reading import STDIN, is_markdown, unticked
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
-from foreman.model.assignment import OPTIONS, Assignment
+from foreman.model.assignment import NO_OPTIONS
 from foreman.model.batch import BatchRecord
 from foreman.model.job import Job
 from foreman.system import paths
 
-STDIN = "stdin"
-LISTED = "list"  # Assignments that a program gave
+LISTED = "list"  # the source of tasks and Assignments that a program gave
 
 
 class Origin(NamedTuple):
@@ -30,101 +30,134 @@ class Origin(NamedTuple):
     chose_folder: bool = False  # --cwd was given, so another folder is no slip
 
     def stored_source(self, lines: Sequence[Line]) -> str:
-        """Piped lines have no path, so they are known by all that they say."""
+        """Return the source to store. Piped lines have no path, so their content stands for it."""
         if self.source != STDIN:
             return self.source
-        said = "".join(sorted(line.key for line in lines))
-        return f"{STDIN}:{hashlib.sha256(said.encode()).hexdigest()[:16]}"
+        keys = "".join(sorted(line.key for line in lines))
+        return f"{STDIN}:{hashlib.sha256(keys.encode()).hexdigest()[:16]}"
 
 
 def stored_batch(reference: str, ledger: Ledger) -> BatchRecord:
-    if not (batch := ledger.batches.called(reference)):
+    batch = ledger.batches.called(reference)
+    if not batch:
         raise ForemanError("not_found", f"No batch is called {reference!r}.")
     return batch
 
 
 def continued_batch(origin: Origin, lines: Sequence[Line], ledger: Ledger) -> BatchRecord | None:
-    """Find the batch that these lines go on with. Stop where only the user can tell."""
-    source = origin.stored_source(lines)
+    """Find the batch that these lines continue. Raises where only the user can tell."""
     if origin.resume:
-        named = stored_batch(origin.resume, ledger)
-        if named.folder != origin.folder:
-            raise usage_error(f"Batch {named.name} works in {named.folder}.", "Run it from there.")
-        return named
-    if origin.name and (batch := ledger.batches.called(origin.name)):
-        if origin.fresh or (batch.source, batch.folder) != (source, origin.folder):
-            advice = f"Choose another --name, or add --resume {batch.name} to go on with it."
-            raise ForemanError("name_conflict", f"There is a batch {batch.name} already.", advice)
-        return batch
+        return _resumed_batch(origin.resume, origin.folder, ledger)
+    source = origin.stored_source(lines)
+    if origin.name:
+        namesake = ledger.batches.called(origin.name)
+        if namesake:
+            _refuse_other_batch(namesake, origin, source)
+            return namesake
     if origin.fresh or source == LISTED:
         return None
-    nearby = [one for one in ledger.batches.within("/") if _shares_a_project(one, origin.folder)]
+    nearby = [batch for batch in ledger.batches.all() if _shares_project(batch, origin.folder)]
     for batch in nearby:
-        if (batch.source, batch.folder) == (source, origin.folder):
-            return None if origin.name and source.startswith(STDIN) else batch
+        if not _has_origin(batch, source, origin.folder):
+            continue
+        if origin.name and origin.source == STDIN:  # a new name for piped lines is a new batch
+            return None
+        return batch
     for batch in nearby:
-        _stop_if_same_work(batch, origin, source, lines, ledger)
+        _refuse_to_repeat(batch, origin, source, lines, ledger)
     return None
 
 
-def _shares_a_project(batch: BatchRecord, folder: str) -> bool:
+def _resumed_batch(reference: str, folder: str, ledger: Ledger) -> BatchRecord:
+    batch = stored_batch(reference, ledger)
+    if batch.folder != folder:
+        raise usage_error(f"Batch {batch.name} works in {batch.folder}.", "Run it from there.")
+    return batch
+
+
+def _has_origin(batch: BatchRecord, source: str, folder: str) -> bool:
+    return batch.source == source and batch.folder == folder
+
+
+def _refuse_other_batch(namesake: BatchRecord, origin: Origin, source: str) -> None:
+    if origin.fresh or not _has_origin(namesake, source, origin.folder):
+        advice = f"Choose another --name, or add --resume {namesake.name} to go on with it."
+        raise ForemanError("name_conflict", f"There is a batch {namesake.name} already.", advice)
+
+
+def _shares_project(batch: BatchRecord, folder: str) -> bool:
     if paths.is_within(folder, batch.folder) or paths.is_within(batch.folder, folder):
         return paths.checkout_of(folder) == paths.checkout_of(batch.folder)
     return paths.project_of(folder) == paths.project_of(batch.folder)
 
 
-def _stop_if_same_work(
+def _refuse_to_repeat(
     batch: BatchRecord, origin: Origin, source: str, lines: Sequence[Line], ledger: Ledger
 ) -> None:
-    if batch.folder != origin.folder and origin.chose_folder:
+    """Raise if these lines look like a moved or copied form of a batch that has sent some."""
+    is_elsewhere = batch.folder != origin.folder
+    if is_elsewhere and origin.chose_folder:
         return
     jobs = ledger.jobs.of_batch(batch.id)
-    keys, earlier_keys = {line.key for line in lines}, {job.line_key for job in jobs}
-    was_renamed = os.path.isabs(batch.source) and not os.path.exists(batch.source)
-    is_copy = keys == earlier_keys and batch.source != LISTED
-    if not (batch.source == source or is_copy or (was_renamed and origin.source != STDIN)):
+    is_same_file = batch.source == source
+    has_same_lines = {line.key for line in lines} == {job.line_key for job in jobs}
+    is_copy = has_same_lines and batch.source != LISTED
+    file_is_gone = os.path.isabs(batch.source) and not os.path.exists(batch.source)
+    may_be_renamed = file_is_gone and origin.source != STDIN
+    if not (is_same_file or is_copy or may_be_renamed):
         return
-    unnamed = {line.key for line in lines if "name" not in line.options}
-    sent = sum(ledger.standing(job).sent for job in jobs if job.line_key in unnamed)
+    unnamed_keys = {line.key for line in lines if not line.options.name}
+    sent = sum(ledger.standing(job).sent for job in jobs if job.line_key in unnamed_keys)
     if not sent:
         return
     detail = f"{sent} of these lines were sent as batch {batch.name}, in {batch.folder}."
     how = f"add --resume {batch.name}"
-    if batch.folder != origin.folder:
+    if is_elsewhere:
         how = f"run `agy-foreman batch --resume {batch.name}`"
     raise usage_error(detail, f"To go on with it, {how}. To send them all again, add --fresh.")
 
 
-def annotated(lines: Sequence[Line], own: Iterable[Job], source: str) -> dict[str, Job]:
-    """Find, by key, the Markdown items that only gained a note since they were sent."""
+def annotated_items(lines: Sequence[Line], jobs: Iterable[Job], source: str) -> dict[str, Job]:
+    """Find the jobs of Markdown items that only gained a note since they were sent, by line key."""
+    if not is_markdown(source):
+        return {}
     keys = {line.key for line in lines}
-    gone = {_title(job.options): job for job in own if job.line_key not in keys and not job.queue}
+    unmatched = {}
+    for job in jobs:
+        if job.line_key not in keys and not job.queue:
+            unmatched[_title(job.options.task or "")] = job
     found = {}
-    for line in lines if is_markdown(source) else ():
-        job = gone.get(_title(line.options))
-        if job and unticked(line.options["task"]).startswith(f"{unticked(job.options['task'])}\n"):
-            found[line.key] = gone.pop(_title(line.options))
+    for line in lines:
+        title = _title(line.task)
+        if title not in unmatched:
+            continue
+        task_as_sent = unticked(unmatched[title].options.task or "")
+        if unticked(line.task).startswith(f"{task_as_sent}\n"):
+            found[line.key] = unmatched.pop(title)
     return found
 
 
-def _title(options: Mapping[str, Any]) -> str:
-    return str(options["task"]).partition("\n")[0]
+def _title(task: str) -> str:
+    return task.partition("\n")[0]
 
 
-def name_of(line: Line, batch: BatchRecord) -> str:
-    """Give the name under which a line is dispatched, and so is never sent twice."""
-    return str(line.options.get("name") or f"batch-{batch.id}-{line.key}")
+def dispatch_name(line: Line, batch: BatchRecord) -> str:
+    """Return the name under which a line is dispatched, so that it is never sent twice."""
+    return line.options.name or f"batch-{batch.id}-{line.key}"
 
 
-def names_in_format_1(lines: Sequence[Line], source: str) -> list[str]:
-    """Give the names that a ledger of format 1 has for these lines."""
+def names_in_format_1(lines: Sequence[Line], source: str) -> dict[str, str]:
+    """Return, by line key, the names under which ledger format 1 knew these lines.
+
+    No migration can do this: each name is a hash of the file's path, which that format did not
+    store. Only the file itself, when it is run again, can be matched with them.
+    """
     repeats: Counter[str] = Counter()
-    names = []
+    names = {}
     for line in lines:
-        defaulted = {name for name in OPTIONS if OPTIONS[name].chooses_model} - line.written.keys()
-        own = Assignment(**{name: line.options[name] for name in line.options.keys() - defaulted})
-        work = own.fingerprint()
-        repeats[work] += 1
-        identity = replace(own, task=f"{source}\0{work}\0{repeats[work]}")
-        names.append(f"batch-{identity.fingerprint()[:16]}")
+        work = line.with_default_model(NO_OPTIONS)
+        fingerprint = work.fingerprint()
+        repeats[fingerprint] += 1
+        identity = replace(work, task=f"{source}\0{fingerprint}\0{repeats[fingerprint]}")
+        names[line.key] = f"batch-{identity.fingerprint()[:16]}"
     return names

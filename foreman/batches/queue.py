@@ -20,7 +20,7 @@ class LineQueue:
     def __init__(self, lines: Iterable[Job], lane_of: Callable[[Job], Lane]) -> None:
         self._lane_of = lane_of
         self._waiting = {job.id: job for job in lines}
-        self._owed = {id: set(job.options.get("after", ())) for id, job in self._waiting.items()}
+        self._owed = {id: set(job.options.after) for id, job in self._waiting.items()}
         self._dependants: dict[str, list[Job]] = {}
         self._ready: dict[Lane, list[tuple[int, str]]] = {}
         self._folders_in_use: list[str] = []

@@ -11,9 +11,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from foreman.batches.follow_ups import follow_up_to
+from foreman.batches.lines import common_part
 from foreman.batches.pauses import Pause, Pauses
 from foreman.batches.queue import Lane, LineQueue
-from foreman.batches.settings import Settings, follow_up_to
 from foreman.errors import ForemanError, as_error
 from foreman.jobs import batch_status, follow, steering
 from foreman.jobs.dispatch import dispatch, resolve_intent
@@ -31,12 +32,6 @@ from foreman.turns import leases, notices
 LONGEST_SLEEP = 15.0
 _LOOK_EVERY = 0.2
 _DESCRIPTORS_A_JOB = 16
-_CHOOSES_A_LANE = (
-    *("model", "effort", "role", "round", "fix_round", "round_context", "config", "project"),
-    *("cwd", "worktree", "resume", "check", "protect", "setup", "base"),
-    *("check_allow", "yolo"),
-    *("inherit_auth", "ignore_quota", "use_credits"),
-)
 
 LineListener = Callable[[int | None, Event], object]
 
@@ -55,7 +50,7 @@ class BatchRun:
         self._lease = lease
         self._listener = listener
         self._stop = cancel.child()  # leaving the loop must not cancel the caller's own token
-        self._settings = Settings(**batch.settings)
+        self._settings = batch.settings
         self._pauses = Pauses(self._settings.reserve, self._stop)
         self._lanes: dict[str, Lane] = {}
         self._running: dict[Future[Result], tuple[Job, Lane]] = {}
@@ -116,12 +111,12 @@ class BatchRun:
         return queue
 
     def _lane_of(self, job: Job) -> Lane:
-        options = {name: job.options[name] for name in _CHOOSES_A_LANE if name in job.options}
-        if (memo := repr(options)) not in self._lanes:
+        options = common_part(job.options)
+        if (memo := repr(options.to_dict())) not in self._lanes:
             try:
-                self._lanes[memo] = self._find_lane(Assignment(task="-", **options))
+                self._lanes[memo] = self._find_lane(options)
             except ForemanError:  # the line itself will say what is wrong
-                self._lanes[memo] = Lane(options.get("model"), options.get("cwd"))
+                self._lanes[memo] = Lane(options.model, job.folder)
         return self._lanes[memo]
 
     def _find_lane(self, asked: Assignment) -> Lane:
@@ -133,7 +128,7 @@ class BatchRun:
         elif options.check or options.protect:  # these look at the whole checkout
             folder = paths.project_of(intent.cwd)
         model = intent.tier.slug if intent.tier else None
-        guarded = not (options.inherit_auth or options.ignore_quota or options.use_credits)
+        guarded = options.uses_subscription_quota
         return Lane(model or (turn.model if turn else None), folder, guarded)
 
     def _start_lines(self, pool: ThreadPoolExecutor) -> None:
@@ -224,7 +219,7 @@ class BatchRun:
                 latest = ledger.latest_turn(job)
             if standing.state != "queued":  # somebody else has cancelled or started it
                 return follow.wait(standing.id, cancel=self._stop)[0]
-            asked = Assignment(**job.options)
+            asked = job.options
             if latest and latest.sent:
                 asked = follow_up_to(latest, job.options)
             return steering.followed(dispatch("run", asked, controls), self._stop)

@@ -22,7 +22,7 @@ def demo(as_json: bool) -> int:
     with stage() as sandbox:
         for number, scene in enumerate(SCENES, start=1):
             sandbox.configure(script=scene.script)
-            flags = scene.assignment.options
+            flags = scene.assignment.to_dict()
             task = flags.pop("task")
             say(f"\n{number}. {scene.title}", bold)
             say(f'$ agy-foreman run "{task}" {projects.as_flags(flags)}')

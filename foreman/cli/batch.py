@@ -10,7 +10,7 @@ from foreman.cli import options
 from foreman.system.text import say, show
 
 if TYPE_CHECKING:
-    from foreman.batches.api import Queued
+    from foreman.batches.api import LeasedBatch
 
 
 @click.command()
@@ -65,7 +65,7 @@ def batch(file: str | None, as_json: bool, detach: bool, **chosen: Any) -> int:
     return joint_exit_status(board.results)
 
 
-def _detach(queued: Queued, as_json: bool) -> int:
+def _detach(queued: LeasedBatch, as_json: bool) -> int:
     import shlex
 
     from foreman.batches.run import results_path

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
-from foreman.batches.api import Queued
+from foreman.batches.api import LeasedBatch
 from foreman.batches.run import results_path
 from foreman.cli import output, tables
 from foreman.jobs.batch_status import tally
@@ -30,7 +30,7 @@ _RESUMED = ("quota_exhausted", "cancelled", "not_signed_in")
 class Board:
     """Whoever reads it may go away, as when the terminal closes. That ends no work."""
 
-    def __init__(self, queued: Queued, json_lines: bool) -> None:
+    def __init__(self, queued: LeasedBatch, json_lines: bool) -> None:
         self._batch, self._names = queued.batch, queued.names
         self._json_lines = json_lines and not sys.stdout.isatty()
         self._active: dict[int, Event] = {}

@@ -34,9 +34,9 @@ def _carry_out(errand: Errand, cancel: CancelToken) -> None:
         threading.Timer(_ADOPTION_SECONDS, report, [Started(os.getpid())]).start()
         adopt(errand.id, Controls(cancel=cancel))
     elif errand.kind == "batch":
-        from foreman.batches.api import take_up
+        from foreman.batches.api import lease_stored
 
-        queued = take_up(errand.id)
+        queued = lease_stored(errand.id)
         report(Started(os.getpid()))
         for _result in queued.results(lambda line, event: None, cancel):
             pass

@@ -23,12 +23,11 @@ from foreman.turns.owner import Owner
 if TYPE_CHECKING:
     from foreman.git.changes import Change
 
-_DEMANDS = ("check", "protect", "oracle")
 _MOST_LISTED = 1000
 
 
 def has_demands(record: TurnRecord) -> bool:
-    return any(map(record.options.get, _DEMANDS))
+    return bool(record.options.check or record.options.protect or record.oracle)
 
 
 def judge(owner: Owner, outcome: Outcome, checks: Checking) -> Outcome:
@@ -85,7 +84,7 @@ def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
     if isinstance(workspace, Worktree):
         details["worktree"] = _facts_of(workspace)
     change = changes.current_change(workspace)
-    if isinstance(workspace, InPlace) and (patterns := owner.record.options.get("protect")):
+    if isinstance(workspace, InPlace) and (patterns := owner.record.options.protect):
         from foreman.git import ignored
 
         change = change._replace(ignored=ignored.changed(workspace, patterns))
@@ -144,7 +143,7 @@ def _checked(
     if workspace and change:
         verdict = run.of_change(change, workspace)
         if verdict.fault and verdict.fault.code == "protected_changed":
-            spec = checking.spec_of(owner.record)
+            spec = owner.record.check_spec
             outcome.details["protected"] = review.protected_in(change, workspace, spec)
     else:
         verdict = run.in_place(None)

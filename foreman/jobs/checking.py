@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from foreman.checks.checker import Checker
     from foreman.checks.runner import Runner
     from foreman.checks.verdict import Verdict
-    from foreman.model.check_spec import CheckSpec
 
 # `checks/` and `git/` are imported late, since a question never needs them.
 
@@ -32,12 +31,6 @@ def baseline_mark(record: TurnRecord) -> str:
     return f"{record.job}-baseline"
 
 
-def spec_of(record: TurnRecord) -> CheckSpec:
-    from foreman.model.check_spec import CheckSpec
-
-    return CheckSpec.from_options(record.options)
-
-
 def runner_for(owner: Owner) -> Runner:
     from foreman.checks.runner import Runner
 
@@ -47,7 +40,7 @@ def runner_for(owner: Owner) -> Runner:
 
     return Runner(
         mark=command_mark(owner.record),
-        seconds=spec_of(owner.record).seconds,
+        seconds=owner.record.check_spec.seconds,
         wake=owner.wake,
         is_cancelled=owner.is_cancelled_now,
         announce=announce,
@@ -80,7 +73,7 @@ class Checking:
         if self._checker:
             return self._checker
         record = owner.record
-        spec = spec_of(record)
+        spec = record.check_spec
         if workspace:
             is_users = is_users_code(workspace, owner.ledger, record)
             environment = checker.environment_of(workspace, spec, is_users)

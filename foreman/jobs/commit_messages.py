@@ -17,7 +17,7 @@ _BODY_CHARACTERS = 4000
 def first_task(job: Job, ledger: Ledger) -> str:
     turns = [turn for turn in ledger.turns.of_job(job.id) if turn.sent]
     with suppress(ForemanError, IndexError):
-        return request.task_of(turns[0].expected) or job.summary
+        return request.task_of(turns[0].expectation) or job.summary
     return job.summary
 
 

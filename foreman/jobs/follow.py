@@ -193,7 +193,7 @@ def _ask_to_stop(ledger: Ledger, reference: str, batch: BatchRecord | None) -> P
         if record.state == "queued":
             batch_status.withdraw(ledger.job_of(record), ledger)
         elif not record.settled:
-            ledger.turns.change(record.id, {"cancel_asked": True})
+            ledger.turns.request_cancel(record.id)
     if record.state == "queued":
         leases.wake(batch_folder(ledger.job_of(record).batch or ""))
     record = current(ledger, reference)

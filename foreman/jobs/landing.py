@@ -169,10 +169,10 @@ def _discard(job: Job, ledger: Ledger) -> Result:
 
 def _spec_for_merge(record: TurnRecord, workspace: Worktree) -> CheckSpec:
     """What the project has opened to its checks since the job ran counts too."""
-    spec = checking.spec_of(record)
-    if record.options.get("project") is False:
+    spec = record.check_spec
+    if record.options.project is False:
         return spec
-    return spec.allowing(projects.defaults_for(workspace.repository).get("check_allow", ()))
+    return spec.allowing(projects.defaults_for(workspace.repository).check_allow)
 
 
 class _Merge:

@@ -6,7 +6,6 @@ from foreman.jobs import acceptance, checking, detach, lifecycle
 from foreman.ledger.store import Ledger
 from foreman.model.details import Details
 from foreman.model.events import Controls
-from foreman.model.expectation import Expectation
 from foreman.model.result import Result, ending_for
 from foreman.proof.evidence import Evidence, check_delivery
 from foreman.system.marks import Leftovers
@@ -99,7 +98,7 @@ class _Remains:
         if not record.sent:
             fault = cancelled or ForemanError("never_sent", "The supervisor died before sending.")
             return Outcome(fault, False, Details(), record.conversation)
-        expected = Expectation(**record.expected)
+        expected = record.expectation
         evidence = evidence_for(self._launch, record.conversation, expected)
         evidence.refresh()
         if record.kind == "ask":

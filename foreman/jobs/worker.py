@@ -14,7 +14,7 @@ from foreman.jobs.planning.history import same_work
 from foreman.jobs.planning.intent import new_job
 from foreman.jobs.planning.launch import plan_launch
 from foreman.ledger.store import Ledger, NameTaken
-from foreman.model.assignment import Assignment, new_id, spanning
+from foreman.model.assignment import Assignment, new_id
 from foreman.model.events import Controls, Listener
 from foreman.model.options import AssignOptions, WorkerOptions
 from foreman.model.result import Result
@@ -53,8 +53,7 @@ class Worker:
             options: Those of `run` that are not about one request or a worktree.
         """
         asked = Assignment.of(None, options).checked("run")
-        given = {name for name, value in asked.options.items() if value}
-        if wrong := given & spanning("turn", "first"):
+        if wrong := asked.only("turn", "first").names_in_use():
             raise usage_error(f"Worker.launch takes no {', '.join(sorted(wrong))}.")
         worker = cls(replace(asked, worktree=False), Controls(progress, cancel))
         worker._open()
@@ -71,7 +70,7 @@ class Worker:
         if wrong := options.keys() - AssignOptions.__annotations__.keys():
             raise usage_error(f"Set {', '.join(sorted(wrong))} in Worker.launch.")
         own = Assignment.of(task, options).checked("run").with_task()
-        plan = _for_turn(plan, own.over(self._asked.options), own)
+        plan = _for_turn(plan, own.over(self._asked), own)
         with Ledger() as ledger:
             settle_orphans(ledger)
             self._stop_draining()
@@ -162,7 +161,7 @@ class Worker:
 def _for_turn(plan: LaunchPlan, asked: Assignment, own: Assignment) -> LaunchPlan:
     """Give the launch's plan one turn's task."""
     intent, id = plan.intent, new_id()
-    options = replace(plan.options, **own.options)
+    options = replace(plan.options, **own.to_dict())
     options = replace(options, report=request.report_for(options))
     job = intent.job if intent.earlier and intent.job.summary else new_job(asked, id)
     return plan._replace(intent=intent._replace(id=id, asked=asked, options=options, job=job))

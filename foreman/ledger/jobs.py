@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from foreman.ledger.database import Database, value_of
-from foreman.model.batch import BatchRecord
-from foreman.model.details import NOTHING
+from foreman.model.assignment import Assignment
+from foreman.model.batch import BatchRecord, BatchSettings
 from foreman.model.job import Job
 from foreman.model.workspace import InPlace, Workspace, Worktree
 
@@ -36,12 +36,14 @@ def _workspace(stored: str | None) -> Workspace | None:
 def _job(row: Sequence[Any]) -> Job:
     cells = dict(zip(Job._fields, map(value_of, row), strict=True))
     cells["workspace"] = _workspace(cells["workspace"])
-    cells["options"] = json.loads(cells["options"]) if cells["options"] else NOTHING
+    cells["options"] = Assignment.from_dict(json.loads(cells["options"] or "{}"))
     return Job(**cells)
 
 
 def _cell(value: Any) -> Any:
-    return value._asdict() if isinstance(value, Workspace) else value
+    if isinstance(value, Assignment):
+        return value.to_dict()
+    return value._asdict() if isinstance(value, Workspace | BatchSettings) else value
 
 
 class Jobs:
@@ -109,7 +111,7 @@ class Jobs:
 
 def _batch(row: Sequence[Any]) -> BatchRecord:
     cells = dict(zip(BatchRecord._fields, map(value_of, row), strict=True))
-    cells["settings"] = json.loads(cells["settings"] or "{}")
+    cells["settings"] = BatchSettings(**json.loads(cells["settings"] or "{}"))
     return BatchRecord(**cells)
 
 
@@ -124,7 +126,7 @@ class Batches:
         return list(map(_batch, self._database.execute(statement, *values)))
 
     def put(self, batch: BatchRecord) -> None:
-        self._database.insert("batches", BatchRecord._fields, [batch])
+        self._database.insert("batches", BatchRecord._fields, [map(_cell, batch)])
 
     def change(self, id: str, **changes: Any) -> None:
         self._database.change("batches", id, changes)
@@ -133,8 +135,8 @@ class Batches:
         """By id or name."""
         return next(iter(self._select("id = ?1 OR name = ?1", reference)), None)
 
-    def within(self, folder: str) -> list[BatchRecord]:
-        return self._select(_WITHIN, folder)
+    def all(self) -> list[BatchRecord]:
+        return self._select("1")
 
     def without_lines(self) -> list[BatchRecord]:
         return self._select("NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.batch = batches.id)")

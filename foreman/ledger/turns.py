@@ -1,60 +1,148 @@
 """The table of turns."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from foreman.ledger.database import Database, value_of
+from foreman.model.assignment import Assignment
+from foreman.model.check_spec import Oracle
 from foreman.model.details import NOTHING
+from foreman.model.expectation import Expectation
 from foreman.model.turn import UNSETTLED, Kind, TurnRecord
 
 _TABLE = "assignments"
-# A field is stored in the column of its own name, except for these.
-_COLUMNS = {"details": "evidence"}
-_FROM_THE_JOB = {"job_name": "jobs.name", "job_key": "jobs.key", "job_fate": "jobs.fate"}
-_OWN_FIELDS = [field for field in TurnRecord._fields if field not in _FROM_THE_JOB]
-_SELECTED = [
-    _FROM_THE_JOB.get(field) or f"turn.{_COLUMNS.get(field, field)}" for field in TurnRecord._fields
-]
-_LISTED = TurnRecord._fields.index("fingerprint")
-_JSON_POSITIONS = [
-    position
-    for position, field in enumerate(TurnRecord._fields)
-    if TurnRecord._field_defaults.get(field) is NOTHING
-]
+# The columns of a listing, in the order of TurnRecord's fields. The last three are the job's.
+_LISTED = (
+    "turn.id, kind, state, turn.created, turn.updated, job, started_by, side, turn.name, "
+    "turn.summary, cwd, model, effort, sent, turn.code, turn.message, conversation, footer, "
+    "selection, report, response, usage, evidence, jobs.name, jobs.key, jobs.fate"
+)
+_WHOLE = (
+    f"{_LISTED}, turn.fingerprint, cancel_asked, report_sha256, turn.options, launch, expected, "
+    "timings"
+)
+_LISTED_COUNT = TurnRecord._fields.index("fingerprint")
+_USAGE = TurnRecord._fields.index("usage")
+_DETAILS = TurnRecord._fields.index("details")
 _COUNTS = f"(sent OR state IN {UNSETTLED})"
 
 
-def _record(row: Sequence[Any]) -> TurnRecord:
-    values = list(map(value_of, row)) if bytes in map(type, row) else list(row)
-    for position in _JSON_POSITIONS:
-        if position < len(values):
-            values[position] = json.loads(values[position]) if values[position] else NOTHING
+def _json(stored: str | None) -> Any:
+    if not stored:
+        return NOTHING
+    return json.loads(stored)
+
+
+def _listed_turn(row: Sequence[Any]) -> TurnRecord:
+    values = list(row[:_LISTED_COUNT])
+    if bytes in map(type, values):  # rare, and a listing may have 100,000 rows
+        values = [value_of(stored) for stored in values]
+    values[_USAGE] = _json(values[_USAGE])
+    values[_DETAILS] = _json(values[_DETAILS])
     return TurnRecord(*values)
 
 
+def _whole_turn(row: Sequence[Any]) -> TurnRecord:
+    rest = row[_LISTED_COUNT:]
+    fingerprint, cancel_asked, report_sha256, options, launch, expected, timings = rest
+    stored_options = _json(options)
+    oracle = None
+    if "oracle" in stored_options:
+        oracle = Oracle(*stored_options["oracle"])
+    expectation = None
+    if expected:
+        expectation = Expectation(**_json(expected))
+    return _listed_turn(row)._replace(
+        fingerprint=fingerprint,
+        cancel_asked=bool(cancel_asked),
+        report_sha256=report_sha256,
+        options=Assignment.from_dict(stored_options),
+        oracle=oracle,
+        launch=_json(launch),
+        expected=expectation,
+        timings=_json(timings),
+    )
+
+
+def _fixed_cells(turn: TurnRecord) -> dict[str, Any]:
+    """Return the cells that are written once, when the turn is reserved."""
+    options = turn.options.to_dict()
+    if turn.oracle:
+        options["oracle"] = turn.oracle
+    return {
+        "id": turn.id,
+        "kind": turn.kind,
+        "created": turn.created,
+        "job": turn.job,
+        "started_by": turn.started_by,
+        "side": turn.side,
+        "name": turn.name,
+        "summary": turn.summary,
+        "cwd": turn.cwd,
+        "model": turn.model,
+        "effort": turn.effort,
+        "fingerprint": turn.fingerprint,
+        "cancel_asked": turn.cancel_asked,
+        "options": options,
+    }
+
+
+def _changing_cells(turn: TurnRecord) -> dict[str, Any]:
+    """Return the cells that the turn's owner keeps up to date."""
+    expected = None
+    if turn.expected:
+        expected = turn.expected._asdict()
+    return {
+        "state": turn.state,
+        "updated": turn.updated,
+        "sent": turn.sent,
+        "code": turn.code,
+        "message": turn.message,
+        "conversation": turn.conversation,
+        "footer": turn.footer,
+        "selection": turn.selection,
+        "report": turn.report,
+        "report_sha256": turn.report_sha256,
+        "response": turn.response,
+        "usage": turn.usage,
+        "evidence": turn.details,
+        "launch": turn.launch,
+        "expected": expected,
+        "timings": turn.timings,
+    }
+
+
 class Turns:
+    """Reads and writes the turns."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def _select(self, condition: str, *values: Any, whole: bool = True) -> list[TurnRecord]:
-        columns = ", ".join(_SELECTED if whole else _SELECTED[:_LISTED])
+    def _rows(self, columns: str, condition: str, *values: Any) -> list[Any]:
         tables = f"{_TABLE} AS turn LEFT JOIN jobs ON jobs.id = turn.job"
-        rows = self._database.execute(f"SELECT {columns} FROM {tables} WHERE {condition}", *values)
-        return list(map(_record, rows))
+        return self._database.execute(f"SELECT {columns} FROM {tables} WHERE {condition}", *values)
+
+    def _select(self, condition: str, *values: Any) -> list[TurnRecord]:
+        return [_whole_turn(row) for row in self._rows(_WHOLE, condition, *values)]
 
     def _first(self, condition: str, *values: Any) -> TurnRecord | None:
-        return next(iter(self._select(f"{condition} LIMIT 1", *values)), None)
+        found = self._select(f"{condition} LIMIT 1", *values)
+        if not found:
+            return None
+        return found[0]
 
-    def add(self, *records: TurnRecord) -> None:
-        columns = [_COLUMNS.get(field, field) for field in _OWN_FIELDS]
-        rows = ([getattr(record, field) for field in _OWN_FIELDS] for record in records)
-        self._database.insert(_TABLE, columns, rows)
+    def add(self, turn: TurnRecord) -> None:
+        cells = _fixed_cells(turn) | _changing_cells(turn)
+        self._database.insert(_TABLE, list(cells), [cells.values()])
 
-    def change(self, id: str, changes: Mapping[str, Any]) -> None:
-        """Write some fields. Only the turn's owner may, but for `cancel_asked`."""
-        cells = {_COLUMNS.get(field, field): value for field, value in changes.items()}
-        self._database.change(_TABLE, id, cells)
+    def save(self, turn: TurnRecord) -> None:
+        """Write a turn's progress. Only its owner may."""
+        self._database.change(_TABLE, turn.id, _changing_cells(turn))
+
+    def request_cancel(self, id: str) -> None:
+        """Ask a turn's owner to stop. This is the one write that another process may make."""
+        self._database.change(_TABLE, id, {"cancel_asked": True})
 
     def delete_job(self, job: str) -> None:
         self._database.execute(f"DELETE FROM {_TABLE} WHERE job = ?", job)
@@ -118,7 +206,8 @@ class Turns:
 
     def listing(self, since: float = 0) -> list[TurnRecord]:
         """Oldest first, with only the fields that a result shows."""
-        return self._select("turn.created >= ? ORDER BY turn.created", since, whole=False)
+        rows = self._rows(_LISTED, "turn.created >= ? ORDER BY turn.created", since)
+        return [_listed_turn(row) for row in rows]
 
     def latest_sent(self, kind: Kind | None = None, folder: str | None = None) -> TurnRecord | None:
         condition = "kind = coalesce(?, kind) AND folder = coalesce(?, folder)"

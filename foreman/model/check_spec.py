@@ -1,7 +1,9 @@
 """What a job's change must meet, and what its checks may reach. Both are fixed at dispatch."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from foreman.model.assignment import Assignment
 
 DEFAULT_SECONDS = 1800.0
 
@@ -51,17 +53,16 @@ class CheckSpec(NamedTuple):
     yolo: bool = False  # commands may run unconfined where no mechanism works
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "CheckSpec":
-        """Read it from a turn's options, as they are stored."""
-        oracle = options.get("oracle")
+    def of(cls, options: Assignment, oracle: Oracle | None = None) -> "CheckSpec":
+        """Take it from a turn's options, once those have been checked."""
         return cls(
-            commands=tuple(options.get("check", ())),
-            protected=tuple(options.get("protect", ())),
-            oracle=Oracle(*oracle) if oracle else None,
-            setup=options.get("setup"),
-            seconds=options.get("check_timeout", DEFAULT_SECONDS),
-            allow=tuple(options.get("check_allow", ())),
-            yolo=bool(options.get("yolo")),
+            commands=tuple(options.check or ()),
+            protected=tuple(options.protect),
+            oracle=oracle,
+            setup=options.setup,
+            seconds=float(options.check_timeout or DEFAULT_SECONDS),
+            allow=tuple(options.check_allow),
+            yolo=bool(options.yolo),
         )
 
     @property

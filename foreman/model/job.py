@@ -1,9 +1,9 @@
 """A job's record."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from foreman.model.details import NOTHING, Fate
+from foreman.model.assignment import NO_OPTIONS, Assignment
+from foreman.model.details import Fate
 from foreman.model.workspace import Workspace, Worktree
 
 
@@ -27,7 +27,7 @@ class Job(NamedTuple):
     code: str | None = None
     message: str | None = None
     fingerprint: str | None = None
-    options: Mapping[str, Any] = NOTHING
+    options: Assignment = NO_OPTIONS  # a batch line's, with its task
 
     @property
     def worktree(self) -> Worktree | None:

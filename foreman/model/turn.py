@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypedDict, cast
 
+from foreman.model.assignment import NO_OPTIONS, Assignment
+from foreman.model.check_spec import CheckSpec, Oracle
 from foreman.model.details import NOTHING, Details, Fate
+from foreman.model.expectation import Expectation
 
 Kind = Literal["run", "ask"]
 Ending = Literal[
@@ -81,14 +84,25 @@ class TurnRecord(NamedTuple):
     fingerprint: str = ""
     cancel_asked: bool = False
     report_sha256: str | None = None
-    options: Mapping[str, Any] = NOTHING
+    options: Assignment = NO_OPTIONS  # those in effect, without the task
+    oracle: Oracle | None = None
     launch: LaunchFacts = cast(LaunchFacts, NOTHING)
-    expected: Mapping[str, Any] = NOTHING  # the exact request and what must answer it
+    expected: Expectation | None = None  # set once it is sent
     timings: Mapping[str, float] = NOTHING  # when each state was reached
 
     @property
     def settled(self) -> bool:
         return self.state != "queued" and self.state not in UNSETTLED
+
+    @property
+    def expectation(self) -> Expectation:
+        """What the transcript must show. Only a turn that was sent has that."""
+        assert self.expected
+        return self.expected
+
+    @property
+    def check_spec(self) -> CheckSpec:
+        return CheckSpec.of(self.options, self.oracle)
 
     @property
     def counts(self) -> bool:

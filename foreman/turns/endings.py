@@ -38,8 +38,8 @@ def follow_up_for(code: str | None) -> str:
 
 def unwritten_report(record: TurnRecord) -> str | None:
     """Give the report that was asked for by path, while a follow-up can still write it."""
-    report = record.options.get("report")
-    return report if report and not os.path.lexists(report) else None
+    report = record.options.report
+    return str(report) if report and not os.path.lexists(report) else None
 
 
 def fields_for(record: TurnRecord, outcome: Outcome, leftovers: Leftovers) -> dict[str, Any]:

@@ -17,7 +17,7 @@ _SECONDS = 30
 
 def announce(record: TurnRecord, controls: Controls) -> None:
     """Tell the user that a job has ended or needs them, if they asked to be told."""
-    if command := record.options.get("notify"):
+    if command := record.options.notify:
         notify(command, Result.of(record).to_json(), controls)
 
 

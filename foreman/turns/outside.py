@@ -25,10 +25,10 @@ class Surroundings:
     def __init__(self, record: TurnRecord, job: Job) -> None:
         self._record = record
         self._job = job
-        self._granted = rules.targets_of(record.options.get("allow", ()), "write_file")
+        self._granted = rules.targets_of(record.options.allow, "write_file")
         own = [str(paths.state_dir()), str(paths.agy_data())]
         folders = [job.workspace.top if job.workspace else paths.project_of(record.cwd)]
-        folders += record.options.get("dirs", ())
+        folders += map(str, record.options.dirs)
         if record.details.get("level") in READING_LEVELS:  # of its folders, only what was granted
             own += [path for path in self._granted if rules.covers(folders, path)]
             own += [folder for folder in folders if rules.covers(self._granted, folder)]
@@ -86,7 +86,7 @@ class Surroundings:
                 return rules.covers(
                     [one for one in granted if paths.is_within(one, checkout)], path
                 )
-        if options.get("yolo"):
+        if options.yolo:
             return True
         if self._record.details.get("level") in READING_LEVELS:  # it gets no saved write rule
             return rules.covers(granted, path)

@@ -29,7 +29,6 @@ class Owner:
         self.controls = controls
         self.lease = lease
         self.unwritten: ForemanError | None = None  # why the row lags behind `record`
-        self._changes: dict[str, Any] = {}
 
     @classmethod
     def reserve(cls, ledger: Ledger, record: TurnRecord, job: Job, controls: Controls) -> "Owner":
@@ -95,9 +94,7 @@ class Owner:
         try:
             # Recovery can work out any other lost write again, so only this one waits for the disk.
             with self.ledger.durably():
-                self._move(
-                    "sending", sent=True, expected=expected._asdict(), launch=facts, footer=footer
-                )
+                self._move("sending", sent=True, expected=expected, launch=facts, footer=footer)
         except ForemanError:
             self.record = before
             raise
@@ -156,10 +153,9 @@ class Owner:
                 raise ValueError(f"{record.id} can't move from {record.state} to {state}")
             changes |= {"state": state, "timings": {**record.timings, state: now}}
         self.record = record._replace(**changes)
-        self._changes |= changes
         try:
             with self.ledger.transaction() if self.record.settled else nullcontext():
-                self.ledger.turns.change(record.id, self._changes)
+                self.ledger.turns.save(self.record)
                 if self.record.settled:
                     self.ledger.jobs.change(record.job, updated=now)
         except ForemanError as error:
@@ -168,7 +164,7 @@ class Owner:
                 raise
             self.unwritten = error
         else:
-            self.unwritten, self._changes = None, {}
+            self.unwritten = None
 
     def __enter__(self) -> Self:
         return self

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -74,10 +75,6 @@ class Intent(NamedTuple):
         return float(own or self.options.timeout or DEFAULT_TIMEOUTS[self.command])
 
     def record(self) -> TurnRecord:
-        stored = self.options.options
-        stored.pop("task", None)
-        if self.oracle:
-            stored["oracle"] = self.oracle
         model, effort = self.tier or (self.options.model, self.options.effort)
         return TurnRecord(
             self.id,
@@ -91,9 +88,10 @@ class Intent(NamedTuple):
             model=model,
             effort=effort,
             conversation=self.conversation,
-            report=stored.get("report"),
+            report=str(self.options.report) if self.options.report else None,
             fingerprint=self.asked.fingerprint() if self.asked.name else "",
-            options=stored,
+            options=replace(self.options, task=None),
+            oracle=self.oracle,
         )
 
 

@@ -17,7 +17,7 @@ _READING_LASTS = 60  # so that the lines of one batch share a reading
 
 def refuse_if_spent(plan: LaunchPlan, ledger: Ledger, cancel: CancelToken) -> None:
     options, model, now = plan.options, plan.model.tier.slug, time.time()
-    if options.ignore_quota or options.inherit_auth or options.use_credits:
+    if not options.uses_subscription_quota:
         return
     if not (spent := ledger.quota.spent(model, now)):
         return
@@ -44,6 +44,6 @@ def _has_room(model: str, limit: Limit) -> bool:
 def learn_from(record: TurnRecord, ledger: Ledger) -> None:
     """Remember the reset that a settled turn's quota error named."""
     resets_at = record.details.get("resets_at")
-    if record.sent and resets_at and record.model and not record.options.get("inherit_auth"):
+    if record.sent and resets_at and record.model and not record.options.inherit_auth:
         with suppress(ForemanError):
             ledger.quota.note_spent(Spent(record.model, resets_at, 0))

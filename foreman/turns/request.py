@@ -1,14 +1,15 @@
 """The words that are sent: the task, or a pointer to it, and the worker protocol."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from foreman import files
 from foreman.antigravity_native import marker, prompt, rules
 from foreman.errors import usage_error
 from foreman.model.assignment import Assignment
+from foreman.model.expectation import Expectation
 from foreman.system import paths
 
 CONTINUE = "Continue where you stopped."
@@ -71,11 +72,11 @@ def freeze(task: str, brief: str) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def task_of(expected: Mapping[str, Any]) -> str:
+def task_of(expected: Expectation) -> str:
     """Give back the task of a `run` turn that was sent."""
-    if brief := expected.get("brief"):
-        return files.read_text(Path(brief))
-    return str(expected.get("request", "")).rpartition(_OPENING)[0]
+    if expected.brief:
+        return files.read_text(Path(expected.brief))
+    return expected.request.rpartition(_OPENING)[0]
 
 
 def report_for(options: Assignment) -> str | None:

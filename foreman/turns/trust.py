@@ -56,7 +56,7 @@ def admit(intent: Intent, cwd: str, unsettled: Sequence[TurnRecord] = ()) -> Non
 
 def _may_write(turn: TurnRecord) -> bool:
     only_reads = turn.details.get("level") in READING_LEVELS
-    return not only_reads or bool(turn.options.get("allow"))
+    return not only_reads or bool(turn.options.allow)
 
 
 def note_workers_files(turn: TurnRecord, touched: Sequence[str]) -> None:

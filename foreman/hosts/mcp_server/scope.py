@@ -22,7 +22,7 @@ class Scope(NamedTuple):
         # A client may start its servers in the home folder, which nobody chose to open.
         if not folders and paths.contains_home(resolved[0]):
             resolved = []
-        return cls(resolved, Assignment.of(None, options).checked("run").options)
+        return cls(resolved, Assignment.of(None, options).checked("run").to_dict())
 
     def covers(self, path: str) -> bool:
         return any(paths.is_within(path, folder) for folder in self.folders)
@@ -50,10 +50,14 @@ class Scope(NamedTuple):
         """A job has a worktree wherever it can, unless the server was told otherwise."""
         folder = self.path(cwd)
         usual = {"worktree": paths.checkout_of(folder) is not None}
-        return Assignment.of(None, given | {"cwd": folder}).over(usual | dict(self.options))
+        return Assignment.of(None, given | {"cwd": folder}).over(
+            Assignment.from_dict(usual | dict(self.options))
+        )
 
     def for_question(self, folder: str) -> dict[str, Any]:
         from foreman.jobs import projects
 
-        chosen = projects.as_seen_from(folder, projects.defaults_for(folder)) | dict(self.options)
+        chosen = projects.as_seen_from(folder, projects.defaults_for(folder)).to_dict() | dict(
+            self.options
+        )
         return {name: chosen[name] for name in _FOR_QUESTIONS if name in chosen}

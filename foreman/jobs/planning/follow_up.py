@@ -5,22 +5,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from foreman import files
 from foreman.agy.transcripts import TranscriptFile
 from foreman.antigravity_native.log import is_uuid
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
-from foreman.model.assignment import OPTIONS, Assignment, Command, spanning
+from foreman.model.assignment import Assignment, Command
 from foreman.model.job import Job
 from foreman.model.turn import TurnRecord
 from foreman.system import paths
 from foreman.turns import request
 from foreman.turns.plan import Earlier
 
-# The account and the trust belong to the conversation, whichever command goes on with it.
-_ACROSS_COMMANDS = ("inherit_auth", "trust")
 _LONGEST_REPORT = 20_000
 
 
@@ -44,7 +41,7 @@ def find_earlier(reference: str, command: Command, ledger: Ledger) -> tuple[Earl
         raise usage_error(detail, "Start a new conversation.")
     working = [turn for turn in turns if turn.sent and not turn.side]
     latest = working[-1] if working else None
-    fix_rounds = max((turn.options.get("fix_round", 0) for turn in working), default=0)
+    fix_rounds = max((turn.options.fix_round or 0 for turn in working), default=0)
     return Earlier(conversation, facts.selection, latest, _folders_of(turns), fix_rounds), job
 
 
@@ -60,45 +57,47 @@ def _conversation_of(reference: str, ledger: Ledger) -> str:
 
 def _folders_of(turns: Sequence[TurnRecord]) -> list[str]:
     """List where earlier briefs and attachments lie: a follow-up may read them again."""
-    needed = (turn for turn in turns if turn.expected.get("brief") or "files" in turn.options)
+    needed = (
+        turn for turn in turns if (turn.expected and turn.expected.brief) or turn.options.files
+    )
     folders = {paths.state_path("launches", turn.launch.get("id", ""), "files") for turn in needed}
     return sorted(str(folder) for folder in folders if folder.is_dir())
 
 
 def inherit(asked: Assignment, earlier: TurnRecord, command: Command) -> Assignment:
     """Fill in every option that lasts. agy's own resume keeps neither the mode nor a grant."""
-    given = {name for name, value in asked.options.items() if value}
-    if first_only := sorted(given & spanning("first")):
+    first_only = asked.only("first").names_in_use()
+    if first_only:
         detail = f"This conversation works in {earlier.cwd}."
         raise usage_error(detail, f"Leave --{first_only[0]} out.")
-    lasting = spanning("job") if earlier.kind == command else _ACROSS_COMMANDS
-    kept = {name: earlier.options[name] for name in lasting if name in earlier.options}
-    for name in _contradicted(asked, kept):
-        kept.pop(name, None)
+    if earlier.kind == command:
+        kept = earlier.options.only("job")
+    else:
+        kept = earlier.options.only("account")
+    kept = _without_contradictions(kept, asked)
     # The file that was given may have changed or gone since.
-    schema = paths.state_path("launches", earlier.launch.get("id", ""), "schema.json")
-    if "schema" in kept and schema.exists():
-        kept["schema"] = str(schema)
-    return asked.over({name: kept[name] for name in kept if name in OPTIONS})
+    schema_copy = paths.state_path("launches", earlier.launch.get("id", ""), "schema.json")
+    if kept.schema and schema_copy.exists():
+        kept = replace(kept, schema=str(schema_copy))
+    return asked.over(kept)
 
 
-def _contradicted(asked: Assignment, kept: dict[str, Any]) -> list[str]:
-    """List the earlier options that give way to what is asked for now."""
-    names = []
+def _without_contradictions(kept: Assignment, asked: Assignment) -> Assignment:
+    """Drop the earlier options that give way to what is asked for now."""
     if asked.read_only or asked.no_tools:
-        names += ["mode", "yolo", "type", "allow"]
+        kept = replace(kept, mode=None, yolo=None, type=None, allow=())
     elif asked.yolo or asked.mode or asked.type or asked.allow:
-        names += ["read_only", "no_tools"]
-    if asked.role or asked.fix_round or kept.get("round") == "mechanical":
-        names.append("round")
-    return names
+        kept = replace(kept, read_only=None, no_tools=None)
+    if asked.role or asked.fix_round or kept.round == "mechanical":
+        kept = replace(kept, round=None)
+    return kept
 
 
 def with_handover(options: Assignment, job: Job, ledger: Ledger) -> Assignment:
     """Put before the task all that a new conversation must know of its job."""
     turns = [turn for turn in ledger.turns.of_job(job.id) if turn.sent and not turn.side]
     by_people = [turn for turn in turns if turn.kind == "run" and not turn.started_by]
-    tasks = [request.task_of(turn.expected) for turn in by_people]
+    tasks = [request.task_of(turn.expectation) for turn in by_people]
     details = turns[-1].details
     changes = details.get("worktree", {}).get("diffstat") or "\n".join(details.get("changed", ()))
     sections = {

@@ -57,7 +57,7 @@ def same_work(holder: TurnRecord, asked: Assignment, command: Command) -> TurnRe
         detail = f'The name "{holder.name}" belongs to {holder.id}, which is different work.'
         raise ForemanError("name_conflict", detail)
     demanded = {*(asked.check or ()), *asked.protect} - {"auto"}
-    if new := demanded - {*holder.options.get("check", ()), *holder.options.get("protect", ())}:
+    if new := demanded - {*(holder.options.check or ()), *holder.options.protect}:
         detail = f'"{holder.name}" was dispatched without `{min(new)}`, so that was never checked.'
         raise ForemanError("name_conflict", detail, f"Follow up with --resume {holder.name}.")
     return holder

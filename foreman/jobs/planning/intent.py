@@ -11,7 +11,6 @@ from foreman.antigravity_native import rules
 from foreman.errors import usage_error
 from foreman.jobs.planning.history import History
 from foreman.model.assignment import Assignment, Command, new_id
-from foreman.model.check_spec import Oracle
 from foreman.model.job import Job
 from foreman.panes.kinds import default_kind
 from foreman.system import paths
@@ -21,7 +20,6 @@ from foreman.turns.plan import Intent
 
 MAX_FILE_BYTES = 2**30
 _WORDS_IN_A_NAME = 4
-_OF_A_NEW_JOB = {"model", "effort", "worktree", "base", "setup"}
 
 
 def job_name(task: str, id: str) -> str:
@@ -80,7 +78,7 @@ def _as_follow_up(intent: Intent) -> Intent:
     if side and questions.edits(options):
         detail = "`ask --resume` is a side question, and would bypass the job's checks."
         raise usage_error(detail, "To change files, use `run --resume`.")
-    oracle = Oracle(*turn.options["oracle"]) if "oracle" in turn.options and not side else None
+    oracle = None if side else turn.oracle
     return intent._replace(options=options, cwd=cwd, side=side, oracle=oracle)
 
 
@@ -95,16 +93,17 @@ def _beside_earlier_jobs(intent: Intent) -> Intent:
 def _with_project_defaults(intent: Intent) -> Intent:
     from foreman.jobs import projects
 
-    defaults = {} if intent.asked.project is False else projects.defaults_for(intent.cwd)
+    if intent.asked.project is False:
+        return intent
+    defaults = projects.defaults_for(intent.cwd)
     if intent.earlier:  # a conversation that something else began has its model and folder
-        defaults = {name: defaults[name] for name in defaults.keys() - _OF_A_NEW_JOB}
+        defaults = defaults.without("starts_job")
     if not intent.options.over(defaults).worktree:
-        defaults = {name: defaults[name] for name in defaults.keys() - {"base", "setup"}}
+        defaults = replace(defaults, base=None, setup=None)
     defaults = projects.as_seen_from(intent.cwd, defaults)
     options = intent.options.over(defaults)
-    given, merged = intent.options.options, options.options
-    applied = {name: defaults[name] for name in defaults if merged.get(name) != given.get(name)}
-    notes = [f"project defaults: {projects.as_flags(applied)}"] if applied else []
+    applied = projects.applied_defaults(defaults, before=intent.options, after=options)
+    notes = [f"project defaults: {applied}"] if applied else []
     return intent._replace(options=options, notes=notes)
 
 
@@ -191,7 +190,7 @@ def _with_checks(intent: Intent) -> Intent:
     protect = [patterns.from_top(pattern, intent.job.folder) for pattern in options.protect]
     patterns.protected_among((), protect, ".")  # a broken pattern must not cost a turn
     options = replace(options, check=commands, protect=protect)
-    preflight.refuse_unrunnable(CheckSpec.from_options(options.options), intent.cwd)
+    preflight.refuse_unrunnable(CheckSpec.of(options), intent.cwd)
     return intent._replace(options=options, notes=notes)
 
 

@@ -11,7 +11,6 @@ from foreman.antigravity_native import printed
 from foreman.antigravity_native.catalog import format_version
 from foreman.errors import ForemanError, cancellation
 from foreman.model.details import Details
-from foreman.model.expectation import Expectation
 from foreman.model.turn import LaunchFacts
 from foreman.proof import turn
 from foreman.proof.delivery import lasting_quota_error
@@ -94,7 +93,7 @@ class HeadlessDriver:
         evidence.refresh(agy.call.child.pid)
         if elsewhere := evidence.wrong_folder(agy.plan.cwd):
             raise elsewhere
-        verdict = check_delivery(evidence.transcript, Expectation(**owner.record.expected))
+        verdict = check_delivery(evidence.transcript, owner.record.expectation)
         if verdict.turn and evidence.conversation:
             if owner.record.state == "sending":
                 if not agy.launch.conversation:

@@ -37,7 +37,7 @@ def judge_reply(
     exit_status: int | None,
 ) -> Outcome:
     """Give the outcome. A cut reply looks whole in the transcript, so agy's result counts too."""
-    expected = Expectation(**record.expected)
+    expected = record.expectation
     oversized = stop is not None and stop.code == "output_too_large"
     output = calls.read_output(launch.folder, 4096 if oversized else MAX_OUTPUT_BYTES)
     printed = read_printed(output.stdout, output.stderr, exit_status)
@@ -51,7 +51,7 @@ def judge_reply(
         or weighing.first_fault(printed, verdict, releases.has(version, "waits for tasks"))
     )
     if fault:
-        allowed = record.options.get("allow", ())
+        allowed = record.options.allow
         fault = with_grant(fault, blocked_calls(evidence), allowed, bypass=printed.denied_bypass)
         fault = environment.explain_sign_out(fault)
     outcome = outcome_from(evidence, verdict, fault)
@@ -64,14 +64,14 @@ def judge_reply(
     outcome.details.update(
         {"turns": printed.turns, "seconds": round(time.time() - record.created, 3)}
     )
-    return _with_tokens(outcome, printed, resumed="resume" in record.options)._replace(
+    return _with_tokens(outcome, printed, resumed=bool(record.options.resume))._replace(
         conversation=printed.conversation or evidence.conversation,
         stopped=verdict.turn.tasks.surely_open if verdict.turn else (),
     )
 
 
 def _mode_refused(record: TurnRecord, evidence: Evidence) -> ForemanError | None:
-    if record.options.get("mode") == "auto" and evidence.log.prompted_in_auto is False:
+    if record.options.mode == "auto" and evidence.log.prompted_in_auto is False:
         return ForemanError("mode_unavailable", "agy ran in its default mode, not in auto mode.")
     return None
 

@@ -35,11 +35,11 @@ class InteractiveDriver:
         """Take over a request that a dead supervisor sent. Nothing is typed."""
         record = owner.record
         session = Session.adopt(launch, record)
-        timeout = record.options.get("timeout", DEFAULT_TIMEOUTS["run"])
+        timeout = float(record.options.timeout or DEFAULT_TIMEOUTS["run"])
         deadline = time.monotonic() + record.timings["sending"] + timeout - time.time()
         terms = Terms(Wanted([record.footer or ""], follow_up=True), deadline, timeout)
         driver = cls(WorkerPane(session))
-        driver._exchange = _Exchange(owner, session, Expectation(**record.expected), terms)
+        driver._exchange = _Exchange(owner, session, record.expectation, terms)
         return driver
 
     def start(self, plan: LaunchPlan, owner: Owner) -> None:
@@ -106,7 +106,8 @@ class _Exchange:
         self._session = session
         self._expected = expected
         self._allowed = allowed
-        grace = owner.record.options.get("grace", DEFAULT_GRACE)
+        grace = owner.record.options.grace
+        grace = DEFAULT_GRACE if grace is None else float(grace)
         terms = terms._replace(attended=session.pane.attended, grace=grace)
         self._footer = terms.wanted.footers[0]
         self._snapshot_at = time.monotonic()

@@ -56,7 +56,7 @@ class Session:
     @classmethod
     def adopt(cls, launch: Launch, record: TurnRecord) -> "Session":
         launch.conversation = record.conversation or launch.conversation
-        return cls(launch, record.launch.copy(), record.cwd, not record.options.get("inherit_auth"))
+        return cls(launch, record.launch.copy(), record.cwd, not record.options.inherit_auth)
 
     @property
     def screen(self) -> Screen:

@@ -1,0 +1,130 @@
+"""Reading a batch's lines from JSON Lines or from a Markdown checklist."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from foreman import files
+from foreman.antigravity_native.marker import block_parser
+from foreman.errors import ForemanError, usage_error
+from foreman.system.text import one_line
+
+MAX_LINES = 10_000
+STDIN = "stdin"  # the source of lines that have no path
+_MOST_ERRORS = 20
+_BOX = re.compile(r"\[([ xX]?)\]\s+(?=\S)")
+_TICK = re.compile(r"(?m)^(\s*(?:[-*+]|\d+[.)])\s+)\[[xX]\]")
+# Boxes inside an item are no lines, so only a file with far too many is refused unparsed.
+_BOXES_TO_A_LINE = 10
+# markdown-it opens the item, then a paragraph, and then has the paragraph's text.
+_TOKENS_TO_TEXT = 2
+
+
+class RawLine(NamedTuple):
+    """A line as its file has it. Nothing in it has been checked."""
+
+    number: int
+    options: Mapping[str, Any]
+    done: bool = False  # a ticked item, which only keeps equal items apart
+
+
+class LineErrors:
+    """Collects what is wrong with a file's lines, to report all of it before anything starts."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._errors: list[tuple[int, str]] = []
+
+    def add(self, number: int, error: ForemanError) -> None:
+        self._errors.append((number, one_line(str(error), 400)))
+
+    def raise_any(self) -> None:
+        if not self._errors:
+            return
+        report = [f"{self._source}:"]
+        for number, message in sorted(self._errors)[:_MOST_ERRORS]:
+            report.append(f"line {number}: {message}")
+        if len(self._errors) > _MOST_ERRORS:
+            report.append(f"and {len(self._errors) - _MOST_ERRORS} more")
+        raise usage_error("\n".join(report), "Nothing was started.")
+
+
+def refuse_too_many(count: int) -> None:
+    if count > MAX_LINES:
+        raise usage_error(f"The batch has over {MAX_LINES:,} lines.", "Split it.")
+
+
+def is_markdown(source: str) -> bool:
+    return source.lower().endswith((".md", ".markdown"))
+
+
+def unticked(task: str) -> str:
+    """Clear the boxes inside a task, so that ticking one does not make it another task."""
+    return _TICK.sub(r"\1[ ]", task)
+
+
+def parse(text: str, source: str, errors: LineErrors) -> list[RawLine]:
+    """Read Markdown if the name says so, or if piped text does not start as JSON does."""
+    text = text.removeprefix("\ufeff")
+    is_piped_markdown = source == STDIN and not text.lstrip().startswith("{")
+    if is_piped_markdown or is_markdown(source):
+        return list(_checklist_items(text))
+    return _json_lines(text, errors)
+
+
+def _json_lines(text: str, errors: LineErrors) -> list[RawLine]:
+    rows = [(number, row) for number, row in enumerate(text.split("\n"), start=1) if row.strip()]
+    refuse_too_many(len(rows))
+    lines = []
+    for number, row in rows:
+        try:
+            written = files.parse_object(row, "the JSON", one_line=True)
+        except ForemanError as error:
+            errors.add(number, error)
+            continue
+        options = {name.replace("-", "_"): value for name, value in written.items()}
+        lines.append(RawLine(number, options))
+    return lines
+
+
+def _checklist_items(text: str) -> Iterator[RawLine]:
+    """Yield each `- [ ]` item with all that is indented under it, outside fences and quotes."""
+    refuse_too_many(text.count("[ ]") // _BOXES_TO_A_LINE)
+    rows = _without_comments(text)
+    tokens = block_parser().parse("\n".join(rows))
+    next_free_row = 0
+    for position, token in enumerate(tokens):
+        if not token.map or token.map[0] < next_free_row:
+            continue
+        start, end = token.map
+        if token.type == "blockquote_open":
+            next_free_row = end
+        if token.type != "list_item_open":
+            continue
+        content = tokens[position + _TOKENS_TO_TEXT].content
+        box = _BOX.match(content)
+        if box:
+            next_free_row = end
+            title = content[box.end() :].partition("\n")[0]
+            task = _item_text(title, rows[start:end])
+            yield RawLine(start + 1, {"task": task}, done=bool(box[1].strip()))
+
+
+def _item_text(title: str, rows: list[str]) -> str:
+    """Join an item's title and its further rows, without the list's indentation."""
+    indent = rows[0].index("[")
+    body = [re.sub(rf"^[ \t]{{0,{indent}}}", "", row) for row in rows[1:]]
+    return "\n".join([title, *body]).strip()
+
+
+def _without_comments(text: str) -> list[str]:
+    """Return the text's rows with its HTML comments blanked. One in code or a sentence stays."""
+    rows = re.split(r"\r\n?|\n", text)
+    if "<!--" not in text:
+        return rows
+    for token in block_parser(html=True).parse(text):
+        is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
+        if is_comment and token.map:
+            start, end = token.map
+            rows[start:end] = [""] * (end - start)
+    return rows
