@@ -30,7 +30,7 @@ def records(repeats: int) -> Figures:
         with scratch_agy(reply_bytes=500):
             id = foreman.run(prose(300), model=MODEL).id or ""
             with Ledger() as ledger, ledger.transaction():
-                record, job = ledger.find(id), ledger.find_job(id)
+                record, job = ledger.find_turn(id), ledger.find_job(id)
                 for copy in (new_id() for _ in range(count - 1)):
                     ledger.reserve(
                         record._replace(id=copy, job=copy), job._replace(id=copy, name=copy)

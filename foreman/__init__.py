@@ -14,21 +14,26 @@ _HOMES = {
     "Event": "model.events",
     "ForemanError": "errors",
     "Result": "model.result",
+    "BatchResult": "model.result",
+    "DiscardResult": "model.result",
+    "LineResult": "model.result",
+    "MergeResult": "model.result",
+    "TurnResult": "model.result",
     "Worker": "jobs.worker",
     "approve": "jobs.steering",
     "ask": "jobs.api",
     "batch": "batches.api",
     "calls_made": "history.trace",
-    "cancel": "jobs.follow",
+    "cancel": "jobs.cancelling",
     "capture": "jobs.capture",
     "cost": "history.cost",
-    "diff": "jobs.landing",
-    "discard": "jobs.landing",
+    "diff": "jobs.diffs",
+    "discard": "jobs.discarding",
     "dry_run": "jobs.api",
     "measure": "capacity.measure",
-    "merge": "jobs.landing",
+    "merge": "jobs.merging",
     "models": "agy.catalog",
-    "peek": "jobs.follow",
+    "peek": "jobs.watching",
     "plan": "capacity.plan",
     "project": "jobs.projects",
     "prove": "proof.standalone",
@@ -36,10 +41,10 @@ _HOMES = {
     "quota_history": "capacity.history",
     "recover": "jobs.recover",
     "run": "jobs.api",
-    "status": "jobs.follow",
+    "status": "jobs.status",
     "steer": "jobs.steering",
     "verify": "proof.standalone",
-    "wait": "jobs.follow",
+    "wait": "jobs.watching",
 }
 
 if TYPE_CHECKING:
@@ -55,23 +60,28 @@ if TYPE_CHECKING:
     from foreman.jobs.api import ask as ask
     from foreman.jobs.api import dry_run as dry_run
     from foreman.jobs.api import run as run
+    from foreman.jobs.cancelling import cancel as cancel
     from foreman.jobs.capture import capture as capture
-    from foreman.jobs.follow import cancel as cancel
-    from foreman.jobs.follow import peek as peek
-    from foreman.jobs.follow import status as status
-    from foreman.jobs.follow import wait as wait
-    from foreman.jobs.landing import diff as diff
-    from foreman.jobs.landing import discard as discard
-    from foreman.jobs.landing import merge as merge
+    from foreman.jobs.diffs import diff as diff
+    from foreman.jobs.discarding import discard as discard
+    from foreman.jobs.merging import merge as merge
     from foreman.jobs.projects import project as project
     from foreman.jobs.prune import prune as prune
     from foreman.jobs.recover import recover as recover
+    from foreman.jobs.status import status as status
     from foreman.jobs.steering import approve as approve
     from foreman.jobs.steering import steer as steer
+    from foreman.jobs.watching import peek as peek
+    from foreman.jobs.watching import wait as wait
     from foreman.jobs.worker import Worker as Worker
     from foreman.model.assignment import Assignment as Assignment
     from foreman.model.events import Event as Event
+    from foreman.model.result import BatchResult as BatchResult
+    from foreman.model.result import DiscardResult as DiscardResult
+    from foreman.model.result import LineResult as LineResult
+    from foreman.model.result import MergeResult as MergeResult
     from foreman.model.result import Result as Result
+    from foreman.model.result import TurnResult as TurnResult
     from foreman.proof.standalone import prove as prove
     from foreman.proof.standalone import verify as verify
     from foreman.system.waiting import CancelToken as CancelToken

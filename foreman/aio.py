@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TypeVar, Unpack
 
 from foreman.batches import api as batches
-from foreman.jobs import api, follow
+from foreman.jobs import api, watching
 from foreman.model.assignment import Assignment
 from foreman.model.events import Event, Listener
 from foreman.model.options import AskOptions, BatchOptions, RunOptions
@@ -105,7 +105,9 @@ async def wait(*ids: str, any: bool = False, timeout: Duration | None = None) ->
         any: Return when the first has ended.
         timeout: How long to wait.
     """
-    return await in_thread(lambda token: follow.wait(*ids, any=any, timeout=timeout, cancel=token))
+    return await in_thread(
+        lambda token: watching.wait(*ids, any=any, timeout=timeout, cancel=token)
+    )
 
 
 async def batch(

@@ -51,7 +51,7 @@ def bug_report(id: str | None, out: Path) -> list[Part]:
     if os.path.lexists(out):
         raise usage_error(f"{out} exists already.", "Choose another --out.")
     with Ledger() as ledger:
-        record = ledger.find(id) if id else ledger.turns.newest()
+        record = ledger.find_turn(id) if id else ledger.turns.newest()
     parts = [
         _as_json("versions.json", "the versions of this tool, agy and the system", _versions())
     ]

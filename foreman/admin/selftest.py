@@ -19,7 +19,7 @@ from foreman.antigravity_native.steps import ToolCall
 from foreman.errors import ForemanError, cancellation
 from foreman.git.command import Git
 from foreman.history.trace import calls_made
-from foreman.jobs import api, landing
+from foreman.jobs import api, discarding
 from foreman.model.assignment import Assignment, new_id
 from foreman.model.events import Controls
 from foreman.model.result import Result
@@ -240,7 +240,7 @@ class _Trial:
         for result in self.results:
             if result.id and "worktree" in result.details:
                 with suppress(ForemanError):
-                    landing.discard(result.id)
+                    discarding.discard(result.id)
         shutil.rmtree(self._folder, ignore_errors=True)
 
 

@@ -11,10 +11,10 @@ from foreman import files
 from foreman.batches import identity, lines, reading, storing
 from foreman.batches.identity import Origin
 from foreman.batches.reading import LineErrors, RawLine
-from foreman.batches.run import BatchRun, LineListener, results_path
+from foreman.batches.run import LineListener, results_path, run_batch
 from foreman.errors import ForemanError, usage_error
 from foreman.jobs import detach
-from foreman.jobs.follow import settle_orphans
+from foreman.jobs.orphans import settle_orphans
 from foreman.ledger.store import Ledger
 from foreman.model import values
 from foreman.model.assignment import Assignment
@@ -47,7 +47,7 @@ class LeasedBatch(NamedTuple):
 
     def results(self, listener: LineListener, cancel: CancelToken) -> Iterator[Result]:
         """Run it here, and yield each line's result as that ends."""
-        return BatchRun(self.batch, self.lease, listener, cancel).results()
+        return run_batch(self.batch, self.lease, listener, cancel)
 
     def detach(self) -> int:
         """Hand it to a process of its own, and return that process's pid."""

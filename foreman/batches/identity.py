@@ -107,7 +107,7 @@ def _refuse_to_repeat(
     if not (is_same_file or is_copy or may_be_renamed):
         return
     unnamed_keys = {line.key for line in lines if not line.options.name}
-    sent = sum(ledger.standing(job).sent for job in jobs if job.line_key in unnamed_keys)
+    sent = sum(ledger.current(job).sent for job in jobs if job.line_key in unnamed_keys)
     if not sent:
         return
     detail = f"{sent} of these lines were sent as batch {batch.name}, in {batch.folder}."
@@ -124,7 +124,7 @@ def annotated_items(lines: Sequence[Line], jobs: Iterable[Job], source: str) -> 
     keys = {line.key for line in lines}
     unmatched = {}
     for job in jobs:
-        if job.line_key not in keys and not job.queue:
+        if job.line_key not in keys and not job.is_idle_line:
             unmatched[_title(job.options.task or "")] = job
     found = {}
     for line in lines:

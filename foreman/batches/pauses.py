@@ -1,5 +1,6 @@
-"""Why a model's lines must not start now, and until when. All times are the wall clock's."""
+"""Why a lane's lines must not start now, and until when. All times are the wall clock's."""
 
+import math
 import time
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from foreman.errors import ForemanError
 from foreman.model.result import Result
 from foreman.system.waiting import CancelToken, Limit
 
-_UNKNOWN_RESET = 300.0
+_RETRY_SECONDS = 300.0  # where the reset is unknown
 _PAST_THE_RESET = 1.0  # agy gives a reset to the second
 
 
@@ -21,58 +22,77 @@ class Pause(NamedTuple):
     code: str = "quota_exhausted"
 
 
-def _family(model: str | None) -> str | None:
-    return model and without_effort(model)
+SIGNED_OUT = Pause(math.inf, "agy is signed out. Sign in", "not_signed_in")
 
 
 class Pauses:
+    """Keeps the pauses of one run of a batch."""
+
     def __init__(self, reserve: float | None, cancel: CancelToken) -> None:
         self._reserve = reserve
         self._machine = Machine(Limit(cancel=cancel))
-        self._paused: dict[str | None, Pause] = {}
-        self._windows: list[Window] | None = None
-        self._resolved: dict[str | None, str] = {}
-        self.signed_out = False  # no wait fixes that
+        self._by_family: dict[str | None, Pause] = {}
+        self._windows: list[Window] | None = None  # the last reading, while it holds
+        self._default_model: str | None = None  # what the catalog chose for lines without one
+        self.of_all_lanes: Pause | None = None
 
-    def note(self, lane: Lane, result: Result) -> None:
-        """Learn from a line's result."""
-        self._windows = None  # it has used some
-        if model := result.model.requested:
-            self._resolved[lane.model] = model
+    def learn_from(self, result: Result, lane: Lane) -> None:
+        self._windows = None  # the line has used some quota
+        model = result.model.requested
+        if model and lane.model is None:
+            self._default_model = model
         if result.code == "not_signed_in":
-            self.signed_out = True
-        if result.code == "quota_exhausted" and lane.guarded:
-            reset = result.details.get("resets_at")
-            until = reset + _PAST_THE_RESET if reset else time.time() + _UNKNOWN_RESET
-            self._paused[_family(lane.model)] = Pause(until, f"the quota of {model} is spent")
+            self.of_all_lanes = SIGNED_OUT
+        if result.code == "quota_exhausted" and lane.uses_quota:
+            until = _end_of_pause(result.details.get("resets_at"))
+            self._by_family[_family_of(lane)] = Pause(until, f"the quota of {model} is spent")
 
-    def of(self, lane: Lane) -> Pause | None:
-        if not lane.guarded:
+    def of_lane(self, lane: Lane) -> Pause | None:
+        """Return the quota pause that holds for a lane, reading the quota if a reserve needs it."""
+        if not lane.uses_quota:
             return None
-        family = _family(lane.model)
-        if (pause := self._paused.get(family)) and pause.until > time.time():
-            return pause
-        if self._paused.pop(family, None):
+        family = _family_of(lane)
+        if family in self._by_family:
+            if self._by_family[family].until > time.time():
+                return self._by_family[family]
+            del self._by_family[family]
             self._windows = None
-        if self._reserve and (pause := self._below_reserve(lane, self._reserve)):
-            self._paused[family] = pause
-            return pause
-        return None
+        if not self._reserve:
+            return None
+        pause = self._pause_for_reserve(lane, self._reserve)
+        if pause:
+            self._by_family[family] = pause
+        return pause
 
-    def _below_reserve(self, lane: Lane, reserve: float) -> Pause | None:
-        from foreman.capacity import readings  # loads pydantic
-        from foreman.capacity.snapshot import timestamp
+    def _pause_for_reserve(self, lane: Lane, reserve: float) -> Pause | None:
+        from foreman.capacity import readings, snapshot  # loads pydantic
 
-        soon = time.time() + _UNKNOWN_RESET
-        try:
-            self._windows = self._windows or readings.read_windows(self._machine)
-        except ForemanError as error:
-            return Pause(soon, f"the headroom is unknown: {error.detail}", "quota_unavailable")
-        model = lane.model or self._resolved.get(None)
-        window = readings.tightest(self._windows, model) or readings.tightest(self._windows, None)
+        if not self._windows:
+            try:
+                self._windows = readings.read_windows(self._machine)
+            except ForemanError as error:
+                reason = f"the headroom is unknown: {error.detail}"
+                return Pause(_end_of_pause(None), reason, "quota_unavailable")
+        window = readings.tightest(self._windows, lane.model or self._default_model)
+        if window is None:
+            window = readings.tightest(self._windows, None)
         if window is None or (window.remaining_pct or 0) >= reserve:
             return None
-        reset = timestamp(window.resets)
-        until = reset + _PAST_THE_RESET if reset and reset + _PAST_THE_RESET > time.time() else soon
+        until = _end_of_pause(snapshot.timestamp(window.resets))
+        if until <= time.time():
+            until = _end_of_pause(None)
         left = f"{window.key} has {window.remaining_pct:.0f}% left"
         return Pause(until, f"{left}, below the reserve of {reserve:g}%")
+
+
+def _family_of(lane: Lane) -> str | None:
+    """Return what a lane shares its quota with: a model's efforts have one quota."""
+    if lane.model is None:
+        return None
+    return without_effort(lane.model)
+
+
+def _end_of_pause(reset: float | None) -> float:
+    if reset:
+        return reset + _PAST_THE_RESET
+    return time.time() + _RETRY_SECONDS

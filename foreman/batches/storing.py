@@ -98,10 +98,10 @@ class JobBuilder:
 
     def _take_over(self, job: Job) -> None:
         """Make a named job of an earlier batch or run one of these lines."""
-        if self._origin.fresh and self._ledger.standing(job).sent:
+        if self._origin.fresh and self._ledger.current(job).sent:
             detail = f"{job.name} has been sent, and a name is sent only once."
             raise usage_error(detail, "Give the line another name, or none.")
-        earlier = self._ledger.batches.called(job.batch or "")
+        earlier = self._ledger.batch_of(job)
         if earlier:
             self._add_note(f"lines that batch {earlier.name} also had now belong to this one")
 
@@ -112,21 +112,19 @@ class JobBuilder:
             summary=holder.summary,
             folder=job.folder or holder.cwd,
             updated=job.updated or self._now,
-            queue=None,
         )
-        return requeued(job, self._batch, self._ledger)
+        return requeued(job.after("release"), self._batch, self._ledger)
 
     def _as_unsent(self, job: Job, line: Line) -> Job:
         self._validate(line.options)
         fingerprint = None
         if line.options.name:
             fingerprint = job.options.fingerprint()
-        return job._replace(
+        return job.after("enqueue")._replace(
             folder=str(line.options.cwd or self._batch.folder),
             summary=one_line(line.task, 120),
             updated=self._now,
             fingerprint=fingerprint,
-            queue="queued",
         )
 
     def _validate(self, options: Assignment) -> None:
@@ -149,11 +147,11 @@ class JobBuilder:
 
 def requeued(job: Job, batch: BatchRecord, ledger: Ledger) -> Job:
     """Queue a stored line again, if this run of its batch has anything to do for it."""
-    if job.queue == "cancelled" or job.fate:
+    if job.state == "withdrawn" or job.is_finished:
         return job
     if _has_work_left(job, batch, ledger):
-        return job._replace(queue="queued", code=None, message=None)
-    return job._replace(queue=None)
+        return job.after("enqueue")._replace(code=None, message=None)
+    return job.after("release")
 
 
 def _has_work_left(job: Job, batch: BatchRecord, ledger: Ledger) -> bool:
@@ -185,8 +183,8 @@ def store(batch: BatchRecord, jobs: Sequence[Job], ledger: Ledger) -> None:
             if job.id in kept:
                 continue
             if ledger.turns.latest_of_job(job.id):
-                ledger.jobs.change(job.id, batch=None, line=None, queue=None)
+                ledger.jobs.remove_from_batch(job.id)
             else:
                 ledger.jobs.delete(job.id)
-        ledger.batches.put(batch._replace(asleep_until=None, asleep_for=None, cancel_asked=False))
-        ledger.jobs.put(jobs)
+        ledger.batches.save(batch._replace(asleep_until=None, asleep_for=None, cancel_asked=False))
+        ledger.jobs.save_lines(jobs)

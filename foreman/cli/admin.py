@@ -15,7 +15,7 @@ def demo(as_json: bool) -> int:
     """See it work on a simulated agy. Needs no account."""
     from foreman.admin.demo import SCENES, stage
     from foreman.cli import console, output, progress
-    from foreman.jobs import api, landing, projects
+    from foreman.jobs import api, merging, projects
 
     say("This agy is simulated, in a scratch home. No account or quota is used.")
     cancel, results, bold = console.cancel_on_signals(), [], progress.styled(bold=True)
@@ -32,7 +32,7 @@ def demo(as_json: bool) -> int:
             output.say_outcome(results[-1])
         say(f"\n{len(SCENES) + 1}. Only the checked work lands", bold)
         say(f"$ agy-foreman merge {' '.join(scene.name for scene in SCENES)}")
-        merges = landing.merge(*(scene.name for scene in SCENES), progress=progress.printer())
+        merges = merging.merge(*(scene.name for scene in SCENES), progress=progress.printer())
         for merged in merges:
             say(merged.message, progress.styled(fg="red" if merged.code else "green"))
     if as_json:

@@ -12,7 +12,8 @@ SECTIONS = {
     "Work": {"run": "run", "ask": "ask", "batch": "batch", "project": "run"},
     "Follow": {
         "status": "status",
-        **dict.fromkeys(("wait", "peek"), "follow"),
+        "wait": "follow",
+        "peek": "peek",
         **dict.fromkeys(("steer", "approve"), "run"),
         **dict.fromkeys(("cancel", "recover", "prune"), "follow"),
     },

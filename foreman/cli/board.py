@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 from foreman.batches.api import LeasedBatch
 from foreman.batches.run import results_path
 from foreman.cli import output, tables
-from foreman.jobs.batch_status import tally
+from foreman.jobs.batch_summary import format_counts
 from foreman.model.events import Event
 from foreman.model.result import Result
 from foreman.system.text import printable, say
@@ -105,7 +105,7 @@ class Board:
 
     def _summary(self) -> str:
         ended = f"{len(self.results)} of {len(self._names)} ended"
-        return f"{ended}: {tally(self.counts)}" if self.counts else ended
+        return f"{ended}: {format_counts(self.counts)}" if self.counts else ended
 
     def _say(self, text: str) -> None:
         if not self._live:

@@ -1,10 +1,15 @@
 """`diff`, `merge` and `discard`."""
 
+import subprocess
 import sys
 
 import click
 
-from foreman.cli import options
+import foreman
+from foreman.cli import console, options, output, paging, progress
+from foreman.jobs import diffs
+from foreman.model.result import MergeResult, joint_exit_status
+from foreman.system.spawning import GIT_LOCATION, environment_without
 from foreman.system.text import say, show
 
 
@@ -14,23 +19,14 @@ from foreman.system.text import say, show
 @options.as_json
 def diff(name: str, stat: bool, as_json: bool) -> int:
     """Show all of a job's change, new files included."""
-    import subprocess
-
-    from foreman.jobs import landing
-    from foreman.system.spawning import GIT_LOCATION, environment_without
-
     if as_json:
-        from foreman.cli.output import emit
-
-        emit({"diff": landing.diff(name, stat=stat)})
+        output.emit({"diff": diffs.diff(name, stat=stat)})
         return 0
-    git, arguments = landing.diff_command(name, stat=stat)
-    if not sys.stdout.isatty():
-        arguments.insert(1, "--no-color")
-        return subprocess.call(git.argv(*arguments), env=environment_without(GIT_LOCATION))
-    from foreman.cli.paging import page
-
-    return page(git, arguments)
+    on_terminal = sys.stdout.isatty()
+    git, arguments = diffs.diff_command(name, stat=stat, plain=not on_terminal)
+    if on_terminal:
+        return paging.page(git, arguments)
+    return subprocess.call(git.argv(*arguments), env=environment_without(GIT_LOCATION))
 
 
 @click.command()
@@ -42,24 +38,29 @@ def merge(names: tuple[str, ...], force: bool, as_json: bool) -> int:
 
     They are taken in order. A batch's name stands for its accepted jobs. Nothing is pushed.
     """
-    from foreman.cli import console, output, progress
-    from foreman.jobs import landing
-    from foreman.model.result import joint_exit_status
-
-    listener, cancel = progress.printer(as_json), console.cancel_on_signals()
-    results = landing.merge(*names, force=force, progress=listener, cancel=cancel)
+    results = foreman.merge(
+        *names, force=force, progress=progress.printer(as_json), cancel=console.cancel_on_signals()
+    )
     if as_json:
         output.emit_all(results)
-    elif not results:
+    elif results:
+        for result in results:
+            _report_merge(result)
+    else:
         say("No accepted job is left to merge.")
-    for result in () if as_json else results:
-        if not result.code:
-            show(result.message)
-            continue
-        failed = (outcome for outcome in result.details.get("checks", ()) if outcome["exit"] != 0)
-        say("\n".join(line for outcome in failed for line in output.check_lines(outcome)) + "\n")
-        say(f"{output.headline(result)}: {result.message}", progress.styled(fg="red"))
     return joint_exit_status(results)
+
+
+def _report_merge(result: MergeResult) -> None:
+    if result.merged:
+        show(result.message)
+        return
+    lines: list[str] = []
+    for outcome in result.details.get("checks", ()):
+        if outcome["exit"] != 0:
+            lines += output.check_lines(outcome)
+    say("\n".join(lines) + "\n")
+    say(f"{output.headline(result)}: {result.message}", progress.styled(fg="red"))
 
 
 @click.command()
@@ -67,10 +68,7 @@ def merge(names: tuple[str, ...], force: bool, as_json: bool) -> int:
 @options.as_json
 def discard(names: tuple[str, ...], as_json: bool) -> int:
     """Remove jobs' worktrees, keeping their work under a backup ref."""
-    from foreman.cli import output
-    from foreman.jobs import landing
-
-    results = landing.discard(*names)
+    results = foreman.discard(*names)
     if as_json:
         output.emit_all(results)
     else:

@@ -1,10 +1,12 @@
-"""Commands that collect, look at, stop and settle work."""
+"""`wait`, `cancel`, `recover` and `prune`."""
 
-from pathlib import Path
+from dataclasses import replace
 
 import click
 
-from foreman.cli import options
+import foreman
+from foreman.cli import console, options, output, tables
+from foreman.model.result import Result, joint_exit_status
 from foreman.system.text import counted, say, show
 
 
@@ -18,71 +20,36 @@ def wait(ids: tuple[str, ...], first: bool, timeout: str | None, as_json: bool) 
 
     ID is a job's or a batch's name, or a turn's id.
     """
-    from dataclasses import replace
-
-    from foreman.cli import console, output
-    from foreman.jobs import follow
-    from foreman.model.result import joint_exit_status
-
     stop = console.cancel_on_signals()
-    results = follow.wait(*ids, any=first, timeout=timeout, cancel=stop)
+    results = foreman.wait(*ids, any=first, timeout=timeout, cancel=stop)
     if first:
         results = [min(results, key=lambda result: result.pending)]
     code = "cancelled" if stop.cancelled else "timed_out"
-    for position, result in enumerate(results):
-        if result.pending:
-            why = result.message if result.status == "queued" else "The work goes on."
-            results[position] = replace(result, code=code, message=f"Gave up waiting. {why}")
-    several = len(results) > 1 or (not first and any("line" in one.details for one in results))
-    if as_json and several:
-        output.emit_all(results)
-    else:
-        for result in results:
-            if several:
-                say(f"── {result.details.get('job') or result.id}")
-            output.report_result(result, as_json)
+    results = [_marked_if_pending(result, code) for result in results]
+    is_batch = not first and any("line" in result.details for result in results)
+    if len(results) > 1 or is_batch:
+        _report_several(results, as_json)
+    elif results:
+        output.report_result(results[0], as_json)
     return joint_exit_status(results)
 
 
-@click.command()
-@click.argument("id", required=False)
-@click.option("--file", type=options.FILE, help="Read a saved screen instead.")
-@click.option("--cols", type=click.IntRange(1, 2000), default=200, metavar="C", help="Its width.")
-@click.option("--rows", type=click.IntRange(1, 2000), default=60, metavar="R", help="Its height.")
-@options.flag("--raw", help="The file holds a pty's bytes, not rendered rows.")
-@options.as_json
-def peek(id: str | None, file: str | None, cols: int, rows: int, raw: bool, as_json: bool) -> int:
-    """Show a worker's screen, or read a saved one."""
-    from foreman import files
-    from foreman.antigravity_native.screen import read_screen
-    from foreman.cli import output
-    from foreman.panes import saved
+def _marked_if_pending(result: Result, code: str) -> Result:
+    """Say in a result that is not final why the waiting stopped."""
+    if result.status == "queued":
+        return replace(result, code=code, message=f"Gave up waiting. {result.message}")
+    if result.status == "running":
+        return replace(result, code=code, message="Gave up waiting. The work goes on.")
+    return result
 
-    if bool(id) == bool(file):
-        raise click.UsageError("Give an ID or --file.")
-    if id:
-        from foreman.jobs import follow
 
-        screen = saved.from_rows(follow.peek(id))
-    elif raw:
-        screen = saved.from_stream(files.read_bytes(Path(file or "")), cols, rows)
-    else:
-        screen = saved.from_rows(files.read_text(Path(file or "")))
-    reading = read_screen(screen)
-    facts = {
-        "state": reading.state,
-        "ready": reading.ready,
-        "footer_label": reading.label,
-        "composer_empty": reading.composer_empty,
-    }
+def _report_several(results: list[Result], as_json: bool) -> None:
     if as_json:
-        sides = {
-            f"footer_{side}": getattr(reading.footer, side, None) for side in ("left", "right")
-        }
-        output.emit(facts | sides | {"screen": screen.text})
-    else:
-        show(screen.text if id else "\n".join(f"{key}: {value}" for key, value in facts.items()))
-    return 0
+        output.emit_all(results)
+        return
+    for result in results:
+        say(f"── {result.details.get('job') or result.id}")
+        output.report_result(result, as_json=False)
 
 
 @click.command()
@@ -90,10 +57,7 @@ def peek(id: str | None, file: str | None, cols: int, rows: int, raw: bool, as_j
 @options.as_json
 def cancel(id: str, as_json: bool) -> int:
     """Stop a job or a batch, and all its processes."""
-    from foreman.cli import output
-    from foreman.jobs import follow
-
-    result = follow.cancel(id)
+    result = foreman.cancel(id)
     if as_json:
         output.emit(result.to_json())
     else:
@@ -106,10 +70,7 @@ def cancel(id: str, as_json: bool) -> int:
 @options.as_json
 def recover(id: str | None, as_json: bool) -> int:
     """Settle work whose supervisor died. Never resends."""
-    from foreman.cli import output, tables
-    from foreman.jobs import recover as recovery
-
-    results = recovery.recover(id)
+    results = foreman.recover(id)
     if id:
         return output.report_result(results[0], as_json)
     if as_json:
@@ -128,14 +89,12 @@ def recover(id: str | None, as_json: bool) -> int:
 @options.as_json
 def prune(older_than: str, dry_run: bool, as_json: bool) -> int:
     """Delete old, settled jobs with their default reports."""
-    from foreman.cli import output
-    from foreman.jobs import prune as pruning
-
-    removed = pruning.prune(older_than, dry_run=dry_run)
+    removed = foreman.prune(older_than, dry_run=dry_run)
+    count = counted(len(removed), "turn")
     if as_json:
         output.emit({"removed": removed, "dry_run": dry_run})
     elif dry_run:
-        show("\n".join([*removed, f"Would remove {counted(len(removed), 'turn')}."]))
+        show("\n".join([*removed, f"Would remove {count}."]))
     else:
-        show(f"Removed {counted(len(removed), 'turn')}.")
+        show(f"Removed {count}.")
     return 0

@@ -53,7 +53,7 @@ def _follow(id: str | None, tail: int | None) -> int:
 
     from foreman.cli import console
     from foreman.history.trace import Follower, locate, step_line
-    from foreman.jobs.follow import conversation_under_way
+    from foreman.jobs.status import conversation_under_way
 
     stop = console.cancel_on_signals()
     path = locate(id)

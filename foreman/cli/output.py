@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from foreman.cli.progress import styled
 from foreman.cli.tables import COLOURS
 from foreman.errors import ForemanError
+from foreman.model.details import describe_leftovers
 from foreman.model.result import Result
 from foreman.system.text import counted, one_line, say, show, some_of
 
@@ -29,7 +30,7 @@ def emit(value: object) -> None:
     sys.stdout.flush()
 
 
-def emit_all(results: list[Result], **more: object) -> None:
+def emit_all(results: Sequence[Result], **more: object) -> None:
     emit({"assignments": [result.to_json() for result in results], **more})
 
 
@@ -113,7 +114,7 @@ def _verdict(result: Result) -> str:
     if result.delivered and result.kind:
         checks = len(result.details.get("checks", ()))
         passed = f", and {counted(checks, 'check')} passed" if checks else ""
-        extra = result.message.removeprefix("Delivered.")
+        extra = describe_leftovers(result.details)
         return (
             f"delivered: proven from the transcript, on {result.model.transcript}{passed}.{extra}"
         )

@@ -1,25 +1,29 @@
 """`status`."""
 
-from __future__ import annotations
-
+import os
 import sys
 import time
-from typing import TYPE_CHECKING
 
 import click
 
-from foreman.cli import options
-from foreman.system.text import say, show
+from foreman.cli import console, options, output, tables
+from foreman.jobs import batch_summary, listing
+from foreman.jobs.listing import JobRow
+from foreman.jobs.status import status as status_of
+from foreman.ledger.store import Ledger
+from foreman.model.job import IdleLine
+from foreman.model.result import Result
+from foreman.model.turn import TurnRecord
+from foreman.system import paths
+from foreman.system.durations import format_seconds
+from foreman.system.text import printable, say, show, some_of
 
-if TYPE_CHECKING:
-    from foreman.jobs.overview import JobRow
-    from foreman.ledger.store import Ledger
-    from foreman.model.result import Result
-    from foreman.model.turn import TurnRecord
-
-_JOBS = ("NAME", "ID", "STATE", "TURNS", "TIME", "FILES", "LAST ACTION")
-_TURNS = ("TURN", "STATUS", "TIME", "MODEL", "CODE", "REQUEST")
+_JOB_COLUMNS = ("NAME", "ID", "STATE", "TURNS", "TIME", "FILES", "LAST ACTION")
+_TURN_COLUMNS = ("TURN", "STATUS", "TIME", "MODEL", "CODE", "REQUEST")
 _QUIET_SECONDS = 60
+_LABEL_WIDTH = 14
+
+Cells = tuple[object, ...]
 
 
 @click.command()
@@ -33,15 +37,14 @@ def status(name: str | None, everything: bool, watch: bool, as_json: bool) -> in
     NAME is a job's or a batch's name, or a turn's id or a unique start of one. With --json and no
     NAME, every turn is listed.
     """
-    from foreman.ledger.store import Ledger
-
-    if watch and (name or as_json or not sys.stdout.isatty()):
+    can_watch = not name and not as_json and sys.stdout.isatty()
+    if watch and not can_watch:
         raise click.UsageError("--watch shows the table on a terminal. For one job, use `wait`.")
     with Ledger() as ledger:
         if as_json:
-            _emit(name, ledger)
+            _print_json(name, ledger)
         elif name:
-            _show_one(name, ledger)
+            _show_named(name, ledger)
         elif watch:
             _watch(everything, ledger)
         else:
@@ -49,138 +52,115 @@ def status(name: str | None, everything: bool, watch: bool, as_json: bool) -> in
     return 0
 
 
-def _emit(name: str | None, ledger: Ledger) -> None:
-    from foreman.cli import output
-    from foreman.jobs import batch_status, follow
-
+def _print_json(name: str | None, ledger: Ledger) -> None:
     if not name:
-        output.emit_all(follow.status())
-    elif batch := batch_status.find(ledger, name):
-        summary = follow.status(name).to_json()
-        output.emit_all(batch_status.results(batch, ledger), **summary)
+        output.emit_all(status_of())
+        return
+    result = status_of(name)
+    batch = ledger.find_batch(name)
+    if batch:
+        output.emit_all(batch_summary.line_results(batch, ledger), **result.to_json())
     else:
-        output.emit(follow.status(name).to_json())
-
-
-def _last_action(turn: TurnRecord) -> str:
-    from foreman.system.durations import format_seconds
-
-    activity = turn.details.get("activity")
-    action = activity["last_action"] if activity else None
-    if turn.settled or turn.state in ("queued", "waiting"):
-        return turn.code or action or turn.summary
-    quiet = time.time() - (activity["at"] if activity else turn.updated)
-    action = action or turn.summary
-    return (
-        f"(quiet for {format_seconds(round(quiet))}) {action}" if quiet > _QUIET_SECONDS else action
-    )
-
-
-def _job_cells(row: JobRow) -> tuple[object, ...]:
-    from foreman.model.result import status_of
-    from foreman.system.durations import format_seconds
-
-    job, latest, turns, seconds = row
-    changed = latest.details.get("changed")
-    state = job.fate or status_of(latest)
-    files = "" if changed is None else len(changed)
-    return (
-        job.name,
-        latest.id,
-        state,
-        turns,
-        format_seconds(round(seconds)),
-        files,
-        _last_action(latest),
-    )
-
-
-def _overview(everything: bool, ledger: Ledger) -> tuple[list[tuple[object, ...]], list[str]]:
-    """Give the table's rows, and a line for each batch that has more to start."""
-    import os
-
-    from foreman.jobs import overview
-    from foreman.system import paths
-
-    folder = None if everything else paths.project_of(os.path.realpath(paths.absolute()))
-    rows = overview.job_rows(ledger, folder, -1 if everything else overview.NEWEST)
-    batches = overview.batch_rows(ledger, folder)
-    lines = [
-        f"Batch {one.batch.name} has {one.queued} queued, and is {one.doing}." for one in batches
-    ]
-    return list(map(_job_cells, rows)), lines
+        output.emit(result.to_json())
 
 
 def _show_jobs(everything: bool, ledger: Ledger) -> None:
-    from foreman.cli.tables import show_table
-
-    rows, batches = _overview(everything, ledger)
+    rows, batch_lines = _overview(everything, ledger)
+    if not rows and not batch_lines:
+        advice = 'Start one with `agy-foreman run "TASK"`; --all lists those elsewhere.'
+        say(f"No job here yet. {advice}")
     if rows:
-        show_table(_JOBS, rows)
-    for line in batches:
+        tables.show_table(_JOB_COLUMNS, rows)
+    for line in batch_lines:
         show(line)
-    if not (rows or batches):
-        say(
-            'No job here yet. Start one with `agy-foreman run "TASK"`; --all lists those elsewhere.'
-        )
 
 
 def _watch(everything: bool, ledger: Ledger) -> None:
-    from rich.live import Live
+    from rich.live import Live  # rich is slow to import, and only a live table needs it
     from rich.text import Text
-
-    from foreman.cli import console
-    from foreman.cli.tables import live_table
-    from foreman.system.text import printable
 
     stop = console.cancel_on_signals()
     with Live(auto_refresh=False) as live:
         while not stop.cancelled:
-            rows, batches = _overview(everything, ledger)
-            table = live_table(_JOBS, rows)
-            table.caption, table.caption_justify = Text(printable("\n".join(batches))), "left"
+            rows, batch_lines = _overview(everything, ledger)
+            table = tables.live_table(_JOB_COLUMNS, rows)
+            table.caption = Text(printable("\n".join(batch_lines)))
+            table.caption_justify = "left"
             live.update(table, refresh=True)
             stop.wait(1)  # the TIME column ticks in seconds
 
 
-def _show_one(name: str, ledger: Ledger) -> None:
-    from foreman.cli.tables import show_table
-    from foreman.jobs import batch_status, follow, overview
+def _overview(everything: bool, ledger: Ledger) -> tuple[list[Cells], list[str]]:
+    """Return the table's rows, and a sentence for each batch that has more to start."""
+    folder = None
+    limit = None
+    if not everything:
+        folder = paths.project_of(os.path.realpath(paths.absolute()))
+        limit = listing.NEWEST
+    rows = [_job_cells(row) for row in listing.job_rows(ledger, folder, limit)]
+    batch_lines = []
+    for batch in listing.batch_rows(ledger, folder):
+        batch_lines.append(
+            f"Batch {batch.name} has {batch.queued} queued, and is {batch.activity}."
+        )
+    return rows, batch_lines
 
-    result = follow.status(name)
-    if batch := batch_status.find(ledger, name):
-        rows = (overview.row_of(job, ledger) for job in ledger.jobs.of_batch(batch.id))
-        show_table(_JOBS, map(_job_cells, rows))
+
+def _job_cells(row: JobRow) -> Cells:
+    if isinstance(row.current, IdleLine):
+        turn = row.current.earlier_turn
+        last_action = row.job.code or row.job.summary
+    else:
+        turn = row.current
+        last_action = _last_action(turn)
+    file_count = ""
+    if turn and "changed" in turn.details:
+        file_count = str(len(turn.details["changed"]))
+    duration = format_seconds(round(row.seconds))
+    return row.job.name, row.current.id, row.state, row.turns, duration, file_count, last_action
+
+
+def _last_action(turn: TurnRecord) -> str:
+    action = turn.activity["last_action"] or turn.summary
+    if turn.status != "running":
+        return turn.code or action
+    quiet = time.time() - turn.activity["at"]
+    if quiet > _QUIET_SECONDS:
+        return f"(quiet for {format_seconds(round(quiet))}) {action}"
+    return action
+
+
+def _show_named(name: str, ledger: Ledger) -> None:
+    result = status_of(name)
+    batch = ledger.find_batch(name)
+    if batch:
+        rows = [listing.row_of(job, ledger) for job in ledger.jobs.of_batch(batch.id)]
+        tables.show_table(_JOB_COLUMNS, [_job_cells(row) for row in rows])
         show(f"Batch {batch.name}: {result.message}")
         return
-    if turns := ledger.turns.of_job(ledger.find(name).job):
-        show_table(_TURNS, map(_turn_cells, turns))
+    turns = ledger.turns.of_job(ledger.find_job(name).id)
+    if turns:
+        tables.show_table(_TURN_COLUMNS, [_turn_cells(turn) for turn in turns])
         show("")
-    _describe(result)
+    _show_fields(result)
 
 
-def _turn_cells(turn: TurnRecord) -> tuple[object, ...]:
-    from foreman.model.result import status_of
-    from foreman.system.durations import format_seconds
-
-    seconds = (turn.updated if turn.settled else time.time()) - turn.created
-    request = f"(side question) {turn.summary}" if turn.side else turn.summary
-    return (
-        turn.id,
-        status_of(turn),
-        format_seconds(round(seconds)),
-        turn.model or "",
-        turn.code or "",
-        request,
-    )
+def _turn_cells(turn: TurnRecord) -> Cells:
+    end = turn.updated if turn.settled else time.time()
+    duration = format_seconds(round(max(end - turn.created, 0)))
+    request = turn.summary
+    if turn.side:
+        request = f"(side question) {request}"
+    return turn.id, turn.status, duration, turn.model or "", turn.code or "", request
 
 
-def _describe(result: Result) -> None:
-    from foreman.system.text import printable, some_of
-
+def _show_fields(result: Result) -> None:
     details = result.details
-    tree = details.get("worktree", {})
-    facts = {
+    worktree = details.get("worktree", {})
+    tokens = None
+    if result.usage:
+        tokens = f"{result.usage.input:,} in, {result.usage.output:,} out"
+    fields = {
         "job": details.get("job"),
         "id": result.id,
         "status": result.status,
@@ -192,12 +172,13 @@ def _describe(result: Result) -> None:
         "model": result.model.transcript or result.model.requested,
         "level": details.get("level"),
         "report": result.report,
-        "tokens": result.usage and f"{result.usage.input:,} in, {result.usage.output:,} out",
-        "worktree": tree.get("path"),
-        "branch": tree.get("branch"),
-        "changed": tree.get("diffstat") or some_of(details.get("changed", []), 10),
+        "tokens": tokens,
+        "worktree": worktree.get("path"),
+        "branch": worktree.get("branch"),
+        "changed": worktree.get("diffstat") or some_of(details.get("changed", []), 10),
         **details.get("progress", {}),
     }
-    for key, value in facts.items():
+    for label, value in fields.items():
         if value not in (None, ""):
-            show(printable(f"{key:14}{value}").replace("\n", "\n" + " " * 14))
+            line = printable(f"{label:{_LABEL_WIDTH}}{value}")
+            show(line.replace("\n", "\n" + " " * _LABEL_WIDTH))

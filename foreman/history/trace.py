@@ -59,7 +59,7 @@ def locate(reference: str | None) -> Path:
     if reference and is_uuid(reference.lower()):
         return transcripts.transcript_path(reference.lower())
     with Ledger() as ledger:
-        record = ledger.find(reference) if reference else ledger.turns.latest_sent()
+        record = ledger.find_turn(reference) if reference else ledger.turns.latest_sent()
     if not record or not record.conversation:
         raise ForemanError("not_found", f"{reference or 'No work so far'} has no conversation.")
     return transcripts.transcript_path(record.conversation)

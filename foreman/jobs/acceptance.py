@@ -92,7 +92,7 @@ def _change_of(workspace: Workspace, owner: Owner, details: Details) -> Change:
     if isinstance(workspace, Worktree):
         details["worktree"]["diffstat"] = changes.diffstat(workspace, change)
     if change.tree != workspace.latest:
-        owner.ledger.jobs.change(owner.record.job, workspace=workspace._replace(latest=change.tree))
+        owner.ledger.jobs.save_workspace(owner.record.job, workspace._replace(latest=change.tree))
     if isinstance(workspace, Worktree):
         _publish(workspace, change, owner, details)
     return change
@@ -106,7 +106,7 @@ def _publish(workspace: Worktree, change: Change, owner: Owner, details: Details
     job = owner.ledger.job_of(record)
     task = commit_messages.first_task(job, owner.ledger)
     follow_up = "" if record.summary == job.summary else record.summary
-    message = commit_messages.commit_message(task, follow_up, job.name, record.model)
+    message = commit_messages.commit_message(task, body=follow_up, job=job.name, model=record.model)
     try:
         warning = publishing.publish(workspace, change, message)
         job_setup.keep_workers_commits(workspace)
@@ -168,5 +168,5 @@ def _without_unused_worktree(
         outcome.details["worktree"] = _facts_of(workspace) | {"removed": True}
     with suppress(ForemanError):
         remove_workspace(workspace)
-        owner.ledger.jobs.change(owner.record.job, workspace=None)
+        owner.ledger.jobs.forget_workspace(owner.record.job)
     return outcome

@@ -38,7 +38,7 @@ def supervise(command: Command, asked: Assignment, controls: Controls) -> Result
     """Carry it out on this thread."""
     if command == "ask" and not (asked.name or asked.resume):
         return _ask_afresh(intent_of(command, asked, History()), controls)
-    from foreman.jobs.follow import settle_orphans
+    from foreman.jobs.orphans import settle_orphans
     from foreman.ledger.store import Ledger, NameTaken
 
     with Ledger() as ledger:
@@ -123,14 +123,14 @@ def _collect(holder: TurnRecord, asked: Assignment, controls: Controls) -> Resul
 
 
 def _awaited(id: str, asked: Assignment, controls: Controls) -> Result:
-    from foreman.jobs import follow
+    from foreman.jobs import status, watching
 
-    return follow.status(id) if asked.detach else follow.wait(id, cancel=controls.cancel)[0]
+    return status.status(id) if asked.detach else watching.wait(id, cancel=controls.cancel)[0]
 
 
 def _hand_over(command: Command, asked: Assignment, controls: Controls) -> Result:
     """Return once the request is accepted if `detach` is set, and otherwise with the result."""
-    from foreman.jobs import detach, follow
+    from foreman.jobs import cancelling, detach
     from foreman.model.result import Result
 
     id, ours = None, True
@@ -149,10 +149,10 @@ def _hand_over(command: Command, asked: Assignment, controls: Controls) -> Resul
                 break
     except KeyboardInterrupt:
         if id and ours:
-            follow.cancel(id)
+            cancelling.cancel(id)
         raise
     if id is None:
         raise ForemanError("never_sent", "The supervisor died before it reserved the turn.")
     if ours and controls.cancel.cancelled:
-        return follow.cancel(id)
+        return cancelling.cancel(id)
     return _awaited(id, asked, controls)

@@ -15,7 +15,8 @@ from foreman.jobs.checking import Checking
 from foreman.ledger.store import Ledger
 from foreman.model.details import Details
 from foreman.model.events import Controls
-from foreman.model.result import Result, ending_for
+from foreman.model.result import Result, TurnResult
+from foreman.model.turn import ending_for
 from foreman.system import paths
 from foreman.system.marks import Leftovers
 from foreman.turns import endings, notices, quota, trust
@@ -170,7 +171,7 @@ def _settle(owner: Owner, outcome: Outcome, leftovers: Leftovers, last: bool) ->
     fields = endings.fields_for(owner.record, outcome, leftovers)
     owner.settle(ending_for(outcome.fault, outcome.sent), fields)
     quota.learn_from(owner.record, owner.ledger)
-    result = Result.of(owner.record)
+    result = TurnResult.of(owner.record)
     if owner.unwritten:
         warning = f"{owner.unwritten.detail} `agy-foreman recover` will record this result."
         result = replace(result, details={**result.details, "warning": warning})

@@ -3,12 +3,11 @@
 from contextlib import suppress
 
 from foreman.errors import ForemanError, usage_error
-from foreman.jobs import checking
+from foreman.jobs import checking, locks
 from foreman.jobs.checking import Checking
 from foreman.model.workspace import InPlace, Worktree
 from foreman.system import paths
 from foreman.system.text import some_of
-from foreman.turns import leases
 from foreman.turns.owner import Owner
 from foreman.turns.plan import LaunchPlan
 
@@ -66,8 +65,9 @@ def _note_start(plan: LaunchPlan, owner: Owner) -> InPlace | None:
     except ForemanError:
         if plan.options.check or plan.options.protect or plan.intent.oracle:
             raise
-        workspace = None  # only the list of changed files is lost
-    owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+        owner.ledger.jobs.forget_workspace(owner.record.job)  # only the list of changes is lost
+        return None
+    owner.ledger.jobs.save_workspace(owner.record.job, workspace)
     return workspace
 
 
@@ -86,7 +86,7 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     with job_setup.one_at_a_time():
         branch = job_branch.free_name(workspace.repository, plan.intent.job.name, workspace.id)
         workspace = workspace._replace(branch=branch)
-        owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+        owner.ledger.jobs.save_workspace(owner.record.job, workspace)
         job_branch.move(workspace, None, bases.start_of(workspace).commit)
     job_setup.create(workspace)
     workspaces.note_included(workspace, installed)
@@ -103,7 +103,7 @@ def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
         raise ForemanError("setup_failed", f"The set-up {verdict.with_output(outcome)}")
     workspace = starting_points.absorb_setup(workspace)
     job_setup.keep_base(workspace)
-    owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    owner.ledger.jobs.save_workspace(owner.record.job, workspace)
     return workspace
 
 
@@ -111,12 +111,12 @@ def _reenter(plan: LaunchPlan, owner: Owner, checks: Checking) -> Worktree:
     from foreman.git import job_setup
 
     # A merge takes this lock and then looks for unsettled turns; we have ours, and look for it.
-    if not (lock := leases.lock_named("jobs", owner.record.job)):
+    if not (lock := locks.try_lock(owner.record.job)):
         raise ForemanError("conversation_busy", f"{plan.intent.job.name} is being merged.")
     with lock:
         job = owner.ledger.job_of(owner.record)
         if not job.open_worktree:
-            raise usage_error(f"{job.name} has been {job.fate}.", "Start a new job.")
+            raise usage_error(f"{job.name} has been {job.state}.", "Start a new job.")
         if not plan.intent.started_by:  # in a fix round, agy is still running there
             job_setup.reenter(job.open_worktree)
         if plan.options.rebase:
@@ -132,7 +132,7 @@ def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
     landing.back_up(workspace, change, f"{landing.backup_ref(workspace)}-{change.tree[:8]}")
     installed = environment.installed_folders(workspace.repository)
     workspace = rebasing.carry_out(rebasing.plan(workspace, change, installed))
-    owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    owner.ledger.jobs.save_workspace(owner.record.job, workspace)
     job_setup.keep_base(workspace)
     publishing.restart(workspace)
     if conflicts := rebasing.unresolved(workspace):
@@ -145,7 +145,7 @@ def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checkin
         owner.emit("warning", f"the set-up {verdict.how_it_ended(outcome)}")
     workspace = starting_points.absorb_setup(workspace, before)
     job_setup.keep_base(workspace)
-    owner.ledger.jobs.change(owner.record.job, workspace=workspace)
+    owner.ledger.jobs.save_workspace(owner.record.job, workspace)
     return workspace
 
 
@@ -153,7 +153,7 @@ def _mind_the_neighbours(plan: LaunchPlan, owner: Owner) -> None:
     if plan.intent.command == "ask" or plan.intent.started_by:
         return
     ours = owner.record
-    others = [other for other in owner.ledger.turns.unsettled() if other.created < ours.created]
+    others = [other for other in owner.ledger.turns.unsettled() if other.sequence < ours.sequence]
     for other in others:
         if ours.report and other.report == ours.report:
             raise usage_error(f"{other.id} is writing {ours.report}.", "Choose another --report.")

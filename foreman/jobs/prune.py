@@ -3,7 +3,6 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from foreman.checks import checker, installs
 from foreman.errors import ForemanError
 from foreman.files import Lock
 from foreman.git import landing
-from foreman.jobs import batch_status
+from foreman.jobs import batch_summary, locks
 from foreman.ledger.store import Ledger
 from foreman.model import values
 from foreman.model.job import Job
@@ -26,7 +25,7 @@ _FOLDER_IN_PROJECT = ".agy-foreman"
 
 
 def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
-    """Remove settled jobs with their briefs, logs and default reports; gives their turns' ids.
+    """Remove settled jobs with their briefs, logs and default reports; return their turns' ids.
 
     A job stays for as long as its worktree holds anything or is in use, or its batch is unfinished.
 
@@ -34,63 +33,82 @@ def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
         older_than: How long a job must have been left alone.
         dry_run: Only say which would be removed.
     """
-    moment = time.time() - durations.parse_seconds(older_than)
+    cutoff = time.time() - durations.parse_seconds(older_than)
     dry_run = values.switch("dry_run", dry_run)
     removed: list[str] = []
     with Ledger() as ledger:
-        for job, turns in _removable(ledger, moment):
-            removed += [turn.id for turn in turns]
-            if not dry_run:
-                _remove(job, turns, ledger)
+        for job in _candidates(cutoff, ledger):
+            lock = locks.try_lock(job.id)
+            if not lock:
+                continue
+            with lock:
+                turns = ledger.turns.of_job(job.id)
+                if _holds_work(job, turns):
+                    continue
+                removed += [turn.id for turn in turns]
+                if not dry_run:
+                    _remove_job(job, turns, ledger)
         if not dry_run:
-            _remove_unclaimed_files(ledger, moment)
+            _remove_unclaimed_files(cutoff, ledger)
     return removed
 
 
-def _removable(ledger: Ledger, moment: float) -> Iterator[tuple[Job, list[TurnRecord]]]:
-    old = {job.id: job for job in ledger.jobs.unchanged_since(moment)}
-    unfinished = ledger.jobs.queued_counts()
-    worktrees = paths.state_path("worktrees")
-    # By worktree, the other jobs that were dispatched in it.
-    guests: dict[str, set[str]] = {}
-    for job in ledger.jobs.newest(str(worktrees)):
-        if job.id not in old or not ledger.standing(job).settled:
-            guests.setdefault(Path(job.folder).relative_to(worktrees).parts[0], set()).add(job.id)
-    for job in old.values():
-        batch = ledger.batches.called(job.batch) if job.batch else None
-        if batch and (batch.id in unfinished or batch_status.is_running(batch)):
+def _candidates(cutoff: float, ledger: Ledger) -> list[Job]:
+    """List the old jobs that no other work needs."""
+    old_jobs = ledger.jobs.unchanged_since(cutoff)
+    unfinished_batches = ledger.jobs.queued_counts()
+    worktrees_in_use = _worktrees_with_guests({job.id for job in old_jobs}, ledger)
+    candidates = []
+    for job in old_jobs:
+        batch = ledger.batch_of(job)
+        if batch and (batch.id in unfinished_batches or batch_summary.is_running(batch)):
             continue
-        if not (lock := leases.lock_named("jobs", job.id)):
+        if job.open_worktree and job.open_worktree.id in worktrees_in_use:
             continue
-        with lock:
-            turns = ledger.turns.of_job(job.id)
-            if not all(turn.settled for turn in turns):
-                continue
-            workspace = job.open_worktree
-            if not (workspace and (workspace.id in guests or landing.holds_work(workspace))):
-                yield job, turns
+        candidates.append(job)
+    return candidates
 
 
-def _remove(job: Job, turns: list[TurnRecord], ledger: Ledger) -> None:
+def _worktrees_with_guests(old_ids: set[str], ledger: Ledger) -> set[str]:
+    """Return the ids of the worktrees in which a recent or running job was dispatched."""
+    root = paths.state_path("worktrees")
+    in_use = set()
+    for job in ledger.jobs.newest(str(root)):
+        if job.id not in old_ids or not ledger.current(job).settled:
+            in_use.add(Path(job.folder).relative_to(root).parts[0])
+    return in_use
+
+
+def _holds_work(job: Job, turns: list[TurnRecord]) -> bool:
+    if not all(turn.settled for turn in turns):
+        return True
+    return job.open_worktree is not None and landing.holds_work(job.open_worktree)
+
+
+def _remove_job(job: Job, turns: list[TurnRecord], ledger: Ledger) -> None:
     if job.workspace:
         with suppress(ForemanError):
             checker.remove_workspace(job.workspace)
     with ledger.transaction():
         ledger.turns.delete_job(job.id)
         ledger.jobs.delete(job.id)
-    for lock in (job.id, f"{job.id}-steering"):
-        (paths.state_dir() / "jobs" / lock).unlink(missing_ok=True)
+    locks.remove_lock_files(job.id)
     for turn in turns:
-        shutil.rmtree(leases.turn_folder(turn.id), ignore_errors=True)
-        trees.remove(checker.state_of(turn.id))
-        if turn.conversation:
-            _remove_if_free(paths.state_dir() / "conversations" / turn.conversation)
-        if (launch := turn.launch.get("id")) and launch not in live_launches():
-            _remove_if_free(paths.state_dir() / "launches" / launch)
-            shutil.rmtree(Path(turn.cwd, _FOLDER_IN_PROJECT, launch), ignore_errors=True)
+        _remove_files_of(turn)
 
 
-def _remove_if_free(path: Path) -> None:
+def _remove_files_of(turn: TurnRecord) -> None:
+    shutil.rmtree(leases.turn_folder(turn.id), ignore_errors=True)
+    trees.remove(checker.state_of(turn.id))
+    if turn.conversation:
+        _remove_unless_locked(paths.state_dir() / "conversations" / turn.conversation)
+    launch_id = turn.launch.get("id")
+    if launch_id and launch_id not in live_launches():
+        _remove_unless_locked(paths.state_dir() / "launches" / launch_id)
+        shutil.rmtree(Path(turn.cwd, _FOLDER_IN_PROJECT, launch_id), ignore_errors=True)
+
+
+def _remove_unless_locked(path: Path) -> None:
     with suppress(OSError), Lock(path):
         if path.is_dir():
             shutil.rmtree(path)
@@ -98,27 +116,34 @@ def _remove_if_free(path: Path) -> None:
             path.unlink()
 
 
-def _last_change(path: Path) -> float:
-    return max(os.lstat(one).st_mtime for one in (path, *path.rglob("*")))
-
-
-def _remove_unclaimed_files(ledger: Ledger, moment: float) -> None:
+def _remove_unclaimed_files(cutoff: float, ledger: Ledger) -> None:
     """Remove what no row names. Its own age decides, since the ledger may have been moved aside."""
     state = paths.state_dir()
     for batch in ledger.batches.without_lines():
-        if not batch_status.is_running(batch):
+        if not batch_summary.is_running(batch):
             ledger.batches.delete(batch.id)
-    claimed = {*live_launches(), *ledger.turns.launch_ids()}
-    launches = [path for path in state.glob("launches/*") if path.name not in claimed]
-    results = [path for path in state.glob("batches/*") if not ledger.batches.called(path.name)]
-    for path in (*launches, *results):
-        with suppress(OSError):
-            if _last_change(path) < moment:
-                _remove_if_free(path)
-    for shared_state in state.glob("projects/*"):
-        installs.remove_unused(shared_state, moment)
+    claimed_launches = {*live_launches(), *ledger.turns.launch_ids()}
+    for folder in state.glob("launches/*"):
+        if folder.name not in claimed_launches:
+            _remove_if_old(folder, cutoff)
+    for folder in state.glob("batches/*"):
+        if not ledger.batches.called(folder.name):
+            _remove_if_old(folder, cutoff)
+    for folder in state.glob("projects/*"):
+        installs.remove_unused(folder, cutoff)
+    _remove_empty_scratch_folders(cutoff, ledger)
+
+
+def _remove_if_old(folder: Path, cutoff: float) -> None:
+    with suppress(OSError):
+        last_change = max(os.lstat(path).st_mtime for path in (folder, *folder.rglob("*")))
+        if last_change < cutoff:
+            _remove_unless_locked(folder)
+
+
+def _remove_empty_scratch_folders(cutoff: float, ledger: Ledger) -> None:
     in_use = {turn.cwd for turn in ledger.turns.unsettled()}
-    for scratch in state.glob("scratch/*"):
+    for folder in paths.state_dir().glob("scratch/*"):
         with suppress(OSError):  # one that holds files stays
-            if scratch.stat().st_mtime < moment and str(scratch.resolve()) not in in_use:
-                scratch.rmdir()
+            if folder.stat().st_mtime < cutoff and str(folder.resolve()) not in in_use:
+                folder.rmdir()

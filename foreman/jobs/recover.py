@@ -6,7 +6,8 @@ from foreman.jobs import acceptance, checking, detach, lifecycle
 from foreman.ledger.store import Ledger
 from foreman.model.details import Details
 from foreman.model.events import Controls
-from foreman.model.result import Result, ending_for
+from foreman.model.result import Result, result_of
+from foreman.model.turn import ending_for
 from foreman.proof.evidence import Evidence, check_delivery
 from foreman.system.marks import Leftovers
 from foreman.system.processes import Tree
@@ -28,7 +29,7 @@ def recover(id: str | None = None) -> list[Result]:
         orphans = [one for one in ids if settle_orphan(ledger, one) or id]
         _close_abandoned_launches(ledger)
         end_abandoned_probes()
-        return [Result.of(ledger.turns.get(one) or ledger.find(one)) for one in orphans]
+        return [result_of(ledger.turns.get(one) or ledger.find(one)) for one in orphans]
 
 
 def settle_orphan(ledger: Ledger, id: str) -> bool:

@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 
-from foreman import files
 from foreman.errors import ForemanError, usage_error
-from foreman.jobs import follow
+from foreman.jobs import cancelling, locks, watching
 from foreman.jobs.api import prepared
 from foreman.jobs.dispatch import dispatch
+from foreman.jobs.orphans import settle_orphans
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment
 from foreman.model.events import Controls, Listener
+from foreman.model.job import IdleLine
 from foreman.model.result import Result
 from foreman.model.turn import TurnRecord
-from foreman.system.waiting import CancelToken, poll
-from foreman.turns import endings, leases
+from foreman.system.waiting import CancelToken, wait_until
+from foreman.turns import endings
 from foreman.turns.request import CONTINUE
 
 _START_SECONDS = 90
@@ -32,30 +33,11 @@ def steer(
         progress: Called with each Event.
         cancel: Stops the follow-up.
     """
-    asked = prepared("run", text, {"detach": True})  # before anything is stopped
-    record = _with_conversation(name)
-    with _steering(record.job):
-        return _follow_up(record, asked, Controls(progress, cancel))
-
-
-def _steering(job: str) -> files.Lock:
-    """Lock for the time between stopping a turn and starting the next."""
-    return files.Lock(leases.lock_file("jobs", f"{job}-steering"), wait=True)
-
-
-def followed(result: Result, cancel: CancelToken) -> Result:
-    """Give a job's last result, where this one only ended because the job was steered."""
-    while result.status == "cancelled" and result.id and not cancel.cancelled:
-        with Ledger() as ledger:
-            job = ledger.find_job(result.id)
-            with _steering(job.id):
-                latest = ledger.standing(job)
-        if latest.id == result.id:
-            break
-        (result,) = follow.wait(latest.id, cancel=cancel)
-        if result.pending:
-            return follow.cancel(latest.id)
-    return result
+    requested = prepared("run", text, {"detach": True})  # before anything is stopped
+    controls = Controls(progress, cancel)
+    turn = _turn_to_steer(name)
+    with locks.lock_for_steering(turn.job):
+        return _follow_up(turn, requested, controls)
 
 
 def approve(
@@ -71,37 +53,59 @@ def approve(
         progress: Called with each Event.
         cancel: Stops the follow-up.
     """
-    record, controls = _latest(name), Controls(progress, cancel)
-    if record.code != "permission_required":
+    controls = Controls(progress, cancel)
+    turn = _current(name)
+    if isinstance(turn, IdleLine) or turn.code != "permission_required":
         raise usage_error(f"{name} is not waiting for a permission.", "See `agy-foreman status`.")
-    if not (grant := record.details.get("grant")):
-        detail = f"No narrow rule covers what {name} asked for.\n{record.message}"
+    grant = turn.details.get("grant")
+    if not grant:
+        detail = f"No narrow rule covers what {name} asked for.\n{turn.message}"
         raise usage_error(detail, "Follow up with an --allow of your own.")
-    controls.emit(record.id, "note", f"granting {', '.join(grant)}")
-    return _follow_up(record, Assignment(task=CONTINUE, allow=grant, detach=True), controls)
+    controls.emit(turn.id, "note", f"granting {', '.join(grant)}")
+    return _follow_up(turn, Assignment(task=CONTINUE, allow=grant, detach=True), controls)
 
 
-def _latest(name: str) -> TurnRecord:
-    with Ledger() as ledger:
-        follow.settle_orphans(ledger)
-        return ledger.standing(ledger.find_job(name))
-
-
-def _with_conversation(name: str) -> TurnRecord:
-    """Wait for a turn that is starting: stopped before it is sent, it would lose its task."""
-    for _ in poll(_START_SECONDS, longest_pause=0.1):
-        record = _latest(name)
-        if record.state not in ("reserved", "launched", "sending"):
+def wait_through_steering(result: Result, cancel: CancelToken) -> Result:
+    """Return a job's last result, where this one only ended because the job was steered."""
+    while result.status == "cancelled" and result.id and not cancel.cancelled:
+        with Ledger() as ledger:
+            job = ledger.find_job(result.id)
+            with locks.lock_for_steering(job.id):
+                latest = ledger.current(job)
+        if latest.id == result.id:
             break
-    if not record.conversation:
-        raise ForemanError(
-            "not_found", f"{name} has no conversation to steer: it is {record.state}."
-        )
-    return record
+        (result,) = watching.wait(latest.id, cancel=cancel)
+        if result.pending:
+            return cancelling.cancel(latest.id)
+    return result
 
 
-def _follow_up(record: TurnRecord, asked: Assignment, controls: Controls) -> Result:
-    if not record.settled:
-        follow.cancel(record.id)
-    owed = endings.unwritten_report(record) if record.kind == "run" else None
-    return dispatch(record.kind, replace(asked, resume=record.id, report=owed), controls)
+def _current(name: str) -> TurnRecord | IdleLine:
+    with Ledger() as ledger:
+        settle_orphans(ledger)
+        return ledger.current(ledger.find_job(name))
+
+
+def _turn_to_steer(name: str) -> TurnRecord:
+    """Wait for a turn that is starting: stopped before it is sent, it would lose its task."""
+
+    def has_started() -> bool:
+        current = _current(name)
+        if isinstance(current, IdleLine):
+            return True
+        return current.state not in ("reserved", "launched", "sending")
+
+    wait_until(has_started, timeout=_START_SECONDS, longest_pause=0.1)
+    current = _current(name)
+    turn = current.earlier_turn if isinstance(current, IdleLine) else current
+    if not turn or not turn.conversation:
+        detail = f"{name} has no conversation to steer: it is {current.status}."
+        raise ForemanError("not_found", detail)
+    return turn
+
+
+def _follow_up(turn: TurnRecord, requested: Assignment, controls: Controls) -> Result:
+    if not turn.settled:
+        cancelling.cancel(turn.id)
+    follow_up = replace(requested, resume=turn.id, report=endings.unwritten_report(turn))
+    return dispatch(turn.kind, follow_up, controls)

@@ -9,7 +9,7 @@ from foreman.agy.machine import Machine
 from foreman.errors import usage_error
 from foreman.jobs import lifecycle
 from foreman.jobs.dispatch import resolve_intent
-from foreman.jobs.follow import settle_orphans
+from foreman.jobs.orphans import settle_orphans
 from foreman.jobs.planning.history import same_work
 from foreman.jobs.planning.intent import new_job
 from foreman.jobs.planning.launch import plan_launch
@@ -17,7 +17,7 @@ from foreman.ledger.store import Ledger, NameTaken
 from foreman.model.assignment import Assignment, new_id
 from foreman.model.events import Controls, Listener
 from foreman.model.options import AssignOptions, WorkerOptions
-from foreman.model.result import Result
+from foreman.model.result import Result, TurnResult
 from foreman.system.waiting import CancelToken, Limit
 from foreman.turns import request, trust
 from foreman.turns.interactive.driver import InteractiveDriver
@@ -79,7 +79,7 @@ class Worker:
                     plan, self._driver, ledger, self._controls, keep_open=True
                 )
             except NameTaken as taken:
-                result = Result.of(same_work(taken.holder, plan.intent.asked, "run"))
+                result = TurnResult.of(same_work(taken.holder, plan.intent.asked, "run"))
             else:
                 self._go_on_from(plan, result)
         self._rest()

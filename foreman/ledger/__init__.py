@@ -1,1 +1,8 @@
-"""The durable record of jobs, turns, batches and quota, shared by any number of processes."""
+"""The durable record of turns, jobs, batches and quota, shared by any number of processes.
+
+`store.Ledger` is the way in. It is one SQLite connection (`database`), with an attribute for each
+table: `turns`, `jobs`, `batches` and `quota`. Each table's module spells out how the types of
+`foreman.model` map to its columns, and `migrations` has every released format.
+
+Rows are ordered by a sequence number. Their times are only for showing and for pruning.
+"""

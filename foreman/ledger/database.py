@@ -9,14 +9,19 @@ from typing import Any, Self
 
 from foreman import files
 from foreman.errors import ForemanError
+from foreman.ledger import migrations
 from foreman.ledger.migrations import MIGRATIONS
 from foreman.system import paths
 
+_BUSY_SECONDS = 60
 
-def cell(value: Any) -> Any:
-    """Give a value as SQLite takes it. Text that is not UTF-8, such as a path, goes as bytes."""
+
+def to_cell(value: Any) -> Any:
+    """Convert a value for SQLite. Text that is not UTF-8, such as a path, is stored as bytes."""
     if isinstance(value, Mapping):
-        return json.dumps(dict(value), default=dict) if value else None
+        if not value:
+            return None
+        return json.dumps(dict(value), default=dict)
     if isinstance(value, str) and not value.isascii():
         try:
             value.encode()
@@ -25,8 +30,11 @@ def cell(value: Any) -> Any:
     return value
 
 
-def value_of(stored: Any) -> Any:
-    return stored.decode(errors="surrogatepass") if type(stored) is bytes else stored
+def from_cell(stored: Any) -> Any:
+    """Undo what `to_cell` does to text."""
+    if type(stored) is bytes:
+        return stored.decode(errors="surrogatepass")
+    return stored
 
 
 class Database:
@@ -34,17 +42,18 @@ class Database:
 
     def __init__(self) -> None:
         self.path = paths.state_dir() / "ledger.sqlite3"
-        with self._explained():
+        with self._explaining_errors():
             paths.state_folder()
-            self._create()
-            self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None)
+            self._create_file()
+            self._db = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
             try:
                 self._migrate()
+                self._db.execute("PRAGMA synchronous = NORMAL")
             except BaseException:
                 self._db.close()
                 raise
 
-    def _create(self) -> None:
+    def _create_file(self) -> None:
         # Not open() and close(): that would drop the locks of this process's connections.
         if not self.path.exists():
             with files.Lock(paths.state_dir(), wait=True):
@@ -56,13 +65,14 @@ class Database:
             raise OSError(0, "Not a regular file")
 
     def _migrate(self) -> None:
-        if self._version() < len(MIGRATIONS):
-            with files.Lock(paths.state_dir(), wait=True):
-                self._db.execute("PRAGMA journal_mode = WAL")
-                for number in range(self._version(), len(MIGRATIONS)):
-                    script = f"{MIGRATIONS[number]} PRAGMA user_version = {number + 1};"
-                    self._db.executescript(f"BEGIN IMMEDIATE; {script} COMMIT;")
-        self._db.execute("PRAGMA synchronous = NORMAL")
+        if self._version() == len(MIGRATIONS):
+            return
+        self._db.create_function("inline_task", 1, migrations.inline_task)
+        with files.Lock(paths.state_dir(), wait=True):
+            self._db.execute("PRAGMA journal_mode = WAL")
+            for number in range(self._version(), len(MIGRATIONS)):
+                script = f"{MIGRATIONS[number]} PRAGMA user_version = {number + 1};"
+                self._db.executescript(f"BEGIN IMMEDIATE; {script} COMMIT;")
 
     def _version(self) -> int:
         version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
@@ -72,13 +82,13 @@ class Database:
         return version
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
             reason = getattr(error, "strerror", None) or error
             raise ForemanError("state_error", f"Can't use {self.path}: {reason}.") from error
-        except sqlite3.ProgrammingError:  # no fault of the file's
+        except (sqlite3.ProgrammingError, sqlite3.IntegrityError):  # our bug, not the file's
             raise
         except sqlite3.DatabaseError as error:
             detail = f"{self.path} is corrupt ({error}) and was left as it is."
@@ -86,16 +96,31 @@ class Database:
             raise ForemanError("state_error", detail, advice) from error
 
     def execute(self, statement: str, *values: Any) -> list[Any]:
-        with self._explained():
-            return self._db.execute(statement, list(map(cell, values))).fetchall()
+        """Run one statement, and return its rows."""
+        with self._explaining_errors():
+            return self._db.execute(statement, _cells(values)).fetchall()
 
-    def insert(self, table: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    def upsert(
+        self,
+        table: str,
+        columns: Sequence[str],
+        rows: Iterable[Iterable[Any]],
+        *,
+        key: str = "id",
+        updated: Sequence[str] | None = None,
+    ) -> None:
+        """Add rows. Where one with that `key` exists, write its `updated` columns, or else all."""
         slots = ", ".join("?" * len(columns))
-        statement = f"INSERT OR REPLACE INTO {table} ({', '.join(columns)}) VALUES ({slots})"
-        with self._explained():
-            self._db.executemany(statement, (list(map(cell, row)) for row in rows))
+        assignments = ", ".join(f"{column} = excluded.{column}" for column in updated or columns)
+        statement = (
+            f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({slots}) "
+            f"ON CONFLICT ({key}) DO UPDATE SET {assignments}"
+        )
+        with self._explaining_errors():
+            self._db.executemany(statement, (_cells(row) for row in rows))
 
-    def change(self, table: str, id: str, cells: Mapping[str, Any]) -> None:
+    def update(self, table: str, id: str, cells: Mapping[str, Any]) -> None:
+        """Write some cells of one row."""
         assignments = ", ".join(f"{column} = ?" for column in cells)
         self.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", *cells.values(), id)
 
@@ -106,7 +131,7 @@ class Database:
             yield
             return
         self.execute("BEGIN IMMEDIATE")
-        with self._explained(), self._db:
+        with self._explaining_errors(), self._db:
             yield
 
     @contextmanager
@@ -119,9 +144,11 @@ class Database:
             self.execute("PRAGMA synchronous = NORMAL")
 
     def check(self) -> None:
-        with self._explained():
-            if (verdict := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(verdict)
+        """Raise if the file is corrupt."""
+        with self._explaining_errors():
+            finding = self._db.execute("PRAGMA quick_check(1)").fetchone()[0]
+            if finding != "ok":
+                raise sqlite3.DatabaseError(finding)
 
     def close(self) -> None:
         self._db.close()
@@ -131,3 +158,7 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _cells(values: Iterable[Any]) -> list[Any]:
+    return [to_cell(value) for value in values]

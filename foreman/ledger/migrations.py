@@ -1,5 +1,7 @@
 """The ledger's formats. A released migration never changes; PRAGMA user_version counts them."""
 
+import json
+
 _FORMAT_1 = """
 CREATE TABLE assignments (
     id TEXT PRIMARY KEY, kind TEXT NOT NULL, state TEXT NOT NULL,
@@ -71,4 +73,54 @@ CREATE INDEX jobs_by_age ON jobs (updated, folder, queue);
 CREATE INDEX jobs_by_batch ON jobs (batch, queue, line) WHERE batch IS NOT NULL;
 """
 
-MIGRATIONS = [_FORMAT_1, _FORMAT_2]
+# The clock can be set back, so rows are ordered by a sequence number. Triggers assign it, and so
+# also number the rows of a supervisor that an earlier release started and that is still running.
+_FORMAT_3 = """
+ALTER TABLE assignments ADD sequence INTEGER;
+ALTER TABLE jobs ADD sequence INTEGER;
+ALTER TABLE batches ADD sequence INTEGER;
+
+-- A turn's row was never replaced, so its rowid has the order. The others have only the clock.
+UPDATE assignments SET sequence = rowid;
+UPDATE jobs SET sequence = CAST(created * 1000000 AS INTEGER);
+UPDATE batches SET sequence = CAST(created * 1000000 AS INTEGER);
+
+CREATE INDEX by_sequence ON assignments (sequence);
+CREATE INDEX jobs_by_sequence ON jobs (sequence);
+DROP INDEX by_job;
+CREATE INDEX by_job ON assignments (job, sequence);
+
+CREATE TRIGGER number_turn AFTER INSERT ON assignments BEGIN
+    UPDATE assignments SET sequence = (SELECT coalesce(max(sequence), 0) + 1 FROM assignments)
+    WHERE rowid = NEW.rowid;
+END;
+CREATE TRIGGER number_job AFTER INSERT ON jobs BEGIN
+    UPDATE jobs SET sequence = (SELECT coalesce(max(sequence), 0) + 1 FROM jobs)
+    WHERE rowid = NEW.rowid;
+END;
+CREATE TRIGGER number_batch AFTER INSERT ON batches BEGIN
+    UPDATE batches SET sequence = (SELECT coalesce(max(sequence), 0) + 1 FROM batches)
+    WHERE rowid = NEW.rowid;
+END;
+
+-- A task that was sent inline gets a column, so that nothing has to cut it out of the request.
+ALTER TABLE assignments ADD task TEXT;
+UPDATE assignments SET task = inline_task(expected) WHERE kind = 'run' AND expected NOT NULL;
+
+-- A job has one state: once merged or discarded, it is in no queue.
+UPDATE jobs SET queue = NULL WHERE fate NOT NULL;
+"""
+
+MIGRATIONS = [_FORMAT_1, _FORMAT_2, _FORMAT_3]
+
+# What followed an inline task in every request of formats 1 and 2.
+_PROTOCOL_OPENING = "\n\nWhen the work is done, write your report in Markdown to "
+
+
+def inline_task(expected: str) -> str | None:
+    """Cut the task out of a stored request. The migration to format 3 calls this from SQL."""
+    stored = json.loads(expected)
+    if stored.get("brief"):
+        return None
+    request: str = stored.get("request", "")
+    return request.rpartition(_PROTOCOL_OPENING)[0]

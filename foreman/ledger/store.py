@@ -3,13 +3,15 @@
 import time
 
 from foreman.errors import ForemanError, usage_error
+from foreman.ledger.batches import Batches
 from foreman.ledger.database import Database
-from foreman.ledger.jobs import Batches, Jobs
+from foreman.ledger.jobs import Jobs
 from foreman.ledger.quota import Quota
 from foreman.ledger.turns import Turns
-from foreman.model.job import Job
-from foreman.model.turn import State, TurnRecord
-from foreman.model.values import any_text
+from foreman.model import values
+from foreman.model.batch import BatchRecord
+from foreman.model.job import IdleLine, Job
+from foreman.model.turn import TurnRecord
 
 
 class NameTaken(Exception):
@@ -20,6 +22,8 @@ class NameTaken(Exception):
 
 
 class Ledger(Database):
+    """A connection to the ledger. Use it as a context manager, on one thread."""
+
     def __init__(self) -> None:
         super().__init__()
         self.turns = Turns(self)
@@ -27,88 +31,110 @@ class Ledger(Database):
         self.batches = Batches(self)
         self.quota = Quota(self)
 
-    def reserve(self, record: TurnRecord, job: Job) -> TurnRecord:
-        """Add a turn, and its job if that is new."""
+    def reserve(self, turn: TurnRecord, job: Job) -> TurnRecord:
+        """Add a turn, and its job if that is new. Returns the turn as it is stored."""
         now = time.time()
-        record = record._replace(created=now, updated=now, timings={"reserved": now})
         with self.transaction():
-            if record.name and (holder := self.turns.holding_name(record.name)):
-                raise NameTaken(holder)
-            if self.jobs.get(job.id):
-                facts = {"folder": job.folder, "summary": job.summary}
-                if not record.side:
-                    self.jobs.change(job.id, updated=now, queue=None, **facts)
-            else:
-                self.jobs.put([job._replace(created=now, updated=now)])
-            self.turns.add(record)
-        return record._replace(job_name=job.name, job_key=job.key, job_fate=job.fate)
+            if turn.name:
+                holder = self.turns.holding_name(turn.name)
+                if holder:
+                    raise NameTaken(holder)
+            if not self.jobs.get(job.id):
+                self.jobs.add(job._replace(created=now, updated=now))
+            elif not turn.side:
+                self.jobs.start(job)
+            self.turns.add(turn._replace(created=now, updated=now, timings={"reserved": now}))
+            stored = self.turns.get(turn.id)
+        assert stored
+        return stored
 
-    def find(self, reference: str) -> TurnRecord:
-        """Give the turn that a name or an id stands for.
+    def find(self, reference: str) -> TurnRecord | IdleLine:
+        """Look up what a name or an id stands for now.
 
-        A name stands for its job's latest turn. An id, or the start of one, stands for that turn
-        and the fix rounds that it started by itself.
+        A name stands for whatever speaks for its job. An id, or the start of one, stands for that
+        turn and the fix rounds that it started by itself.
         """
-        if turn := self.turns.get(any_text("id", reference)):
+        turn = self.turns.get(values.any_text("id", reference))
+        if turn:
             return self.turns.last_round(turn)
-        if job := self._job_called(reference):
-            return self.standing(job)
-        fitting = self.turns.with_id_from(reference)
-        if not fitting and self.batches.called(reference):
-            advice = f"Name one of its jobs; `agy-foreman status {reference}` lists them."
-            raise usage_error(f"{reference} is a batch.", advice)
-        if not fitting:
-            raise ForemanError("not_found", f"No job matches {reference!r}.")
-        if len(fitting) > 1:
-            detail = f"{reference!r} matches {', '.join(turn.id for turn in fitting)}."
-            raise usage_error(detail, "Give more of the id.")
-        return self.turns.last_round(fitting[0])
+        job = self._job_called(reference)
+        if job:
+            return self.current(job)
+        return self.turns.last_round(self._turn_with_prefix(reference))
 
     def _job_called(self, name: str) -> Job | None:
-        if turn := self.turns.last_named(name):
+        turn = self.turns.last_named(name)
+        if turn:
             return self.jobs.get(turn.job)
         return self.jobs.called(name) or self.jobs.get(name)
 
-    def turns_called(self, reference: str) -> list[TurnRecord]:
-        """Give all that a reference covers: a job's turns, or a turn and its fix rounds."""
+    def _turn_with_prefix(self, reference: str) -> TurnRecord:
+        matches = self.turns.with_id_prefix(reference)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            detail = f"{reference!r} matches {', '.join(turn.id for turn in matches)}."
+            raise usage_error(detail, "Give more of the id.")
+        if self.batches.called(reference):
+            advice = f"Name one of its jobs; `agy-foreman status {reference}` lists them."
+            raise usage_error(f"{reference} is a batch.", advice)
+        raise ForemanError("not_found", f"No job matches {reference!r}.")
+
+    def find_turn(self, reference: str) -> TurnRecord:
+        """Look up a turn. For a batch line that waits, it is the last one that the line had."""
         found = self.find(reference)
-        turns = self.turns.of_job(found.job)
-        if not self.turns.get(reference) and self._job_called(reference):
+        if isinstance(found, TurnRecord):
+            return found
+        if found.earlier_turn:
+            return found.earlier_turn
+        raise ForemanError("not_found", f"{reference} has had no turn: it is {found.status}.")
+
+    def find_job(self, reference: str) -> Job:
+        found = self.find(reference)
+        if isinstance(found, IdleLine):
+            return found.job
+        return self.job_of(found)
+
+    def find_batch(self, reference: str) -> BatchRecord | None:
+        return self.batches.called(values.any_text("id", reference))
+
+    def turns_called(self, reference: str) -> list[TurnRecord]:
+        """List all that a reference covers: a job's turns, or a turn and its fix rounds."""
+        turns = self.turns.of_job(self.find_job(reference).id)
+        names_job = not self.turns.get(reference) and self._job_called(reference)
+        if names_job:
             return turns
+        found = self.find_turn(reference)
         first = found.started_by or found.id
         return [turn for turn in turns if first in (turn.id, turn.started_by)]
 
-    def job_of(self, record: TurnRecord) -> Job:
-        if not (job := self.jobs.get(record.job)):
-            raise ForemanError("not_found", f"The job of {record.id} has been pruned.")
+    def job_of(self, turn: TurnRecord) -> Job:
+        job = self.jobs.get(turn.job)
+        if not job:
+            raise ForemanError("not_found", f"The job of {turn.id} has been pruned.")
         return job
 
-    def find_job(self, reference: str) -> Job:
-        return self.job_of(self.find(reference))
+    def batch_of(self, job: Job) -> BatchRecord | None:
+        if not job.batch:
+            return None
+        return self.batches.called(job.batch)
+
+    def reload(self, job: Job) -> Job:
+        """Read a job again, since another process may have changed it."""
+        return self.jobs.get(job.id) or job
 
     def latest_turn(self, job: Job) -> TurnRecord | None:
-        """Give a job's latest turn. A line that follows up another job has its turn there."""
-        if own := self.turns.latest_of_job(job.id):
+        """Find a job's latest turn. A line that follows up another job has its turn there."""
+        own = self.turns.latest_of_job(job.id)
+        if own or not job.key:
             return own
-        return self.turns.last_named(job.key) if job.key else None
+        return self.turns.last_named(job.key)
 
-    def standing_now(self, job: Job) -> TurnRecord:
-        """As `standing`, for a job whose row may have changed since it was read."""
-        return self.standing(self.jobs.get(job.id) or job)
-
-    def standing(self, job: Job) -> TurnRecord:
-        """Say how a job stands: by its latest turn, or as a batch line that has none under way."""
+    def current(self, job: Job) -> TurnRecord | IdleLine:
+        """Return what speaks for a job: its latest turn, unless it waits as a batch line."""
         latest = self.latest_turn(job)
-        if latest and not (job.queue and latest.settled):
-            return latest
-        state: State = "cancelled" if job.code == "cancelled" else job.queue or "refused"
-        line = latest or TurnRecord(job.id, "run", created=job.created, summary=job.summary)
-        return line._replace(
-            state=state,
-            updated=job.updated,
-            job=job.id,
-            code=job.code,
-            message=job.message or "",
-            job_name=job.name,
-            job_key=job.key,
-        )
+        if latest is None:
+            return IdleLine(job, None)
+        if latest.settled and job.is_idle_line:
+            return IdleLine(job, latest)
+        return latest

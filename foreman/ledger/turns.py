@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from foreman.ledger.database import Database, value_of
+from foreman.ledger.database import Database, from_cell
 from foreman.model.assignment import Assignment
 from foreman.model.check_spec import Oracle
 from foreman.model.details import NOTHING
@@ -20,12 +20,14 @@ _LISTED = (
 )
 _WHOLE = (
     f"{_LISTED}, turn.fingerprint, cancel_asked, report_sha256, turn.options, launch, expected, "
-    "timings"
+    "timings, task, turn.sequence"
 )
 _LISTED_COUNT = TurnRecord._fields.index("fingerprint")
 _USAGE = TurnRecord._fields.index("usage")
 _DETAILS = TurnRecord._fields.index("details")
-_COUNTS = f"(sent OR state IN {UNSETTLED})"
+_COUNTS = f"(sent OR state IN {UNSETTLED})"  # as TurnRecord.counts
+_OLDEST_FIRST = "ORDER BY turn.sequence"
+_NEWEST_FIRST = "ORDER BY turn.sequence DESC"
 
 
 def _json(stored: str | None) -> Any:
@@ -37,7 +39,7 @@ def _json(stored: str | None) -> Any:
 def _listed_turn(row: Sequence[Any]) -> TurnRecord:
     values = list(row[:_LISTED_COUNT])
     if bytes in map(type, values):  # rare, and a listing may have 100,000 rows
-        values = [value_of(stored) for stored in values]
+        values = [from_cell(stored) for stored in values]
     values[_USAGE] = _json(values[_USAGE])
     values[_DETAILS] = _json(values[_DETAILS])
     return TurnRecord(*values)
@@ -45,7 +47,9 @@ def _listed_turn(row: Sequence[Any]) -> TurnRecord:
 
 def _whole_turn(row: Sequence[Any]) -> TurnRecord:
     rest = row[_LISTED_COUNT:]
-    fingerprint, cancel_asked, report_sha256, options, launch, expected, timings = rest
+    fingerprint, cancel_asked, report_sha256, options, launch, expected, timings, task, sequence = (
+        rest
+    )
     stored_options = _json(options)
     oracle = None
     if "oracle" in stored_options:
@@ -62,6 +66,8 @@ def _whole_turn(row: Sequence[Any]) -> TurnRecord:
         launch=_json(launch),
         expected=expectation,
         timings=_json(timings),
+        task=from_cell(task),
+        sequence=sequence,
     )
 
 
@@ -110,6 +116,7 @@ def _changing_cells(turn: TurnRecord) -> dict[str, Any]:
         "launch": turn.launch,
         "expected": expected,
         "timings": turn.timings,
+        "task": turn.task,
     }
 
 
@@ -134,56 +141,63 @@ class Turns:
 
     def add(self, turn: TurnRecord) -> None:
         cells = _fixed_cells(turn) | _changing_cells(turn)
-        self._database.insert(_TABLE, list(cells), [cells.values()])
+        self._database.upsert(_TABLE, list(cells), [cells.values()])
 
     def save(self, turn: TurnRecord) -> None:
         """Write a turn's progress. Only its owner may."""
-        self._database.change(_TABLE, turn.id, _changing_cells(turn))
+        self._database.update(_TABLE, turn.id, _changing_cells(turn))
 
     def request_cancel(self, id: str) -> None:
         """Ask a turn's owner to stop. This is the one write that another process may make."""
-        self._database.change(_TABLE, id, {"cancel_asked": True})
+        self._database.update(_TABLE, id, {"cancel_asked": True})
 
     def delete_job(self, job: str) -> None:
+        """Delete all of a job's turns."""
         self._database.execute(f"DELETE FROM {_TABLE} WHERE job = ?", job)
 
     def get(self, id: str) -> TurnRecord | None:
         return self._first("turn.id = ?", id)
 
-    def with_id_from(self, start: str) -> list[TurnRecord]:
-        return self._select("turn.id > ?1 AND turn.id < ?1 || 'g' AND ?1 != '' LIMIT 5", start)
+    def with_id_prefix(self, prefix: str) -> list[TurnRecord]:
+        """List a few of the turns whose ids start with `prefix`."""
+        if not prefix:
+            return []
+        # Ids are hexadecimal, so "g" sorts after any way to continue one.
+        return self._select("turn.id > ?1 AND turn.id < ?1 || 'g' LIMIT 5", prefix)
 
     def last_named(self, name: str) -> TurnRecord | None:
-        return self._first("turn.name = ? ORDER BY turn.created DESC", name)
+        """Find the latest turn that was dispatched under a name."""
+        return self._first(f"turn.name = ? {_NEWEST_FIRST}", name)
 
     def holding_name(self, name: str) -> TurnRecord | None:
-        """Work that ended unsent gives its name up, so that repeating it is a retry."""
-        return self._first(f"turn.name = ? AND {_COUNTS} ORDER BY turn.created DESC", name)
+        """Find the turn that holds a name. One that ended unsent frees it for a retry."""
+        return self._first(f"turn.name = ? AND {_COUNTS} {_NEWEST_FIRST}", name)
 
-    def last_round(self, record: TurnRecord) -> TurnRecord:
+    def last_round(self, turn: TurnRecord) -> TurnRecord:
         """Follow a turn to the last fix round that it started by itself."""
-        condition = f"started_by = ? AND {_COUNTS} ORDER BY turn.created DESC"
-        return self._first(condition, record.started_by or record.id) or record
+        first = turn.started_by or turn.id
+        return self._first(f"started_by = ? AND {_COUNTS} {_NEWEST_FIRST}", first) or turn
 
     def of_job(self, job: str) -> list[TurnRecord]:
-        return self._select("job = ? ORDER BY turn.created", job)
+        return self._select(f"job = ? {_OLDEST_FIRST}", job)
 
     def latest_of_job(self, job: str) -> TurnRecord | None:
-        """The turn that says how a job stands: no side question, and none unsent if one was."""
-        return self._first(f"job = ? ORDER BY side, {_COUNTS} DESC, turn.created DESC", job)
+        """Find the turn that speaks for a job: no side question, and a sent one if there is one."""
+        return self._first(f"job = ? ORDER BY side, {_COUNTS} DESC, turn.sequence DESC", job)
 
     def totals_of_job(self, job: str) -> tuple[int, float]:
         """Count a job's turns that were sent, and the seconds that its ended turns took."""
-        ended = f"CASE WHEN state NOT IN {UNSETTLED} THEN updated - created END"
-        statement = f"SELECT total(sent), total({ended}) FROM {_TABLE} WHERE job = ?"
+        duration = f"CASE WHEN state NOT IN {UNSETTLED} THEN max(updated - created, 0) END"
+        statement = f"SELECT total(sent), total({duration}) FROM {_TABLE} WHERE job = ?"
         ((count, seconds),) = self._database.execute(statement, job)
         return int(count), seconds
 
     def in_conversation(self, conversation: str) -> list[TurnRecord]:
-        return self._select("conversation = ? ORDER BY turn.created", conversation)
+        return self._select(f"conversation = ? {_OLDEST_FIRST}", conversation)
 
     def unsettled(self) -> list[TurnRecord]:
-        return self._select(f"state IN {UNSETTLED} ORDER BY +turn.created")
+        # The + makes SQLite use the index of states, and not walk all turns in their order.
+        return self._select(f"state IN {UNSETTLED} ORDER BY +turn.sequence")
 
     def job_spans(self, since: float) -> list[tuple[float, float, str]]:
         """List when each job used the subscription, from first turn to last, and its model."""
@@ -198,18 +212,19 @@ class Turns:
         )
 
     def newest(self) -> TurnRecord | None:
-        return self._first("1 ORDER BY turn.created DESC")
+        return self._first(f"1 {_NEWEST_FIRST}")
 
     def launch_ids(self) -> set[str]:
+        """Return the ids of the launches that any turn has used."""
         statement = f"SELECT json_extract(launch, '$.id') FROM {_TABLE}"
         return {id for (id,) in self._database.execute(statement)}
 
-    def listing(self, since: float = 0) -> list[TurnRecord]:
-        """Oldest first, with only the fields that a result shows."""
-        rows = self._rows(_LISTED, "turn.created >= ? ORDER BY turn.created", since)
-        return [_listed_turn(row) for row in rows]
+    def listing(self) -> list[TurnRecord]:
+        """List every turn, oldest first, with only the fields that a result shows."""
+        return [_listed_turn(row) for row in self._rows(_LISTED, f"1 {_OLDEST_FIRST}")]
 
     def latest_sent(self, kind: Kind | None = None, folder: str | None = None) -> TurnRecord | None:
-        condition = "kind = coalesce(?, kind) AND folder = coalesce(?, folder)"
-        order = "ORDER BY turn.created DESC"
-        return self._first(f"sent AND conversation NOT NULL AND {condition} {order}", kind, folder)
+        """Find the latest turn that reached a conversation, of any kind or folder by default."""
+        reached_agy = "sent AND conversation NOT NULL"
+        matches = "kind = coalesce(?, kind) AND folder = coalesce(?, folder)"
+        return self._first(f"{reached_agy} AND {matches} {_NEWEST_FIRST}", kind, folder)

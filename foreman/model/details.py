@@ -101,3 +101,13 @@ class Details(TypedDict, total=False):
     earlier: bool
     commit: str
     backup: str
+
+
+def describe_leftovers(details: Details) -> str:
+    """Write the sentences about processes that outlived a turn, each after a space."""
+    text = ""
+    if "stopped" in details:
+        text += f" Still running, and stopped: {'; '.join(details['stopped'])}."
+    if "left" in details:
+        text += f" Left running: {'; '.join(details['left'])}."
+    return text

@@ -1,25 +1,17 @@
-"""The one result type: a view of a turn's row."""
+"""What the library returns. Turns, batch lines, batches, merges and discards each have a type."""
 
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, NamedTuple, Self, Unpack
 
 from foreman import files
 from foreman.antigravity_native.steps import Usage
-from foreman.errors import CAUSES, EXIT_CANCELLED, EXIT_NEEDS_PERSON, EXIT_UNCONFIRMED, ForemanError
+from foreman.errors import CAUSES, EXIT_CANCELLED, EXIT_UNCONFIRMED, ForemanError
 from foreman.model.details import Details, Progress
-from foreman.model.turn import Ending, Kind, TurnRecord
-
-Status = Literal[Ending, "running", "queued"]
-_REJECTIONS = (
-    "check_failed",
-    "nothing_changed",
-    "protected_changed",
-    "wrote_outside",
-    "check_unrunnable",
-)
+from foreman.model.job import IdleLine
+from foreman.model.turn import Kind, Status, TurnRecord, ending_for
 
 
 class ModelSeen(NamedTuple):
@@ -31,50 +23,12 @@ class ModelSeen(NamedTuple):
     transcript: str | None = None
 
 
-def ending_for(fault: ForemanError | None, sent: bool) -> Ending:
-    if fault is None:
-        return "delivered"
-    if fault.code == "cancelled":
-        return "cancelled"
-    if not sent:
-        return "refused"
-    if fault.code in _REJECTIONS:
-        return "rejected"
-    if fault.exit_status == EXIT_UNCONFIRMED or fault.code == "model_substituted":
-        return "unconfirmed"
-    return "blocked" if fault.exit_status == EXIT_NEEDS_PERSON else "failed"
-
-
-def status_of(record: TurnRecord) -> Status:
-    if record.settled or record.state == "queued":
-        return cast(Status, record.state)
-    return "blocked" if record.state == "waiting" else "running"
-
-
-def _details_of(record: TurnRecord) -> Details:
-    details = cast(Details, dict(record.details))
-    activity = details.pop("activity", None)
-    if record.job_name:
-        details["job"] = record.job_name
-    if record.job_fate:
-        details["fate"] = record.job_fate
-    if status_of(record) == "running" or record.state == "waiting":
-        now = time.time()
-        details["progress"] = Progress(
-            seconds=round(now - record.created, 1),
-            idle_seconds=round(now - (activity["at"] if activity else record.updated), 1),
-            steps=activity["steps"] if activity else 0,
-            last_action=activity["last_action"] if activity else None,
-        )
-    return details
-
-
 @dataclass(frozen=True, slots=True)
 class Result:
-    """How one turn stands or ended.
+    """How some work stands or ended. Its subclass says what kind of work that is.
 
     Args:
-        id: The turn's id; None if it was refused before it had one.
+        id: The turn's or the batch's id; None if it was refused before it had one.
         status: Only `delivered` means that the work is proven and passed its checks.
         code: The cause of any other ending, as listed in docs/codes.md.
         message: What was seen, and what to do next.
@@ -103,29 +57,19 @@ class Result:
     kind: Kind | None = None
     details: Details = field(default_factory=Details)
 
-    @classmethod
-    def of(cls, record: TurnRecord) -> "Result":
-        """Make the result that a ledger row stands for."""
-        return cls(
-            record.id,
-            status_of(record),
-            record.code,
-            record.message or "",
-            bool(record.sent),
-            record.conversation,
-            ModelSeen(record.model, record.effort, record.footer, record.selection),
-            record.report,
-            record.response,
-            Usage(**record.usage) if record.usage else None,
-            record.name or record.job_key,
-            record.kind,
-            _details_of(record),
-        )
+    @staticmethod
+    def refusal(error: ForemanError) -> "Result":
+        """Make the result of work that stopped before it had a turn."""
+        return Result(None, ending_for(error, sent=False), error.code, str(error))
 
     @classmethod
-    def refusal(cls, error: ForemanError) -> "Result":
-        """Make the result of work that stopped before it had a row."""
-        return cls(None, ending_for(error, sent=False), error.code, str(error))
+    def about(cls, subject: "Result") -> Self:
+        """Start a result of this type from the fields of the work that it is about."""
+        return cls(**{entry.name: getattr(subject, entry.name) for entry in fields(Result)})
+
+    def with_details(self, **details: Unpack[Details]) -> Self:
+        """Return a copy that also has these details."""
+        return replace(self, details={**self.details, **details})
 
     @property
     def delivered(self) -> bool:
@@ -140,10 +84,12 @@ class Result:
     @property
     def exit_status(self) -> int:
         """The status with which a command exits on this result."""
-        if self.status == "unconfirmed":
-            return EXIT_UNCONFIRMED
-        status = CAUSES[self.code].exit_status if self.code else 0
-        return 1 if status == EXIT_UNCONFIRMED else status  # nothing was sent to confirm
+        if self.code is None:
+            return 0
+        status = CAUSES[self.code].exit_status
+        if status == EXIT_UNCONFIRMED:
+            return 1  # nothing was sent to confirm
+        return status
 
     def read_report(self) -> str:
         """Read the worker's report."""
@@ -152,7 +98,10 @@ class Result:
         return files.read_leniently(Path(self.report))
 
     def to_json(self) -> dict[str, Any]:
-        """Give what `--json` prints."""
+        """Return what `--json` prints."""
+        usage = None
+        if self.usage:
+            usage = self.usage._asdict()
         return {
             "id": self.id,
             "status": self.status,
@@ -163,17 +112,144 @@ class Result:
             "model": self.model._asdict(),
             "report": self.report,
             "response": self.response,
-            "usage": self.usage._asdict() if self.usage else None,
+            "usage": usage,
             "name": self.name,
             "kind": self.kind,
             "details": dict(self.details),
         }
 
 
+class TurnResult(Result):
+    """How one turn stands or ended."""
+
+    @classmethod
+    def of(cls, turn: TurnRecord) -> Self:
+        """Make the result that a turn's record stands for."""
+        usage = None
+        if turn.usage:
+            usage = Usage(**turn.usage)
+        return cls(
+            id=turn.id,
+            status=turn.status,
+            code=turn.code,
+            message=turn.message or "",
+            sent=bool(turn.sent),
+            conversation_id=turn.conversation,
+            model=ModelSeen(turn.model, turn.effort, turn.footer, turn.selection),
+            report=turn.report,
+            response=turn.response,
+            usage=usage,
+            name=turn.name or turn.job_key,
+            kind=turn.kind,
+            details=_details_of(turn),
+        )
+
+    @property
+    def exit_status(self) -> int:
+        """The status with which a command exits on this result."""
+        if self.status == "unconfirmed":
+            return EXIT_UNCONFIRMED
+        return super().exit_status
+
+
+class LineResult(Result):
+    """A batch line that is queued, or that its batch did not start.
+
+    If the line has had a turn, the conversation, the report and the like are that turn's.
+    """
+
+    @classmethod
+    def of(cls, line: IdleLine) -> Self:
+        job = line.job
+        if line.earlier_turn:
+            result = cls.about(TurnResult.of(line.earlier_turn))
+        else:
+            result = cls(id=job.id, status=line.status, name=job.key, kind="run")
+        result = replace(result, status=line.status, code=job.code, message=job.message or "")
+        return result.with_details(job=job.name)
+
+
+class BatchResult(Result):
+    """A whole batch. It has the status of its worst line, so it is `delivered` only if all are."""
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """The number of its lines, by status."""
+        return self.details["counts"]
+
+    @property
+    def exit_status(self) -> int:
+        """The status with which a command exits on its worst line."""
+        if self.status == "unconfirmed":
+            return EXIT_UNCONFIRMED
+        return super().exit_status
+
+
+class MergeResult(Result):
+    """What `merge` did with one job.
+
+    `code` is None if the job was merged, and `status` is then the job's own, which need not be
+    `delivered` after `force`. Otherwise `status` is `refused`.
+    """
+
+    @property
+    def merged(self) -> bool:
+        """Whether the job's change is on the branch."""
+        return self.code is None
+
+    @property
+    def commit(self) -> str | None:
+        """The commit that it made; None if it was refused, or the branch had the whole change."""
+        return self.details.get("commit")
+
+
+class DiscardResult(Result):
+    """What `discard` did with one job. `status` is the job's own."""
+
+    @property
+    def backup(self) -> str:
+        """The ref that keeps the job's work."""
+        return self.details["backup"]
+
+
+def result_of(current: TurnRecord | IdleLine) -> TurnResult | LineResult:
+    """Make the result of whatever speaks for a job."""
+    if isinstance(current, IdleLine):
+        return LineResult.of(current)
+    return TurnResult.of(current)
+
+
+def _details_of(turn: TurnRecord) -> Details:
+    details: Details = {**turn.details}
+    details.pop("activity", None)
+    if turn.job_name:
+        details["job"] = turn.job_name
+    if turn.job_fate:
+        details["fate"] = turn.job_fate
+    if not turn.settled:
+        details["progress"] = _progress_of(turn)
+    return details
+
+
+def _progress_of(turn: TurnRecord) -> Progress:
+    activity = turn.activity
+    now = time.time()
+    return Progress(
+        seconds=round(now - turn.created, 1),
+        idle_seconds=round(now - activity["at"], 1),
+        steps=activity["steps"],
+        last_action=activity["last_action"],
+    )
+
+
 def joint_exit_status(results: Iterable[Result]) -> int:
-    """Give cancelled, else quota, else the status that all failures share, else 1."""
-    statuses = {result.exit_status for result in results} - {0}
+    """Return cancelled, else quota, else the status that all failures share, else 1."""
+    failures = {result.exit_status for result in results} - {0}
+    if not failures:
+        return 0
     for urgent in (EXIT_CANCELLED, CAUSES["quota_exhausted"].exit_status):
-        if urgent in statuses:
+        if urgent in failures:
             return urgent
-    return 1 if len(statuses) > 1 else next(iter(statuses), 0)
+    if len(failures) > 1:
+        return 1
+    return failures.pop()

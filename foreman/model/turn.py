@@ -3,18 +3,25 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypedDict, cast
 
+from foreman.errors import EXIT_NEEDS_PERSON, EXIT_UNCONFIRMED, ForemanError
 from foreman.model.assignment import NO_OPTIONS, Assignment
 from foreman.model.check_spec import CheckSpec, Oracle
-from foreman.model.details import NOTHING, Details, Fate
+from foreman.model.details import NOTHING, Activity, Details, Fate
 from foreman.model.expectation import Expectation
 
 Kind = Literal["run", "ask"]
 Ending = Literal[
     "delivered", "rejected", "blocked", "unconfirmed", "failed", "cancelled", "refused"
 ]
-State = (
-    Literal["queued", "reserved", "launched", "sending", "accepted", "waiting", "checking"] | Ending
-)
+# While it is under way, a turn is
+#   reserved  it has a row and an owner
+#   launched  agy runs, and nothing has been typed
+#   sending   the request may have gone in
+#   accepted  the transcript shows the request
+#   waiting   agy shows a dialog, which a person can answer in the pane
+#   checking  the delivery is proven, and our checks run
+State = Literal["reserved", "launched", "sending", "accepted", "waiting", "checking"] | Ending
+Status = Literal[Ending, "running", "queued"]  # as a result shows it
 
 _SENT_ENDINGS: set[State] = {
     "delivered",
@@ -31,12 +38,37 @@ MOVES: dict[State, set[State]] = {
     "launched": {"sending", "refused", "cancelled"},
     "sending": {"accepted", "waiting", "checking", "refused", *_SENT_ENDINGS},
     "accepted": {"waiting", "checking", *_SENT_ENDINGS},
-    "waiting": {"accepted", "checking", *_SENT_ENDINGS},  # a person may answer in the pane
+    "waiting": {"accepted", "checking", *_SENT_ENDINGS},
     "checking": _SENT_ENDINGS,
     "refused": set(),
     **{ending: set() for ending in _SENT_ENDINGS},
 }
 UNSETTLED = tuple(state for state, moves in MOVES.items() if moves)
+
+_REJECTIONS = (
+    "check_failed",
+    "nothing_changed",
+    "protected_changed",
+    "wrote_outside",
+    "check_unrunnable",
+)
+
+
+def ending_for(error: ForemanError | None, sent: bool) -> Ending:
+    """Decide how a turn ends, from what stopped it and whether its request went out."""
+    if error is None:
+        return "delivered"
+    if error.code == "cancelled":
+        return "cancelled"
+    if not sent:
+        return "refused"
+    if error.code in _REJECTIONS:
+        return "rejected"
+    if error.exit_status == EXIT_UNCONFIRMED or error.code == "model_substituted":
+        return "unconfirmed"
+    if error.exit_status == EXIT_NEEDS_PERSON:
+        return "blocked"
+    return "failed"
 
 
 class LaunchFacts(TypedDict, total=False):
@@ -51,7 +83,7 @@ class LaunchFacts(TypedDict, total=False):
 
 
 class TurnRecord(NamedTuple):
-    """One turn."""
+    """One request and its outcome, as the ledger has it."""
 
     id: str
     kind: Kind
@@ -89,10 +121,27 @@ class TurnRecord(NamedTuple):
     launch: LaunchFacts = cast(LaunchFacts, NOTHING)
     expected: Expectation | None = None  # set once it is sent
     timings: Mapping[str, float] = NOTHING  # when each state was reached
+    task: str | None = None  # of a `run` that was sent inline; any other's is in its brief
+    sequence: int = 0  # its place among all turns, which the ledger gives it
 
     @property
     def settled(self) -> bool:
-        return self.state != "queued" and self.state not in UNSETTLED
+        return self.state not in UNSETTLED
+
+    @property
+    def status(self) -> Status:
+        if self.settled:
+            return cast(Status, self.state)
+        if self.state == "waiting":
+            return "blocked"
+        return "running"
+
+    @property
+    def activity(self) -> Activity:
+        """The worker's latest step. Before its first, the record's own last change stands in."""
+        if "activity" in self.details:
+            return self.details["activity"]
+        return Activity(at=self.updated, steps=0, last_action=None)
 
     @property
     def expectation(self) -> Expectation:

@@ -14,7 +14,8 @@ from foreman.antigravity_native.screen import read_screen
 from foreman.errors import ForemanError, usage_error
 from foreman.model.details import Details
 from foreman.model.expectation import Expectation
-from foreman.model.result import ModelSeen, Result, ending_for
+from foreman.model.result import ModelSeen, Result, TurnResult
+from foreman.model.turn import ending_for
 from foreman.model.values import Duration, Location
 from foreman.proof import pane as pane_proof
 from foreman.proof import turn
@@ -119,7 +120,9 @@ def verify(
     path = str(report) if os.path.isabs(report) else absolute(report)
     expected = Expectation(request, tier.slug, labels.labels_for(tier).transcript, path)
     conversation = conversation and transcripts.conversation_id(conversation)
-    result = Result(None, "unconfirmed", None, "", True, conversation, ModelSeen(*tier), path)
+    result: Result = TurnResult(
+        None, "unconfirmed", None, "", True, conversation, ModelSeen(*tier), path
+    )
     look = _pane_looker(pane) if pane else lambda: _Place(conversation or "")
     try:
         result, fault = _judged(result, expected, look)

@@ -7,7 +7,7 @@ from typing import Any
 
 from foreman import files
 from foreman.errors import ForemanError
-from foreman.model.details import Details
+from foreman.model.details import Details, describe_leftovers
 from foreman.model.turn import TurnRecord
 from foreman.system.marks import Leftovers
 from foreman.turns.driver import Outcome
@@ -50,10 +50,9 @@ def fields_for(record: TurnRecord, outcome: Outcome, leftovers: Leftovers) -> di
     message = _explained(fault, record) if fault else "Delivered."
     if stopped := [*outcome.stopped, *leftovers.stopped]:
         details["stopped"] = stopped
-        message += f" Still running, and stopped: {'; '.join(stopped)}."
     if leftovers.left:
         details["left"] = list(leftovers.left)
-        message += f" Left running: {'; '.join(leftovers.left)}."
+    message += describe_leftovers(details)
     if fault and fault.grant:
         details["grant"] = list(fault.grant)
     if fault and fault.resets_in is not None:

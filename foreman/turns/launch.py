@@ -94,7 +94,7 @@ class Launch:
     def hold(self, conversation: str) -> bool:
         """Keep other workers out of the conversation until this launch ends."""
         self.conversation = conversation
-        if lock := leases.lock_named("conversations", conversation):
+        if lock := files.Lock.attempt(leases.lock_file("conversations", conversation)):
             self._locks.append(lock)
         return lock is not None
 

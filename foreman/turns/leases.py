@@ -8,13 +8,19 @@ from pathlib import Path
 
 from foreman import files
 from foreman.system import paths
-from foreman.system.waiting import CancelToken
+from foreman.system.waiting import Limit
 
 _FIFO = "bell"  # owners that an earlier release started listen under this name
+_UNATTENDED_SECONDS = 0.01  # to wait where no holder listens, so that no event will come
 
 
 def turn_folder(id: str) -> Path:
     return paths.state_dir() / "assignments" / id
+
+
+def screen_path(id: str) -> Path:
+    """Return where a turn's owner saves the screen."""
+    return turn_folder(id) / "screen.txt"
 
 
 def batch_folder(id: str) -> Path:
@@ -22,14 +28,10 @@ def batch_folder(id: str) -> Path:
 
 
 def lock_file(kind: str, name: str) -> Path:
+    """Return the file that stands for a conversation or a job, made if need be."""
     path = paths.state_folder(kind) / name
     path.touch(0o600)
     return path
-
-
-def lock_named(kind: str, name: str) -> files.Lock | None:
-    """Lock a conversation or a job against other processes, unless one has it."""
-    return files.Lock.attempt(lock_file(kind, name))
 
 
 class Lease:
@@ -39,17 +41,20 @@ class Lease:
         paths.state_folder(folder.parent.name, folder.name)
         self._folder = folder
         self._lock = files.Lock(folder, wait=wait)
-        self.descriptors: list[int] = []
+        self.descriptors: list[int] = []  # readable when the holder is woken
 
     def listen(self) -> None:
+        """Let others see that the holder lives, and wake it."""
         with suppress(FileExistsError):
             os.mkfifo(self._folder / _FIFO, 0o600)
         self.descriptors = [os.open(self._folder / _FIFO, os.O_RDWR | os.O_NONBLOCK)]
 
     def was_woken(self) -> bool:
-        with suppress(BlockingIOError):
+        """Whether anyone has called `wake` since the last time that this was asked."""
+        try:
             return any(os.read(descriptor, 4096) for descriptor in self.descriptors)
-        return False
+        except BlockingIOError:
+            return False
 
     def release(self) -> None:
         self._lock.release()
@@ -59,7 +64,7 @@ class Lease:
 
 @contextmanager
 def _fifo_of(folder: Path) -> Iterator[int | None]:
-    """Open the holder's FIFO; None if nobody is listening."""
+    """Open the holder's FIFO. Yields None if nobody is listening."""
     try:
         descriptor = os.open(folder / _FIFO, os.O_WRONLY | os.O_NONBLOCK)
     except OSError:
@@ -78,20 +83,30 @@ def is_attended(folder: Path) -> bool:
 
 
 def wake(folder: Path) -> bool:
-    """Make the holder look at the ledger and its pane. False if nobody is listening."""
-    with _fifo_of(folder) as fifo, suppress(OSError):
-        return fifo is not None and os.write(fifo, b"!") == 1
-    return False
+    """Make the holder look at the ledger and its pane. Returns False if nobody is listening."""
+    with _fifo_of(folder) as fifo:
+        if fifo is None:
+            return False
+        try:
+            os.write(fifo, b"!")
+        except OSError:
+            return False
+    return True
 
 
-def until_one_is_released(folders: Sequence[Path], seconds: float, cancel: CancelToken) -> None:
-    """Block until a holder lets go or dies: a FIFO's writer is told when its reader closes."""
+def wait_for_release(folders: Sequence[Path], limit: Limit, wake: Sequence[int] = ()) -> None:
+    """Block until a holder lets go or dies, or one of the descriptors in `wake` is readable.
+
+    The kernel tells a FIFO's writer when its reader closes.
+    """
     watch = select.poll()
-    watch.register(cancel.fileno(), select.POLLIN)
+    for descriptor in [*limit.wake, *wake]:
+        watch.register(descriptor, select.POLLIN)
     with ExitStack() as stack:
         for folder in folders:
-            if (fifo := stack.enter_context(_fifo_of(folder))) is None:
-                seconds = min(seconds, 0.01)
+            fifo = stack.enter_context(_fifo_of(folder))
+            if fifo is None:
+                limit = limit.within(_UNATTENDED_SECONDS)
             else:
                 watch.register(fifo, 0)
-        watch.poll(max(seconds, 0) * 1000)
+        watch.poll(max(limit.left, 0) * 1000)

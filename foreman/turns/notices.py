@@ -8,7 +8,7 @@ from typing import Any
 from foreman.errors import as_error
 from foreman.model.assignment import new_id
 from foreman.model.events import Controls
-from foreman.model.result import Result
+from foreman.model.result import TurnResult
 from foreman.model.turn import TurnRecord
 from foreman.system.spawning import GIT_LOCATION, environment_without
 
@@ -18,7 +18,7 @@ _SECONDS = 30
 def announce(record: TurnRecord, controls: Controls) -> None:
     """Tell the user that a job has ended or needs them, if they asked to be told."""
     if command := record.options.notify:
-        notify(command, Result.of(record).to_json(), controls)
+        notify(command, TurnResult.of(record).to_json(), controls)
 
 
 def notify(command: str, facts: Mapping[str, Any], controls: Controls) -> None:

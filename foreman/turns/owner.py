@@ -157,7 +157,7 @@ class Owner:
             with self.ledger.transaction() if self.record.settled else nullcontext():
                 self.ledger.turns.save(self.record)
                 if self.record.settled:
-                    self.ledger.jobs.change(record.job, updated=now)
+                    self.ledger.jobs.touch(record.job)
         except ForemanError as error:
             # Once agy is at work, a full disk must not end it: the next write tries again.
             if not (record.sent or self.record.settled):

@@ -200,6 +200,11 @@ class LaunchPlan(NamedTuple):
         )
         return self._replace(grants=grants, variables=needed.variables)
 
+    def _inline_task(self) -> str | None:
+        if self.intent.command == "ask" or self.request.brief:
+            return None
+        return (self.options.task or "").rstrip("\n")
+
     def record(self) -> TurnRecord:
         details = Details(agy=format_version(self.agy.version))
         if self.options.inherit_auth:
@@ -216,4 +221,5 @@ class LaunchPlan(NamedTuple):
             effort=self.model.tier.effort,
             details=details,
             launch={"id": self.launch_id},
+            task=self._inline_task(),
         )

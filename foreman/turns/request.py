@@ -9,7 +9,7 @@ from foreman import files
 from foreman.antigravity_native import marker, prompt, rules
 from foreman.errors import usage_error
 from foreman.model.assignment import Assignment
-from foreman.model.expectation import Expectation
+from foreman.model.turn import TurnRecord
 from foreman.system import paths
 
 CONTINUE = "Continue where you stopped."
@@ -72,11 +72,11 @@ def freeze(task: str, brief: str) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def task_of(expected: Expectation) -> str:
-    """Give back the task of a `run` turn that was sent."""
-    if expected.brief:
-        return files.read_text(Path(expected.brief))
-    return expected.request.rpartition(_OPENING)[0]
+def task_of(turn: TurnRecord) -> str:
+    """Return the task of a `run` turn that was sent."""
+    if turn.expectation.brief:
+        return files.read_text(Path(turn.expectation.brief))
+    return turn.task or ""
 
 
 def report_for(options: Assignment) -> str | None:

@@ -119,15 +119,14 @@ class Status(Tool):
     id: str | None = None
 
     def perform(self, call: ToolContext) -> Reply:
-        from foreman.jobs.overview import NEWEST, job_rows
+        from foreman.jobs.listing import NEWEST, job_rows
         from foreman.ledger.store import Ledger
-        from foreman.model.result import status_of
 
         if self.id:
             return replies.of_result(foreman.status(call.scope.job(self.id)))
         with Ledger() as ledger:
             rows = [row for one in call.scope.folders for row in job_rows(ledger, one, NEWEST)]
-        jobs = {job.name: job.fate or status_of(latest) for job, latest, _, _ in rows}
+        jobs = {row.job.name: row.state for row in rows}
         return Reply({"jobs": jobs})
 
 

@@ -12,7 +12,7 @@ from foreman.antigravity_native.log import is_uuid
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment, Command
-from foreman.model.job import Job
+from foreman.model.job import IdleLine, Job
 from foreman.model.turn import TurnRecord
 from foreman.system import paths
 from foreman.turns import request
@@ -30,8 +30,8 @@ def find_earlier(reference: str, command: Command, ledger: Ledger) -> tuple[Earl
     if busy := next((turn for turn in turns if not turn.settled), None):
         advice = f"Wait for it, or redirect it with `agy-foreman steer {busy.id} TEXT`."
         raise ForemanError("conversation_busy", f"Turn {busy.id} holds {conversation}.", advice)
-    if job and job.fate and command == "run":
-        raise usage_error(f"{job.name} has been {job.fate}.", "Start a new job.")
+    if job and job.is_finished and command == "run":
+        raise usage_error(f"{job.name} has been {job.state}.", "Start a new job.")
     facts = TranscriptFile(conversation).refresh().turn
     if facts is None:
         detail = f"agy has no conversation {conversation}, and would open a new one."
@@ -49,10 +49,11 @@ def _conversation_of(reference: str, ledger: Ledger) -> str:
     if is_uuid(reference.lower()):
         return reference.lower()
     named = ledger.find(reference)
-    if not named.conversation:
+    turn = named.earlier_turn if isinstance(named, IdleLine) else named
+    if not turn or not turn.conversation:
         code = "not_found" if named.settled else "conversation_busy"
         raise ForemanError(code, f"{reference} has no conversation to continue.")
-    return named.conversation
+    return turn.conversation
 
 
 def _folders_of(turns: Sequence[TurnRecord]) -> list[str]:
@@ -97,7 +98,7 @@ def with_handover(options: Assignment, job: Job, ledger: Ledger) -> Assignment:
     """Put before the task all that a new conversation must know of its job."""
     turns = [turn for turn in ledger.turns.of_job(job.id) if turn.sent and not turn.side]
     by_people = [turn for turn in turns if turn.kind == "run" and not turn.started_by]
-    tasks = [request.task_of(turn.expectation) for turn in by_people]
+    tasks = [request.task_of(turn) for turn in by_people]
     details = turns[-1].details
     changes = details.get("worktree", {}).get("diffstat") or "\n".join(details.get("changed", ()))
     sections = {

@@ -35,7 +35,7 @@ def read_history(asked: Assignment, command: Command, ledger: "Ledger") -> Histo
     turns = ledger.turns.of_job(job.id)
     if any(turn.counts for turn in turns):
         return History(after=after)
-    if job.queue == "queued" and job.fingerprint not in (None, asked.fingerprint()):
+    if job.state == "queued" and job.fingerprint not in (None, asked.fingerprint()):
         raise ForemanError("name_conflict", f'The name "{asked.name}" belongs to a queued line.')
     return History(job, None, after, None if turns else job.id)
 
@@ -44,7 +44,9 @@ def _accepted(names: Sequence[str], ledger: "Ledger") -> list[Job]:
     jobs: dict[str, Job] = {}
     for name in names:
         job = ledger.find_job(name)
-        if job.fate == "discarded" or not (job.fate or ledger.standing(job).state == "delivered"):
+        if job.state == "discarded" or not (
+            job.is_finished or ledger.current(job).status == "delivered"
+        ):
             raise ForemanError("dependency_failed", f"{name} has not been accepted.")
         earlier = map(ledger.jobs.get, job.worktree.after if job.worktree else ())
         jobs |= {one.id: one for one in [*earlier, job] if one}

@@ -71,7 +71,7 @@ def _as_follow_up(intent: Intent) -> Intent:
     if asked.cwd and asked.directory() not in (turn.cwd, intent.job.folder):
         raise usage_error(f"This conversation works in {turn.cwd}.", "Leave --cwd out.")
     side = intent.command == "ask" and turn.kind == "run"
-    cwd = intent.job.folder if intent.job.fate else turn.cwd
+    cwd = intent.job.folder if intent.job.is_finished else turn.cwd
     if not (os.path.isdir(cwd) or paths.is_within(cwd, paths.state_path("scratch"))):
         raise usage_error(f"This conversation worked in {cwd}, which is gone.", "Start a new job.")
     options = inherit(asked, turn, intent.command)
