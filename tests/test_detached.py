@@ -12,7 +12,7 @@ import pytest
 from helpers import FLASH, SONNET, UUID, cli, git, make_repository, supervisor_of, until, write
 
 import foreman
-from foreman.ledger import records as ledger
+from foreman.model.turn import MOVES, UNSETTLED
 from foreman.system import paths
 
 
@@ -145,12 +145,12 @@ def test_every_state_leads_to_an_end_and_none_back_to_sending():
     def reachable(state):
         found, queue = set(), [state]
         while queue:
-            queue += (new := ledger.MOVES[queue.pop()] - found)
+            queue += (new := MOVES[queue.pop()] - found)
             found |= new
         return found
 
-    assert reachable("reserved") == set(ledger.MOVES) - {"reserved"}
-    assert all("cancelled" in reachable(state) for state in ledger.UNSETTLED)
+    assert reachable("reserved") == set(MOVES) - {"reserved"}
+    assert all("cancelled" in reachable(state) for state in UNSETTLED)
     assert not reachable("sending") & {"reserved", "launched", "sending"}
 
 
