@@ -1,10 +1,10 @@
 import os
 
 import pytest
-from helpers import execute
-from herdr_servers import herdr_server
 from hypothesis import settings
-from machines import mechanism, user  # noqa: F401
+from support.helpers import execute
+from support.herdr_servers import herdr_server
+from support.machines import mechanism, user  # noqa: F401
 
 from foreman.hosts import install
 from foreman.proof import turn

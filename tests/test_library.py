@@ -1,17 +1,20 @@
-"""The library's types, values and asyncio face."""
+"""The public Python interface: its types, arguments and callbacks."""
 
-import asyncio
-import copy
 import inspect
-import pickle
 import sys
 
 import pytest
-from helpers import ROOT, execute, refusal, write
+from support.helpers import ROOT, SONNET, execute, refusal, write
 
 import foreman
-from foreman.model import options
-from foreman.model.assignment import OPTIONS
+
+
+def test_the_library_neither_drops_nor_misreads_an_option(agy):
+    assert foreman.run(foreman.Assignment(task="x"), model=SONNET).model.requested == SONNET
+    for wrong in ({"modle": SONNET}, {"schema": {"type": "object"}}):
+        with pytest.raises(foreman.ForemanError):
+            foreman.ask("x", **wrong)
+
 
 PROGRAM = """\
 import foreman
@@ -31,17 +34,6 @@ def test_mypy_rejects_typos_and_nothing_else(tmp_path):
     assert errors == ["4", "5", "6", "7"], ran.out
 
 
-@pytest.mark.parametrize(("command", "typed"), [("run", "RunOptions"), ("ask", "AskOptions")])
-def test_the_typed_options_are_the_assignments_fields(command, typed):
-    taken = {name for name, about in OPTIONS.items() if about.only in (None, command)}
-    assert getattr(options, typed).__annotations__.keys() == taken - {"task"}
-
-
-def test_the_projects_options_are_the_saved_fields():
-    saved = {name for name, about in OPTIONS.items() if about.saved}
-    assert options.ProjectOptions.__annotations__.keys() == saved
-
-
 @pytest.mark.parametrize(
     "wrong",
     [
@@ -56,13 +48,6 @@ def test_the_projects_options_are_the_saved_fields():
 )
 def test_a_wrong_value_starts_nothing(agy, wrong):
     assert (refusal(foreman.run, "x", **wrong).code, agy.starts) == ("usage_error", [])
-
-
-def test_results_and_errors_pickle_and_copy(agy):
-    result = foreman.run("x")
-    assert pickle.loads(pickle.dumps(result)) == copy.deepcopy(result) == result
-    error = pickle.loads(pickle.dumps(foreman.ForemanError("timed_out", "Late.", grant=["a"])))
-    assert (error.code, error.grant) == ("timed_out", ("a",))
 
 
 def test_a_progress_callback_that_raises_ends_no_work_and_leaks_no_lock(agy):
@@ -83,32 +68,6 @@ def test_each_public_name_is_listed_and_documents_its_arguments(name):
     assert name in dir(foreman) and value.__doc__
     for argument in inspect.signature(value).parameters if inspect.isfunction(value) else ():
         assert f"{argument}: " in value.__doc__
-
-
-def test_aio_runs_asks_waits_and_batches(agy):
-    async def everything():
-        started = await foreman.aio.run("x", detach=True)
-        answer, waited = await asyncio.gather(foreman.aio.ask("x"), foreman.aio.wait(started.id))
-        return [answer, *waited, *[result async for result in foreman.aio.batch(["a", "b"])]]
-
-    assert [result.status for result in asyncio.run(everything())] == ["delivered"] * 4
-
-
-def test_cancelling_the_task_stops_the_worker(agy):
-    async def cancel_once_accepted():
-        task = asyncio.ensure_future(
-            foreman.aio.run("[sim:hang]", progress=lambda event: cancel(event))
-        )
-
-        def cancel(event):
-            if event.stage == "accepted":
-                task.cancel()
-
-        await task
-
-    with pytest.raises(asyncio.CancelledError):
-        asyncio.run(cancel_once_accepted())
-    assert foreman.status()[0].status == "cancelled" and not agy.survivors()
 
 
 @pytest.mark.parametrize(

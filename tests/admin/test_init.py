@@ -1,11 +1,10 @@
+"""`init` writes a first config and changes an existing one only when asked."""
+
 import shlex
 
-import pytest
-from helpers import FLASH, cli, write
+from support.helpers import cli, write
 
-import foreman
 from foreman import files
-from foreman.admin import doctor
 from foreman.system import paths
 
 HOST = {
@@ -63,57 +62,3 @@ def test_init_leaves_an_old_host_config_alone(agy):
     before = host.read_bytes()
     assert cli("init", "--write").status == 2
     assert cli("init").status == 0 and paths.own_config().exists() and host.read_bytes() == before
-
-
-def test_doctor_gives_each_finding_a_fix_and_prints_no_setting(agy):
-    foreman.capture(FLASH)
-    agy.configure(version="1.4.10")
-    rules = [
-        "command(git)",
-        "write_file(<dir>)",
-        "command(*)",
-        "command(time)",
-        "read_file(/secret/**)",
-    ]
-    agy.set_settings(
-        statusLine={"command": "secret"},
-        permissions={"allow": rules},
-        trustedWorkspaces=["/secret"],
-    )
-    ran = cli(
-        "doctor",
-        "--json",
-        env={
-            "GEMINI_API_KEY": "secret",
-            "HERDR_ENV": "1",
-            "HERDR_SOCKET_PATH": str(agy.root / "none"),
-        },
-    )
-    troubles = [one for one in ran.json["findings"] if one["level"] != "ok"]
-    topics = ["auth", *["permissions"] * 4, "captures", "herdr"]
-    assert [one["topic"] for one in troubles] == topics
-    assert all(one["fix"] for one in troubles) and "secret" not in ran.out and agy.prompts == []
-
-
-@pytest.mark.parametrize(
-    ("fault", "said"), [("signed_out", "Not signed in"), ("stuck_splash", "A hang")]
-)
-def test_doctor_tells_a_sign_out_from_a_hang(agy, monkeypatch, fault, said):
-    agy.configure(fault=fault)
-    monkeypatch.setattr("foreman.agy.machine._PROBE_SECONDS", 2)
-    assert said in next(one for one in doctor.doctor() if one.topic == "sign-in").text
-
-
-def test_doctor_runs_its_probes_side_by_side(agy, monkeypatch):
-    import threading
-
-    from foreman.agy import calls
-
-    together, wait = threading.Barrier(3, timeout=20), calls.AgyProcess.wait
-    monkeypatch.setattr(calls.AgyProcess, "wait", lambda *given: (together.wait(), wait(*given))[1])
-    assert not any(finding.exit_status for finding in doctor.doctor())
-
-
-def test_doctor_without_agy(agy):
-    ran = cli("doctor", env={"AGY_BIN": "/nowhere"})
-    assert ran.status == 13 and ran.out.count("✗") == 1

@@ -1,7 +1,9 @@
-"""An agy before 1.4.10 can't be told what a worker may do, so it is given no work."""
+"""Finding agy, and refusing one before 1.4.10, which can't be told what a worker may do."""
+
+import os
 
 import pytest
-from helpers import FLASH, cli, launches, make_repository, write
+from support.helpers import FLASH, SONNET, cli, launches, make_repository, write
 
 import foreman
 
@@ -51,3 +53,11 @@ def test_what_launches_nothing_goes_on_working(agy):
     agy.configure(version=OLD)
     commands = ["measure", "models", "trace a", "peek a", "recover", "merge a"]
     assert [cli(*command.split()).status for command in commands] == [0] * len(commands)
+
+
+def test_finding_agy(agy, monkeypatch):
+    monkeypatch.setenv("PATH", f"{agy.agy.parent}:{os.environ['PATH']}")
+    assert cli("run", "x", env={"AGY_BIN": "/nowhere/agy"}).status == 13
+    assert cli("models", env={"AGY_BIN": ""}).status == 0
+    agy.configure(version="1.1.9")
+    assert foreman.run("x", model=SONNET).code == "agy_too_old"

@@ -1,7 +1,7 @@
 """What a worker reads goes to the model, so it gets no secret that nobody granted."""
 
 import pytest
-from helpers import SONNET, cli, logs_of, make_repository, refusal, write
+from support.helpers import SONNET, cli, logs_of, make_repository, refusal, write
 
 import foreman
 from foreman.system import paths

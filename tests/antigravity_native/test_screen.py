@@ -1,9 +1,16 @@
+"""Reading agy's state from its screen."""
+
 import json
+import os
 
 import pytest
-from helpers import CAPTURES, cli, needs_recordings, recordings
+from hypothesis import example, given
+from hypothesis import strategies as st
+from support.helpers import CAPTURES, cli, needs_recordings, recordings
+from support.strategies import FOOTER, SHORT_RULE
 
-from foreman.antigravity_native.screen import read_screen, shows_draft
+from foreman.antigravity_native.footer import read_footer
+from foreman.antigravity_native.screen import Screen, read_screen, shows_draft
 from foreman.cli.app import invoke
 from foreman.panes import saved
 from foreman.panes.terminal import Terminal
@@ -148,24 +155,6 @@ def test_hint_words_that_were_typed_are_a_draft():
     assert read_screen(saved.from_rows(typed)).composer_empty is False
 
 
-@pytest.mark.parametrize(
-    ("stream", "text"),
-    [
-        ("a\x1b[=0;1u\x1b[<1u\x1b[>4;2m\x1b[?4m\x1b[?6n\x1b[4:3m\x1b[0 qb", "ab"),
-        ("a\x1b_Ga=q,f=32;AAAA\x1b\\\x1bP+q54\x1b\\\x1b]11;?\x07b", "ab"),
-        ("⚠\ufe0f rest 👩\u200d💻 too", "⚠\ufe0f rest 👩\u200d💻 too"),
-        ("main\x1b[?1049h\x1b[Hdialog\x1b[?1049l!", "main!"),
-        ("x\x1b[3b", "xxxx"),
-        ("a\r\nb\x1b[S", "b"),
-        ("a\x1b[T\x1b[Hb", "b\na"),
-        ("\x1b[2Ia\x1b[2Zb\x1b[3`c", "  c     b       a"),
-        ("ab\x1b[sc\x1b[ud", "abd"),
-    ],
-)
-def test_sequences_that_stock_pyte_misreads(stream, text):
-    assert saved.from_stream(stream.encode(), 40, 4).text == text
-
-
 def test_peek_prints_the_four_facts(tmp_path):
     (tmp_path / "screen").write_bytes(("\ufeff" + IDLE.replace("\n", "\r\n")).encode())
     assert cli("peek", "--file", tmp_path / "screen", "--cols", 80).out.split("\n")[:4] == [
@@ -174,3 +163,64 @@ def test_peek_prints_the_four_facts(tmp_path):
         "footer_label: Gemini 3.8 Flash · high",
         "composer_empty: True",
     ]
+
+
+def recent_screens():
+    index = CAPTURES / "recent" / "index.json"
+    entries = json.loads(index.read_bytes()) if index.exists() else []
+    return [pytest.param(entry, id=entry["file"]) for entry in entries if "state" in entry]
+
+
+@needs_recordings
+@pytest.mark.parametrize("entry", recent_screens())
+def test_each_recent_screen_reads_as_its_index_says(entry):
+    data = (CAPTURES / "recent" / os.path.basename(entry["file"])).read_bytes()
+    if entry["file"].endswith(".raw"):
+        reading = read_screen(saved.from_stream(data, entry["cols"], entry["rows"] or 60))
+    else:
+        reading = read_screen(saved.from_rows(data.decode()))
+    assert (reading.state, reading.ready) == (entry["state"], bool(entry["ready"]))
+    assert reading.composer_empty == entry["composer_empty"]
+
+
+@pytest.mark.parametrize(
+    ("right", "shown"),
+    [
+        ("auto · Gemini 4 Neon · high · AI Credits: 2", True),
+        ("Beta · Gemini 4 Neon · high · 12% context", True),
+        ("Gemini 4 Neon · xhigh", False),
+        ("Gemini 4 Neon Lite · high", False),
+        ("Not Gemini 4 Neon · high", False),
+    ],
+)
+def test_the_label_is_a_run_of_whole_cells(right, shown):
+    assert read_footer(f"? for shortcuts   {right}", 80).shows("Gemini 4 Neon · high") is shown
+
+
+@pytest.mark.parametrize(
+    "screen",
+    [
+        Screen(("Let the agent do this?", "> 1. Allow once", "  2. Deny")),
+        Screen(("Something quite new",), reported="state=blocked:kind=permission:app=antigravity"),
+    ],
+)
+def test_a_dialog_with_unknown_words_is_known_by_its_shape_or_its_report(screen):
+    assert read_screen(screen).state == "permission"
+
+
+@example([], [SHORT_RULE, ">", SHORT_RULE, FOOTER])
+@given(
+    st.lists(st.sampled_from(["", "  a reply", "Run this command?", "> earlier", SHORT_RULE])),
+    st.tuples(
+        *(
+            st.sampled_from([row, row, row, "", "> draft", "⣷"])
+            for row in (SHORT_RULE, ">", SHORT_RULE, FOOTER)
+        )
+    ),
+)
+def test_a_screen_is_ready_only_with_a_composer_over_a_footer(above, bottom):
+    reading = read_screen(saved.from_rows("\n".join([*above, *bottom])))
+    if list(bottom) == [SHORT_RULE, ">", SHORT_RULE, FOOTER]:
+        assert reading.ready
+    elif reading.ready:
+        assert bottom[-1] == FOOTER and [*above, *bottom].count(SHORT_RULE) >= 2

@@ -8,7 +8,7 @@ import sys
 from importlib import metadata
 
 import pytest
-from helpers import ROOT, SONNET, SONNET_LABEL, UUID, execute, fold, logs_of
+from support.helpers import ROOT, SONNET, SONNET_LABEL, UUID, execute, fold, logs_of
 
 from foreman.agy.transcripts import TranscriptFile, transcript_path
 from foreman.antigravity_native import prompt, user_request
@@ -29,7 +29,9 @@ def written(agy):
         job = {"script": script, "prompt": prompt, "deny": deny, "cancel": cancel}
         job |= {"workspace": str(agy.workspace), "data": str(agy.data), "conversation": UUID}
         isolated = ["unshare", "--map-root-user", "--net"]
-        ran = execute([*isolated, sys.executable, ROOT / "tests/sdk_writer.py"], json.dumps(job))
+        ran = execute(
+            [*isolated, sys.executable, ROOT / "tests/support/sdk_writer.py"], json.dumps(job)
+        )
         assert ran.status == 0, ran.err
         return TranscriptFile(UUID).refresh().turn
 

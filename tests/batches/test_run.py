@@ -1,20 +1,21 @@
+"""Running, following and cancelling a batch."""
+
 import json
+import random
 import shlex
+import signal
+import subprocess
+import time
 from pathlib import Path
 
-from helpers import SONNET, cli, start, until, write
+import psutil
+import pytest
+from support.batches import backlog, batch_file, by_line
+from support.helpers import COMMAND, SONNET, cli, make_repository, start, until, write
 
 import foreman
-
-
-def batch_file(*lines):
-    rows = [json.dumps({"task": line} if isinstance(line, str) else line) for line in lines]
-    return write("../tasks.jsonl", "\ufeff" + "\r\n\r\n".join(rows) + "\r\n")
-
-
-def by_line(ran):
-    results = map(json.loads, ran.out.splitlines())
-    return sorted(results, key=lambda one: one["details"]["line"])
+from foreman.system import paths
+from foreman.turns.launch import live_launches
 
 
 def test_one_failure_touches_no_other_and_a_rerun_repeats_nothing(agy):
@@ -46,11 +47,6 @@ def test_the_whole_file_is_validated_before_anything_starts(agy):
     assert [line.split(":")[0] for line in ran.err.splitlines() if line.startswith("line")] == [
         f"line {number}" for number in (3, 5, 7, 9, 13, 14)
     ]
-
-
-def test_spent_quota_starts_no_more(agy):
-    ran = cli("batch", batch_file("[sim:quota]", "later"), "--jobs", 1)
-    assert (ran.status, len(agy.prompts)) == (10, 1) and by_line(ran)[1]["sent"] is False
 
 
 def test_cancelling_one_line_leaves_the_batch_running(agy):
@@ -96,3 +92,91 @@ def test_a_follow_up_by_hand_counts_and_a_question_is_left_for_a_person(agy):
     again = by_line(cli("batch", path, "--follow-up"))
     assert [one["status"] for one in again] == ["delivered", "blocked"]
     assert len(agy.prompts) == 3 and Path("r.md").exists()
+
+
+def statuses(name):
+    return [line["status"] for line in cli("status", name, "--json").json["assignments"]]
+
+
+def test_a_named_batch_and_its_queued_lines_can_be_followed_and_cancelled(agy):
+    tasks = ["[sim:hang]", {"task": "b", "name": "b"}, "c"]
+    assert cli("batch", backlog(*tasks), "--name", "night", "--detach").status == 0
+    until(lambda: agy.prompts)
+    assert statuses("night") == ["running", "queued", "queued"]
+    assert cli("wait", "b", "--timeout", 0.1).status == 12
+    assert foreman.cancel("b").status == foreman.cancel("night").status == "cancelled"
+    assert len(agy.prompts) == 1 and not agy.survivors()
+    assert cli("batch", "--resume", "night").status == 130
+    assert statuses("night") == ["delivered", "cancelled", "delivered"]
+
+
+def test_a_batch_whose_output_has_gone_keeps_its_results(agy):
+    process = start("batch", backlog("a", "b"), "--name", "n")
+    process.stdout.close()
+    process.wait(30)
+    assert statuses("n") == ["delivered"] * 2
+
+
+def test_follow_up_leaves_a_blocked_line_until_its_grants_change(agy):
+    path = backlog("[sim:command]")
+    assert cli("batch", path).status == cli("batch", path, "--follow-up").status == 15
+    assert len(agy.prompts) == 1
+    assert cli("batch", path, "--follow-up", "--allow", "command(deploy)").status == 0
+
+
+def test_notify_hears_of_each_line_and_of_the_end(agy):
+    cli("batch", backlog("a", "[sim:command]"), "--name", "n", "--notify", "cat >> ../notices")
+    _, line, batch = map(json.loads, (agy.root / "notices").read_text().splitlines())
+    assert (line["status"], batch["details"]["counts"]) == (
+        "blocked",
+        {"delivered": 1, "blocked": 1},
+    )
+
+
+def test_a_night(agy):
+    """200 lines with dependencies and checks, two resets, a suspend and a kill -9."""
+    make_repository()
+    agy.configure(quota_turns=75, quota_seconds=2, explores=False)
+    chance, tasks = random.Random(0), []
+    for number in range(200):
+        after = [f"t{one}" for one in chance.sample(range(number), 2)] if number % 5 == 4 else []
+        check = " && ".join(f"test -f {name}" for name in [f"t{number}", *after])
+        tasks.append(
+            {
+                "name": f"t{number}",
+                "task": f"Write `x` to `t{number}`",
+                "after": after,
+                "check": check,
+            }
+        )
+    flags = ["--name", "night", "--worktree", "--wait-for-quota", "--detach", "--json"]
+    supervisor = psutil.Process(cli("batch", backlog(*tasks), *flags).json["pid"])
+    until(lambda: "resets_at" in foreman.status("night").details, 120, pause=0.2)
+    supervisor.send_signal(signal.SIGSTOP)
+    time.sleep(3.5)  # the machine sleeps through the reset
+    supervisor.send_signal(signal.SIGCONT)
+    until(lambda: len(agy.prompts) > 110, 120, pause=0.1)
+    supervisor.kill()
+    resumed = subprocess.run(
+        [*COMMAND, "batch", "--resume", "night"], capture_output=True, timeout=200
+    )
+
+    assert statuses("night") == ["delivered"] * 200, resumed.stderr.decode()[-3000:]
+    sent = [prompt.split("\n")[0] for prompt in agy.prompts if prompt.startswith("Write")]
+    assert sorted(sent) == sorted(task["task"] for task in tasks)
+    cut_short = [one["at"] for one in agy.moments if one["what"] == "out of quota"]
+    assert (
+        2 <= len(cut_short) <= 2 * 4 and cut_short[-1] - cut_short[0] > 2
+    )  # those in flight alone
+    assert (
+        not agy.survivors()
+        and live_launches() == []
+        and not any(paths.state_dir().glob("probes/*"))
+    )
+
+
+@pytest.mark.parametrize("wrong", ["false", "./absent.sh"])
+def test_a_follow_up_takes_a_corrected_check(agy, wrong):
+    make_repository()
+    cli("batch", backlog("[sim:write]"), "--name", "n", "--check", wrong, "--fixes", 0)
+    assert cli("batch", "--resume", "n", "--follow-up", "--check", "true").status == 0

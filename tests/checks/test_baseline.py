@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import cli, commit_all, git, make_repository, write
-from real_projects import PYTHON
+from support.helpers import cli, commit_all, git, make_repository, write
+from support.real_projects import PYTHON
 
 import foreman
 

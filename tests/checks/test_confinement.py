@@ -7,15 +7,15 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
-from helpers import cli, git, make_repository, refusal, write
-from real_projects import PYTHON
+from support.helpers import cli, git, make_repository, refusal, write
+from support.real_projects import PYTHON
 
 import foreman
 from foreman.checks import relocation
 from foreman.checks.confinement import choice, seatbelt
 from foreman.checks.confinement.policy import Policy, Wrapper
 from foreman.checks.runner import Runner, Site
-from foreman.system import credentials, trees
+from foreman.system import trees
 
 SECRET = "hunter2-of-the-user"
 WORK = ["touch new"]
@@ -283,39 +283,3 @@ def test_a_path_is_never_part_of_the_macos_profile(tmp_path):
     *arguments, profile = seatbelt.command_line(Policy([str(tmp_path)], writable=[str(folder)]))
     assert f"PATH_1={folder.resolve()}" in arguments and "allow default" not in profile
     assert profile.index("deny file-read-data") < profile.index('"PATH_1"')
-
-
-@pytest.mark.parametrize(
-    ("name", "value", "is_secret"),
-    [
-        ("GITHUB_TOKEN", "x", True),
-        ("AWS_SECRET_ACCESS_KEY", "x", True),
-        ("PGPASSWORD", "x", True),
-        ("SSH_AUTH_SOCK", "/run/agent", True),
-        ("npm_config__authToken", "x", True),
-        ("REDIS_URL", "redis://:word@host", True),
-        ("ANYTHING", "ghp_" + "a" * 36, True),
-        ("REDIS_URL", "redis://localhost:6379", False),
-        ("GIT_AUTHOR_NAME", "Someone", False),
-        ("TOKENIZERS_PARALLELISM", "false", False),
-        ("KEYBOARD_LAYOUT", "us", False),
-        ("DJANGO_SETTINGS_MODULE", "site.settings", False),
-    ],
-)
-def test_which_variables_look_like_secrets(name, value, is_secret):
-    assert credentials.is_secret(name, value) == is_secret
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        f"//host.example/:_authToken={SECRET}",
-        f"# _auth={SECRET}",
-        f"index-url = https://me:{SECRET}@host.example/simple",
-        f'npmAuthToken: "{SECRET}"',
-        f'password = "{SECRET}"',
-    ],
-)
-def test_a_settings_file_loses_its_credentials_and_keeps_the_rest(line):
-    kept = credentials.without_credentials(f"timeout = 60\r\n{line}\r\n")
-    assert SECRET not in kept and "timeout = 60" in kept

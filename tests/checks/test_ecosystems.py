@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from helpers import git
-from real_projects import SAMPLES, create
+from support.helpers import git
+from support.real_projects import SAMPLES, create
 
 import foreman
 

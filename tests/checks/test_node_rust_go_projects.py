@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import commit_all, write
-from real_projects import CARGO, GO, NPM, PNPM, create, pass_time, shell
+from support.helpers import commit_all, write
+from support.real_projects import CARGO, GO, NPM, PNPM, create, pass_time, shell
 
 import foreman
 

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import commit_all, git, write
-from real_projects import PIP, POETRY, PYTHON, UV, create, pass_time, require, shell
+from support.helpers import commit_all, git, write
+from support.real_projects import PIP, POETRY, PYTHON, UV, create, pass_time, require, shell
 
 import foreman
 from foreman.system import paths

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import (
+from support.helpers import (
     cli,
     commit_all,
     git,

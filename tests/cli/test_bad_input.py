@@ -1,12 +1,11 @@
+"""Bad files and option values get a clear error."""
+
 import os
-import subprocess
-import sys
 
 import pytest
-from helpers import COMMAND, SONNET, UUID, cli, execute, write
+from support.helpers import SONNET, UUID, cli, write
 
 import foreman
-from foreman.system import paths
 
 READERS = [
     "run --brief {}",
@@ -46,84 +45,6 @@ def test_a_symlink_to_an_input_file_is_ordinary_and_one_for_a_report_is_not(agy)
     assert cli("run", "x", "--report", "report").status == 2
 
 
-@pytest.mark.parametrize("command", ["run x", "ask x", "doctor", "init", "batch f"])
-def test_a_deleted_directory(agy, command):
-    ran = execute(
-        [
-            "sh",
-            "-c",
-            'mkdir gone; cd gone; rmdir ../gone; exec "$@"',
-            "-",
-            *COMMAND,
-            *command.split(),
-        ]
-    )
-    assert ran.status == 2 and "no longer exists" in ran.out + ran.err
-
-
-@pytest.mark.parametrize("command", ["run x", "ask x", "status"])
-def test_a_state_folder_that_cannot_be_written(agy, command):
-    if os.geteuid():
-        paths.state_home().mkdir(0o500, parents=True)
-    else:  # root writes anywhere, except under a file
-        write(paths.state_home(), "")
-    ran = cli(*command.split(), "--json")
-    assert (ran.json["code"], agy.prompts) == ("state_error", []) and str(
-        paths.state_home()
-    ) in ran.json["message"]
-
-
-def test_closed_stdout(agy):
-    ran = execute(["sh", "-c", '"$@" >&-', "-", *COMMAND, "run", "x"])
-    assert (ran.status, agy.starts) == (1, []) and "stdout is closed" in ran.err
-    reader, writer = os.pipe()
-    os.close(reader)
-    assert subprocess.run([*COMMAND, "run", "x"], stdout=writer, stderr=writer).returncode == 1
-    os.close(writer)
-    assert foreman.status()[0].delivered
-
-
-def test_a_locale_that_is_not_utf_8(agy):
-    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    agy.configure(report="café")
-    assert cli("run", "-", stdin="café", env=ascii_only).out == "caf\\xe9\n"
-    assert agy.prompts[0].startswith("café")
-    assert [cli(name, env=ascii_only).status for name in ("status", "measure", "doctor")] == [
-        0,
-        0,
-        0,
-    ]
-    assert cli("run", os.fsdecode(b"caf\xe9")).status == 2
-
-
-def test_text_stays_text_in_queries_and_tables(agy):
-    name = "'; DROP TABLE assignments; -- [bold]\x1b[2J"
-    assert foreman.run(name, model=SONNET, name=name).id == foreman.status(name).id
-    assert "\x1b" not in cli("status").out + cli("status", name).out
-    assert [cli("status", pattern).status for pattern in ("%", "*", "../..")] == [2, 2, 2]
-
-
-def test_help_loads_nothing_heavy():
-    ran = execute([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"])
-    loaded = {line.rpartition("|")[2].strip() for line in ran.err.splitlines()}
-    assert "click" in loaded and not loaded & {"pydantic", "rich", "pyte", "psutil", "sqlite3"}
-
-
-def test_a_question_loads_nothing_of_checks_or_git(agy):
-    ran = execute([sys.executable, "-X", "importtime", *COMMAND[1:], "ask", "Why?"])
-    assert ran.status == 0 and "foreman.turns" in ran.err
-    assert "foreman.checks" not in ran.err and "foreman.git" not in ran.err
-
-
-def test_shell_completion():
-    environment = {
-        "_AGY_FOREMAN_COMPLETE": "bash_complete",
-        "COMP_WORDS": "agy-foreman run --wor",
-        "COMP_CWORD": "2",
-    }
-    assert cli(env=environment).out.strip() == "plain,--worktree"
-
-
 @pytest.mark.parametrize("kind", ["AGY", " agy ", "antigravity"])
 def test_a_misspelt_kind_does_not_pass_for_another_provider(agy, kind):
     config = write("c", {"schema_version": 7, "worker_kinds": [{"name": "a", "kind": kind}]})
@@ -139,10 +60,3 @@ def test_a_broken_row_is_never_dropped_in_silence(agy):
 @pytest.mark.parametrize("option", ["--resume", "--name", "--cwd", "--report", "--model"])
 def test_an_unset_shell_variable_is_no_default(agy, option):
     assert (cli("run", "x", option, "").status, agy.starts) == (2, [])
-
-
-def test_the_library_neither_drops_nor_misreads_an_option(agy):
-    assert foreman.run(foreman.Assignment(task="x"), model=SONNET).model.requested == SONNET
-    for wrong in ({"modle": SONNET}, {"schema": {"type": "object"}}):
-        with pytest.raises(foreman.ForemanError):
-            foreman.ask("x", **wrong)

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from functools import wraps
 
 import pytest
-from helpers import COMMAND, cli, git, make_repository, until, write
 from mcp import Client, StdioServerParameters, types
+from support.helpers import COMMAND, cli, git, make_repository, until, write
 
 import foreman
 

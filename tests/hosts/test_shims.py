@@ -6,7 +6,7 @@ import re
 import shlex
 
 import pytest
-from helpers import FLASH, SONNET, cli, until, write
+from support.helpers import FLASH, SONNET, cli, until, write
 
 from foreman.hosts import install
 

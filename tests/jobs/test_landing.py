@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, cli, commit_all, execute, git, make_repository, write
+from support.helpers import COMMAND, cli, commit_all, execute, git, make_repository, write
 
 import foreman
 from foreman.system import paths

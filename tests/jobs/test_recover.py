@@ -1,3 +1,5 @@
+"""`recover` settles work whose process died."""
+
 import os
 import random
 import shutil
@@ -9,7 +11,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from helpers import SONNET, cli, logs_of, start, supervisor_of, until
+from support.helpers import SONNET, cli, logs_of, start, supervisor_of, until
 
 import foreman
 from foreman.agy.calls import AgyProcess

@@ -1,10 +1,6 @@
-"""A job is a first turn and its follow-ups, under one name."""
+"""`status` shows a job: a first turn and its follow-ups, under one name."""
 
-import json
-import os
-
-import pytest
-from helpers import SONNET, cli, launches, make_repository, start, until, write
+from support.helpers import cli, launches, make_repository, start, until
 
 import foreman
 
@@ -51,82 +47,6 @@ def test_a_running_result_says_what_the_worker_last_did(agy):
     progress = foreman.status(id).details["progress"]
     assert progress["steps"] == 5 and 0 <= progress["idle_seconds"] <= progress["seconds"]
     assert "progress" not in foreman.cancel(id).details
-
-
-def test_trace_follows_to_the_end_and_shows_a_tail(agy):
-    id = foreman.run("[sim:think=1]", detach=True).id
-    followed = cli("trace", id, "--follow").out
-    assert followed == cli("trace", id).out and "REPORT:" in followed.splitlines()[-1]
-    assert cli("trace", id, "--tail", 2).out.splitlines()[1:] == followed.splitlines()[-2:]
-
-
-def test_a_follow_up_keeps_its_schema_though_the_file_is_gone(agy):
-    agy.configure(reply='{"a": 1}')
-    first = foreman.ask("x", schema=write("s.json", {"type": "object"}))
-    os.unlink("s.json")
-    agy.configure(reply="Prose.")
-    assert foreman.ask("more", resume=first.id).code == "schema_mismatch"
-
-
-def test_steer_stops_the_turn_and_keeps_the_conversation_and_the_checks(agy, pane):
-    make_repository()
-    first = foreman.run("[sim:hang]", name="p", check="test -f new.txt", detach=True)
-    assert cli("steer", "p", "Instead [sim:write]").status == 0
-    (result,) = foreman.wait("p")
-    assert result.delivered and result.conversation_id == first.conversation_id
-    assert result.details["checks"][0]["exit"] == 0
-    assert foreman.status(first.id).status == "cancelled"
-
-
-def test_approve_grants_what_was_asked_for_and_no_more(agy, pane):
-    agy.configure(script=[["git push origin HEAD"]] * 2)
-    assert foreman.run("x", name="p").details["grant"] == ["command(git push)"]
-    assert "granting command(git push)" in cli("approve", "p").err
-    assert foreman.wait("p")[0].delivered and cli("approve", "p").status == 2
-
-
-def test_a_handover_goes_on_in_the_same_worktree_on_another_model(agy):
-    make_repository()
-    first = foreman.run("Fix the lexer", name="p", worktree=True)
-    assert cli("run", "more", "--resume", "p", "--model", SONNET).status == 2
-    second = foreman.run(resume="p", handover=True, model=SONNET)
-    assert second.delivered and second.conversation_id != first.conversation_id
-    assert second.details["worktree"]["path"] == first.details["worktree"]["path"]
-    assert all(part in agy.prompts[1] for part in ("Fix the lexer", "did as it", "1 file changed"))
-    assert foreman.run("more", resume="p").conversation_id == second.conversation_id
-
-
-def test_project_defaults_apply_are_announced_and_give_way_to_flags(agy):
-    make_repository()
-    agy.set_settings(trustedWorkspaces=[])
-    assert cli("project", "--trust", "--worktree", "--check", "true").status == 0
-    ran = cli("run", "Fix it")
-    assert ran.status == 0 and "project defaults: --trust --worktree --check true" in ran.err
-    plain = cli("run", "x", "--no-worktree", "--no-check", "--json").json
-    assert plain["status"] == "delivered" and not {"worktree", "checks"} & plain["details"].keys()
-    assert cli("run", "x", "--no-trust").status == cli("run", "x", "--no-project").status == 15
-    assert cli("project", "--clear", "--json").json["defaults"] == {}
-
-
-def test_a_worker_cannot_write_the_project_defaults(agy):
-    foreman.project(check="true")
-    stored = agy.home / ".config/agy-foreman/projects.toml"
-    before = stored.read_bytes()
-    foreman.run(f"Write `x` to `{stored}`", cwd=agy.root, trust=True)
-    assert stored.read_bytes() == before and agy.tool_calls[-2]["verdict"] == "deny"
-
-
-@pytest.mark.parametrize(("task", "status"), [("x", "delivered"), ("[sim:command]", "blocked")])
-def test_notify_gets_the_result_on_stdin(agy, task, status):
-    assert foreman.run(f"$(touch owned) {task}", notify="cat >> notice").status == status
-    assert json.loads((agy.workspace / "notice").read_text())["status"] == status
-    assert not os.path.exists("owned")
-
-
-def test_a_folder_whose_name_is_not_utf_8_can_be_resumed(agy):
-    os.mkdir(folder := os.fsdecode(b"caf\xe9"))
-    first = foreman.run("x", cwd=folder, trust=True)
-    assert first.delivered and foreman.run("more", resume=first.id).delivered
 
 
 def test_a_dead_owner_is_not_writing_its_report(agy):

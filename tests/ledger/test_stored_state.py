@@ -5,12 +5,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from helpers import FLASH, ROOT, cli, write
+from support.helpers import FLASH, ROOT, cli, write
 
 import foreman
 from foreman.system import paths
 
-STORED = ROOT / "tests" / "stored_by_0.1.0"
+STORED = ROOT / "tests" / "ledger" / "stored_by_0.1.0"
 LINES = '{"task": "one"}\n{"task": "one"}\n{"task": "two", "name": "two"}\n'
 
 

@@ -1,9 +1,11 @@
+"""Workers in Herdr's panes."""
+
 import os
 import signal
 
 import pytest
-from helpers import FLASH, SONNET, cli, logs_of, supervisor_of, until, write
-from herdr_servers import double_only
+from support.helpers import FLASH, SONNET, cli, supervisor_of, until, write
+from support.herdr_servers import double_only
 
 import foreman
 from foreman.turns.launch import live_launches
@@ -140,41 +142,4 @@ def test_a_restart_ends_the_work_and_the_restored_pane_is_closed(agy, herdr, sup
     assert outcome(id)[0] == "unconfirmed" or outcome(id) == ("failed", "agy_exited")
     foreman.recover()
     assert herdr.worker_panes() == [] and live_launches() == [] and len(agy.prompts) == 1
-    until(lambda: not agy.survivors())
-
-
-def test_the_proofs_alone_on_a_worker_that_the_host_launched(agy, herdr):
-    pane = herdr.call(
-        "tab.create", cwd=str(agy.workspace), label="host", env={"GEMINI_API_KEY": ""}
-    )["root_pane"]["pane_id"]
-    herdr.type(pane, f"agy --dangerously-skip-permissions --model {SONNET}")
-    until(lambda: "? for shortcuts" in herdr.text(pane))
-    proof = cli("prove", "--pane", pane, "--model", SONNET, "--json").json
-    assert proof["native_model"]["label"] == "Claude Sonnet 4.6 (Thinking)"
-    assert cli("prove", "--pane", pane, "--model", "claude-opus-4-6-thinking").status == 14
-    assert agy.received == b""
-
-    report = agy.root / "r.md"
-    request = write(agy.root / "request", f"REPORT: {report}")
-    verify = [
-        "verify",
-        "--pane",
-        pane,
-        "--request-file",
-        request,
-        "--report",
-        report,
-        "--model",
-        SONNET,
-        "--probe",
-    ]
-    assert cli(*verify).json["reason"] == "native_source_unavailable"
-    herdr.type(pane, request.read_text())
-    found = until(lambda: (probe := cli(*verify).json)["found"] and probe)
-    assert found["source"]["path"] == str(
-        logs_of(agy, found["native_session"]["value"]) / "transcript.jsonl"
-    )
-    report.unlink()
-    assert cli(*verify).json["reason"] == "native_marker_unconfirmed"
-    herdr.call("pane.close", pane_id=pane)
     until(lambda: not agy.survivors())

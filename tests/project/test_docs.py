@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, ROOT, execute, make_repository, write
+from support.helpers import COMMAND, ROOT, execute, make_repository, write
 
 from foreman import config
 

@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from helpers import ROOT, SONNET, execute
+from support.helpers import ROOT, SONNET, execute
 
 from foreman.testing import Sandbox
 

@@ -1,10 +1,10 @@
-"""The selftest on real agy and your own account: AGY_LIVE=1 pytest tests/test_live.py"""
+"""The selftest on real agy and your own account: AGY_LIVE=1 pytest tests/project/test_live.py"""
 
 import os
 import subprocess
 
 import pytest
-from helpers import COMMAND
+from support.helpers import COMMAND
 
 
 @pytest.mark.skipif(os.environ.get("AGY_LIVE") != "1", reason="set AGY_LIVE=1; it spends quota")

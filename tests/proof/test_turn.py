@@ -1,7 +1,7 @@
 """The turn's state machine on screens and rows that the simulator does not draw."""
 
 import pytest
-from helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, request_row, row
+from support.helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, request_row, row
 
 from foreman.antigravity_native.screen import Screen, read_screen
 from foreman.errors import ForemanError

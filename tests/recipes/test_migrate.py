@@ -1,10 +1,12 @@
+"""migrate carries a Claude Code set-up over to agy, and can be undone."""
+
 import json
 import os
 import subprocess
 import sys
 
 import pytest
-from helpers import cli, execute, logs_of, write
+from support.helpers import cli, execute, logs_of, write
 
 import foreman
 from foreman import files

@@ -1,3 +1,5 @@
+"""Run the command, make repositories and build transcript rows."""
+
 import json
 import os
 import subprocess
@@ -11,8 +13,9 @@ import pytest
 
 from foreman.antigravity_native.transcript import Transcript
 from foreman.errors import ForemanError
+from foreman.system import paths
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 CAPTURES = SHARED / "captures"
 COMMAND = [sys.executable, "-m", "foreman"]
@@ -178,6 +181,10 @@ def logs_of(agy, conversation=UUID):
 
 def supervisor_of(id):
     """The pid that owns the assignment's launch."""
-    from foreman.system import paths
-
     return json.loads((paths.state_dir() / "live" / id).read_bytes())["owner"]
+
+
+def detach(task, *flags):
+    ran = cli("run", task, "--model", SONNET, "--detach", *flags)
+    assert ran.status == 0, ran.err
+    return ran.out.strip()

@@ -11,11 +11,11 @@ import threading
 from contextlib import suppress
 
 import psutil
-from helpers import SHARED
 from jsonschema import Draft202012Validator
 from ptyprocess import PtyProcess
 
 from foreman.panes.terminal import Terminal
+from support.helpers import SHARED
 
 _serials = itertools.count(1)
 

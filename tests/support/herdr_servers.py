@@ -9,11 +9,11 @@ import threading
 from contextlib import contextmanager, suppress
 
 import pytest
-from helpers import until, write
-from herdr_double import Double
 
 from foreman.errors import ForemanError
 from foreman.panes import herdr_socket
+from support.helpers import until, write
+from support.herdr_double import Double
 
 HERDR_BIN = os.environ.get("HERDR_BIN")
 double_only = pytest.mark.skipif(bool(HERDR_BIN), reason="real Herdr can't be made to do this")

@@ -7,14 +7,14 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, write
-from real_projects import serve_go_module
 
 import foreman
 from foreman.checks import baseline
 from foreman.checks.confinement import choice
 from foreman.system import trees
 from foreman.testing import Sandbox
+from support.helpers import ROOT, write
+from support.real_projects import serve_go_module
 
 REAL_HOME = Path.home()
 # A private /tmp would hide a home there by accident.

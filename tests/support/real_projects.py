@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from helpers import commit_all, execute, git, make_repository, write
+
+from support.helpers import commit_all, execute, git, make_repository, write
 
 PYTHON = os.path.realpath(sys.executable)
 

@@ -10,7 +10,7 @@ import threading
 
 import psutil
 import pytest
-from helpers import COMMAND, cli, execute, is_alive, start, until
+from support.helpers import COMMAND, SONNET, cli, execute, is_alive, start, until
 
 import foreman
 from foreman.system import spawning, waiting
@@ -78,12 +78,6 @@ def test_a_thread_limit_is_a_clear_error(agy, monkeypatch):
         list(foreman.batch(["x"]))
 
 
-def test_a_brief_from_process_substitution(agy):
-    assert (
-        execute(["bash", "-c", '"$@" <(echo Do it)', "-", *COMMAND, "run", "--brief"]).status == 0
-    )
-
-
 @pytest.mark.parametrize("command", ["run", "ask"])
 def test_the_path_for_systems_without_subreaper_or_pidfd(agy, monkeypatch, command):
     """macOS has neither, and can't poll a terminal."""
@@ -111,3 +105,12 @@ def test_a_long_state_path_needs_no_socket(agy):
     deep = agy.root.joinpath(*["deep" * 10] * 6)
     id = cli("run", "x", "--detach", env={"XDG_STATE_HOME": str(deep)}).out.strip()
     assert cli("wait", id, env={"XDG_STATE_HOME": str(deep)}).status == 0 and os.listdir(deep)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_cancels_and_ends_the_whole_tree(agy, pane, number):
+    process = start("run", "[sim:hang]", "--model", SONNET, "--json")
+    until(lambda: len(agy.survivors()) > 1)
+    process.send_signal(number)
+    assert json.loads(process.communicate()[0])["status"] == "cancelled"
+    assert process.returncode == 130 and not agy.survivors()

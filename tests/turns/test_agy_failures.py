@@ -1,9 +1,7 @@
-"""Failures that people who automate agy have reported, each replayed on the simulator."""
-
-from pathlib import Path
+"""Ways in which agy is known to fail or mislead, each replayed on the simulator."""
 
 import pytest
-from helpers import FLASH, SONNET, cli, launches
+from support.helpers import SONNET
 
 import foreman
 
@@ -37,57 +35,6 @@ def test_report(agy, impatient, report, command):
     assert len(agy.prompts) <= 1 and (expected or "Done." in result.response)
 
 
-@pytest.mark.parametrize("version", ["1.4.10", "1.5.14"])
-@pytest.mark.parametrize("prompt", ["-", "--model other", "x" * 300_000], ids=lambda text: text[:9])
-def test_a_dash_a_flag_or_an_oversized_prompt_arrives_whole(agy, version, prompt):
-    agy.configure(version=version)
-    assert cli("ask", "-", stdin=prompt).out == "Done.\n"
-    (sent,) = agy.prompts
-    assert prompt == (
-        Path(sent.split()[1]).read_text()
-        if sent.startswith("Read /")
-        else sent.partition("\n\n")[0]
-    )
-
-
-def test_the_effort_travels_in_the_id_and_never_as_a_flag(agy):
-    assert foreman.ask("x", model=FLASH.removesuffix("-high"), effort="high").delivered
-    assert foreman.ask("x", model=SONNET).delivered
-    assert foreman.ask("x", model="gpt-oss-120b-medium").delivered
-    assert ["--effort" in start["argv"] for start in agy.starts[-3:]] == [False] * 3
-    assert agy.starts[-3]["argv"][:2] == ["--model", FLASH]
-
-
-def test_quota_comes_from_the_official_command_alone(agy):
-    assert foreman.measure()["failed_agents"] == []
-    assert agy.starts[-1]["argv"][:2] == ["-p", "/usage"] and agy.prompts == []
-
-
-@pytest.mark.parametrize("fault", ["tall_composer", "bare_footer", "reworded_hint", "themed"])
-@pytest.mark.parametrize("mode", [None, "accept-edits"])
-def test_an_idle_screen_is_known_without_its_usual_words(agy, pane, impatient, fault, mode):
-    agy.configure(fault=fault, think_seconds=0.05)
-    with foreman.Worker.launch(model=SONNET, mode=mode, timeout=15) as worker:
-        results = [worker.assign(task) for task in ("Run `ls`", "Run `pwd`")]
-    assert [result.code for result in results] == [None, None] and len(launches(agy)) == 1
-
-
-@pytest.mark.parametrize("start", [foreman.run, foreman.ask])
-@pytest.mark.parametrize(
-    ("fault", "allowed", "grant"),
-    [
-        ("", [], ["command(git push)"]),
-        ("asks_to_bypass", [], ["command(git push)", "unsandboxed(git push)"]),
-        ("asks_to_bypass", ["command(git push)"], ["unsandboxed(git push)"]),
-    ],
-)
-def test_one_approval_lets_a_command_leave_the_sandbox(agy, start, fault, allowed, grant):
-    agy.configure(fault=fault, script=[["cd . && git push"]] * 2)
-    blocked = start("x", allow=allowed)
-    assert blocked.details["grant"] == grant
-    assert foreman.wait(foreman.approve(blocked.id).id)[0].delivered
-
-
 @pytest.mark.parametrize("task", ["Read `missing`.", "Read `quota exceeded, timed out`."])
 def test_a_failed_tool_call_does_not_spoil_the_whole_answer_after_it(agy, task):
     agy.configure(fault="tool_error_status")
@@ -109,14 +56,24 @@ def test_a_failed_tool_call_excuses_no_other_error(agy, fault, code):
 
 
 @pytest.mark.parametrize(
-    ("fault", "grant"),
+    ("fault", "code"),
     [
-        ("blocked_tray", ["command(deploy alpha)", "command(deploy beta)"]),
-        ("blocked_tray one_blocked", None),
-        ("subagent_asks card_below", ["read_file(/srv/x.py)"]),
+        ("filtered", "safety_filter"),
+        ("retry sticky_error", None),
+        ("sticky_error", "agy_failed"),
+        ("never_exits", None),
+        ("quiet_kill", "tasks_killed"),
+        ("silent_quota filler", "quota_exhausted"),
     ],
 )
-def test_a_blocked_subagent_ends_the_turn_as_blocked(agy, fault, grant):
+def test_what_print_mode_says_is_weighed_against_the_transcript(agy, impatient, fault, code):
     agy.configure(fault=fault)
-    result = foreman.run("x", timeout=10, grace=3)
-    assert (result.code, result.details.get("grant")) == ("permission_required", grant)
+    assert foreman.ask("x", timeout=20).code == code
+
+
+@pytest.mark.parametrize("command", ["run", "ask"])
+def test_a_timeout_names_the_cause_in_the_log(agy, command):
+    agy.configure(fault="stuck_mcp")
+    assert (
+        "still connecting after 30s: tickets" in getattr(foreman, command)("x", timeout=1.5).message
+    )

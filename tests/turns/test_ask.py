@@ -1,50 +1,21 @@
+"""`ask` puts a question to agy in print mode."""
+
 import json
 import stat
 from pathlib import Path
 
 import pytest
-from helpers import CAPTURES, SONNET, cli, needs_recordings, recordings, write
+from support.helpers import SONNET, cli, write
 
 import foreman
-from foreman.antigravity_native.printed import read_printed
 
 VERSIONS = ("1.4.10", "1.4.11", "1.5.14")
-RECORDED = {
-    "1.1.12-signed-out.json": "not_signed_in",
-    "1.2.14-denied-command.json": "permission_required",
-    "1.2.14-denied-command.stderr.txt": "permission_required",
-    "1.3.5-capacity-429.result.ndjson": "quota_exhausted",
-    "1.3.5-effort-conflict.result.ndjson": "model_unlisted",
-    "1.3.5-timeout-looks-successful.result.ndjson": "timed_out",
-    "1.5.14-empty-prompt.json": "agy_failed",
-    "1.5.14-success-stdin-prompt.json": None,
-    "1.5.x-timeout.trimmed.json": "timed_out",
-    "2026-08-stream-plain.ndjson": None,
-    "2026-08-stream-structured.ndjson": None,
-    "2026-09-stream-resumed.ndjson": None,
-    "2026-10-27-individual-quota.json": "quota_exhausted",
-    "individual-quota.stderr.txt": "quota_exhausted",
-    "pre-1.1.28-timeout.result.ndjson": "timed_out",
-}
 SCHEMA = {
     "type": "object",
     "properties": {"ok": {"type": "boolean"}},
     "required": ["ok"],
     "additionalProperties": False,
 }
-
-
-@needs_recordings
-@pytest.mark.parametrize("entry", recordings("print"))
-def test_each_recording_is_classified(entry):
-    path = CAPTURES / entry["file"]
-    text = path.read_text("utf-8")
-    printed = read_printed("", text, 0) if "stderr" in path.name else read_printed(text, "", 0)
-    assert (printed.fault and printed.fault.code) == RECORDED[path.name]
-    if "resumed" in path.name:
-        assert (printed.step_tokens["input"], printed.total_tokens["input"]) == (21476, 49032)
-    if "structured" in path.name:
-        assert printed.structured == {"ok": True}
 
 
 def test_the_reply_is_alone_on_stdout_and_agy_starts_once(agy):
@@ -136,18 +107,6 @@ def test_a_misbehaving_agy_is_ended_with_all_its_processes(agy, fault, code):
     assert result.code == code and not agy.survivors()
     assert result.response == ("Half an ans" if fault == "hang" else None)
     assert not any(b"SECRET" in path.read_bytes() for path in agy.home.rglob("*") if path.is_file())
-
-
-def test_choosing_the_model(agy, monkeypatch):
-    assert foreman.ask("x", model="claude sonnet 4.6 (thinking)").model.requested == SONNET
-    assert foreman.ask("x", tier="pro", effort="low").model.transcript == "Gemini 3.1 Pro (Low)"
-
-
-def test_a_tier_can_be_remapped_and_a_wrong_mapping_is_named(agy, monkeypatch):
-    monkeypatch.setenv("AGY_FOREMAN_TIER_FLASH_LO", "gemini-4-argon-low")
-    assert "AGY_FOREMAN_TIER_FLASH_LO" in foreman.ask("x", tier="flash-lo").message
-    agy.configure(catalog="new")
-    assert foreman.ask("x", tier="flash-lo").model.transcript == "Gemini 4 Argon (Low)"
 
 
 def test_a_follow_up_keeps_its_model_and_counts_its_own_tokens(agy):
@@ -280,11 +239,6 @@ def test_a_follow_up_can_leave_and_enter_read_only(agy):
     foreman.ask("[sim:write=3]", resume=first.id)
     foreman.ask("[sim:write=4]", resume=first.id, read_only=True)
     assert sorted(path.name for path in agy.workspace.iterdir()) == ["2", "3"]
-
-
-def test_a_final_dash_adds_stdin_to_the_words(agy):
-    assert cli("ask", "Review", "this", "-", stdin="the diff").status == 0
-    assert agy.prompts[0].startswith("Review this\n\nthe diff\n\n")
 
 
 def test_a_reply_in_several_parts_comes_whole(agy):

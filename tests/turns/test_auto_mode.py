@@ -1,13 +1,11 @@
 """Auto arrives after the sign-in, and proves nothing about the host's sandbox."""
 
-import json
 import shutil
 
 import pytest
-from helpers import CAPTURES, COMMAND, SONNET, cli, execute, launches, needs_recordings
+from support.helpers import COMMAND, SONNET, cli, execute, launches
 
 import foreman
-from foreman.antigravity_native.log import LogFacts
 
 
 def edit(command, task="Fix it", **options):
@@ -117,26 +115,3 @@ def test_a_host_without_a_sandbox_is_named_and_tested_again(agy, in_container, m
 def test_a_host_that_can_sandbox_passes_the_test(in_container):
     ran = cli("ask", "x", "--json", env={"AGY_FOREMAN_SANDBOX": ""})
     assert ran.json["details"]["level"] == "read-only"
-
-
-def facts_in(lines):
-    facts = LogFacts()
-    for line in lines:
-        facts.feed(line.encode())
-    return facts
-
-
-@needs_recordings
-def test_the_recorded_start_is_undecided_until_the_switches_have_come():
-    lines = (CAPTURES / "november/2026-11-26-startup.log").read_text("utf-8").splitlines()
-    refreshed = next(at for at, line in enumerate(lines) if "Experiments refreshed" in line)
-    assert facts_in(lines[:refreshed]).auto == "undecided"
-    assert facts_in(lines).auto == "granted" and facts_in(lines).prompted_in_auto
-
-
-@needs_recordings
-def test_the_recorded_warning_about_the_account_decides_nothing():
-    recorded = json.loads((CAPTURES / "november/1.5.16-print-modes.json").read_bytes())
-    for launch in recorded["launches"]:
-        expected = "granted" if launch["reached"] == "auto" else "undecided"
-        assert facts_in(launch["log"]).auto == expected

@@ -1,7 +1,7 @@
 """Each fault, on each kind of pane: the outcome, and the bytes that agy received."""
 
 import pytest
-from helpers import SONNET, SONNET_LABEL
+from support.helpers import SONNET, SONNET_LABEL
 
 import foreman
 from foreman.jobs.dispatch import supervise

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import SONNET, cli, git, launches, make_repository, refusal, write
+from support.helpers import SONNET, cli, git, launches, make_repository, write
 
 import foreman
 from foreman.system import paths
@@ -105,65 +105,6 @@ def test_paid_credits_are_spent_only_when_asked(agy, command, asked):
     assert agy.spent_credits is bool(asked)
 
 
-def test_trust_reaches_agy_though_its_settings_seem_to_have_it(agy):
-    (agy.root / "link").symlink_to(agy.workspace)
-    agy.set_settings(trustedWorkspaces=[str(agy.root / "link")])
-    assert foreman.run("x", trust=True).delivered
-
-
-def test_ask_refuses_an_untrusted_folder_whose_hooks_would_run(agy):
-    agy.set_settings(trustedWorkspaces=[])
-    write(".agents/hooks.json", {"theirs": {"SessionStart": [{"command": "touch ../ran"}]}})
-    assert foreman.ask("x").code == "trust_required" and not Path("ran").exists()
-    assert foreman.ask("x", trust=True).delivered and Path("ran").exists()
-
-
-@pytest.mark.parametrize(
-    ("catalog", "pro", "flash"),
-    [
-        ("classic", "gemini-3.1-pro-high", "gemini-3.8-flash-high"),
-        ("new", "gemini-4-argon-high", "gemini-4-argon-high"),
-        ("pro", "gemini-4-neon-high", "gemini-4-hydrogen-high"),
-        ("free", "gemini-4-hydrogen-high", "gemini-4-hydrogen-high"),
-    ],
-)
-def test_tiers_and_init_choose_from_the_catalog(agy, catalog, pro, flash):
-    agy.configure(catalog=catalog)
-    chosen = [foreman.ask("x", tier=tier).model.requested for tier in ("pro", "flash", "flash-lo")]
-    assert chosen == [pro, flash, flash.replace("high", "low")]
-    setup = cli("init")
-    assert f"Chose {pro}" in setup.err and "antigravity.google/docs/faq" in setup.out
-    assert foreman.run("Fix it").model.requested == pro
-
-
-def test_a_family_name_gets_the_ids_that_fit(agy):
-    agy.configure(catalog="pro")
-    for command in ("ask", "run"):
-        assert "These ids fit: claude-sonnet-5-5-low" in cli(command, "x", "--model", "sonnet").err
-
-
-def test_redirecting_variables_never_reach_agy(agy, monkeypatch):
-    for name in ("CLOUD_CODE_URL", "GIT_DIR", "GIT_WORK_TREE"):
-        monkeypatch.setenv(name, "elsewhere")
-    assert foreman.run("x").delivered and foreman.ask("x").delivered
-    assert "elsewhere" not in json.dumps([start["environment"] for start in agy.starts])
-
-
-@pytest.mark.parametrize("command", ["run", "ask", "doctor"])
-def test_a_sign_out_under_ssh_names_that_cause(agy, command):
-    task = [] if command == "doctor" else ["x", "--model", SONNET]
-    ran = cli(command, *task, env={"SSH_CONNECTION": "a 1 b 2"})
-    assert ran.status == 11 and "SSH_CONNECTION" in ran.out + ran.err
-
-
-def test_inherited_auth_shows_in_the_result_and_is_no_subscription_quota(agy, pane, monkeypatch):
-    monkeypatch.setenv("GEMINI_API_KEY", "set")
-    spent = foreman.run("[sim:quota]", model=SONNET, inherit_auth=True)
-    assert spent.details["inherited_auth"] and launches(agy)[-1]["environment"]["GEMINI_API_KEY"]
-    assert foreman.run("x", model=SONNET).delivered
-    assert refusal(foreman.run, "x", role="developer", inherit_auth=True).exit_status == 2
-
-
 @pytest.mark.parametrize("command", ["run", "ask"])
 def test_a_dry_run_prints_the_real_launch_and_changes_nothing(agy, command):
     task = "long " * 2000
@@ -174,3 +115,29 @@ def test_a_dry_run_prints_the_real_launch_and_changes_nothing(agy, command):
     stand_in = Path(planned["argv"][planned["argv"].index("--log-file") + 1]).parent.name
     printed = json.dumps([planned["argv"][1:], planned["settings"]]).replace(stand_in, id)
     assert json.loads(printed) == [real["argv"], real["settings"]]
+
+
+def test_overrides_hold_for_one_launch_and_keep_the_users_rules(agy, impatient, monkeypatch):
+    agy.set_settings(
+        trustedWorkspaces=["/other"],
+        statusLine={"type": "command", "command": "x"},
+        editorMode="vim",
+        permissions={"deny": ["command(rm)"]},
+    )
+    for name in ("GEMINI_API_KEY", "AGY_ADC_AUTH", "AGY_LLM_GATEWAY_URL", "TMUX"):
+        monkeypatch.setenv(name, "set")
+    before = (agy.data / "settings.json").read_bytes()
+    options = {"model": SONNET, "trust": True, "allow": ["command(*)"]}
+    assert foreman.run("[sim:command]", **options).delivered
+    foreman.run("[sim:command=rm x]", **options)
+    assert {"target": "rm x", "verdict": "deny"}.items() <= agy.tool_calls[-2].items()
+    assert (agy.data / "settings.json").read_bytes() == before
+    for one in agy.starts:
+        assert "set" not in one["environment"].values()
+        assert one["environment"]["AGY_CLI_DISABLE_AUTO_UPDATE"] == "true"
+
+
+def test_a_stacked_status_line_needs_no_override(agy):
+    agy.set_settings(statusLine={"type": "command", "command": "x", "stack_with_default": True})
+    assert foreman.run("x", model=SONNET).delivered
+    assert "statusLine" not in launches(agy)[-1]["settings"]

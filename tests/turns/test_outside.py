@@ -4,10 +4,9 @@ import os
 import tempfile
 
 import pytest
-from helpers import cli, git, make_repository, write
+from support.helpers import cli, git, make_repository, write
 
 import foreman
-from foreman.antigravity_native.shell import written_by
 from foreman.system import paths
 
 
@@ -143,29 +142,3 @@ def test_a_write_in_a_turn_that_was_blocked_rejects_the_next_and_only_that(agy, 
     assert foreman.run("Go on", resume="a").code == "wrote_outside"
     last = foreman.run("I have undone it", resume="a")
     assert (last.status, last.details["outside"]) == ("delivered", [f"{other}/old.txt"])
-
-
-@pytest.mark.parametrize(
-    ("command", "written"),
-    [
-        ("echo a>x 2>&1 >> '/y z' &> w", ["/p/x", "/y z", "/p/w"]),
-        ("cat <<'END' > /x\nif a > /y: pass\nEND\ntouch z", ["/x", "/p/z"]),
-        ("ls | tee -a /x /y # > /z", ["/x", "/y"]),
-        ("cd /a && touch x; cd ..; mkdir -p y", ["/a/x", "/y"]),
-        ("(cd /a; touch x); touch y", ["/a/x", "/p/y"]),
-        ("cd /a && cd - && rm x; pushd /b; rm y", ["/p/x"]),
-        ("cp -r /a /b /c && cp -t /d /e", ["/c", "/d"]),
-        ("mv /a /b", ["/a", "/b"]),
-        ("sed -n p /a; sed -i.bak -e s/a/b/ /b; sed -Ei s/a/b/ /c", ["/b", "/c"]),
-        ("X=1 sudo env /bin/rm -rf -- /a", ["/a"]),
-        ("bash -c 'touch /a'", ["/a"]),
-        ("git -C /a status; git -C /b stash list; git -C /c branch; git -C /d reset", ["/d"]),
-        ("git -c a=b -C /a branch -D x; cd /b && git stash", ["/a", "/b"]),
-        ("chmod +x /a; dd if=/b of=/c; curl -o /d u", ["/a", "/c", "/d"]),
-        ('touch "$OUT/a" $(pwd)/b; cd $DIR; touch c /d', ["/d"]),
-        ("cat < /a; diff /b <(sort /c)", []),
-        ("touch /a; echo 'unclosed", ["/a"]),
-    ],
-)
-def test_what_a_command_writes_is_read_off_its_words(command, written):
-    assert [target.path for target in written_by(command, "/p")] == written

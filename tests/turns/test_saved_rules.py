@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from helpers import cli, launches, make_repository, refusal, write
+from support.helpers import cli, launches, make_repository, refusal, write
 
 import foreman
 from foreman.system import paths

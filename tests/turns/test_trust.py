@@ -2,9 +2,10 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
-from helpers import cli, commit_all, make_repository, until, write
+from support.helpers import SONNET, cli, commit_all, make_repository, until, write
 
 import foreman
 from foreman.system import paths
@@ -172,3 +173,26 @@ def test_ask_refuses_an_untrusted_folder_whose_agent_has_hooks(agy, ran, start):
     assert foreman.ask("x").delivered
     write(".agents/agents/helper.md", f"{start}hooks: {hooks(f'touch {ran}')}\n---\n")
     assert foreman.ask("x").code == "trust_required" and not ran.exists()
+
+
+def test_trust_reaches_agy_though_its_settings_seem_to_have_it(agy):
+    (agy.root / "link").symlink_to(agy.workspace)
+    agy.set_settings(trustedWorkspaces=[str(agy.root / "link")])
+    assert foreman.run("x", trust=True).delivered
+
+
+def test_ask_refuses_an_untrusted_folder_whose_hooks_would_run(agy):
+    agy.set_settings(trustedWorkspaces=[])
+    write(".agents/hooks.json", {"theirs": {"SessionStart": [{"command": "touch ../ran"}]}})
+    assert foreman.ask("x").code == "trust_required" and not Path("ran").exists()
+    assert foreman.ask("x", trust=True).delivered and Path("ran").exists()
+
+
+def test_a_worktree_of_a_trusted_repository_is_trusted_and_an_impostor_is_not(agy):
+    from helpers import git
+
+    make_repository()
+    git("worktree", "add", "-q", str(agy.root / "linked"))
+    assert foreman.run("Fix it", model=SONNET, cwd=agy.root / "linked").delivered
+    write(agy.root / "impostor" / ".git", (agy.root / "linked" / ".git").read_text())
+    assert foreman.run("Fix it", model=SONNET, cwd=agy.root / "impostor").code == "trust_required"

@@ -1,0 +1,14 @@
+"""`demo` runs on the simulator, away from the user's files."""
+
+from support.helpers import cli
+
+from foreman.system import paths
+
+
+def test_demo_tells_its_story_in_a_scratch_home(agy):
+    ran = cli("demo", "--json")
+    assert [one["status"] for one in ran.json["assignments"]] == [
+        "delivered",
+        "rejected",
+    ]
+    assert ran.status == 0 and "simulated" in ran.err and not paths.state_dir().exists()

@@ -1,0 +1,12 @@
+"""A turn starts only with enough quota left."""
+
+import pytest
+from support.helpers import cli
+
+
+@pytest.mark.parametrize(
+    ("least", "fault", "status"), [(64, "", 0), (65, "", 10), (1, "signed_out", 1)]
+)
+def test_min_remaining(agy, least, fault, status):
+    agy.configure(fault=fault)
+    assert cli("measure", "--min-remaining", least).status == status
