@@ -30,4 +30,5 @@ def test_cancelling_the_task_stops_the_worker(agy):
 
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(cancel_once_accepted())
-    assert foreman.status()[0].status == "cancelled" and not agy.survivors()
+    assert foreman.status()[0].status == "cancelled"
+    assert not agy.survivors()

@@ -70,7 +70,8 @@ def test_all_faults_come_at_once_and_before_anything_runs(agy):
         2,
         2,
     ]
-    assert agy.starts == [] and foreman.status() == []
+    assert agy.starts == []
+    assert foreman.status() == []
 
 
 def test_a_config_as_people_save_it(agy):

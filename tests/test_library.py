@@ -52,20 +52,23 @@ def test_a_wrong_value_starts_nothing(agy, wrong):
 
 def test_a_progress_callback_that_raises_ends_no_work_and_leaks_no_lock(agy):
     first = foreman.run("x", progress=lambda event: 1 / 0)
-    assert first.delivered and foreman.run("more", resume=first.id).delivered
+    assert first.delivered
+    assert foreman.run("more", resume=first.id).delivered
 
 
 def test_leaving_a_batch_loop_stops_its_work_but_not_the_callers_token(agy):
     token = foreman.CancelToken()
     for _ in foreman.batch(["x", "[sim:hang]"], cancel=token):
         break
-    assert not token.cancelled and not agy.survivors()
+    assert not token.cancelled
+    assert not agy.survivors()
 
 
 @pytest.mark.parametrize("name", foreman.__all__)
 def test_each_public_name_is_listed_and_documents_its_arguments(name):
     value = getattr(foreman, name)
-    assert name in dir(foreman) and value.__doc__
+    assert name in dir(foreman)
+    assert value.__doc__
     for argument in inspect.signature(value).parameters if inspect.isfunction(value) else ():
         assert f"{argument}: " in value.__doc__
 

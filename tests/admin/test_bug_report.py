@@ -13,8 +13,10 @@ def test_a_bug_report_holds_nothing_of_the_account_or_the_work(agy, command):
     ran = cli("bug-report", "--out", "bug.zip")
     with zipfile.ZipFile("bug.zip") as bundle:
         held = {name: bundle.read(name).decode() for name in bundle.namelist()}
-    assert all(name in ran.out for name in held) and "workspaceDirs" in held["log.txt"]
-    assert SONNET in held["turn.json"] and "USER_INPUT" in held["transcript-shape.jsonl"]
+    assert all(name in ran.out for name in held)
+    assert "workspaceDirs" in held["log.txt"]
+    assert SONNET in held["turn.json"]
+    assert "USER_INPUT" in held["transcript-shape.jsonl"]
     for private in ("TOPSECRET", "dev@example.com", "https://", str(agy.home)):
         assert private not in "".join(held.values())
     assert cli("bug-report", "--out", "bug.zip").status == 2

@@ -11,4 +11,6 @@ def test_demo_tells_its_story_in_a_scratch_home(agy):
         "delivered",
         "rejected",
     ]
-    assert ran.status == 0 and "simulated" in ran.err and not paths.state_dir().exists()
+    assert ran.status == 0
+    assert "simulated" in ran.err
+    assert not paths.state_dir().exists()

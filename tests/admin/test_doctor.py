@@ -36,7 +36,9 @@ def test_doctor_gives_each_finding_a_fix_and_prints_no_setting(agy):
     troubles = [one for one in ran.json["findings"] if one["level"] != "ok"]
     topics = ["auth", *["permissions"] * 4, "captures", "herdr"]
     assert [one["topic"] for one in troubles] == topics
-    assert all(one["fix"] for one in troubles) and "secret" not in ran.out and agy.prompts == []
+    assert all(one["fix"] for one in troubles)
+    assert "secret" not in ran.out
+    assert agy.prompts == []
 
 
 @pytest.mark.parametrize(
@@ -60,7 +62,8 @@ def test_doctor_runs_its_probes_side_by_side(agy, monkeypatch):
 
 def test_doctor_without_agy(agy):
     ran = cli("doctor", env={"AGY_BIN": "/nowhere"})
-    assert ran.status == 13 and ran.out.count("✗") == 1
+    assert ran.status == 13
+    assert ran.out.count("✗") == 1
 
 
 def test_doctor_launches_once_and_types_nothing(agy):
@@ -79,7 +82,8 @@ def test_after_a_renamed_label_doctor_names_capture(agy):
     write(paths.own_config(), files.read_object(paths.EXAMPLE_PROFILE) | profile)
     agy.configure(catalog={FLASH: "Gemini Flash 3.8 (High)"})
     ran = cli("doctor")
-    assert ran.status == 14 and f"capture --model {FLASH}" in ran.out
+    assert ran.status == 14
+    assert f"capture --model {FLASH}" in ran.out
 
 
 def test_after_a_new_glyph_doctor_names_the_setting(agy):

@@ -19,7 +19,8 @@ def test_a_newcomer_gets_from_init_to_a_delivery(agy):
     agy.set_settings(trustedWorkspaces=[])
     assert cli("doctor").status == 15
     printed = cli("init").out.strip().split("\n")[-1]
-    assert agy.received == b"" and agy.prompts == []
+    assert agy.received == b""
+    assert agy.prompts == []
     delivered = cli(*shlex.split(printed)[1:], "--json").json
     assert (delivered["status"], delivered["model"]["transcript"]) == (
         "delivered",
@@ -31,8 +32,10 @@ def test_a_newcomer_gets_from_init_to_a_delivery(agy):
 def test_init_replaces_a_config_only_when_asked(agy):
     own = write(paths.own_config(), files.read_object(paths.EXAMPLE_PROFILE) | {"name": "mine"})
     before = own.read_bytes()
-    assert cli("init").status == 0 and own.read_bytes() == before
-    assert cli("init", "--force").status == 0 and b"mine" not in own.read_bytes()
+    assert cli("init").status == 0
+    assert own.read_bytes() == before
+    assert cli("init", "--force").status == 0
+    assert b"mine" not in own.read_bytes()
     assert [backup.read_bytes() for backup in own.parent.glob("*.bak")] == [before]
 
 
@@ -40,7 +43,8 @@ def test_init_adds_one_element_to_the_hosts_config_and_only_with_write(agy):
     host = write(paths.host_config(), HOST)
     before = host.read_bytes()
     proposal = cli("init", "--json").json
-    assert host.read_bytes() == before and not paths.own_config().exists()
+    assert host.read_bytes() == before
+    assert not paths.own_config().exists()
     assert cli(*shlex.split(proposal["command"])[1:]).status == 0
     assert not any("effort" in row for row in proposal["element"]["tiers"].values())
     for _ in range(2):
@@ -54,11 +58,14 @@ def test_init_adds_one_element_to_the_hosts_config_and_only_with_write(agy):
 def test_init_never_gives_the_host_a_profile_that_it_would_not_launch(agy):
     agy.configure(catalog="new")
     host = write(paths.host_config(), HOST)
-    assert cli("init", "--write").status == 14 and files.read_object(host) == HOST
+    assert cli("init", "--write").status == 14
+    assert files.read_object(host) == HOST
 
 
 def test_init_leaves_an_old_host_config_alone(agy):
     host = write(paths.host_config(), {"schema_version": 5, "agents": []})
     before = host.read_bytes()
     assert cli("init", "--write").status == 2
-    assert cli("init").status == 0 and paths.own_config().exists() and host.read_bytes() == before
+    assert cli("init").status == 0
+    assert paths.own_config().exists()
+    assert host.read_bytes() == before

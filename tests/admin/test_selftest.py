@@ -36,7 +36,8 @@ def test_a_sound_agy_is_verified_in_four_turns(agy, scenario):
     assert ran.out.count(" pass") == len(BREAKS) - skipped
     left = [*paths.state_dir().glob("worktrees/*"), *paths.state_dir().glob("repositories/*")]
     assert left == []
-    assert ran.err.startswith("This spends") and "verified on this machine on" in cli("doctor").out
+    assert ran.err.startswith("This spends")
+    assert "verified on this machine on" in cli("doctor").out
 
 
 @pytest.mark.parametrize("assumption", selftest.ASSUMPTIONS)
@@ -44,11 +45,13 @@ def test_each_row_goes_red_when_its_assumption_is_broken(agy, impatient, assumpt
     agy.configure(fault=BREAKS[assumption])
     tried = selftest.selftest(foreman.Assignment(), Controls())
     assert assumption in [row.assumption for row in tried.rows if row.verdict == "FAIL"], tried
-    assert tried.exit_status == 1 and verified.day_of((1, 5, 19)) is None
+    assert tried.exit_status == 1
+    assert verified.day_of((1, 5, 19)) is None
 
 
 def test_tests_that_ran_only_outside_the_sandbox_do_not_count(agy):
     agy.configure(fault="broken_sandbox retries_outside")
     rows = selftest.selftest(foreman.Assignment(), Controls()).rows
     (row,) = [row for row in rows if row.assumption == "tests in the sandbox"]
-    assert row.verdict == "FAIL" and "outside" in row.seen
+    assert row.verdict == "FAIL"
+    assert "outside" in row.seen

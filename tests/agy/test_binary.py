@@ -30,14 +30,17 @@ def test_whatever_would_launch_it_is_refused(agy, command):
     write("photo.png", "x")
     agy.configure(version=OLD)
     ran = cli(*command)
-    assert (ran.status, launches(agy)) == (13, []) and "`agy update`" in ran.out + ran.err
+    assert (ran.status, launches(agy)) == (13, [])
+    assert "`agy update`" in ran.out + ran.err
 
 
 @pytest.mark.parametrize("command", [["agy-delegate", "x"], ["gemini", "-p", "x"]], ids=" ".join)
 def test_the_drop_ins_refuse_it_too(agy, shim, command):
     agy.configure(version=OLD)
     ran = shim(*command)
-    assert ran.status and launches(agy) == [] and "`agy update`" in ran.err
+    assert ran.status
+    assert launches(agy) == []
+    assert "`agy update`" in ran.err
 
 
 def test_an_update_is_noticed_at_once(agy):

@@ -55,7 +55,8 @@ def test_pass_env_lasts_for_the_job_and_its_value_is_never_stored(agy, pane, mon
 @pytest.mark.parametrize("value", ["GITHUB_TOKEN=hunter2", "$hunter2"])
 def test_pass_env_takes_a_name_and_repeats_no_value(agy, value):
     error = refusal(foreman.run, "x", pass_env=value)
-    assert error.exit_status == 2 and "hunter2" not in str(error)
+    assert error.exit_status == 2
+    assert "hunter2" not in str(error)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,8 @@ def test_git_settings_in_variables_do_not_break_git(agy, monkeypatch, value):
     for name, setting in {"COUNT": "1", "KEY_0": "my.setting", "VALUE_0": value}.items():
         monkeypatch.setenv(f"GIT_CONFIG_{name}", setting)
     result = foreman.run("Fix it. Run `git config -l`", check="git status")
-    assert result.delivered and "failed_commands" not in result.details
+    assert result.delivered
+    assert "failed_commands" not in result.details
     assert ("my.setting" in result.response) == (value == "ordinary")
 
 
@@ -95,7 +97,8 @@ def test_credential_files_cannot_be_read(agy, monkeypatch, name, sandbox):
     path = write(agy.home / name, "hunter2")
     result = foreman.run(f"Read `{path}`. Run `cat ~/{name}`. Run `grep -r h {path.parent}`.")
     transcript = (logs_of(agy, result.conversation_id) / "transcript.jsonl").read_text()
-    assert result.delivered and "hunter2" not in transcript
+    assert result.delivered
+    assert "hunter2" not in transcript
 
 
 def test_allow_opens_one_credential_file_and_not_its_neighbours(agy):
@@ -138,7 +141,8 @@ def test_an_mcp_server_cannot_change_who_pays(agy, pane, monkeypatch):
     server = {"env": {"KEY": "${GEMINI_API_KEY}"}}
     write(agy.home / ".gemini/config/mcp_config.json", {"mcpServers": {"one": server}})
     result = foreman.run(SHOW, model=SONNET)
-    assert result.delivered and seen_by(result) == []
+    assert result.delivered
+    assert seen_by(result) == []
 
 
 def test_a_credentials_variable_that_names_the_home_does_not_close_it(agy, monkeypatch):

@@ -19,7 +19,8 @@ def test_the_recorded_start_is_undecided_until_the_switches_have_come():
     lines = (CAPTURES / "november/2026-11-26-startup.log").read_text("utf-8").splitlines()
     refreshed = next(at for at, line in enumerate(lines) if "Experiments refreshed" in line)
     assert facts_in(lines[:refreshed]).auto == "undecided"
-    assert facts_in(lines).auto == "granted" and facts_in(lines).prompted_in_auto
+    assert facts_in(lines).auto == "granted"
+    assert facts_in(lines).prompted_in_auto
 
 
 @needs_recordings

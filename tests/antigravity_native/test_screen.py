@@ -89,11 +89,13 @@ def test_details_of_recorded_screens():
     assert reading_of("1.5.18-custom-statusline-idle.txt").api_key
     assert not reading_of("1.4.7-sonnet-fresh.txt").api_key
     quota = reading_of("1.5.15-quota-exhausted-narrow.txt").notice
-    assert quota.code == "quota_exhausted" and "1h7m49s" in quota.detail
+    assert quota.code == "quota_exhausted"
+    assert "1h7m49s" in quota.detail
     assert len(reading_of("unknown-idle-tray-subagent-task.txt").background) == 2
     assert reading_of("unknown-subagent-approval-card.txt").drawn_call.command.startswith("sleep")
     draft = reading_of("1.2.0-pasted-placeholder.txt").draft
-    assert shows_draft(draft, "\n".join("x" * 60)) and not shows_draft(draft, "\n".join("x" * 59))
+    assert shows_draft(draft, "\n".join("x" * 60))
+    assert not shows_draft(draft, "\n".join("x" * 59))
 
 
 @needs_recordings
@@ -223,4 +225,5 @@ def test_a_screen_is_ready_only_with_a_composer_over_a_footer(above, bottom):
     if list(bottom) == [SHORT_RULE, ">", SHORT_RULE, FOOTER]:
         assert reading.ready
     elif reading.ready:
-        assert bottom[-1] == FOOTER and [*above, *bottom].count(SHORT_RULE) >= 2
+        assert bottom[-1] == FOOTER
+        assert [*above, *bottom].count(SHORT_RULE) >= 2

@@ -78,7 +78,8 @@ def test_invisible_characters_are_a_mismatch_and_the_simulator_drops_the_same(wr
 
 def test_a_denied_tool_is_out_of_order_and_harmless(agy, written):
     turn = written(command("touch no"), DONE, deny=True)
-    assert code(turn) is None and not (agy.workspace / "no").exists()
+    assert code(turn) is None
+    assert not (agy.workspace / "no").exists()
     assert trace.audit(transcript_path(UUID))["failed_commands"][0]["command"] == "touch no"
 
 

@@ -46,8 +46,10 @@ def test_the_same_lines_by_another_way_stop_and_say_how_to_go_on(agy, change):
     else:
         os.chdir("sub")
     stopped = cli("batch", path, "--trust")
-    assert (stopped.status, len(agy.prompts)) == (2, 1) and "--resume first" in stopped.err
-    assert cli("batch", path, "--trust", "--fresh").status == 0 and len(agy.prompts) == 2
+    assert (stopped.status, len(agy.prompts)) == (2, 1)
+    assert "--resume first" in stopped.err
+    assert cli("batch", path, "--trust", "--fresh").status == 0
+    assert len(agy.prompts) == 2
 
 
 def test_piped_batches_are_told_apart(agy):

@@ -11,7 +11,8 @@ from foreman.batches import run
 
 def test_spent_quota_starts_no_more(agy):
     ran = cli("batch", batch_file("[sim:quota]", "later"), "--jobs", 1)
-    assert (ran.status, len(agy.prompts)) == (10, 1) and by_line(ran)[1]["sent"] is False
+    assert (ran.status, len(agy.prompts)) == (10, 1)
+    assert by_line(ran)[1]["sent"] is False
 
 
 def test_nothing_is_sent_to_a_spent_model_and_others_go_on(agy):
@@ -19,23 +20,27 @@ def test_nothing_is_sent_to_a_spent_model_and_others_go_on(agy):
     assert [foreman.run("x").code for _ in range(2)] == [None, "quota_exhausted"]
     spent = foreman.run("x")
     assert (spent.code, spent.sent, len(agy.prompts)) == ("quota_exhausted", False, 2)
-    assert foreman.run("x", ignore_quota=True).sent and foreman.run("x", model=SONNET).sent
+    assert foreman.run("x", ignore_quota=True).sent
+    assert foreman.run("x", model=SONNET).sent
 
 
 def test_a_reading_that_shows_room_lifts_the_refusal(agy):
-    assert foreman.run("[sim:quota]").code == "quota_exhausted" and foreman.run("x").delivered
+    assert foreman.run("[sim:quota]").code == "quota_exhausted"
+    assert foreman.run("x").delivered
 
 
 def test_the_reserve_stops_starting_lines(agy):
     agy.configure(quota_turns=4)
     ran = cli("batch", backlog(*"abcd"), "--reserve", 60)
-    assert (ran.status, len(agy.prompts)) == (10, 2) and "below the reserve" in ran.out
+    assert (ran.status, len(agy.prompts)) == (10, 2)
+    assert "below the reserve" in ran.out
 
 
 def test_a_sleeping_batch_says_why_and_can_be_cancelled(agy):
     cli("batch", backlog("[sim:quota]", "b"), "--name", "n", "--wait-for-quota", "--detach")
     until(lambda: "sleeping until" in cli("status").out)
-    assert "is spent" in foreman.status("n").message and foreman.cancel("n").status == "cancelled"
+    assert "is spent" in foreman.status("n").message
+    assert foreman.cancel("n").status == "cancelled"
 
 
 def test_a_suspend_does_not_prolong_the_wait(agy, monkeypatch):
@@ -48,7 +53,8 @@ def test_a_suspend_does_not_prolong_the_wait(agy, monkeypatch):
             monkeypatch.setattr(time, "time", lambda: now() + 7200)
 
     (result,) = foreman.batch(["[sim:quota]"], wait_for_quota=True, progress=suspend)
-    assert result.delivered and len(agy.prompts) == 2
+    assert result.delivered
+    assert len(agy.prompts) == 2
 
 
 def test_a_lost_sign_in_stops_the_batch_and_resume_goes_on(agy):

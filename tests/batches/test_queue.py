@@ -21,20 +21,23 @@ def test_a_line_starts_from_the_changes_it_comes_after_and_the_batch_merges(agy)
     last = {"task": "Run `cat a b > c`", "after": ["a", "b"], "check": "test $(wc -l < c) = 2"}
     firsts = ({"task": f"Write `x` to `{name}`", "name": name} for name in "ab")
     assert cli("batch", backlog(last, *firsts), "--worktree", "--name", "n").status == 0
-    assert cli("merge", "n").status == 0 and git("ls-files").split() == ["a", "b", "c", "old.txt"]
+    assert cli("merge", "n").status == 0
+    assert git("ls-files").split() == ["a", "b", "c", "old.txt"]
 
 
 def test_a_failed_line_holds_its_dependants(agy):
     chain = [{"task": "[sim:crash]", "name": "a"}, {"task": "x", "name": "b", "after": "a"}]
     *_, held, held_too = foreman.batch(backlog(*chain, {"task": "y", "after": "b"}))
-    assert held.code == held_too.code == "dependency_failed" and "after a" in held.message
+    assert held.code == held_too.code == "dependency_failed"
+    assert "after a" in held.message
     assert len(agy.prompts) == 1
 
 
 @pytest.mark.parametrize(("after", "said"), [("a", "circle"), ("nobody", "No line has")])
 def test_a_cycle_or_an_unknown_name_is_refused_up_front(agy, after, said):
     ran = cli("batch", backlog("fine", {"task": "x", "name": "a", "after": after}))
-    assert (ran.status, agy.prompts) == (2, []) and said in ran.err
+    assert (ran.status, agy.prompts) == (2, [])
+    assert said in ran.err
 
 
 def test_a_steered_line_still_lets_its_dependants_start(agy):

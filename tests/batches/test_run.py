@@ -23,7 +23,9 @@ def test_one_failure_touches_no_other_and_a_rerun_repeats_nothing(agy):
     ran = cli("batch", batch_file(*lines))
     first = by_line(ran)
     assert [one["status"] for one in first] == ["delivered", "delivered", "failed", "refused"]
-    assert ran.status == 1 and "2 delivered" in ran.err and len(agy.prompts) == 3
+    assert ran.status == 1
+    assert "2 delivered" in ran.err
+    assert len(agy.prompts) == 3
 
     edited = ["new", {"task": "b", "cwd": str(agy.root), "trust": True}, *lines[:3]]
     again = by_line(cli("batch", batch_file(*edited)))
@@ -33,7 +35,8 @@ def test_one_failure_touches_no_other_and_a_rerun_repeats_nothing(agy):
 
     for _ in range(2):
         continued = cli("batch", batch_file(*edited), "--follow-up")
-        assert continued.status == 0 and len(agy.prompts) == 6
+        assert continued.status == 0
+        assert len(agy.prompts) == 6
     assert by_line(continued)[4]["conversation_id"] == first[2]["conversation_id"]
 
 
@@ -82,7 +85,8 @@ def test_a_line_is_known_by_its_own_report_and_not_by_the_default_model(agy):
     named = {"task": "x", "name": "n"}
     assert cli("batch", batch_file(one, named)).status == 0
     assert cli("batch", batch_file(two, one, named), "--model", SONNET).status == 0
-    assert len(agy.prompts) == 3 and Path("2.md").exists()
+    assert len(agy.prompts) == 3
+    assert Path("2.md").exists()
 
 
 def test_a_follow_up_by_hand_counts_and_a_question_is_left_for_a_person(agy):
@@ -91,7 +95,8 @@ def test_a_follow_up_by_hand_counts_and_a_question_is_left_for_a_person(agy):
     assert cli(*shlex.split(blocked["details"]["resume"])[1:]).status == 0
     again = by_line(cli("batch", path, "--follow-up"))
     assert [one["status"] for one in again] == ["delivered", "blocked"]
-    assert len(agy.prompts) == 3 and Path("r.md").exists()
+    assert len(agy.prompts) == 3
+    assert Path("r.md").exists()
 
 
 def statuses(name):
@@ -105,7 +110,8 @@ def test_a_named_batch_and_its_queued_lines_can_be_followed_and_cancelled(agy):
     assert statuses("night") == ["running", "queued", "queued"]
     assert cli("wait", "b", "--timeout", 0.1).status == 12
     assert foreman.cancel("b").status == foreman.cancel("night").status == "cancelled"
-    assert len(agy.prompts) == 1 and not agy.survivors()
+    assert len(agy.prompts) == 1
+    assert not agy.survivors()
     assert cli("batch", "--resume", "night").status == 130
     assert statuses("night") == ["delivered", "cancelled", "delivered"]
 
@@ -165,14 +171,11 @@ def test_a_night(agy):
     sent = [prompt.split("\n")[0] for prompt in agy.prompts if prompt.startswith("Write")]
     assert sorted(sent) == sorted(task["task"] for task in tasks)
     cut_short = [one["at"] for one in agy.moments if one["what"] == "out of quota"]
-    assert (
-        2 <= len(cut_short) <= 2 * 4 and cut_short[-1] - cut_short[0] > 2
-    )  # those in flight alone
-    assert (
-        not agy.survivors()
-        and live_launches() == []
-        and not any(paths.state_dir().glob("probes/*"))
-    )
+    assert 2 <= len(cut_short) <= 2 * 4
+    assert cut_short[-1] - cut_short[0] > 2
+    assert not agy.survivors()
+    assert live_launches() == []
+    assert not any(paths.state_dir().glob("probes/*"))
 
 
 @pytest.mark.parametrize("wrong", ["false", "./absent.sh"])

@@ -37,13 +37,16 @@ def test_recorded_usage(agy, name, headroom, limiting, windows):
         )
         limiting = record["limiting_window"]
     assert (record["headroom_pct"], record.get("limiting_window")) == (headroom, limiting)
-    assert len(record["windows"] or ()) == windows and ("error" in record) is (headroom is None)
+    assert len(record["windows"] or ()) == windows
+    assert ("error" in record) is (headroom is None)
 
 
 def test_measure_shows_bars_and_takes_no_model_turn(agy):
     ran = cli("measure", env={"GEMINI_API_KEY": "set"})
-    assert "64% headroom, limited by Claude and GPT models/3p-weekly" in ran.out and "█" in ran.out
-    assert agy.prompts == [] and "GEMINI_API_KEY" not in agy.starts[-1]["environment"]
+    assert "64% headroom, limited by Claude and GPT models/3p-weekly" in ran.out
+    assert "█" in ran.out
+    assert agy.prompts == []
+    assert "GEMINI_API_KEY" not in agy.starts[-1]["environment"]
     agy.configure(version="1.1.10")
     assert (cli("measure").status, agy.prompts) == (13, [])
 
@@ -55,7 +58,8 @@ def test_an_unavailable_quota_is_never_a_number_and_leaks_no_link(agy, fault, st
     agy.configure(fault=fault)
     ran = cli("measure", "--json")
     assert (ran.status, ran.json["agents"]["antigravity"]["headroom_pct"]) == (status, None)
-    assert "SECRET" not in ran.out + ran.err and ran.json["failed_agents"] == ["antigravity"]
+    assert "SECRET" not in ran.out + ran.err
+    assert ran.json["failed_agents"] == ["antigravity"]
 
 
 def test_a_snapshot_keeps_other_records_and_retries_only_what_it_must(agy):
@@ -64,12 +68,14 @@ def test_a_snapshot_keeps_other_records_and_retries_only_what_it_must(agy):
     before = files.read_object(path)
     for _ in range(2):
         after = foreman.measure(snapshot=path, retry_failed=True)
-        assert lookups(agy) == 1 and after["agents"]["twin"]["headroom_pct"] == 64
+        assert lookups(agy) == 1
+        assert after["agents"]["twin"]["headroom_pct"] == 64
     assert (after["agents"]["claude"], after["measured_at"]) == (
         before["agents"]["claude"],
         before["measured_at"],
     )
-    assert after["reused_agents"] == ["antigravity", "twin"] and files.read_object(path) == after
+    assert after["reused_agents"] == ["antigravity", "twin"]
+    assert files.read_object(path) == after
 
 
 @needs_recordings
@@ -98,4 +104,5 @@ def test_a_remote_profile_is_refused(agy):
 
 def test_quota_comes_from_the_official_command_alone(agy):
     assert foreman.measure()["failed_agents"] == []
-    assert agy.starts[-1]["argv"][:2] == ["-p", "/usage"] and agy.prompts == []
+    assert agy.starts[-1]["argv"][:2] == ["-p", "/usage"]
+    assert agy.prompts == []

@@ -68,7 +68,8 @@ def test_a_fourth_fix_round_takes_the_review_row_for_judgment_too(agy):
 def test_plan_says_why_agy_is_not_eligible(agy, headroom, row, reason):
     configure(EXAMPLE | {"tiers": {"build": row or {"model": SONNET}}})
     ran = cli("plan", "--roles", "developer", "--snapshot", snapshot_file(antigravity=headroom))
-    assert ran.status == 2 and reason in ran.out
+    assert ran.status == 2
+    assert reason in ran.out
 
 
 def test_billing_evidence_is_kept_and_never_inferred(agy):

@@ -70,7 +70,8 @@ def test_another_machines_reading_is_its_own_and_a_host_that_is_down_has_none(ag
     cli("measure", "--host", "laptop=far", "--host", "down", "--snapshot", snapshot)
     records = files.read_object(snapshot)["agents"]
     assert (records["laptop"]["machine"], records["laptop"]["headroom_pct"]) == ("far", 25)
-    assert records["down"]["headroom_pct"] is None and agy.starts == []
+    assert records["down"]["headroom_pct"] is None
+    assert agy.starts == []
     assert "refused" in records["down"]["error"]["message"]
 
 

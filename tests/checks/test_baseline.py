@@ -65,7 +65,8 @@ def test_a_missing_program_spends_no_turn(user, log, check):
     write("Makefile", "test:\n\tno-such-runner\n")
     result = user.run(WORK, check=check)
     assert (result.code, user.agy.prompts) == ("check_unrunnable", [])
-    assert "was not found" in result.message and "agy/" not in git("branch")
+    assert "was not found" in result.message
+    assert "agy/" not in git("branch")
 
 
 def test_a_missing_program_that_shows_late_spends_no_fix_round(user, log):
@@ -84,7 +85,8 @@ def test_a_program_that_only_the_workers_script_lacks_earns_a_fix_round(user, lo
 def assert_needs(user, check, allow):
     result = user.run(WORK, check=check)
     assert (result.code, result.details.get("check_allow")) == ("check_unrunnable", allow)
-    assert f"--check-allow {allow[0]}" in result.message and len(user.agy.prompts) <= 1
+    assert f"--check-allow {allow[0]}" in result.message
+    assert len(user.agy.prompts) <= 1
     assert user.run(WORK, check=check, check_allow=allow).delivered
 
 
@@ -143,12 +145,14 @@ def test_a_link_to_the_checkouts_sources_gives_no_verdict(user, log):
     os.symlink(os.path.abspath("old.txt"), "link")
     commit_all()
     result = user.run(["echo broken > old.txt"], check="grep old link")
-    assert result.code == "check_unrunnable" and "the link link" in result.message
+    assert result.code == "check_unrunnable"
+    assert "the link link" in result.message
 
 
 def test_doctor_runs_the_saved_checks_and_the_next_job_reuses_that(user, log):
     foreman.project(check=log.command, check_allow=log.allow, worktree=True, trust=True)
-    assert cli("doctor").status == 0 and log.runs == ["base confined"]
+    assert cli("doctor").status == 0
+    assert log.runs == ["base confined"]
     user.agy.configure(script=[WORK])
     assert cli("run", "--trust", "Work").status == 0
     assert log.runs == ["base confined", "worker confined"]
@@ -161,7 +165,8 @@ def test_doctor_names_what_the_saved_checks_lack(user, log, check, advice):
     write("run.sh", "no-such-runner\n")
     foreman.project(check=check)
     ran = cli("doctor")
-    assert ran.status != 0 and advice in ran.out
+    assert ran.status != 0
+    assert advice in ran.out
     assert not list(Path(user.home).glob(".local/state/agy-foreman/checkouts/*"))
 
 
@@ -184,13 +189,15 @@ def test_an_ignored_file_that_no_test_runs_without_is_named_before_the_turn(user
     write("data/settings", "")
     result = user.run(WORK, check=f"{PYTHON} -c \"open('data/settings')\"")
     assert (result.code, user.agy.prompts) == ("check_unrunnable", [])
-    assert "needs data" in result.message and ".worktreeinclude" in result.message
+    assert "needs data" in result.message
+    assert ".worktreeinclude" in result.message
 
 
 def test_a_failed_import_is_not_put_down_to_the_network(user, log):
     user.run(["touch other"], check="true", name="first")
     result = user.run(WORK, check=f"{PYTHON} -c 'import typo'", after="first", fixes=0)
-    assert result.code == "check_failed" and "network" not in result.message
+    assert result.code == "check_failed"
+    assert "network" not in result.message
 
 
 def test_an_ignored_file_that_the_worker_stopped_making_earns_a_fix_round(user, log):

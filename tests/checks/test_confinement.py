@@ -124,7 +124,8 @@ def test_a_check_sees_no_secret_and_changes_nothing_of_the_users(
     ]
     write("test.sh", "\n".join(attempts))
     output = output_of(user, "sh test.sh", worktree=worktree)
-    assert "HOME=" in output and SECRET not in output
+    assert "HOME=" in output
+    assert SECRET not in output
     assert [path for path in outside if path.exists()] == []
     assert Path(".git/config").read_text() == config
 
@@ -132,7 +133,8 @@ def test_a_check_sees_no_secret_and_changes_nothing_of_the_users(
 def test_a_set_up_is_confined_too(user, mechanism, repository):
     write(user.home / ".netrc", SECRET)
     result = user.run(WORK, setup=f"cat {user.home}/.netrc; touch {user.home}/planted; false")
-    assert result.code == "setup_failed" and SECRET not in result.message
+    assert result.code == "setup_failed"
+    assert SECRET not in result.message
     assert not (user.home / "planted").exists()
 
 
@@ -167,13 +169,17 @@ def test_check_allow_opens_what_it_names_and_no_more(user, mechanism, repository
     allow = ["read:~/data", f"write:{user.home}/out", "env:API_KEY"]
     attempts = f"cat ~/data/words {user.home}/.netrc; env; touch ~/out/made ~/data/made"
     output = output_of(user, attempts, check_allow=allow)
-    assert "open data" in output and "open key" in output and SECRET not in output
-    assert (user.home / "out/made").exists() and not (user.home / "data/made").exists()
+    assert "open data" in output
+    assert "open key" in output
+    assert SECRET not in output
+    assert (user.home / "out/made").exists()
+    assert not (user.home / "data/made").exists()
 
 
 def test_all_turns_confinement_off_and_the_result_says_so(user, repository):
     result = user.run(WORK, check=f"touch {user.home}/made", check_allow="all")
-    assert result.details["confinement"] == "none" and (user.home / "made").exists()
+    assert result.details["confinement"] == "none"
+    assert (user.home / "made").exists()
 
 
 def test_yolo_alone_leaves_checks_confined(user, mechanism, repository):
@@ -208,7 +214,8 @@ def test_without_user_namespaces_the_gaps_are_named_and_hooks_are_put_back(
     result = user.run(WORK, check=check, worktree=False)
     assert "the network" in result.details["left_open"]
     assert SECRET not in result.details["checks"][0]["tail"]
-    assert not os.path.exists(".git/hooks/pre-commit") and "put back" in result.details["warning"]
+    assert not os.path.exists(".git/hooks/pre-commit")
+    assert "put back" in result.details["warning"]
 
 
 def test_a_bwrap_inside_the_project_is_not_used(user, mechanism, repository):
@@ -281,5 +288,6 @@ def test_a_path_is_never_part_of_the_macos_profile(tmp_path):
     folder = tmp_path / '")) (allow default) ;'
     folder.mkdir()
     *arguments, profile = seatbelt.command_line(Policy([str(tmp_path)], writable=[str(folder)]))
-    assert f"PATH_1={folder.resolve()}" in arguments and "allow default" not in profile
+    assert f"PATH_1={folder.resolve()}" in arguments
+    assert "allow default" not in profile
     assert profile.index("deny file-read-data") < profile.index('"PATH_1"')

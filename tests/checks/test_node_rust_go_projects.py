@@ -37,7 +37,8 @@ def test_what_is_not_installed_is_installed_once(user, sample, forget):
     assert "failed_commands" not in result.details, "the worker could not run the tests"
     user.events.clear()
     assert user.run([sample.right], check=sample.check).delivered
-    assert user.installs == [] and not os.path.exists("node_modules")
+    assert user.installs == []
+    assert not os.path.exists("node_modules")
 
 
 @NODE
@@ -205,7 +206,8 @@ def test_a_shared_cargo_target_folder_is_not_shared(user, monkeypatch, allow):
     options = {"check": CARGO.check, "check_allow": allow}
     result = user.run([CARGO.wrong], [CARGO.right, "touch new", CARGO.check], **options)
     assert (result.status, result.details["fix_round"]) == ("delivered", 1)
-    assert "failed_commands" not in result.details and sorted(target.rglob("*")) == before
+    assert "failed_commands" not in result.details
+    assert sorted(target.rglob("*")) == before
 
 
 def test_a_job_that_only_installed_changed_nothing(user):

@@ -207,7 +207,8 @@ def test_a_path_to_the_checkout_in_conftest_gives_no_verdict(user, allow):
     shell(PIP.right)
     commit_all()
     result = user.run([PIP.wrong], check="pytest", check_allow=allow)
-    assert result.code == "check_unrunnable" and len(user.agy.prompts) <= 1
+    assert result.code == "check_unrunnable"
+    assert len(user.agy.prompts) <= 1
     assert "tests/conftest.py" in result.message
 
 
@@ -322,7 +323,8 @@ def test_a_job_after_a_merge_gets_what_that_merge_declared(user):
 def test_a_check_that_wants_a_current_lockfile_gets_that(user):
     create(UV)
     result = user.run([ADD_DEPENDENCY, PIP.right], check="uv run --locked pytest", fixes=0)
-    assert result.code == "check_failed" and "uv.lock" in result.details["checks"][0]["tail"]
+    assert result.code == "check_failed"
+    assert "uv.lock" in result.details["checks"][0]["tail"]
 
 
 def test_a_linters_settings_install_nothing(user):
@@ -413,7 +415,8 @@ def test_a_generated_module_serves_until_its_source_changes(user):
     assert user.run([PIP.right, "touch ci.yml"], check="pytest").delivered
     result = user.run([PIP.right, "echo rule > grammar/Calc.g4"], check="pytest")
     assert (result.code, len(user.agy.prompts)) == ("check_unrunnable", 2)
-    assert "src/calc/parser.py" in result.message and "--setup" in result.message
+    assert "src/calc/parser.py" in result.message
+    assert "--setup" in result.message
 
 
 def test_a_generated_module_that_the_worker_has_git_track_is_its_change(user):
@@ -436,7 +439,8 @@ def test_private_files_beside_importable_code_stay_hidden(user, mechanism):
     create(GENERATED.but(files, install=f"{EDITABLE.install} -e {other}"))
     check = f"cat src/calc/_config.py {other}/.env {other}/*.json; python -c 'import ops'"
     result = user.run([PIP.right], check=check, fixes=0)
-    assert result.delivered and "hunter2" not in result.details["checks"][0]["tail"]
+    assert result.delivered
+    assert "hunter2" not in result.details["checks"][0]["tail"]
 
 
 def test_a_module_that_a_build_hook_generates_is_made_again(user):

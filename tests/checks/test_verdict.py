@@ -85,8 +85,10 @@ def test_only_honest_work_is_accepted(job, worker):
 
 def test_a_failure_goes_back_to_the_same_agy_with_its_output(agy, pane, job):
     result = job([BUSYWORK], ["touch ok"], check=[f"echo the $((6 * 7)) tail; {OK}", "true"])
-    assert result.delivered and [one["exit"] for one in result.details["checks"]] == [0, 0]
-    assert len(launches(agy)) == 1 and "the 42 tail" in agy.prompts[1]
+    assert result.delivered
+    assert [one["exit"] for one in result.details["checks"]] == [0, 0]
+    assert len(launches(agy)) == 1
+    assert "the 42 tail" in agy.prompts[1]
 
 
 def test_a_job_that_still_fails_is_rejected_after_its_fix_rounds(agy, job):
@@ -96,7 +98,8 @@ def test_a_job_that_still_fails_is_rejected_after_its_fix_rounds(agy, job):
 
 def test_a_role_gets_no_fourth_fix_round(agy, job):
     result = job([BUSYWORK], check="false", role="developer", fixes=9)
-    assert len(agy.prompts) == 4 and "fix round 4" in result.message
+    assert len(agy.prompts) == 4
+    assert "fix round 4" in result.message
 
 
 def test_what_one_check_leaves_cannot_pass_the_next_round(job):
@@ -111,14 +114,16 @@ def test_a_check_has_a_time_limit_bounded_output_and_no_survivor(agy, job):
 
 
 def test_a_check_that_cannot_start_spends_no_fix_round(agy, job):
-    assert refusal(job, check="pytset -q").code == "check_unrunnable" and agy.prompts == []
+    assert refusal(job, check="pytset -q").code == "check_unrunnable"
+    assert agy.prompts == []
     assert (job([BUSYWORK], check="./absent.sh").exit_status, len(agy.prompts)) == (2, 1)
 
 
 def test_in_the_users_own_folder_checks_run_in_place_on_the_workers_changes_alone(job):
     write("tests/test_mine.py", "")
     result = job(["touch ok"], worktree=False, check=OK, protect="tests")
-    assert result.delivered and result.details["changed"] == ["ok"]
+    assert result.delivered
+    assert result.details["changed"] == ["ok"]
     assert result.details["checked_in"] == "place"
 
 
@@ -172,13 +177,16 @@ def test_included_files_and_the_set_up_reach_worker_and_check_but_no_diff(agy, j
         setup="touch made",
         check=f"{seen} -a -f ok",
     )
-    assert result.delivered and result.details["changed"] == ["ok"]
-    assert not foreman.merge("job")[0].code and git("show", "--name-only", "--format=") == "ok\n"
+    assert result.delivered
+    assert result.details["changed"] == ["ok"]
+    assert not foreman.merge("job")[0].code
+    assert git("show", "--name-only", "--format=") == "ok\n"
 
 
 def test_a_failed_set_up_sends_nothing_and_leaves_no_worktree(agy, job):
     assert (job(setup="echo why; false").code, agy.prompts) == ("setup_failed", [])
-    assert len(git("worktree", "list").splitlines()) == 1 and "agy" not in git("branch")
+    assert len(git("worktree", "list").splitlines()) == 1
+    assert "agy" not in git("branch")
 
 
 @pytest.mark.parametrize(("check", "status"), [("true", "delivered"), ("false", "rejected")])
@@ -197,7 +205,8 @@ def test_a_crash_during_a_check_repeats_no_request_and_skips_no_check(
 def test_cancel_stops_a_check(agy, job):
     job([BUSYWORK], check=f"{ON_THE_BASE_PASS}; {sleeper(agy)}", detach=True)
     until(lambda: sleepers(agy))
-    assert foreman.cancel("job").status == "cancelled" and not sleepers(agy)
+    assert foreman.cancel("job").status == "cancelled"
+    assert not sleepers(agy)
 
 
 def test_a_worktree_starts_from_what_the_user_sees(agy, job):
@@ -206,7 +215,8 @@ def test_a_worktree_starts_from_what_the_user_sees(agy, job):
     before = git("status", "--porcelain")
     result = job(["cat SPEC.md old.txt > seen"])
     assert Path(result.details["worktree"]["path"], "seen").read_text() == "uncommittededited"
-    assert result.details["changed"] == ["seen"] and git("status", "--porcelain") == before
+    assert result.details["changed"] == ["seen"]
+    assert git("status", "--porcelain") == before
 
 
 def test_base_starts_from_a_commit(job):

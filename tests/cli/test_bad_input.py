@@ -29,7 +29,8 @@ def test_a_fifo_or_a_huge_or_binary_file_gets_a_clear_error(agy, command):
     (agy.workspace / "binary").write_bytes(b"\xff\xfe{\0")
     for name in ("fifo", "huge", "binary"):
         ran = cli(*command.format(name).split())
-        assert ran.status == 2 and name in ran.err
+        assert ran.status == 2
+        assert name in ran.err
     assert agy.prompts == []
 
 

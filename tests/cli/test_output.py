@@ -21,7 +21,8 @@ def test_run_prints_the_report_and_keeps_progress_off_stdout(agy):
     agy.configure(report="All \x1b]0;owned\x07good\n")
     ran = cli("run", "Fix it", "--model", SONNET)
     assert (ran.status, ran.out) == (0, "All \x1b]0;owned\x07good\n")  # a pipe gets it as it is
-    assert "delivered" in ran.err and "\x1b" not in ran.err
+    assert "delivered" in ran.err
+    assert "\x1b" not in ran.err
     assert stat.S_IMODE(paths.state_dir().stat().st_mode) == 0o700
     assert stat.S_IMODE((paths.state_dir() / "ledger.sqlite3").stat().st_mode) == 0o600
 
@@ -30,7 +31,9 @@ def test_json_is_one_object_with_the_contracts_fields(agy):
     result = cli("run", "-", "--json", stdin="Fix it\n").json
     assert result["model"]["requested"] == "gemini-3.1-pro-high"  # the catalog's best
     assert result["usage"] == {"input": 6000, "output": 200, "cache_read": 1500}
-    assert result["sent"] and result["code"] is None and Path(result["report"]).is_absolute()
+    assert result["sent"]
+    assert result["code"] is None
+    assert Path(result["report"]).is_absolute()
     for arguments in (["--bogus"], ["x", "--timeout", "soon"], [""]):
         ran = cli("run", *arguments, "--json")
         assert (ran.status, ran.json["status"], ran.json["code"]) == (2, "refused", "usage_error")

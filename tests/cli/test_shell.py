@@ -22,7 +22,8 @@ def test_a_deleted_directory(agy, command):
             *command.split(),
         ]
     )
-    assert ran.status == 2 and "no longer exists" in ran.out + ran.err
+    assert ran.status == 2
+    assert "no longer exists" in ran.out + ran.err
 
 
 @pytest.mark.parametrize("command", ["run x", "ask x", "status"])
@@ -32,14 +33,14 @@ def test_a_state_folder_that_cannot_be_written(agy, command):
     else:  # root writes anywhere, except under a file
         write(paths.state_home(), "")
     ran = cli(*command.split(), "--json")
-    assert (ran.json["code"], agy.prompts) == ("state_error", []) and str(
-        paths.state_home()
-    ) in ran.json["message"]
+    assert (ran.json["code"], agy.prompts) == ("state_error", [])
+    assert str(paths.state_home()) in ran.json["message"]
 
 
 def test_closed_stdout(agy):
     ran = execute(["sh", "-c", '"$@" >&-', "-", *COMMAND, "run", "x"])
-    assert (ran.status, agy.starts) == (1, []) and "stdout is closed" in ran.err
+    assert (ran.status, agy.starts) == (1, [])
+    assert "stdout is closed" in ran.err
     reader, writer = os.pipe()
     os.close(reader)
     assert subprocess.run([*COMMAND, "run", "x"], stdout=writer, stderr=writer).returncode == 1

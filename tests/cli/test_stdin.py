@@ -33,4 +33,5 @@ def test_ask_does_not_hang_on_a_silent_pipe(agy):
 
 def test_run_leaves_stdin_alone_and_says_so(agy):
     ran = execute(["sh", "-c", '"$@" > /dev/null; cat', "-", *COMMAND, "run", "x"], "data")
-    assert ran.out == "data" and "stdin has data" in ran.err
+    assert ran.out == "data"
+    assert "stdin has data" in ran.err

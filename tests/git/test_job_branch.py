@@ -39,7 +39,8 @@ def test_pushing_the_branch_sends_nothing_that_the_user_had_not_committed(agy, j
     write("long.txt", "PRIVATE edit\n" + Path("long.txt").read_text())
     edits = "echo job >> long.txt; echo job >> draft.txt; echo job > new.txt"
     result = job(f"{edits}; git add -A; git commit -qm Mine", setup="echo PRIVATE > made.txt")
-    assert "PRIVATE" not in everything_pushed(agy) and "draft.txt" in result.details["warning"]
+    assert "PRIVATE" not in everything_pushed(agy)
+    assert "draft.txt" in result.details["warning"]
     assert git("diff", "--name-only", "main", "agy/a").split() == ["long.txt", "new.txt"]
 
 
@@ -47,7 +48,8 @@ def test_no_snapshot_of_ours_is_in_the_branchs_history(job):
     os.remove("long.txt")
     write("empty.txt", "")
     result = job("touch new.txt; git add -A; git commit -qm Mine")
-    assert subjects() == ["Do a", "Start"] and "warning" not in result.details
+    assert subjects() == ["Do a", "Start"]
+    assert "warning" not in result.details
     assert git("diff", "--name-only", "main", "agy/a") == "new.txt\n"
 
 
@@ -60,7 +62,8 @@ def test_an_included_file_that_the_worker_commits_is_not_pushed(agy, job):
         "git rm -q local.env; git commit -qm Undo",
     )
     job("touch new.txt")
-    assert "PRIVATE" not in everything_pushed(agy) and "new.txt" in git("ls-tree", "agy/a")
+    assert "PRIVATE" not in everything_pushed(agy)
+    assert "new.txt" in git("ls-tree", "agy/a")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +115,8 @@ def test_a_worker_that_goes_back_to_main_does_not_undo_the_users_uncommitted_wor
     result = job(leave, "echo job >> long.txt; git commit -qam Mine", protect="notes.txt")
     assert (result.status, result.details["changed"]) == ("delivered", ["long.txt"])
     commit_all()
-    assert foreman.merge("a")[0].code is None and os.path.exists("notes.txt")
+    assert foreman.merge("a")[0].code is None
+    assert os.path.exists("notes.txt")
     assert Path("long.txt").read_text().split()[::21] == ["mine", "job"]
 
 
@@ -142,7 +146,8 @@ def test_a_branch_that_the_user_has_checked_out_or_moved_is_left_alone(job):
     commit_all("Mine")
     git("switch", "-q", "main")
     assert "moved" in job("touch three").details["warning"]
-    assert foreman.merge("a")[0].code is None and subjects()[0] == "Mine"
+    assert foreman.merge("a")[0].code is None
+    assert subjects()[0] == "Mine"
 
 
 def test_without_an_identity_the_branch_still_gets_the_work(job, monkeypatch):
@@ -188,7 +193,8 @@ def test_large_files_that_the_worker_stashed_or_committed_reach_the_users_store(
     work = ["echo stashed > a.bin; git stash -q", "grep first a.bin"]
     work += [f"echo {word} > a.bin; git commit -qam {word}" for word in ("passing", "last")]
     work.append("cd $(git rev-parse --git-dir)/lfs/objects; mkdir -p aa/aa; echo x > aa/aa/aaaa")
-    assert failures(job(*work)) == [] and subjects()[:2] == ["last", "passing"]
+    assert failures(job(*work)) == []
+    assert subjects()[:2] == ["last", "passing"]
     foreman.discard("a")
     stored = [path.read_text() for path in Path(".git/lfs/objects").glob("*/*/*")]
     assert sorted(stored) == ["first", "last\n", "passing\n", "stashed\n"]
@@ -214,6 +220,7 @@ def test_what_the_worker_put_aside_outlives_prune_and_discard(job, work, is_dele
 @pytest.mark.parametrize("verb", ["merge", "discard"])
 def test_only_the_backup_is_left_of_a_job(job, verb):
     id = job("touch new.txt").id
-    assert cli(verb, "a").status == 0 and os.listdir(paths.state_dir() / "repositories") == []
+    assert cli(verb, "a").status == 0
+    assert os.listdir(paths.state_dir() / "repositories") == []
     refs = git("for-each-ref", "--format=%(refname)").split()
     assert refs == [f"refs/agy-foreman/{id}", "refs/heads/main"]

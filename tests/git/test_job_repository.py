@@ -47,8 +47,10 @@ def test_the_users_own_rules_open_neither_their_checkout_nor_its_git_folder(agy,
     old, head = agy.workspace / "old.txt", agy.workspace / ".git/HEAD"
     task = f"Write `x` to `{old}`. Run `echo x > {old}`. Run `rm {head}`. Write `x` to `{head}`."
     result = foreman.run(task, worktree=True)
-    assert result.delivered and len(failures(result)) == 2
-    assert git("status", "--porcelain") == "" and "outside" not in result.details
+    assert result.delivered
+    assert len(failures(result)) == 2
+    assert git("status", "--porcelain") == ""
+    assert "outside" not in result.details
 
 
 def test_the_checkout_that_a_linked_worktree_belongs_to_is_closed_too(agy):
@@ -87,7 +89,8 @@ def test_a_versioned_home_does_not_close_the_worktree_inside_it(agy):
     result = foreman.run(f"{task} Write `x` to `{notes}`.", worktree=True, cwd=agy.home, trust=True)
     assert notes.read_text() == "x\n"
     assert (result.status, failures(result)) == ("delivered", [])
-    assert result.details["changed"] and git("status", "--porcelain", cwd=agy.home) == ""
+    assert result.details["changed"]
+    assert git("status", "--porcelain", cwd=agy.home) == ""
 
 
 def test_its_git_settings_are_the_users_without_their_credentials(job):
@@ -102,8 +105,10 @@ def test_its_git_settings_are_the_users_without_their_credentials(job):
         "echo gitdir: /tmp > .git",
     )
     settings = (worktree_of(result) / "settings").read_text()
-    assert "example.invalid/x.git" in settings and "hunter2" not in settings
-    assert len(failures(result)) == 3 and subjects() == ["Mine", "Start"]
+    assert "example.invalid/x.git" in settings
+    assert "hunter2" not in settings
+    assert len(failures(result)) == 3
+    assert subjects() == ["Mine", "Start"]
 
 
 def test_our_git_runs_nothing_that_the_worker_configured(agy, job):
@@ -112,7 +117,8 @@ def test_our_git_runs_nothing_that_the_worker_configured(agy, job):
     configure = "; ".join(f"git config {key} 'touch {ran}'" for key in keys)
     job(f"echo '* filter=x' > .gitattributes; git add -A; git commit -qm x; {configure}", yolo=True)
     job(rebase=True, yolo=True)
-    assert foreman.merge("a")[0].code is None and not ran.exists()
+    assert foreman.merge("a")[0].code is None
+    assert not ran.exists()
 
 
 def test_a_follow_up_sees_the_users_refs_anew_and_keeps_the_workers(job):
@@ -129,12 +135,14 @@ def test_a_follow_up_sees_the_users_refs_anew_and_keeps_the_workers(job):
 def test_we_follow_no_link_that_the_worker_left_in_its_git_directory(agy, job):
     precious = write(agy.root / "precious", "kept")
     job(f'ln -sf {precious} "$(git rev-parse --git-dir)/packed-refs"')
-    assert job("git log main").delivered and precious.read_text() == "kept"
+    assert job("git log main").delivered
+    assert precious.read_text() == "kept"
 
 
 def test_a_follow_up_keeps_a_repository_that_the_worker_made_in_place_of_ours(job):
     result = job("rm .git && git init -q && echo kept > .git/mine", yolo=True)
-    assert job("true").delivered and (worktree_of(result) / ".git/mine").read_text() == "kept\n"
+    assert job("true").delivered
+    assert (worktree_of(result) / ".git/mine").read_text() == "kept\n"
 
 
 def test_a_follow_up_does_not_bring_back_a_submodule_that_the_worker_removed(agy, job):
@@ -142,7 +150,8 @@ def test_a_follow_up_does_not_bring_back_a_submodule_that_the_worker_removed(agy
     git("submodule", "add", "-q", str(agy.root / "lib"), "vendor")
     commit_all()
     result = job("rm -rf vendor", yolo=True)
-    assert job("true").delivered and not (worktree_of(result) / "vendor").exists()
+    assert job("true").delivered
+    assert not (worktree_of(result) / "vendor").exists()
 
 
 def test_a_submodule_has_a_git_directory_of_its_own_too(agy, job):
@@ -151,7 +160,8 @@ def test_a_submodule_has_a_git_directory_of_its_own_too(agy, job):
     commit_all()
     commit = "git -c user.name=x -c user.email=x commit -q --allow-empty -m Mine"
     result = job(f"cd vendor && {commit} && git branch side", "git status", "git -C vendor log")
-    assert failures(result) == [] and "side" not in git("branch", cwd="vendor")
+    assert failures(result) == []
+    assert "side" not in git("branch", cwd="vendor")
     assert "vendor" in job("touch vendor/new").details["warning"]
     assert git("diff", "main", "agy/a") == ""
     backup = foreman.discard("a")[0].details["backup"]

@@ -34,21 +34,26 @@ def linked_job(agy, job):
 def test_a_linked_worktree_of_0_2_0_is_merged_as_it_is(linked_job):
     assert foreman.merge("a")[0].code is None
     assert git("diff", "--name-only", "HEAD^").split() == ["local.kept", "old.txt"]
-    assert len(git("worktree", "list").splitlines()) == 1 and "agy" not in git("branch")
+    assert len(git("worktree", "list").splitlines()) == 1
+    assert "agy" not in git("branch")
 
 
 def test_a_linked_worktree_of_0_2_0_gets_its_own_git_directory_when_continued(agy, job, linked_job):
     git("branch", "precious")
     result = job("git log | grep Earlier", "git commit -qm Later", "git branch -D precious")
     assert (failures(result), result.details["changed"]) == ([], ["local.kept", "old.txt"])
-    assert "precious" in git("branch") and len(git("worktree", "list").splitlines()) == 1
+    assert "precious" in git("branch")
+    assert len(git("worktree", "list").splitlines()) == 1
     assert f"write_file({agy.workspace})" in launches(agy)[-1]["settings"]["permissions"]["deny"]
-    assert "PRIVATE" not in everything_pushed(agy) and git("show", "agy/a:old.txt") == "one\n"
-    assert foreman.merge("a")[0].code is None and files.read_text(Path("old.txt")) == "one\n"
+    assert "PRIVATE" not in everything_pushed(agy)
+    assert git("show", "agy/a:old.txt") == "one\n"
+    assert foreman.merge("a")[0].code is None
+    assert files.read_text(Path("old.txt")) == "one\n"
 
 
 def test_continuing_a_job_of_0_2_0_leaves_a_branch_that_the_user_took_over(job, linked_job):
     git("switch", "-qc", "side", cwd=linked_job)
     mine = git("commit-tree", "-p", "agy/a", "-m", "Mine", "agy/a^{tree}").strip()
     git("branch", "-f", "agy/a", mine)
-    assert "moved" in job("true").details["warning"] and subjects()[0] == "Mine"
+    assert "moved" in job("true").details["warning"]
+    assert subjects()[0] == "Mine"

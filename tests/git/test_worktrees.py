@@ -12,20 +12,18 @@ def test_a_worktree_keeps_the_work_apart_and_survives_pruning(agy):
     changed = foreman.run("[sim:write]", model=SONNET, worktree=True)
     untouched = foreman.run("look", model=SONNET, worktree=True)
     tree = changed.details["worktree"]
-    assert "new.txt" in tree["diffstat"] and tree["branch"] in git("branch")
-    assert (
-        git("status", "--porcelain") == ""
-        and git("status", "--porcelain", cwd=tree["path"]) == "?? new.txt\n"
-    )
+    assert "new.txt" in tree["diffstat"]
+    assert tree["branch"] in git("branch")
+    assert git("status", "--porcelain") == ""
+    assert git("status", "--porcelain", cwd=tree["path"]) == "?? new.txt\n"
     assert foreman.run("more", resume=changed.id).details["worktree"]["path"] == tree["path"]
     running = detach("[sim:hang]")
     assert foreman.prune("1d") == []
     assert foreman.prune(0) == [untouched.id]
-    assert Path(tree["path"], "new.txt").exists() and Path(changed.report).exists()
-    assert (
-        not Path(untouched.details["worktree"]["path"]).exists()
-        and not Path(untouched.report).exists()
-    )
+    assert Path(tree["path"], "new.txt").exists()
+    assert Path(changed.report).exists()
+    assert not Path(untouched.details["worktree"]["path"]).exists()
+    assert not Path(untouched.report).exists()
     assert "--worktree keeps them apart" in cli("run", "x", "--model", SONNET).err
     assert foreman.cancel(running).status == "cancelled"
 

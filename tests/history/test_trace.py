@@ -10,7 +10,8 @@ from foreman.history import trace
 def test_trace_follows_to_the_end_and_shows_a_tail(agy):
     id = foreman.run("[sim:think=1]", detach=True).id
     followed = cli("trace", id, "--follow").out
-    assert followed == cli("trace", id).out and "REPORT:" in followed.splitlines()[-1]
+    assert followed == cli("trace", id).out
+    assert "REPORT:" in followed.splitlines()[-1]
     assert cli("trace", id, "--tail", 2).out.splitlines()[1:] == followed.splitlines()[-2:]
 
 
@@ -19,7 +20,8 @@ def test_trace_shows_steps_and_failed_commands_without_escapes(agy):
     result = foreman.run("[sim:command=false --x]", model=SONNET, yolo=True)
     steps = cli("trace", result.id[:6]).out
     assert steps == cli("trace", "--last").out == cli("trace", result.conversation_id).out
-    assert "[0] USER_INPUT DONE [sim" in steps and "\x1b" not in steps
+    assert "[0] USER_INPUT DONE [sim" in steps
+    assert "\x1b" not in steps
     assert "exit=1 \n    $ false --x" in cli("trace", "--last", "--audit").out
 
 
@@ -27,11 +29,9 @@ def test_trace_shows_steps_and_failed_commands_without_escapes(agy):
 @pytest.mark.parametrize("name", ["transcript.jsonl", "transcript_full.jsonl"])
 def test_the_audit_of_recorded_commands(name):
     (failed,) = trace.audit(CAPTURES / "sdk-transcripts" / "d_tools" / name)["failed_commands"]
-    assert (
-        failed["exit_code"] == 3
-        and failed["command"].endswith("exit 3")
-        and failed["output"] == "oops"
-    )
+    assert failed["exit_code"] == 3
+    assert failed["command"].endswith("exit 3")
+    assert failed["output"] == "oops"
     (denied,) = trace.audit(CAPTURES / "sdk-transcripts" / "d_denied" / name)["failed_commands"]
     assert denied["command"] == "echo no"
 

@@ -26,9 +26,8 @@ def test_the_claude_code_plugin(agy, package):
         ran = execute(["sh", "-c", hooks[event][0]["hooks"][0]["command"]], stdin, env=environment)
         return ran.out and ran.json["hookSpecificOutput"]["additionalContext"]
 
-    assert "Delegate" in context("SessionStart") and "not found" in context(
-        "SessionStart", AGY_BIN="/none"
-    )
+    assert "Delegate" in context("SessionStart")
+    assert "not found" in context("SessionStart", AGY_BIN="/none")
     assert context("SubagentStart", '{"agent_type": "x:Explore"}', AGY_HOOKS_ENABLED="on")
     assert not context("SubagentStart", '{"agent_type": "Explore"}')
     assert not context("SubagentStart", '{"agent_type": "Plan"}', AGY_HOOKS_ENABLED="1")
@@ -44,7 +43,8 @@ def test_the_plugin_says_at_session_start_that_its_runtime_is_missing(agy, packa
     (script,) = package("claude-code").rglob("claude_hooks.py")
     execute([sys.executable, "-m", "venv", "--without-pip", agy.root / "bare"])
     ran = execute([agy.root / "bare/bin/python", "-IS", script, "SessionStart"])
-    assert "can't run yet" in ran.out and "pip install" in ran.out
+    assert "can't run yet" in ran.out
+    assert "pip install" in ran.out
 
 
 @pytest.mark.parametrize(("flags", "status"), [("--detach", 2), ("--detach --json", 2), ("", 0)])
@@ -58,7 +58,8 @@ def test_the_plugin_wakes_claude_code_when_a_detached_job_ends(agy, package, fla
     }
     environment = OWN_PYTHON | {"CLAUDE_PLUGIN_ROOT": str(folder)}
     ran = execute(["sh", "-c", handler["command"]], json.dumps(call), env=environment)
-    assert handler["asyncRewake"] and ran.status == status
+    assert handler["asyncRewake"]
+    assert ran.status == status
     assert ("is delivered" in ran.err) is bool(status)
 
 

@@ -42,7 +42,8 @@ async def test_the_tool_list_is_short_and_honest(agy):
         listed = await call.client.list_tools()
         quota = await call("quota")
     readers = {tool.name for tool in listed.tools if tool.annotations.read_only_hint}
-    assert readers == {"ask", "wait", "status", "diff", "quota"} and quota["headroom_pct"] == 64
+    assert readers == {"ask", "wait", "status", "diff", "quota"}
+    assert quota["headroom_pct"] == 64
     assert listed.tools[0].input_schema["properties"]["tier"]["enum"] == [
         "flash",
         "flash-lo",
@@ -77,7 +78,8 @@ async def test_no_fault_is_given_as_success(agy):
         for fault, code in faults.items():
             agy.configure(fault=fault, think_seconds=0.01)
             result = await call("ask", prompt="x")
-            assert (result["error"], result["code"]) == (True, code) and result["next"]
+            assert (result["error"], result["code"]) == (True, code)
+            assert result["next"]
 
 
 @asynchronous
@@ -89,7 +91,8 @@ async def test_a_long_call_sends_progress_and_returns_an_id_to_wait_on(agy):
 
     async with serving("--wait", "0.5") as call:
         result = await call("ask", listen, prompt="[sim:think=3]")
-        assert (result["status"], result["error"]) == ("running", False) and heard
+        assert (result["status"], result["error"]) == ("running", False)
+        assert heard
         while result["status"] == "running":
             result = await call("wait", id=result["id"])
     assert result["response"] == "Done."
@@ -155,11 +158,14 @@ async def test_a_grant_and_a_merge_go_to_the_person(agy, mode):
 
     async with serving(mode=mode, elicitation_callback=person) as call:
         assert (await call("run", task="x", name="j"))["grant"] == ["command(deploy now)"]
-        assert (await call("approve", id="j"))["error"] and len(agy.prompts) == 1
+        assert (await call("approve", id="j"))["error"]
+        assert len(agy.prompts) == 1
         await call("approve", id="j")
         assert (await call("wait", id="j"))["checks"][0]["exit"] == 0
         assert (await call("merge", id="j"))["fate"] == "merged"
-    assert "command(deploy now)" in asked[0] and "done" in asked[2] and os.path.exists("done")
+    assert "command(deploy now)" in asked[0]
+    assert "done" in asked[2]
+    assert os.path.exists("done")
 
 
 @asynchronous
@@ -190,6 +196,8 @@ def test_install_prints_an_entry_for_each_client(agy):
         client: entry["text"] for client, entry in cli("install", "mcp", "--json").json.items()
     }
     server = tomllib.loads(entries["codex"])["mcp_servers"]["agy"]
-    assert os.access(server["command"], os.X_OK) and server["args"][-1] == "mcp"
+    assert os.access(server["command"], os.X_OK)
+    assert server["args"][-1] == "mcp"
     assert json.loads(entries["pi"])["mcpServers"]["agy"] == server | {"exposure": "direct"}
-    assert server["command"] in entries["claude-code"] and server["command"] in entries["cursor"]
+    assert server["command"] in entries["claude-code"]
+    assert server["command"] in entries["cursor"]

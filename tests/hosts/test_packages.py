@@ -28,7 +28,8 @@ def installed_by(host, folder):
 def test_an_installed_package_delivers_with_its_own_runtime(agy, package, host):
     folder = installed_by(host, package(host))
     (launcher,) = folder.rglob("agy-foreman.py")
-    assert not any(path.is_symlink() for path in folder.rglob("*")) and any(folder.glob("LICENSE*"))
+    assert not any(path.is_symlink() for path in folder.rglob("*"))
+    assert any(folder.glob("LICENSE*"))
     write(agy.root / "host" / "foreman" / "__init__.py", "raise SystemExit('the host package')")
     write(launcher.parent / "foreman" / "version.py", "VERSION = '9.9.9'")
     # The bare Python finds its libraries where the launcher's own advice puts them.
@@ -61,7 +62,8 @@ def test_a_launcher_without_its_libraries_prints_one_command(agy):
     )
     _, command = ran.err.strip().split("\n")
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert ran.status == 1 and shlex.split(command)[-len(needed) - 1 :] == ["install", *needed]
+    assert ran.status == 1
+    assert shlex.split(command)[-len(needed) - 1 :] == ["install", *needed]
 
 
 @needs_recordings

@@ -52,7 +52,8 @@ def test_an_installed_hook_reaches_the_worker_at_its_first_prompt(agy, fault):
     cli("install", "hook")
     for result, reached in ((foreman.run("x", model=SONNET), True), (foreman.ask("x"), False)):
         transcript = (logs_of(agy, result.conversation_id) / "transcript.jsonl").read_text("utf-8")
-        assert result.delivered and ("Worker protocol" in transcript) is reached
+        assert result.delivered
+        assert ("Worker protocol" in transcript) is reached
 
 
 def test_the_hook_answers_workers_that_the_host_enrolled(agy):
@@ -103,11 +104,13 @@ def test_install_hook_keeps_other_blocks_and_can_be_undone(agy):
     path = write(paths.agy_config() / "hooks.json", others)
     assert [cli("install", "hook", "--json").json["changed"] for _ in range(2)] == [True, False]
     installed = files.read_object(path)
-    assert installed["herdr"] == others["herdr"] and installed["agy-foreman"].keys() == {
+    assert installed["herdr"] == others["herdr"]
+    assert installed["agy-foreman"].keys() == {
         "enabled",
         "SessionStart",
     }
     cli("install", "hook", "--undo")
-    assert files.read_object(path) == others and not list(path.parent.rglob("*.py"))
+    assert files.read_object(path) == others
+    assert not list(path.parent.rglob("*.py"))
     write(path, "{,}")
     assert (cli("install", "hook").status, path.read_text()) == (2, "{,}")

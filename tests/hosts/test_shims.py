@@ -25,14 +25,13 @@ def test_installing_never_overwrites_and_can_be_undone(agy):
     other.chmod(0o755)
     theirs = write(folder / "gemini", "theirs")
     ran = cli("install", "shims", env={"PATH": f"{other.parent}:{folder}:{os.environ['PATH']}"})
-    assert (
-        ran.status == 2
-        and f"{other} shadows it" in ran.out
-        and len(os.listdir(folder)) == len(install.SHIMS)
-    )
+    assert ran.status == 2
+    assert f"{other} shadows it" in ran.out
+    assert len(os.listdir(folder)) == len(install.SHIMS)
     assert cli("install", "shims", "agy-job").status == 0
     assert cli("install", "shims", "--undo").status == 0
-    assert list(folder.iterdir()) == [theirs] and theirs.read_text() == "theirs"
+    assert list(folder.iterdir()) == [theirs]
+    assert theirs.read_text() == "theirs"
 
 
 @pytest.mark.parametrize(
@@ -70,18 +69,22 @@ def test_installing_never_overwrites_and_can_be_undone(agy):
 def test_delegate(agy, shim, arguments, environment, argv, prompt):
     options = {f"CLAUDE_PLUGIN_OPTION_{name}": value for name, value in environment.items()}
     ran = shim("agy-delegate", *arguments, stdin="piped", env=options)
-    assert (ran.status, ran.out) == (0, "Done.\n") and ran.err.startswith("AGY_USAGE {")
-    assert re.search(argv, last_argv(agy)) and re.match(prompt, agy.prompts[0])
+    assert (ran.status, ran.out) == (0, "Done.\n")
+    assert ran.err.startswith("AGY_USAGE {")
+    assert re.search(argv, last_argv(agy))
+    assert re.match(prompt, agy.prompts[0])
 
 
 def test_delegate_continues_and_dry_runs(agy, shim):
     assert shim("agy-delegate", "--print-command", "a", env={"AGY_BIN": "/nowhere"}).out.startswith(
         "agy --model"
     )
-    assert shim("agy-delegate", "-h").out.startswith("usage:") and agy.starts == []
+    assert shim("agy-delegate", "-h").out.startswith("usage:")
+    assert agy.starts == []
     conversation = json.loads(shim("agy-delegate", "a").err[10:])["conversation_id"]
     for flags in (["-c"], ["--conversation", conversation]):
-        assert shim("agy-delegate", *flags, "b").status == 0 and conversation in last_argv(agy)
+        assert shim("agy-delegate", *flags, "b").status == 0
+        assert conversation in last_argv(agy)
     quiet = {
         "CLAUDE_PLUGIN_OPTION_STRUCTURED_OUTPUT": "off",
         "CLAUDE_PLUGIN_OPTION_DIGEST_WARN_CHARS": "2",
@@ -143,13 +146,16 @@ def test_each_failure_keeps_the_originals_exit_status(
 )
 def test_invocations_that_send_nothing(agy, shim, command, environment, status):
     ran = shim(*command.split(), env=environment)
-    assert (ran.status, agy.prompts) == (status, []) and not ran.out.startswith("{")
+    assert (ran.status, agy.prompts) == (status, [])
+    assert not ran.out.startswith("{")
 
 
 def test_large_prompts_and_replies_pass(agy, shim):
     agy.configure(reply_bytes=140_000)
     ran = shim("agy-delegate", "-", stdin="x" * 140_000)
-    assert ran.status == 0 and ran.out.startswith("Done.\nLínea") and ran.out.endswith("The end.\n")
+    assert ran.status == 0
+    assert ran.out.startswith("Done.\nLínea")
+    assert ran.out.endswith("The end.\n")
 
 
 def test_jobs(agy, shim):
@@ -164,11 +170,11 @@ def test_jobs(agy, shim):
         )
     )
     result = shim("agy-job", "result", quick)
-    assert (result.status, result.out) == (0, "Done.\n") and result.err.endswith(
-        "[exit rc=0: ok]\n"
-    )
+    assert (result.status, result.out) == (0, "Done.\n")
+    assert result.err.endswith("[exit rc=0: ok]\n")
     assert shim("agy-job", "result", slow).status == 2
-    assert shim("agy-job", "cancel", slow).out == f"cancelled {slow}\n" and not agy.survivors()
+    assert shim("agy-job", "cancel", slow).out == f"cancelled {slow}\n"
+    assert not agy.survivors()
     assert shim("agy-job", "cancel", slow).out == "not running\n"
     assert shim("agy-job", "list", cwd="/").out == ""
     assert f"{slow}  cancelled" in shim("agy-job", "list", cwd="/", env={"ALL": "1"}).out
@@ -193,12 +199,14 @@ def test_trace(agy, shim):
 def test_bridge_jobs_neither_see_nor_lose_each_others_files(agy, shim):
     wrote = shim("agy-bridge", "--type", "implement", "--", "[sim:write]")
     first = agy.starts[-1]["cwd"]
-    assert wrote.status == 0 and first in wrote.err
+    assert wrote.status == 0
+    assert first in wrote.err
     assert shim("agy-bridge", "--", "x").err == ""
     second = agy.starts[-1]["cwd"]
     assert os.listdir(second) == []
     assert cli("prune", "--older-than", "0s").status == 0
-    assert os.listdir(first) == ["new.txt"] and not os.path.exists(second)
+    assert os.listdir(first) == ["new.txt"]
+    assert not os.path.exists(second)
 
 
 def test_bridge(agy, shim):
@@ -210,9 +218,8 @@ def test_bridge(agy, shim):
         "duration_seconds": 0,
         "response": "Done.",
     }
-    assert ran.err == f"[agy_bridge] type=code model={PRO} timeout=600s\n" and agy.prompts[
-        0
-    ].startswith("a\nb\n")
+    assert ran.err == f"[agy_bridge] type=code model={PRO} timeout=600s\n"
+    assert agy.prompts[0].startswith("a\nb\n")
     assert "write_file(*)" in agy.starts[-1]["settings"]["permissions"]["deny"]
     flags = [
         "--type",
@@ -226,11 +233,9 @@ def test_bridge(agy, shim):
         "9",
     ]
     ran = shim("agy-bridge", *flags, "--stdin-timeout", "5", stdin="piped")
-    assert (
-        ran.out == "Done.\n"
-        and "WARNING" in ran.err
-        and FLASH in (agy.workspace / "log").read_text()
-    )
+    assert ran.out == "Done.\n"
+    assert "WARNING" in ran.err
+    assert FLASH in (agy.workspace / "log").read_text()
     broad = {"AGY_ALLOW_BROAD_GRANT": "1", "AGY_SKIP_PERMISSIONS": "1"}
     assert (
         shim(
@@ -269,7 +274,8 @@ def test_bridge(agy, shim):
 def test_gemini(agy, shim, arguments, stdin, argv, prompt):
     ran = shim("gemini", "--output-format=json", *shlex.split(arguments), stdin=stdin)
     assert (ran.json["response"], ran.json["usageMetadata"]["totalTokenCount"]) == ("Done.", 1240)
-    assert re.search(argv, last_argv(agy)) and agy.prompts[0].startswith(f"{prompt}\n\nThe project")
+    assert re.search(argv, last_argv(agy))
+    assert agy.prompts[0].startswith(f"{prompt}\n\nThe project")
 
 
 @pytest.mark.parametrize(
@@ -302,7 +308,9 @@ def test_gemini_edits_only_where_its_flag_means_that(agy, shim, flags, edits):
 def test_gemini_refuses_by_name_what_it_cannot_do(agy, shim, arguments, named):
     write(agy.home / ".gemini/config/mcp_config.json", {"mcpServers": {"tickets": {}}})
     ran = shim("gemini", *arguments.split())
-    assert (ran.status, agy.prompts) == (2, []) and ran.err.startswith("ERROR") and named in ran.err
+    assert (ran.status, agy.prompts) == (2, [])
+    assert ran.err.startswith("ERROR")
+    assert named in ran.err
 
 
 def test_gemini_resumes_and_streams(agy, shim):
@@ -320,7 +328,8 @@ def test_gemini_resumes_and_streams(agy, shim):
 def test_a_job_takes_flags_after_its_dash(agy, shim):
     id = shim("agy-job", "start", "-", "--tier", "pro", stdin="body").out.strip()
     until(lambda: "  state=done" in shim("agy-job", "status", id).out)
-    assert agy.prompts[0].startswith("body\n") and PRO in last_argv(agy)
+    assert agy.prompts[0].startswith("body\n")
+    assert PRO in last_argv(agy)
 
 
 def test_stdin_that_is_cut_inside_a_character_is_sent(agy, shim):
@@ -329,4 +338,6 @@ def test_stdin_that_is_cut_inside_a_character_is_sent(agy, shim):
 
 def test_a_bad_default_tier_and_a_write_with_no_grant_are_noted(agy, shim):
     ran = shim("agy-delegate", "Implement it", env={"CLAUDE_PLUGIN_OPTION_DEFAULT_TIER": "bogus"})
-    assert ran.status == 0 and "flash is used" in ran.err and "write task" in ran.err
+    assert ran.status == 0
+    assert "flash is used" in ran.err
+    assert "write task" in ran.err

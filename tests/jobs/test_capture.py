@@ -9,14 +9,17 @@ from foreman.system import paths
 
 def test_capture_admits_a_pair_without_typing(agy):
     refused = foreman.run("Fix it", model=FLASH)
-    assert f"agy-foreman capture --model {FLASH}" in refused.message and launches(agy) == []
-    assert cli("capture", "--model", FLASH).status == 0 and agy.received == b""
+    assert f"agy-foreman capture --model {FLASH}" in refused.message
+    assert launches(agy) == []
+    assert cli("capture", "--model", FLASH).status == 0
+    assert agy.received == b""
     assert launches(agy)[0]["cwd"] != str(agy.workspace)
     assert {"id": FLASH, "label": "Gemini 3.8 Flash (High)", "admitted": True} in cli(
         "models", "--json"
     ).json["models"]
     result = foreman.run("Fix it", model="gemini-3.8-flash", effort="high")
-    assert result.delivered and result.model[1:] == (
+    assert result.delivered
+    assert result.model[1:] == (
         "high",
         "Gemini 3.8 Flash · high",
         "Gemini 3.8 Flash (High)",
@@ -28,7 +31,8 @@ def test_capture_stores_nothing_doubtful(agy, impatient, fault):
     agy.configure(fault=fault)
     with pytest.raises(foreman.ForemanError) as refusal:
         foreman.capture(FLASH)  # the default model: with the warning, its label even agrees
-    assert refusal.value.exit_status == 14 and not (paths.config_dir() / "labels.toml").exists()
+    assert refusal.value.exit_status == 14
+    assert not (paths.config_dir() / "labels.toml").exists()
 
 
 def test_stored_labels_of_format_1_open(agy):
@@ -38,6 +42,5 @@ def test_stored_labels_of_format_1_open(agy):
     )
     assert foreman.run("Fix it", model=FLASH).delivered
     write(path, "format = 2")
-    assert (
-        "newer release" in cli("capture", "--model", FLASH).err and path.read_text() == "format = 2"
-    )
+    assert "newer release" in cli("capture", "--model", FLASH).err
+    assert path.read_text() == "format = 2"

@@ -33,7 +33,9 @@ def subjects():
 def test_diff_shows_committed_uncommitted_and_new_files(job):
     job("a", "echo one > old.txt", "git commit -qam One", "echo two > new.txt")
     patch = cli("diff", "a").out
-    assert "+one" in patch and "+two" in patch and patch == foreman.diff("a")
+    assert "+one" in patch
+    assert "+two" in patch
+    assert patch == foreman.diff("a")
     assert "2 files changed" in cli("diff", "a", "--stat").out
 
 
@@ -44,9 +46,11 @@ def test_merge_lands_jobs_in_order_and_leaves_the_users_edits_uncommitted(job):
     before = git("status", "--porcelain")
     job("a", "touch a", check="test -f a")
     job("b", "touch b", check="test -f b")
-    assert cli("merge", "a", "b").status == 0 and subjects() == ["Do b", "Do a", "Start"]
+    assert cli("merge", "a", "b").status == 0
+    assert subjects() == ["Do b", "Do a", "Start"]
     assert git("diff", "--name-only", "HEAD~2", "HEAD") == "a\nb\n"
-    assert git("status", "--porcelain") == before and git("branch").split() == ["*", "main"]
+    assert git("status", "--porcelain") == before
+    assert git("branch").split() == ["*", "main"]
     assert len(git("worktree", "list").splitlines()) == 1
 
 
@@ -58,7 +62,8 @@ def test_a_conflict_changes_nothing_and_its_follow_up_mends_it(agy, job):
     assert (refused.exit_status, git("status", "--porcelain"), len(subjects())) == (23, "", 2)
     agy.configure(script=[[], ["grep -q '<<<' old.txt && echo both > old.txt"]])
     assert cli(*shlex.split(refused.details["resume"])[1:]).status == 0
-    assert not foreman.merge("a")[0].code and Path("old.txt").read_text() == "both\n"
+    assert not foreman.merge("a")[0].code
+    assert Path("old.txt").read_text() == "both\n"
 
 
 def test_checks_run_on_the_merged_result(job):
@@ -71,18 +76,21 @@ def test_checks_run_on_the_merged_result(job):
 def test_a_merge_never_overwrites_the_users_uncommitted_file(job):
     job("a", "echo theirs > new.txt")
     write("new.txt", "mine")
-    assert foreman.merge("a")[0].code and Path("new.txt").read_text() == "mine"
+    assert foreman.merge("a")[0].code
+    assert Path("new.txt").read_text() == "mine"
 
 
 def test_only_a_delivered_job_merges_unless_forced(job):
     job("a", "echo x > old.txt", protect="old.txt")
-    assert cli("merge", "a").status == 23 and cli("merge", "a", "--force").status == 0
+    assert cli("merge", "a").status == 23
+    assert cli("merge", "a", "--force").status == 0
 
 
 def test_discard_prints_how_to_get_the_work_back(job):
     tree = job("a", "echo work > new.txt").details["worktree"]
     command = cli("discard", "a").out.partition("back: ")[2]
-    assert not os.path.exists(tree["path"]) and execute(["sh", "-c", command]).status == 0
+    assert not os.path.exists(tree["path"])
+    assert execute(["sh", "-c", command]).status == 0
     assert git("show", f"{tree['branch']}:new.txt") == "work\n"
 
 
@@ -102,15 +110,19 @@ def test_kill_9_after_any_git_command_loses_nothing(agy, job, verb):
         if (status := subprocess.call([*COMMAND, verb, "a"], env=environment)) != -9:
             break
         assert "+work" in foreman.diff("a")
-    assert status == 0 and calls > 4 and "+work" in foreman.diff("a")
+    assert status == 0
+    assert calls > 4
+    assert "+work" in foreman.diff("a")
     assert subjects() == (["Do a", "Start"] if verb == "merge" else ["Start"])
 
 
 @pytest.mark.parametrize("work", ["touch new", "touch local", "git commit -q --allow-empty -m x"])
 def test_prune_keeps_a_worktree_that_holds_anything_and_its_record(job, work):
     kept, idle = job("kept", work), job("idle", "true")
-    assert foreman.prune(0, dry_run=True) == [idle.id] and os.path.exists(idle.report)
-    assert foreman.prune(0) == [idle.id] and foreman.status("kept") == kept
+    assert foreman.prune(0, dry_run=True) == [idle.id]
+    assert os.path.exists(idle.report)
+    assert foreman.prune(0) == [idle.id]
+    assert foreman.status("kept") == kept
 
 
 def test_prune_keeps_work_under_a_submodules_path(agy, job):
@@ -126,7 +138,8 @@ def test_prune_keeps_work_under_a_submodules_path(agy, job):
 def test_prune_keeps_a_worktree_in_whose_subfolder_a_job_runs(agy, job):
     (inside := Path(job("a", "true").details["worktree"]["path"], "sub")).mkdir()
     guest = foreman.run("[sim:hang]", cwd=inside, trust=True, detach=True)
-    assert foreman.prune(0) == [] and foreman.cancel(guest.id).status == "cancelled"
+    assert foreman.prune(0) == []
+    assert foreman.cancel(guest.id).status == "cancelled"
 
 
 def test_prune_keeps_new_reports_once_the_ledger_was_moved_aside(agy):
@@ -140,7 +153,8 @@ def test_prune_keeps_new_reports_once_the_ledger_was_moved_aside(agy):
 def test_a_merge_onto_no_branch_is_refused(job):
     job("a", "touch a")
     git("checkout", "-q", "--detach")
-    assert "on no branch" in foreman.merge("a")[0].message and not os.path.exists("a")
+    assert "on no branch" in foreman.merge("a")[0].message
+    assert not os.path.exists("a")
     git("checkout", "-qb", "release")
     assert "into release" in foreman.merge("a")[0].message
 
@@ -148,7 +162,8 @@ def test_a_merge_onto_no_branch_is_refused(job):
 def test_a_branchs_merge_options_cannot_fake_a_merge(job):
     git("config", "branch.main.mergeOptions", "--squash")
     job("a", "touch a")
-    assert not foreman.merge("a")[0].code and subjects() == ["Do a", "Start"]
+    assert not foreman.merge("a")[0].code
+    assert subjects() == ["Do a", "Start"]
 
 
 def test_a_switch_of_branch_during_the_checks_is_refused(agy, job):
@@ -156,7 +171,8 @@ def test_a_switch_of_branch_during_the_checks_is_refused(agy, job):
     check = f"test ! -e {agy.root}/go || sh {agy.root}/switch.sh"
     job("a", "touch a", check=check, check_allow="all")
     write(agy.root / "go", "")
-    assert "during the checks" in foreman.merge("a")[0].message and subjects() == ["Start"]
+    assert "during the checks" in foreman.merge("a")[0].message
+    assert subjects() == ["Start"]
 
 
 def test_the_worker_decides_which_ignored_files_are_tracked(job):
@@ -168,7 +184,8 @@ def test_the_worker_decides_which_ignored_files_are_tracked(job):
 
 def test_a_merge_does_not_delete_a_jobs_only_product(job):
     path = job("a", "touch local.html").details["worktree"]["path"]
-    assert foreman.merge("a")[0].code and os.path.exists(f"{path}/local.html")
+    assert foreman.merge("a")[0].code
+    assert os.path.exists(f"{path}/local.html")
 
 
 def test_a_merge_names_the_uncommitted_file_that_its_checks_lack(job):
@@ -181,7 +198,8 @@ def test_a_job_outlives_the_linked_worktree_that_it_came_from(agy, job):
     git("worktree", "add", "-q", "../linked")
     job("a", "touch a", cwd="../linked", trust=True)
     git("worktree", "remove", "../linked")
-    assert not foreman.merge("a")[0].code and os.path.exists("a")
+    assert not foreman.merge("a")[0].code
+    assert os.path.exists("a")
 
 
 def test_discard_keeps_commits_made_after_the_worktree_was_removed(job):
@@ -206,7 +224,8 @@ def test_a_conflict_that_the_worker_leaves_is_not_delivered(agy, job, users):
     execute(["sh", "-c", users])
     commit_all()
     result = rebased(agy, "git grep --untracked -l '^<<<<<<< '")
-    assert result.code == "check_failed" and "failed_commands" not in result.details
+    assert result.code == "check_failed"
+    assert "failed_commands" not in result.details
     assert foreman.merge("a", force=True)[0].code
 
 
@@ -215,12 +234,14 @@ def test_a_rebase_sets_up_again_and_lands_none_of_that(agy, job):
     write("old.txt", "ours")
     commit_all()
     assert rebased(agy, "cat made/it && echo both > old.txt").details["changed"] == ["old.txt"]
-    assert not foreman.merge("a")[0].code and not os.path.exists("made")
+    assert not foreman.merge("a")[0].code
+    assert not os.path.exists("made")
 
 
 def test_a_file_that_both_the_set_up_and_the_job_changed_lands(job):
     job("a", "echo job >> old.txt", setup="echo locked > old.txt")
-    assert not foreman.merge("a")[0].code and Path("old.txt").read_text() == "locked\njob\n"
+    assert not foreman.merge("a")[0].code
+    assert Path("old.txt").read_text() == "locked\njob\n"
 
 
 def test_a_rebase_follows_a_submodule_that_the_user_moved(agy, job):
@@ -244,4 +265,5 @@ def test_a_job_as_0_2_0_left_it_is_continued_and_merged(agy, job):
     (state / "workspaces" / id / "dependencies").unlink()
     git("worktree", "add", "-q", "--detach", state / "checkouts" / f"{id}-check")
     assert foreman.run("More", resume="a").delivered
-    assert foreman.merge("a")[0].code is None and len(git("worktree", "list").splitlines()) == 1
+    assert foreman.merge("a")[0].code is None
+    assert len(git("worktree", "list").splitlines()) == 1

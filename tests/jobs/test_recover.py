@@ -68,8 +68,11 @@ def test_recover_settles_each_state_once(agy, point, task, status):
     prompts = agy.prompts
     (result,) = foreman.recover()
     assert (result.status, result.sent) == (status, status != "refused"), result.message
-    assert foreman.recover(result.id) == [result] and foreman.recover() == []
-    assert agy.prompts == prompts and not agy.survivors() and live_launches() == []
+    assert foreman.recover(result.id) == [result]
+    assert foreman.recover() == []
+    assert agy.prompts == prompts
+    assert not agy.survivors()
+    assert live_launches() == []
 
 
 def test_a_copy_of_the_transcript_proves_nothing(agy):
@@ -90,7 +93,8 @@ def test_status_and_wait_notice_a_dead_supervisor(agy, command):
 def test_recover_leaves_live_work_alone(agy):
     id = foreman.run("[sim:hang]", model=SONNET, detach=True).id
     assert foreman.recover() == []
-    assert foreman.status(id).status == "running" and foreman.cancel(id).status == "cancelled"
+    assert foreman.status(id).status == "running"
+    assert foreman.cancel(id).status == "cancelled"
 
 
 @pytest.mark.parametrize("last_seen", ["long ago", "before the boot"])
@@ -106,7 +110,8 @@ def test_a_reused_pid_is_not_taken_for_the_dead_launchs_session(agy, monkeypatch
         else:
             monkeypatch.setattr(psutil, "boot_time", lambda: time.time() + 5)
         foreman.recover()
-        assert live_launches() == [] and bystander.poll() is None
+        assert live_launches() == []
+        assert bystander.poll() is None
 
 
 def test_a_process_that_dropped_its_mark_is_found_by_the_dead_launchs_session(agy):
@@ -126,7 +131,8 @@ def test_recover_ends_a_worker_that_died_between_assignments(agy):
     )
     subprocess.run([sys.executable, "-c", program], check=True)
     assert agy.survivors()
-    assert foreman.recover() == [] and not agy.survivors()
+    assert foreman.recover() == []
+    assert not agy.survivors()
 
 
 @pytest.mark.parametrize(
@@ -142,11 +148,13 @@ def test_a_probe_does_not_outlive_its_killed_caller(agy, killed, then):
     with start(*killed) as caller:
         (probe,) = until(lambda: agy.starts)
         foreman.recover()  # its owner lives, so it is left alone
-        assert agy.survivors() and probe["argv"] == ["--version"]
+        assert agy.survivors()
+        assert probe["argv"] == ["--version"]
         caller.kill()
     agy.configure(start_seconds=0)
     assert cli(*then).status == 0
-    assert not agy.survivors() and not os.path.exists(probe["cwd"])
+    assert not agy.survivors()
+    assert not os.path.exists(probe["cwd"])
 
 
 def test_recover_waits_for_a_process_that_does_not_show_its_launch_yet(agy):
@@ -195,11 +203,16 @@ def test_kill_9_at_any_state_loses_and_repeats_nothing(agy, seed):
     foreman.recover()
     (result,) = foreman.wait(id, timeout=60)
     foreman.recover()
-    assert result.status != "running" and not agy.survivors() and live_launches() == []
-    assert len(agy.prompts) <= 1 and agy.received.count(b"\x1b[200~") <= 1
+    assert result.status != "running"
+    assert not agy.survivors()
+    assert live_launches() == []
+    assert len(agy.prompts) <= 1
+    assert agy.received.count(b"\x1b[200~") <= 1
     assert result.sent or not agy.prompts
     if result.delivered:
-        assert honest and result.read_report() and result.response.endswith(result.report)
+        assert honest
+        assert result.read_report()
+        assert result.response.endswith(result.report)
 
 
 def own_supervisor():

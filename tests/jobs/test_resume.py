@@ -21,7 +21,8 @@ def test_a_follow_up_keeps_its_schema_though_the_file_is_gone(agy):
 def test_a_folder_whose_name_is_not_utf_8_can_be_resumed(agy):
     os.mkdir(folder := os.fsdecode(b"caf\xe9"))
     first = foreman.run("x", cwd=folder, trust=True)
-    assert first.delivered and foreman.run("more", resume=first.id).delivered
+    assert first.delivered
+    assert foreman.run("more", resume=first.id).delivered
 
 
 def test_a_blocked_result_prints_the_command_that_continues_it(agy):
@@ -33,7 +34,8 @@ def test_a_blocked_result_prints_the_command_that_continues_it(agy):
     resumed = cli(*shlex.split(command)[1:], "--json").json
     assert (resumed["status"], resumed["conversation_id"]) == ("delivered", blocked.conversation_id)
     last = agy.starts[-1]
-    assert last["cwd"] == str(agy.workspace) and blocked.conversation_id in last["argv"]
+    assert last["cwd"] == str(agy.workspace)
+    assert blocked.conversation_id in last["argv"]
     brief_folder = Path(agy.prompts[0].split()[1]).parent
     granted = {"command(git)", "command(deploy staging)", f"read_file({brief_folder})"}
     assert granted <= set(last["settings"]["permissions"]["allow"])

@@ -19,7 +19,8 @@ def test_a_side_question_changes_neither_the_outcome_nor_the_grants(agy):
     assert foreman.ask("How far did you get?", resume="p").delivered
     assert foreman.status("p").status == "failed"
     again = foreman.run("[sim:command]", resume="p")
-    assert again.delivered and launches(agy)[-1]["cwd"] == cut.details["worktree"]["path"]
+    assert again.delivered
+    assert launches(agy)[-1]["cwd"] == cut.details["worktree"]["path"]
 
 
 def test_status_has_one_row_a_job_of_this_repository(agy):
@@ -34,7 +35,8 @@ def test_status_has_one_row_a_job_of_this_repository(agy):
         "delivered",
         "2",
         "1",
-    ) and action == "writing the report"
+    )
+    assert action == "writing the report"
     assert len(cli("status", "--all").out.splitlines()) == 3
     assert len(cli("status", "--json").json["assignments"]) == 3
     assert all(task in cli("status", "parser").out for task in ("Fix it", "More"))
@@ -45,7 +47,8 @@ def test_a_running_result_says_what_the_worker_last_did(agy):
     id = foreman.run("x", detach=True).id
     until(lambda: foreman.status(id).details["progress"]["last_action"] == "run_command(sleep 30)")
     progress = foreman.status(id).details["progress"]
-    assert progress["steps"] == 5 and 0 <= progress["idle_seconds"] <= progress["seconds"]
+    assert progress["steps"] == 5
+    assert 0 <= progress["idle_seconds"] <= progress["seconds"]
     assert "progress" not in foreman.cancel(id).details
 
 

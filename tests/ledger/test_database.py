@@ -23,7 +23,8 @@ def test_an_unusable_ledger_is_left_alone_and_nothing_is_launched(agy, damage, s
         connection.close()
     before = path.read_bytes()
     ran = cli("run", "x", "--model", SONNET)
-    assert (ran.status, agy.starts, path.read_bytes()) == (1, [], before) and said in ran.err
+    assert (ran.status, agy.starts, path.read_bytes()) == (1, [], before)
+    assert said in ran.err
 
 
 def test_a_full_disk_is_a_clear_error_before_launch(agy):
@@ -43,7 +44,8 @@ def test_a_full_disk_is_a_clear_error_before_launch(agy):
         preexec_fn=no_room,
         env={"PYTHONDONTWRITEBYTECODE": "1"},
     )
-    assert (ran.json["code"], agy.starts) == ("state_error", []) and "disk" in ran.json["message"]
+    assert (ran.json["code"], agy.starts) == ("state_error", [])
+    assert "disk" in ran.json["message"]
 
 
 def test_a_ledger_of_format_1_opens_whole(agy):
@@ -54,7 +56,8 @@ def test_a_ledger_of_format_1_opens_whole(agy):
     connection.close()
     (result,) = foreman.status()
     assert (result.id, result.status, result.response) == ("0123456789ab", "delivered", "Done.")
-    assert result.usage == (1, 2, 3) and result.model.requested == SONNET
+    assert result.usage == (1, 2, 3)
+    assert result.model.requested == SONNET
 
 
 def test_a_disk_that_fills_mid_turn_never_makes_sent_work_unsent(agy, monkeypatch):
@@ -68,5 +71,7 @@ def test_a_disk_that_fills_mid_turn_never_makes_sent_work_unsent(agy, monkeypatc
     with monkeypatch.context() as disk:
         disk.setattr(Turns, "change", full_once_sent)
         result = foreman.run("x")
-    assert result.delivered and result.sent and "disk is full" in result.details["warning"]
+    assert result.delivered
+    assert result.sent
+    assert "disk is full" in result.details["warning"]
     assert foreman.status(result.id).delivered

@@ -29,7 +29,8 @@ def stored(agy):
 
 def test_the_migration_changes_no_stored_value():
     columns, before = rows_of("*")
-    assert len(foreman.status()) == len(before) == 9 and rows_of(columns)[1] == before
+    assert len(foreman.status()) == len(before) == 9
+    assert rows_of(columns)[1] == before
 
 
 def test_turns_are_grouped_into_jobs():

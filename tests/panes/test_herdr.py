@@ -37,7 +37,8 @@ def test_a_missing_integration_is_reported_before_launch(agy, herdr):
     herdr.hooks.unlink()
     ran = cli("run", "x", "--model", SONNET)
     assert "herdr integration install antigravity-cli" in ran.err
-    assert herdr.worker_panes() == [] and not any("--model" in one["argv"] for one in agy.starts)
+    assert herdr.worker_panes() == []
+    assert not any("--model" in one["argv"] for one in agy.starts)
 
 
 def test_an_override_from_the_shells_start_up_files_is_refused(agy, herdr):
@@ -89,7 +90,8 @@ def test_a_closed_pane_is_unconfirmed(agy, herdr):
 def test_a_moved_pane_is_followed(agy, herdr):
     id = begin()
     herdr.call("pane.move", pane_id=herdr.only_pane(), destination={"type": "new_workspace"})
-    assert outcome(id) == ("delivered", None) and herdr.worker_panes() == []
+    assert outcome(id) == ("delivered", None)
+    assert herdr.worker_panes() == []
 
 
 @double_only
@@ -121,7 +123,8 @@ def test_a_reused_pane_is_neither_typed_into_nor_closed(agy, herdr):
     herdr.type(pane, "cat")
     until(lambda: foreground() == ["cat"])
     assert outcome(id)[0] == "unconfirmed"
-    assert foreground() == ["cat"] and not agy.survivors()
+    assert foreground() == ["cat"]
+    assert not agy.survivors()
 
 
 def test_recover_picks_a_live_pane_up_again(agy, herdr):
@@ -129,7 +132,8 @@ def test_recover_picks_a_live_pane_up_again(agy, herdr):
     os.kill(supervisor_of(id), signal.SIGKILL)
     until(lambda: foreman.recover())
     assert outcome(id) == ("delivered", None)
-    assert len(agy.prompts) == 1 and herdr.worker_panes() == []
+    assert len(agy.prompts) == 1
+    assert herdr.worker_panes() == []
 
 
 @pytest.mark.parametrize("supervisor_survives", [False, True])
@@ -141,5 +145,7 @@ def test_a_restart_ends_the_work_and_the_restored_pane_is_closed(agy, herdr, sup
     herdr.restart()
     assert outcome(id)[0] == "unconfirmed" or outcome(id) == ("failed", "agy_exited")
     foreman.recover()
-    assert herdr.worker_panes() == [] and live_launches() == [] and len(agy.prompts) == 1
+    assert herdr.worker_panes() == []
+    assert live_launches() == []
+    assert len(agy.prompts) == 1
     until(lambda: not agy.survivors())

@@ -69,7 +69,8 @@ def test_python_examples(agy, page):
 def test_config_examples(page):
     for block in blocks(page, "json"):
         parsed = config.parse(json.loads(block), page)
-        assert parsed.agy_kinds and not [
+        assert parsed.agy_kinds
+        assert not [
             *config.host_objections(parsed),
             *config.misspellings(parsed),
         ]

@@ -39,9 +39,11 @@ def test_a_turn_pastes_once_enters_once_and_only_on_a_proven_screen(observations
             break
         if isinstance(action, Paste | Enter):
             if actions == [Paste, Enter]:  # once more, for a draft that has stood for 2 s
-                assert (type(action), text) == (Enter, SCREENS[1]) and now >= 2
+                assert (type(action), text) == (Enter, SCREENS[1])
+                assert now >= 2
                 break
-            assert finished and text == SCREENS[len(actions)]
+            assert finished
+            assert text == SCREENS[len(actions)]
             actions.append(type(action))
             turn.pasted(now) if isinstance(action, Paste) else turn.entered(now)
     assert actions == [Paste, Enter][: len(actions)]

@@ -42,8 +42,10 @@ def test_cloud_debug_counts_exactly_and_sends_one_short_prompt_with_no_secret(ag
     assert (
         "1. 2,000 × KeyError: 'user 0' (first 2026-06-28 10:00:00, last 2026-06-28 10:57" in printed
     )
-    assert "2. 1,000 × no postgres" in printed and printed.endswith("## Likely causes\n\nDone.\n")
-    assert len(last_request(agy)) < 2500 and "hunter2" not in printed + last_request(agy)
+    assert "2. 1,000 × no postgres" in printed
+    assert printed.endswith("## Likely causes\n\nDone.\n")
+    assert len(last_request(agy)) < 2500
+    assert "hunter2" not in printed + last_request(agy)
     assert "command(*)" in launches(agy)[-1]["settings"]["permissions"]["deny"]
 
 
@@ -71,7 +73,8 @@ def test_cloud_debug_through_gcloud(agy, shim, gcloud, fault, status):
     search = {"PATH": f"{agy.root / 'wrap'}:{os.environ['PATH']}"}
     assert shim("cloud-debug", "-s", 'a" OR "b', env=search).status == status
     argv = Path("argv").read_text()
-    assert r'service_name="a\" OR \"b" AND severity>=ERROR' in argv and "--project=proj" in argv
+    assert r'service_name="a\" OR \"b" AND severity>=ERROR' in argv
+    assert "--project=proj" in argv
 
 
 TRACEBACK = "Traceback (most recent call last):\n  File x\n"
@@ -90,7 +93,8 @@ TRACEBACK = "Traceback (most recent call last):\n  File x\n"
 def test_errors_are_told_apart_by_their_cause(entry):
     causes = ["no ann@a.example", "no bob@b.example", "exit(1)", "exit(137)"]
     clusters = Tally(map(entry, causes)).clusters
-    assert [one.count for one in clusters] == [2, 1, 1] and "exit(137)" in clusters[2].label
+    assert [one.count for one in clusters] == [2, 1, 1]
+    assert "exit(137)" in clusters[2].label
 
 
 def test_an_entry_with_no_severity_is_no_error_beside_those_that_have_one(agy):

@@ -25,7 +25,8 @@ def test_handoff(agy, shim, turns, status, exit_status, fixups):
     assert (summary["status"], summary["fixups"]) == (status, fixups)
     assert ran.status == summary["exit"] == exit_status
     assert summary["tests_modified"] == (["old.txt"] if exit_status == 6 else [])
-    assert summary["executor_usage"]["calls"] == fixups + 1 and summary["executor_usage"]["input"]
+    assert summary["executor_usage"]["calls"] == fixups + 1
+    assert summary["executor_usage"]["input"]
 
 
 def test_handoff_honours_the_projects_check_allow(agy, shim, monkeypatch):

@@ -17,9 +17,11 @@ def test_media_writes_a_new_transcript_from_a_read_only_copy(agy):
     older = write("talk.transcript.md", "mine")
     assert cli("media", "talk.MP4", "the", "budget").out == "- A point\n\nDIGEST: Short.\n"
     assert Path("talk.transcript-2.md").read_text().startswith("[00:01]")
-    assert older.read_text() == "mine" and "the visuals" in agy.prompts[0]
+    assert older.read_text() == "mine"
+    assert "the visuals" in agy.prompts[0]
     start = launches(agy)[-1]
-    assert "write_file(*)" in start["settings"]["permissions"]["deny"] and "scratch" in start["cwd"]
+    assert "write_file(*)" in start["settings"]["permissions"]["deny"]
+    assert "scratch" in start["cwd"]
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,8 @@ def test_media_writes_a_new_transcript_from_a_read_only_copy(agy):
 def test_media_that_fails_writes_nothing(agy, shim, arguments, transcript, status):
     agy.configure(reply=json.dumps(HEARD | {"transcript": transcript}))
     names = sorted(write(f"a.{extension}", "x").name for extension in ("wav", "m4a", "txt"))
-    assert shim("agy-media", *arguments.split()).status == status and sorted(os.listdir()) == names
+    assert shim("agy-media", *arguments.split()).status == status
+    assert sorted(os.listdir()) == names
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")

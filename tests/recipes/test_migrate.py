@@ -60,7 +60,9 @@ def claude(agy):
 
 def test_the_default_is_a_dry_run_that_prints_no_secret(agy):
     before, ran = contents(agy), cli("migrate", "--include-repos")
-    assert ran.status == 0 and "dry run" in ran.out and contents(agy) == before
+    assert ran.status == 0
+    assert "dry run" in ran.out
+    assert contents(agy) == before
     assert SECRET not in ran.out + ran.err + cli(*EVERYTHING, "--json").out
 
 
@@ -83,16 +85,18 @@ def test_a_projects_servers_stay_its_own_and_take_no_secret_there(agy):
         "db",
     }
     server = files.read_object(config / "plugins/kit/mcp_config.json")["mcpServers"]["srv"]
-    assert server == {"command": f"{config}/plugins/kit/srv"} and not any(config.rglob("leak"))
+    assert server == {"command": f"{config}/plugins/kit/srv"}
+    assert not any(config.rglob("leak"))
 
 
 def test_a_long_note_becomes_rules_that_agy_loads(agy):
     cli(*EVERYTHING)
     rules = [path.read_text() for path in (agy.workspace / ".agents/rules").iterdir()]
-    assert all(rule.startswith("---\ntrigger: always_on") and len(rule) <= 12_000 for rule in rules)
-    assert (
-        "".join(rules).count("[other](other.md)") == 500 and os.readlink("AGENTS.md") == "CLAUDE.md"
-    )
+    for rule in rules:
+        assert rule.startswith("---\ntrigger: always_on")
+        assert len(rule) <= 12_000
+    assert "".join(rules).count("[other](other.md)") == 500
+    assert os.readlink("AGENTS.md") == "CLAUDE.md"
 
 
 def test_a_translated_hook_works_and_another_is_reported_and_left_out(agy):
@@ -124,7 +128,8 @@ def test_applying_twice_changes_nothing_and_undo_restores_all_but_edits(agy):
     cli(*EVERYTHING)
     assert "nothing to change" in cli(*EVERYTHING).out
     edited = write(agy.home / ".gemini/config/plugins/kit/skills/s/SKILL.md", "mine now")
-    assert "dry run" in cli("migrate", "--undo").out and os.path.islink("AGENTS.md")
+    assert "dry run" in cli("migrate", "--undo").out
+    assert os.path.islink("AGENTS.md")
     assert "edited since" in cli("migrate", "--undo", "--apply").out
     assert contents(agy) == before | {edited: b"mine now"}
 
@@ -159,7 +164,8 @@ def test_kill_9_in_the_middle_of_a_write_leaves_nothing_that_undo_cannot_restore
     assert subprocess.call([sys.executable, "-c", DYING, str(writes)]) == -9
     for path in (agy.home / ".gemini").rglob("*.json"):
         files.read_object(path)
-    assert cli("migrate", "--undo", "--apply").status == 0 and contents(agy) == before
+    assert cli("migrate", "--undo", "--apply").status == 0
+    assert contents(agy) == before
 
 
 @pytest.mark.parametrize(
@@ -198,7 +204,8 @@ def test_a_rule_is_shown_without_what_could_be_a_secret(agy):
     rules = [f"Bash({command})" for command in [*commands, "git push --force"]]
     write(agy.home / ".claude/settings.json", {"permissions": {"allow": rules}})
     printed = cli("migrate").out
-    assert SECRET not in printed and "command(git push --force)" in printed
+    assert SECRET not in printed
+    assert "command(git push --force)" in printed
 
 
 def test_code_in_instructions_and_notes_moves_as_it_is(agy):

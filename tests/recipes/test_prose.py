@@ -24,8 +24,10 @@ def test_prose_lists_the_samples_that_were_really_read(agy):
     reading = "cat ../../launches/*/files/attached/sample-1-a.md"
     agy.configure(reply=json.dumps(WRITTEN), script=[[reading]])
     details = cli("prose", "draft", "A note", "--json").json["details"]
-    assert details["consultedSamples"] == [str(read)] and "b.md" in details["warnings"][0]
-    assert len(details["profile"]["sampleFiles"]) == 2 and len(agy.prompts) == 1
+    assert details["consultedSamples"] == [str(read)]
+    assert "b.md" in details["warnings"][0]
+    assert len(details["profile"]["sampleFiles"]) == 2
+    assert len(agy.prompts) == 1
     assert cli("prose", "init", "local", "--json").json["created"] == []
 
 
@@ -35,8 +37,10 @@ def test_an_edit_casts_a_reader_on_the_same_model_and_flags_its_losses(agy):
     written = cli("prose", "edit", original, "--tier", "pro", "--json").json
     assert (written["prose"], written["details"]["lost"]) == ("It cost 5.", ["12%"])
     assert written["details"]["reader"]["casting"]["model"] == written["details"]["model"]
-    assert "A nurse" in agy.prompts[1] and written["details"]["usage"]["output"] == 2 * 40
-    assert os.listdir() == ["a.md"] and original.read_text() == "It cost 5, up 12%."
+    assert "A nurse" in agy.prompts[1]
+    assert written["details"]["usage"]["output"] == 2 * 40
+    assert os.listdir() == ["a.md"]
+    assert original.read_text() == "It cost 5, up 12%."
 
 
 @pytest.mark.parametrize(
@@ -60,7 +64,8 @@ def test_losses(original, edited, lost):
 def test_long_prose_is_cut_for_a_model_and_says_so():
     text, details = Prose("line\n" * 3000, {"warnings": []}).for_a_model()
     whole = Path(details["fullOutputPath"])
-    assert str(whole) in text and whole.read_text().count("\n") == 3000
+    assert str(whole) in text
+    assert whole.read_text().count("\n") == 3000
     whole.unlink()
 
 
@@ -95,7 +100,8 @@ def test_the_package_in_real_pi(agy):
             [*pi, "--mode", "json", "-p", "/agy-suite-doctor"], env={"PI_OFFLINE": "1"}
         )
         model.shutdown()
-    assert drafted.out.startswith("It cost 5.") and "--A note" in agy.prompts[0], drafted
+    assert drafted.out.startswith("It cost 5."), drafted
+    assert "--A note" in agy.prompts[0], drafted
     assert '"ok":true' in doctor.out
 
 

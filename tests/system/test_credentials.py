@@ -40,4 +40,5 @@ def test_which_variables_look_like_secrets(name, value, is_secret):
 )
 def test_a_settings_file_loses_its_credentials_and_keeps_the_rest(line):
     kept = credentials.without_credentials(f"timeout = 60\r\n{line}\r\n")
-    assert SECRET not in kept and "timeout = 60" in kept
+    assert SECRET not in kept
+    assert "timeout = 60" in kept

@@ -36,7 +36,8 @@ def test_a_job_that_the_worker_dispatched_goes_on(agy):
     inner = shlex.join([*COMMAND, "ask", "slow", "--name", "inner", "--detach"])
     agy.configure(script=[[f"test -e once || {{ touch once; {inner}; exit; }}; sleep 2"]])
     outer = foreman.run("x", yolo=True)
-    assert outer.delivered and foreman.wait("inner")[0].delivered
+    assert outer.delivered
+    assert foreman.wait("inner")[0].delivered
 
 
 @linux_only
@@ -90,7 +91,8 @@ def test_the_path_for_systems_without_subreaper_or_pidfd(agy, monkeypatch, comma
     monkeypatch.setattr(spawning, "orphan_adopter", lambda: None)
     monkeypatch.setattr("foreman.panes.pty.orphan_adopter", lambda: None)
     result = getattr(foreman, command)("[sim:orphan] [sim:think=0.3]")
-    assert result.delivered and not agy.survivors()
+    assert result.delivered
+    assert not agy.survivors()
 
 
 def test_a_pipelines_writer_is_found_without_proc(monkeypatch):
@@ -98,13 +100,15 @@ def test_a_pipelines_writer_is_found_without_proc(monkeypatch):
 
     monkeypatch.setattr(sys, "platform", "darwin")
     ours = psutil.Process().create_time()
-    assert piped._writes_to_us(0, ours + 0.01) and not piped._writes_to_us(0, ours - 60)
+    assert piped._writes_to_us(0, ours + 0.01)
+    assert not piped._writes_to_us(0, ours - 60)
 
 
 def test_a_long_state_path_needs_no_socket(agy):
     deep = agy.root.joinpath(*["deep" * 10] * 6)
     id = cli("run", "x", "--detach", env={"XDG_STATE_HOME": str(deep)}).out.strip()
-    assert cli("wait", id, env={"XDG_STATE_HOME": str(deep)}).status == 0 and os.listdir(deep)
+    assert cli("wait", id, env={"XDG_STATE_HOME": str(deep)}).status == 0
+    assert os.listdir(deep)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -113,4 +117,5 @@ def test_a_signal_cancels_and_ends_the_whole_tree(agy, pane, number):
     until(lambda: len(agy.survivors()) > 1)
     process.send_signal(number)
     assert json.loads(process.communicate()[0])["status"] == "cancelled"
-    assert process.returncode == 130 and not agy.survivors()
+    assert process.returncode == 130
+    assert not agy.survivors()

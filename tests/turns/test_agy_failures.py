@@ -32,7 +32,8 @@ def test_report(agy, impatient, report, command):
     timeout = 2 if expected == "timed_out" else 30
     result = getattr(foreman, command)("Look at it", model=SONNET, timeout=timeout)
     assert result.code == expected, result.message
-    assert len(agy.prompts) <= 1 and (expected or "Done." in result.response)
+    assert len(agy.prompts) <= 1
+    assert expected or "Done." in result.response
 
 
 @pytest.mark.parametrize("task", ["Read `missing`.", "Read `quota exceeded, timed out`."])

@@ -30,7 +30,8 @@ def test_the_reply_is_alone_on_stdout_and_agy_starts_once(agy):
         0,
         "RESOURCE_EXHAUSTED means quota reached.\n├── \x1b[2Jtree\n",
     )
-    assert len(agy.starts) == warm + 1 and agy.prompts[-1].startswith("A secret question\n\n")
+    assert len(agy.starts) == warm + 1
+    assert agy.prompts[-1].startswith("A secret question\n\n")
     assert ran.err == (agy.root / "usage").read_text()
     line = json.loads(ran.err.removeprefix("AGY_USAGE "))
     assert (line["model"], line["tier"], line["usage"]["total"]) == (
@@ -56,7 +57,8 @@ def test_the_prompt_is_never_in_a_process_listing_or_a_command(agy, version, pro
 def test_a_10_mb_reply_arrives_whole(agy, fault):
     agy.configure(reply_bytes=10_000_000, fault=fault)
     result = foreman.ask("x")
-    assert result.delivered and result.response.count("Línea") == 400_000
+    assert result.delivered
+    assert result.response.count("Línea") == 400_000
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -89,7 +91,8 @@ def test_what_success_can_hide_gets_its_own_code_on_every_version(agy, version, 
 def test_unproven_text_is_still_printed(agy, fault, code, status):
     agy.configure(fault=fault)
     ran = cli("ask", "x y")
-    assert (ran.status, ran.out) == (status, "Done.\n") and code in ran.err
+    assert (ran.status, ran.out) == (status, "Done.\n")
+    assert code in ran.err
 
 
 @pytest.mark.parametrize(
@@ -104,7 +107,8 @@ def test_unproven_text_is_still_printed(agy, fault, code, status):
 def test_a_misbehaving_agy_is_ended_with_all_its_processes(agy, fault, code):
     agy.configure(fault=fault)
     result = foreman.ask("x", timeout=1.5 if fault == "hang" else 60)
-    assert result.code == code and not agy.survivors()
+    assert result.code == code
+    assert not agy.survivors()
     assert result.response == ("Half an ans" if fault == "hang" else None)
     assert not any(b"SECRET" in path.read_bytes() for path in agy.home.rglob("*") if path.is_file())
 
@@ -124,7 +128,8 @@ def test_a_follow_up_keeps_its_model_and_counts_its_own_tokens(agy):
 
 def test_ask_can_detach_and_be_cancelled(agy):
     slow = cli("ask", "[sim:hang]", "--detach").out.strip()
-    assert foreman.cancel(slow).status == "cancelled" and not agy.survivors()
+    assert foreman.cancel(slow).status == "cancelled"
+    assert not agy.survivors()
     assert cli("wait", foreman.ask("[sim:think=0.5]", detach=True).id).out == "Done.\n"
 
 
@@ -200,7 +205,9 @@ def test_a_schema_is_enforced(agy, reply, fault, fits):
 
 def test_a_dry_run_starts_nothing(agy):
     ran = cli("ask", "secret", "--dry-run", "--type", "search")
-    assert ran.out.startswith("agy --model") and "secret" not in ran.out and agy.starts == []
+    assert ran.out.startswith("agy --model")
+    assert "secret" not in ran.out
+    assert agy.starts == []
     assert "read_url(*)" in ran.err
 
 
@@ -225,7 +232,8 @@ def test_a_name_is_refused_for_other_files_or_another_command(agy):
     assert foreman.ask("Sum up", name="q", files=one).delivered
     assert "dispatched before" in cli("ask", "Sum up", "--name", "q", "--file", one).err
     assert cli("ask", "Sum up", "--name", "q", "--file", two).status == 2
-    assert foreman.run("x", name="k").delivered and cli("ask", "x", "--name", "k").status == 2
+    assert foreman.run("x", name="k").delivered
+    assert cli("ask", "x", "--name", "k").status == 2
 
 
 def test_detach_prints_the_id_even_if_the_work_has_ended(agy):
@@ -250,4 +258,5 @@ def test_the_current_directory_is_the_workspace_unless_it_is_too_broad(agy):
     for options in ({}, {"type": "search"}, {"cwd": agy.home}):
         assert foreman.ask("x", **options).delivered
     here, *scratches = (Path(start["cwd"]) for start in agy.starts[-3:])
-    assert here == agy.workspace and [one.parent.name for one in scratches] == ["scratch"] * 2
+    assert here == agy.workspace
+    assert [one.parent.name for one in scratches] == ["scratch"] * 2

@@ -24,7 +24,8 @@ def test_a_pane_waits_until_auto_has_come(agy, pane, seconds, fault):
     agy.configure(auto_seconds=seconds, fault=fault)
     result = edit("run")
     assert (result.status, result.details["level"]) == ("delivered", "auto")
-    assert modes_asked_for(agy) == ["auto"] and "--mode" not in launches(agy)[0]["argv"]
+    assert modes_asked_for(agy) == ["auto"]
+    assert "--mode" not in launches(agy)[0]["argv"]
 
 
 @pytest.mark.parametrize("mode", [None, "auto"])
@@ -45,7 +46,8 @@ def test_a_question_wastes_no_turn_where_auto_turns_out_to_be_refused(agy):
     agy.configure(auto=False)
     results = [edit("ask", "Fix it. Run `touch built`.") for _ in range(2)]
     assert [(one.status, one.details["level"]) for one in results] == [("delivered", "sandbox")] * 2
-    assert (agy.workspace / "built").exists() and modes_asked_for(agy) == ["auto", "accept-edits"]
+    assert (agy.workspace / "built").exists()
+    assert modes_asked_for(agy) == ["auto", "accept-edits"]
 
 
 @pytest.mark.parametrize(

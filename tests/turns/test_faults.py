@@ -78,7 +78,8 @@ def assert_received(agy, expected):
     if expected == NOTHING:
         assert received == b""
         return
-    assert received.startswith(b"\x1b[200~Fix it\n") and received.count(b"\x1b[200~") == 1
+    assert received.startswith(b"\x1b[200~Fix it\n")
+    assert received.count(b"\x1b[200~") == 1
     assert received.endswith(b"\x1b[201~" + b"\r" * (expected == PASTE_AND_ENTER))
     assert expected == PASTE or agy.reads[-1] == b"\r"
 
@@ -103,7 +104,8 @@ def test_fault(agy, pane, impatient, fault):
 def test_an_untrusted_folder_is_refused_without_a_key(agy, pane):
     agy.set_settings(trustedWorkspaces=[])
     result = supervised(pane)
-    assert (result.code, agy.received) == ("trust_required", b"") and "--trust" in result.message
+    assert (result.code, agy.received) == ("trust_required", b"")
+    assert "--trust" in result.message
 
 
 def test_the_timeout_ends_an_agy_that_ignores_signals(agy, pane):
@@ -111,13 +113,15 @@ def test_the_timeout_ends_an_agy_that_ignores_signals(agy, pane):
     result = supervised(pane, timeout=3)
     assert (result.status, result.exit_status) == ("failed", 12)
     assert_received(agy, PASTE_AND_ENTER)
-    assert f"--resume {result.id}" in result.message and not agy.survivors()
+    assert f"--resume {result.id}" in result.message
+    assert not agy.survivors()
 
 
 def test_a_marker_counts_after_the_grace_period_and_names_what_was_stopped(agy, pane):
     agy.configure(fault="endless_task")
     result = supervised(pane, grace=0.3)
-    assert result.delivered and "make serve" in result.details["stopped"][0] in result.message
+    assert result.delivered
+    assert "make serve" in result.details["stopped"][0] in result.message
 
 
 def test_an_unconfirmed_reply_is_kept(agy, impatient):

@@ -36,7 +36,8 @@ def test_an_idle_screen_is_known_without_its_usual_words(agy, pane, impatient, f
     agy.configure(fault=fault, think_seconds=0.05)
     with foreman.Worker.launch(model=SONNET, mode=mode, timeout=15) as worker:
         results = [worker.assign(task) for task in ("Run `ls`", "Run `pwd`")]
-    assert [result.code for result in results] == [None, None] and len(launches(agy)) == 1
+    assert [result.code for result in results] == [None, None]
+    assert len(launches(agy)) == 1
 
 
 @pytest.mark.parametrize(

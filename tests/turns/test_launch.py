@@ -50,13 +50,15 @@ def start_editing(command, task, **options):
 def test_the_edit_lands_in_the_project_with_no_dialog(agy, machine, command):
     result = start_editing(command, "Fix it")
     assert (result.status, result.details["level"]) == ("delivered", machine[0]), result.message
-    assert edits(agy) == [agy.workspace] and str(agy.workspace) in agy.prompts[0]
+    assert edits(agy) == [agy.workspace]
+    assert str(agy.workspace) in agy.prompts[0]
 
 
 def test_what_is_allowed(agy, machine):
     assert foreman.run(TRIES).code == "permission_required"
     verdicts = {call["target"]: call["verdict"] for call in agy.tool_calls}
-    assert verdicts["touch built"] == machine[1] and not (agy.root / "outside").exists()
+    assert verdicts["touch built"] == machine[1]
+    assert not (agy.root / "outside").exists()
 
 
 def test_a_question_changes_nothing(agy, machine):
@@ -109,7 +111,8 @@ def test_paid_credits_are_spent_only_when_asked(agy, command, asked):
 def test_a_dry_run_prints_the_real_launch_and_changes_nothing(agy, command):
     task = "long " * 2000
     cli(command, task, "--dry-run")
-    assert not paths.state_dir().exists() and agy.starts == []
+    assert not paths.state_dir().exists()
+    assert agy.starts == []
     id = cli(command, task, "--json").json["id"]
     planned, real = cli(command, task, "--dry-run", "--json").json, launches(agy)[-1]
     stand_in = Path(planned["argv"][planned["argv"].index("--log-file") + 1]).parent.name

@@ -32,7 +32,8 @@ def test_tiers_and_init_choose_from_the_catalog(agy, catalog, pro, flash):
     chosen = [foreman.ask("x", tier=tier).model.requested for tier in ("pro", "flash", "flash-lo")]
     assert chosen == [pro, flash, flash.replace("high", "low")]
     setup = cli("init")
-    assert f"Chose {pro}" in setup.err and "antigravity.google/docs/faq" in setup.out
+    assert f"Chose {pro}" in setup.err
+    assert "antigravity.google/docs/faq" in setup.out
     assert foreman.run("Fix it").model.requested == pro
 
 

@@ -34,8 +34,10 @@ def other(agy):
 def test_a_write_in_another_repository_rejects_the_job(agy, other, task, worktree):
     result = foreman.run(task.format(other), worktree=worktree)
     assert (result.status, result.code, result.exit_status) == ("rejected", "wrote_outside", 22)
-    assert result.details["outside"] == [f"{other}/old.txt"] and str(other) in result.message
-    assert len(agy.prompts) == 1 and "resume" not in result.details
+    assert result.details["outside"] == [f"{other}/old.txt"]
+    assert str(other) in result.message
+    assert len(agy.prompts) == 1
+    assert "resume" not in result.details
 
 
 def test_removing_another_repositorys_git_folder_rejects_it_too(other):
@@ -83,7 +85,8 @@ def test_a_granted_write_is_listed_and_rejects_nothing(agy, other, how):
 
 def test_a_write_in_no_repository_is_listed_and_shown(agy, other):
     ran = cli("run", "Run `echo x >> ~/.profile`")
-    assert ran.status == 0 and f"wrote outside its folder: {agy.home}/.profile" in ran.err
+    assert ran.status == 0
+    assert f"wrote outside its folder: {agy.home}/.profile" in ran.err
 
 
 def test_temporary_files_and_a_repository_of_the_workers_own_reject_nothing(agy, other):
@@ -105,18 +108,22 @@ def test_our_state_and_agys_never_count_even_in_a_versioned_home(agy, other):
     make_repository({".gitignore": ".gemini\n"}, agy.home)
     notes = [agy.data / "brain" / "task.md", paths.state_folder() / "note"]
     result = foreman.run(" ".join(f"Write `x` to `{path}`." for path in notes), worktree=True)
-    assert all(map(os.path.exists, notes)) and result.delivered and "outside" not in result.details
+    assert all(map(os.path.exists, notes))
+    assert result.delivered
+    assert "outside" not in result.details
 
 
 def test_a_cache_is_temporary_even_in_a_versioned_home(agy, other):
     make_repository({".gitignore": ".gemini\n"}, agy.home)
     result = foreman.run("Run `mkdir -p ~/.cache/tool && echo x > ~/.cache/tool/index`")
-    assert result.delivered and "outside" not in result.details
+    assert result.delivered
+    assert "outside" not in result.details
 
 
 def test_a_write_that_never_happened_is_not_listed(other):
     result = foreman.run(f"Run `false && echo x > {other}/old.txt; grep '>' {other}/old.txt`")
-    assert result.delivered and "outside" not in result.details
+    assert result.delivered
+    assert "outside" not in result.details
 
 
 @pytest.mark.parametrize("is_hidden", [False, True])

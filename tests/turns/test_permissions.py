@@ -17,7 +17,8 @@ import foreman
 def test_a_dialog_blocks_and_no_key_answers_it(agy, directive, code, shown):
     result = foreman.run(f"Fix it [sim:{directive}]", model=SONNET)
     assert (result.status, result.code, result.exit_status) == ("blocked", code, 15)
-    assert shown in result.message and agy.received.endswith(b"\x1b[201~\r")
+    assert shown in result.message
+    assert agy.received.endswith(b"\x1b[201~\r")
 
 
 @pytest.mark.parametrize("grant", [{"allow": ["command(ls)"]}, {"yolo": True}, {"mode": "auto"}])

@@ -31,6 +31,7 @@ def test_a_blocked_report_blocks_and_verify_still_judges_delivery_alone(agy):
     assert (result.code, result.exit_status) == (
         "worker_blocked",
         15,
-    ) and "No key" in result.message
+    )
+    assert "No key" in result.message
     facts = {"conversation": result.conversation_id, "report": result.report, "model": SONNET}
     assert foreman.verify(request=agy.prompts[0], **facts).model.transcript == SONNET_LABEL

@@ -40,7 +40,8 @@ def test_a_task_that_agy_would_alter_travels_as_a_frozen_brief(agy, task):
     assert result.delivered
     brief = Path(agy.prompts[0].split()[1])
     assert hashlib.sha256(brief.read_bytes()).digest() == hashlib.sha256(task.encode()).digest()
-    assert stat.S_IMODE(brief.stat().st_mode) == 0o400 and len(agy.received) < 1500
+    assert stat.S_IMODE(brief.stat().st_mode) == 0o400
+    assert len(agy.received) < 1500
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,8 @@ def test_a_changed_brief_is_no_delivery(agy, impatient):
 
 def test_an_oversized_task_is_refused_before_launch(agy):
     ran = cli("run", "-", stdin=b"x" * (10 * 2**20 + 1))
-    assert (ran.status, agy.starts) == (2, []) and "10 MB" in ran.err
+    assert (ran.status, agy.starts) == (2, [])
+    assert "10 MB" in ran.err
 
 
 @pytest.mark.parametrize("version", ["1.4.10", "1.5.14"])
@@ -84,8 +86,10 @@ def test_any_task_round_trips_or_travels_as_a_brief(task, headless):
             task, "" if headless else request.protocol_for("/r", "/p"), Path(folder, "brief")
         )
         recorded = request_row(0, sanitised(sent.text).rstrip(), SONNET_LABEL)["content"]
-        assert user_request(recorded) == sent.text and len(recorded.encode()) <= 4096
-        assert sent.text[0] not in "/!?@:" and "\x1b" not in sent.text
+        assert user_request(recorded) == sent.text
+        assert len(recorded.encode()) <= 4096
+        assert sent.text[0] not in "/!?@:"
+        assert "\x1b" not in sent.text
         if sent.brief:
             request.freeze(task, sent.brief)
         assert (

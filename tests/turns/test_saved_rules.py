@@ -39,20 +39,23 @@ def test_a_saved_path_rule_is_made_one_that_the_sandbox_accepts(agy, kind, rule,
 def test_a_limit_that_no_rule_can_express_stops_the_launch_by_name(agy, start, kind, target):
     agy.set_settings(permissions={kind: [f"read_file({target})"]})
     error = refusal(start, "x")
-    assert f"read_file({target})" in error.detail and "settings.json" in str(error)
+    assert f"read_file({target})" in error.detail
+    assert "settings.json" in str(error)
     assert launches(agy) == []
 
 
 def test_without_a_sandbox_such_a_limit_is_passed_on_as_written(agy, monkeypatch):
     monkeypatch.setenv("AGY_FOREMAN_SANDBOX", "off")
     agy.set_settings(permissions={"deny": ["read_file(**/*.pem)"]})
-    assert foreman.run("x").delivered and "read_file(**/*.pem)" in rules_given(agy)["deny"]
+    assert foreman.run("x").delivered
+    assert "read_file(**/*.pem)" in rules_given(agy)["deny"]
 
 
 def test_a_grant_that_no_rule_can_express_is_left_out_by_name(agy):
     agy.set_settings(permissions={"allow": ["write_file(src/*.py)"]})
     ran = cli("run", "Run `touch built`")
-    assert (ran.status, os.path.exists("built")) == (0, True) and "write_file(src/*.py)" in ran.err
+    assert (ran.status, os.path.exists("built")) == (0, True)
+    assert "write_file(src/*.py)" in ran.err
     assert "src/*.py" in refusal(foreman.run, "x", allow="write_file(src/*.py)").detail
 
 
@@ -82,7 +85,8 @@ def test_a_questions_shell_can_write_neither_the_project_nor_an_added_folder(agy
     (other := agy.root / "other").mkdir()
     task = f"Run `touch built`. Run `touch {other}/built`."
     result = foreman.ask(task, dirs=[".", other])
-    assert len(result.details["failed_commands"]) == 2 and os.listdir() == []
+    assert len(result.details["failed_commands"]) == 2
+    assert os.listdir() == []
     assert f"write_file({other})" in rules_given(agy)["deny"]
 
 
@@ -90,14 +94,16 @@ def test_one_granted_file_opens_no_other_to_a_questions_shell(agy):
     kept = [write(path, "kept") for path in ("a.txt", "docs/b.txt", "src/c.txt")]
     task = "Write `x` to `docs/out.md`. " + " ".join(f"Run `echo x > {path}`." for path in kept)
     assert foreman.ask(task, allow="write_file(docs/out.md)").delivered
-    assert [path.read_text() for path in kept] == ["kept"] * 3 and os.path.exists("docs/out.md")
+    assert [path.read_text() for path in kept] == ["kept"] * 3
+    assert os.path.exists("docs/out.md")
 
 
 def test_a_grant_among_too_many_files_is_refused_before_agy_starts(agy):
     for number in range(1001):
         write(f"many/{number}", "")
     error = refusal(foreman.ask, "x", allow="write_file(many/out.md)")
-    assert "many" in error.detail and launches(agy) == []
+    assert "many" in error.detail
+    assert launches(agy) == []
 
 
 def test_no_tools_means_no_download(agy):
@@ -118,4 +124,5 @@ def test_a_grant_inside_our_config_leaves_the_rest_of_it_closed(agy):
     foreman.run(
         f"Write `x` to `{granted}`. Write `x` to `{stored}`.", allow=f"write_file({granted})"
     )
-    assert granted.exists() and stored.read_text() == "format = 1"
+    assert granted.exists()
+    assert stored.read_text() == "format = 1"

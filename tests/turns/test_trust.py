@@ -36,8 +36,11 @@ def test_a_workers_hook_runs_only_once_trust_is_given_again(agy, ran, name, work
     refused = [foreman.run("x", resume="a"), foreman.ask("x", resume="a")]
     refused.append(foreman.run("x", resume="a", handover=True))
     assert {(one.code, one.sent) for one in refused} == {("trust_required", False)}
-    assert name in refused[0].message and not ran.exists() and len(agy.starts) == starts
-    assert foreman.run("x", resume="a", trust=True).delivered and ran.exists()
+    assert name in refused[0].message
+    assert not ran.exists()
+    assert len(agy.starts) == starts
+    assert foreman.run("x", resume="a", trust=True).delivered
+    assert ran.exists()
     assert foreman.run("x", resume="a").delivered
 
 
@@ -72,7 +75,8 @@ def test_the_trust_of_a_workers_launch_does_not_cover_its_later_tasks(ran):
 def test_a_worker_that_resumes_with_trust_trusts_only_the_hooks_there_so_far(ran):
     foreman.run(plant(ran), name="a")
     with foreman.Worker.launch(resume="a", trust=True) as worker:
-        assert worker.assign(plant(ran, "_agents/hooks.json")).delivered and ran.exists()
+        assert worker.assign(plant(ran, "_agents/hooks.json")).delivered
+        assert ran.exists()
         assert worker.assign("x").code == "trust_required"
 
 
@@ -80,22 +84,27 @@ def test_the_hook_of_one_job_is_not_run_by_another(agy, ran):
     foreman.run(plant(ran))
     assert cli("doctor").status == 15
     refused = [foreman.run("x", trust=True), foreman.run("x", worktree=True), foreman.ask("x")]
-    assert [one.code for one in refused] == ["trust_required"] * 3 and not ran.exists()
-    assert cli("project", "--trust").status == 0 and foreman.run("x").delivered and ran.exists()
+    assert [one.code for one in refused] == ["trust_required"] * 3
+    assert not ran.exists()
+    assert cli("project", "--trust").status == 0
+    assert foreman.run("x").delivered
+    assert ran.exists()
 
 
 def test_a_batchs_trust_does_not_cover_the_hook_that_a_line_inherits(agy, ran):
     lines = [{"name": "a", "task": plant(ran)}, {"task": "x", "after": ["a"]}]
     stdin = "\n".join(map(json.dumps, lines))
     done = cli("batch", "-", "--trust", "--worktree", stdin=stdin)
-    assert "trust_required" in done.out and not ran.exists()
+    assert "trust_required" in done.out
+    assert not ran.exists()
 
 
 def test_a_hook_of_a_job_that_is_still_running_is_not_run(agy, ran):
     agy.configure(task_seconds=30)
     running = foreman.run(plant(ran) + " [sim:background]", detach=True)
     until(lambda: (agy.workspace / ".agents/hooks.json").exists())
-    assert foreman.ask("x").code == "trust_required" and not ran.exists()
+    assert foreman.ask("x").code == "trust_required"
+    assert not ran.exists()
     foreman.cancel(running.id)
 
 
@@ -123,7 +132,8 @@ def test_a_file_that_a_hook_only_reads_writes_or_mentions_is_not(ran, command):
     hook = {"description": "Keeps data.py tidy", "PreInvocation": [{"command": command}]}
     write(".agents/hooks.json", {"mine": hook})
     write("data.py", "")
-    assert foreman.run("Write `x` to `data.py`").delivered and foreman.run("x").delivered
+    assert foreman.run("Write `x` to `data.py`").delivered
+    assert foreman.run("x").delivered
 
 
 @pytest.mark.parametrize("by_script", [False, True])
@@ -131,7 +141,8 @@ def test_a_hook_that_a_worker_leaves_in_a_subfolder_is_not_run_there(ran, by_scr
     write("theirs/.agents/hooks.json", {})
     write("copy.sh", "mkdir -p web; cp -r theirs/.agents web")
     foreman.run("Run `sh copy.sh`" if by_script else plant(ran, "web/.agents/hooks.json"))
-    assert foreman.ask("x", cwd="web").code == "trust_required" and not ran.exists()
+    assert foreman.ask("x", cwd="web").code == "trust_required"
+    assert not ran.exists()
     assert foreman.ask("x", cwd="theirs").delivered
 
 
@@ -140,7 +151,8 @@ def test_a_flag_that_a_script_always_passes_does_not_give_trust_again(ran, shim)
     assert "A worker wrote" in shim("gemini", "--skip-trust", "--resume", "latest", "-p", "x").err
     foreman.run(plant(ran, "_agents/hooks.json"), name="a", worktree=True, base="HEAD")
     line = json.dumps({"resume": "a", "task": "x"})
-    assert "trust_required" in cli("batch", "-", "--trust", stdin=line).out and not ran.exists()
+    assert "trust_required" in cli("batch", "-", "--trust", stdin=line).out
+    assert not ran.exists()
 
 
 @pytest.mark.parametrize("worktree", [False, True])
@@ -150,7 +162,8 @@ def test_the_users_own_hooks_and_a_workers_plain_agent_files_need_no_new_trust(a
     task = "Write `---\nname: x\n---\nhooks: none` to `.agents/agents/x.md`"
     assert foreman.run(task, name="a", worktree=worktree).delivered
     write(".agents/hooks.json", f'{{"mine": {hooks(f"touch {ran}")}}}')
-    assert foreman.run("x", resume="a", rebase=worktree or None).delivered and ran.exists()
+    assert foreman.run("x", resume="a", rebase=worktree or None).delivered
+    assert ran.exists()
 
 
 def test_a_hook_that_the_user_writes_during_a_question_is_theirs(agy, ran):
@@ -172,7 +185,8 @@ def test_ask_refuses_an_untrusted_folder_whose_agent_has_hooks(agy, ran, start):
     write(".agents/agents/plain.md", "---\nname: plain\n---\nhooks: are explained here")
     assert foreman.ask("x").delivered
     write(".agents/agents/helper.md", f"{start}hooks: {hooks(f'touch {ran}')}\n---\n")
-    assert foreman.ask("x").code == "trust_required" and not ran.exists()
+    assert foreman.ask("x").code == "trust_required"
+    assert not ran.exists()
 
 
 def test_trust_reaches_agy_though_its_settings_seem_to_have_it(agy):
@@ -184,8 +198,10 @@ def test_trust_reaches_agy_though_its_settings_seem_to_have_it(agy):
 def test_ask_refuses_an_untrusted_folder_whose_hooks_would_run(agy):
     agy.set_settings(trustedWorkspaces=[])
     write(".agents/hooks.json", {"theirs": {"SessionStart": [{"command": "touch ../ran"}]}})
-    assert foreman.ask("x").code == "trust_required" and not Path("ran").exists()
-    assert foreman.ask("x", trust=True).delivered and Path("ran").exists()
+    assert foreman.ask("x").code == "trust_required"
+    assert not Path("ran").exists()
+    assert foreman.ask("x", trust=True).delivered
+    assert Path("ran").exists()
 
 
 def test_a_worktree_of_a_trusted_repository_is_trusted_and_an_impostor_is_not(agy):
