@@ -7,7 +7,7 @@ import pytest
 import foreman
 
 
-def test_aio_runs_asks_waits_and_batches(agy):
+def test_run_ask_wait_and_batch_can_be_awaited(agy):
     async def everything():
         started = await foreman.aio.run("x", detach=True)
         answer, waited = await asyncio.gather(foreman.aio.ask("x"), foreman.aio.wait(started.id))

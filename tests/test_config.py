@@ -39,12 +39,12 @@ def faults_of(path):
         ),
     ],
 )
-def test_recorded_configs(name, faults):
+def test_each_recorded_config_has_just_its_expected_errors(name, faults):
     assert faults_of(HOST / name) == faults
 
 
 @needs_recordings
-def test_our_example_has_what_the_hosts_has():
+def test_our_example_config_matches_the_hosts():
     theirs = files.read_object(HOST / "antigravity.example.json")
     assert all(EXAMPLE.get(key, []) == value for key, value in theirs.items() if key != "tiers")
     assert {name: row["model"] for name, row in theirs["tiers"].items()} == {
@@ -52,7 +52,7 @@ def test_our_example_has_what_the_hosts_has():
     }
 
 
-def test_all_faults_come_at_once_and_before_anything_runs(agy):
+def test_all_config_errors_are_reported_at_once_before_anything_runs(agy):
     broken = EXAMPLE | {
         "launch_args": ["-c"],
         "tiers": {"build": {"model": FLASH, "multiplier": 0}},
@@ -74,7 +74,7 @@ def test_all_faults_come_at_once_and_before_anything_runs(agy):
     assert foreman.status() == []
 
 
-def test_a_config_as_people_save_it(agy):
+def test_a_config_may_have_a_bom_and_crlf_and_a_syntax_error_is_located(agy):
     text = json.dumps({"worker_kinds": [EXAMPLE], "schema_version": 9}, indent=1, sort_keys=True)
     assert faults_of(write("c.json", "\ufeff" + text.replace("\n", "\r\n"))) == []
     ran = cli("measure", "--config", write("c.json", text.replace("{\n", "{\n // note\n", 1)))

@@ -30,7 +30,7 @@ import foreman
         ),
     ],
 )
-def test_roles_and_rounds(agy, options, context, model):
+def test_a_role_and_round_choose_the_model_or_are_refused(agy, options, context, model):
     make_repository()
     configure(EXAMPLE | {"launch_args": ["--dangerously-skip-permissions"]})
     options = options | {"round_context": write("../context.json", {options["role"]: context})}

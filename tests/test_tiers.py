@@ -20,7 +20,7 @@ from foreman import tiers
         ("--yolo", "low", None),
     ],
 )
-def test_the_grammar(model, effort, flags):
+def test_a_model_and_effort_become_flags_or_are_refused(model, effort, flags):
     if flags is None:
         with pytest.raises(foreman.ForemanError) as refusal:
             tiers.parse_tier(model, effort)
@@ -43,5 +43,5 @@ def test_the_grammar(model, effort, flags):
         ("other --model a", False),
     ],
 )
-def test_the_argv_verifier(live, fits):
+def test_only_the_launched_program_and_arguments_match(live, fits):
     assert tiers.argv_matches(live.split(), ["/bin/agy", "--model", "a"]) is fits

@@ -5,7 +5,7 @@ from support.helpers import cli
 from foreman.system import paths
 
 
-def test_demo_tells_its_story_in_a_scratch_home(agy):
+def test_demo_runs_to_its_end_in_a_scratch_home(agy):
     ran = cli("demo", "--json")
     assert [one["status"] for one in ran.json["assignments"]] == [
         "delivered",

@@ -9,7 +9,7 @@ from foreman.admin import doctor
 from foreman.system import paths
 
 
-def test_doctor_gives_each_finding_a_fix_and_prints_no_setting(agy):
+def test_doctor_suggests_a_fix_for_each_finding_and_prints_no_setting(agy):
     foreman.capture(FLASH)
     agy.configure(version="1.4.10")
     rules = [
@@ -60,7 +60,7 @@ def test_doctor_runs_its_probes_side_by_side(agy, monkeypatch):
     assert not any(finding.exit_status for finding in doctor.doctor())
 
 
-def test_doctor_without_agy(agy):
+def test_doctor_reports_a_missing_agy_as_its_only_failure(agy):
     ran = cli("doctor", env={"AGY_BIN": "/nowhere"})
     assert ran.status == 13
     assert ran.out.count("✗") == 1
@@ -71,7 +71,7 @@ def test_doctor_launches_once_and_types_nothing(agy):
 
 
 @pytest.mark.parametrize("fault", ["fallback", "onboarding", "other_folder", "api_key", "draft"])
-def test_doctor_is_red_whenever_run_would_be_refused(agy, fault):
+def test_doctor_fails_whenever_run_would_be_refused(agy, fault):
     agy.configure(fault=fault)
     assert cli("doctor").status == cli("run", "x").status != 0
 

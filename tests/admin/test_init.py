@@ -14,7 +14,7 @@ HOST = {
 }
 
 
-def test_a_newcomer_gets_from_init_to_a_delivery(agy):
+def test_a_new_user_can_go_from_init_to_a_delivered_job(agy):
     agy.configure(catalog="new")
     agy.set_settings(trustedWorkspaces=[])
     assert cli("doctor").status == 15
@@ -55,7 +55,7 @@ def test_init_adds_one_element_to_the_hosts_config_and_only_with_write(agy):
     assert [backup.read_bytes() for backup in host.parent.glob("*.bak")] == [before]
 
 
-def test_init_never_gives_the_host_a_profile_that_it_would_not_launch(agy):
+def test_init_never_writes_a_profile_that_the_host_would_not_launch(agy):
     agy.configure(catalog="new")
     host = write(paths.host_config(), HOST)
     assert cli("init", "--write").status == 14

@@ -28,7 +28,7 @@ BREAKS = {
 
 
 @pytest.mark.parametrize("scenario", [{}, {"auto": False}, {"sandbox": False}], ids=str)
-def test_a_sound_agy_is_verified_in_four_turns(agy, scenario):
+def test_a_working_agy_is_verified_in_four_turns(agy, scenario):
     agy.configure(catalog="pro", **scenario)
     ran = cli("selftest")
     skipped = ran.out.count(" skipped")
@@ -41,7 +41,7 @@ def test_a_sound_agy_is_verified_in_four_turns(agy, scenario):
 
 
 @pytest.mark.parametrize("assumption", selftest.ASSUMPTIONS)
-def test_each_row_goes_red_when_its_assumption_is_broken(agy, impatient, assumption):
+def test_each_row_fails_when_its_assumption_is_broken(agy, impatient, assumption):
     agy.configure(fault=BREAKS[assumption])
     tried = selftest.selftest(foreman.Assignment(), Controls())
     assert assumption in [row.assumption for row in tried.rows if row.verdict == "FAIL"], tried

@@ -25,7 +25,7 @@ OLD = "1.4.9"
     ],
     ids=" ".join,
 )
-def test_whatever_would_launch_it_is_refused(agy, command):
+def test_whatever_would_launch_an_old_agy_is_refused(agy, command):
     write("tasks.jsonl", '{"task": "x"}')
     write("photo.png", "x")
     agy.configure(version=OLD)
@@ -35,7 +35,7 @@ def test_whatever_would_launch_it_is_refused(agy, command):
 
 
 @pytest.mark.parametrize("command", [["agy-delegate", "x"], ["gemini", "-p", "x"]], ids=" ".join)
-def test_the_drop_ins_refuse_it_too(agy, shim, command):
+def test_the_drop_ins_refuse_an_old_agy_too(agy, shim, command):
     agy.configure(version=OLD)
     ran = shim(*command)
     assert ran.status
@@ -43,14 +43,14 @@ def test_the_drop_ins_refuse_it_too(agy, shim, command):
     assert "`agy update`" in ran.err
 
 
-def test_an_update_is_noticed_at_once(agy):
+def test_an_update_of_agy_is_noticed_at_once(agy):
     agy.configure(version=OLD)
     assert foreman.ask("x").code == "agy_too_old"
     agy.configure(version="1.4.10")
     assert foreman.ask("x").delivered
 
 
-def test_what_launches_nothing_goes_on_working(agy):
+def test_commands_that_launch_nothing_work_with_an_old_agy(agy):
     make_repository()
     assert foreman.run("Fix it", name="a", worktree=True).delivered
     agy.configure(version=OLD)
@@ -58,7 +58,7 @@ def test_what_launches_nothing_goes_on_working(agy):
     assert [cli(*command.split()).status for command in commands] == [0] * len(commands)
 
 
-def test_finding_agy(agy, monkeypatch):
+def test_agy_is_found_by_agy_bin_or_path_and_its_version_is_checked(agy, monkeypatch):
     monkeypatch.setenv("PATH", f"{agy.agy.parent}:{os.environ['PATH']}")
     assert cli("run", "x", env={"AGY_BIN": "/nowhere/agy"}).status == 13
     assert cli("models", env={"AGY_BIN": ""}).status == 0

@@ -8,7 +8,7 @@ from foreman.antigravity_native.catalog import parse_models, parse_version
 
 @needs_recordings
 @pytest.mark.parametrize("entry", recordings("models"))
-def test_recorded_catalogs(entry):
+def test_recorded_model_lists_and_versions_are_parsed(entry):
     text = (CAPTURES / entry["file"]).read_text()
     if "version" in entry["file"]:
         assert parse_version(text) == (1, 1, 13)

@@ -15,7 +15,7 @@ def facts_in(lines):
 
 
 @needs_recordings
-def test_the_recorded_start_is_undecided_until_the_switches_have_come():
+def test_auto_is_undecided_until_the_log_shows_refreshed_experiments():
     lines = (CAPTURES / "november/2026-11-26-startup.log").read_text("utf-8").splitlines()
     refreshed = next(at for at, line in enumerate(lines) if "Experiments refreshed" in line)
     assert facts_in(lines[:refreshed]).auto == "undecided"

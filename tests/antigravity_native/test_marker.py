@@ -49,5 +49,5 @@ def test_a_report_line_in_a_quote_or_list_names_nothing(text):
         ("## Blocked requests are now logged\nYes", None),
     ],
 )
-def test_a_reports_own_block(report, reason):
+def test_only_a_real_blocked_section_yields_a_reason(report, reason):
     assert marker.blocked_reason(report) == reason

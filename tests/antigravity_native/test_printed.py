@@ -49,7 +49,7 @@ PRINT_WORDS = "result status SUCCESS response error usage step_update text_delta
     st.sampled_from(["Yes.", "Quota reached means this.", " \n"]),
     st.sampled_from([0, 0, 3]),
 )
-def test_print_output_is_clean_just_with_success_and_text(noise, status, text, exit_status):
+def test_print_output_is_accepted_only_with_success_and_text(noise, status, text, exit_status):
     events = [*noise, {"event": "result", "result": {"status": status, "response": text}}]
     is_clean = read_printed(as_lines(events), "", exit_status).fault is None
     assert is_clean is (status == "SUCCESS" and bool(text.strip()) and not exit_status)

@@ -82,7 +82,7 @@ def test_no_moment_of_a_launch_into_the_trust_dialog_is_ready():
 
 
 @needs_recordings
-def test_details_of_recorded_screens():
+def test_warnings_notices_and_tasks_are_read_from_recorded_screens():
     assert "Gemini 3.8 Flash (High)" in reading_of("1.2.1-model-fallback-warning.txt").fallback
     assert "--effort is not" in reading_of("1.4.7-gemini-fallback-warning.tail.ansi").fallback
     assert reading_of("1.5.13-idle-auto-with-card.txt").fallback is None
@@ -107,7 +107,7 @@ def test_details_of_recorded_screens():
         ("1.5.18-auto-card.txt", "idle"),
     ],
 )
-def test_the_november_recordings(name, state):
+def test_recorded_subagent_and_auto_mode_screens_read_as_their_state(name, state):
     reading = read_screen(saved.from_rows((CAPTURES / "november" / name).read_text("utf-8")))
     assert (reading.state, reading.ready) == (state, state == "idle")
 
@@ -157,7 +157,7 @@ def test_hint_words_that_were_typed_are_a_draft():
     assert read_screen(saved.from_rows(typed)).composer_empty is False
 
 
-def test_peek_prints_the_four_facts(tmp_path):
+def test_peek_prints_the_state_readiness_label_and_composer(tmp_path):
     (tmp_path / "screen").write_bytes(("\ufeff" + IDLE.replace("\n", "\r\n")).encode())
     assert cli("peek", "--file", tmp_path / "screen", "--cols", 80).out.split("\n")[:4] == [
         "state: idle",
@@ -195,7 +195,7 @@ def test_each_recent_screen_reads_as_its_index_says(entry):
         ("Not Gemini 4 Neon · high", False),
     ],
 )
-def test_the_label_is_a_run_of_whole_cells(right, shown):
+def test_a_label_matches_only_whole_cells_of_the_footer(right, shown):
     assert read_footer(f"? for shortcuts   {right}", 80).shows("Gemini 4 Neon · high") is shown
 
 
@@ -206,7 +206,7 @@ def test_the_label_is_a_run_of_whole_cells(right, shown):
         Screen(("Something quite new",), reported="state=blocked:kind=permission:app=antigravity"),
     ],
 )
-def test_a_dialog_with_unknown_words_is_known_by_its_shape_or_its_report(screen):
+def test_an_unknown_dialog_is_recognised_by_its_shape_or_reported_state(screen):
     assert read_screen(screen).state == "permission"
 
 

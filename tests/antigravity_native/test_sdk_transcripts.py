@@ -100,7 +100,7 @@ def test_a_background_command_is_open_until_its_message(written):
     ("script", "expected"),
     [([503, DONE], None), ([429] * 3, "reply_missing"), ([500], "reply_missing")],
 )
-def test_errors(written, script, expected):
+def test_a_model_error_leaves_no_reply_unless_a_retry_succeeds(written, script, expected):
     assert code(written(*script)) == expected
 
 

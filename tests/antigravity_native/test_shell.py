@@ -27,5 +27,5 @@ from foreman.antigravity_native.shell import written_by
         ("touch /a; echo 'unclosed", ["/a"]),
     ],
 )
-def test_what_a_command_writes_is_read_off_its_words(command, written):
+def test_the_paths_that_a_command_writes_are_read_from_its_arguments(command, written):
     assert [target.path for target in written_by(command, "/p")] == written

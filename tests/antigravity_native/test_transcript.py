@@ -42,7 +42,7 @@ RECORDED = {
 
 @needs_recordings
 @pytest.mark.parametrize("entry", recordings("transcripts"))
-def test_each_recorded_transcript_gives_its_request_model_and_reply(entry):
+def test_each_recorded_transcript_yields_its_request_model_and_reply(entry):
     path = CAPTURES / entry["file"]
     request, label, reply = next(v for name, v in RECORDED.items() if path.name.startswith(name))
     data = path.read_bytes()

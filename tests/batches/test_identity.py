@@ -37,7 +37,7 @@ def test_a_ticked_box_sends_nothing_again(agy):
 
 
 @pytest.mark.parametrize("change", ["renamed", "from a subfolder"])
-def test_the_same_lines_by_another_way_stop_and_say_how_to_go_on(agy, change):
+def test_a_batch_rerun_under_another_path_or_folder_stops_and_suggests_resume(agy, change):
     make_repository({"sub/a": ""})
     path = backlog("a").resolve()
     cli("batch", path, "--name", "first")

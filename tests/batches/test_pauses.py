@@ -9,13 +9,13 @@ import foreman
 from foreman.batches import run
 
 
-def test_spent_quota_starts_no_more(agy):
+def test_no_more_lines_start_once_the_quota_is_exhausted(agy):
     ran = cli("batch", batch_file("[sim:quota]", "later"), "--jobs", 1)
     assert (ran.status, len(agy.prompts)) == (10, 1)
     assert by_line(ran)[1]["sent"] is False
 
 
-def test_nothing_is_sent_to_a_spent_model_and_others_go_on(agy):
+def test_nothing_is_sent_to_a_model_out_of_quota_and_others_go_on(agy):
     agy.configure(quota_turns=1)
     assert [foreman.run("x").code for _ in range(2)] == [None, "quota_exhausted"]
     spent = foreman.run("x")
@@ -24,12 +24,12 @@ def test_nothing_is_sent_to_a_spent_model_and_others_go_on(agy):
     assert foreman.run("x", model=SONNET).sent
 
 
-def test_a_reading_that_shows_room_lifts_the_refusal(agy):
+def test_a_reading_with_quota_left_lifts_the_refusal(agy):
     assert foreman.run("[sim:quota]").code == "quota_exhausted"
     assert foreman.run("x").delivered
 
 
-def test_the_reserve_stops_starting_lines(agy):
+def test_no_line_starts_once_the_quota_is_below_the_reserve(agy):
     agy.configure(quota_turns=4)
     ran = cli("batch", backlog(*"abcd"), "--reserve", 60)
     assert (ran.status, len(agy.prompts)) == (10, 2)

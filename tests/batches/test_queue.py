@@ -25,7 +25,7 @@ def test_a_line_starts_from_the_changes_it_comes_after_and_the_batch_merges(agy)
     assert git("ls-files").split() == ["a", "b", "c", "old.txt"]
 
 
-def test_a_failed_line_holds_its_dependants(agy):
+def test_a_failed_line_holds_back_its_dependants(agy):
     chain = [{"task": "[sim:crash]", "name": "a"}, {"task": "x", "name": "b", "after": "a"}]
     *_, held, held_too = foreman.batch(backlog(*chain, {"task": "y", "after": "b"}))
     assert held.code == held_too.code == "dependency_failed"
@@ -58,7 +58,7 @@ def test_a_line_approved_while_the_batch_runs_lets_its_dependants_start(agy):
     assert [one.status for one in foreman.wait("n", timeout=30)][:2] == ["delivered"] * 2
 
 
-def test_a_blocked_line_that_nobody_approves_holds_its_dependants(agy):
+def test_a_blocked_line_that_nobody_approves_holds_back_its_dependants(agy):
     tasks = {"name": "a", "task": "[sim:command]"}, {"task": "b", "after": ["a"]}
     codes = [result.code for result in foreman.batch(backlog(*tasks))]
     assert codes == ["permission_required", "dependency_failed"]

@@ -18,7 +18,7 @@ from foreman.system import paths
 from foreman.turns.launch import live_launches
 
 
-def test_one_failure_touches_no_other_and_a_rerun_repeats_nothing(agy):
+def test_a_failed_line_affects_no_other_and_a_rerun_repeats_nothing(agy):
     lines = ["a", "a", "[sim:crash]", {"task": "b", "cwd": str(agy.root)}]
     ran = cli("batch", batch_file(*lines))
     first = by_line(ran)
@@ -67,7 +67,7 @@ def test_a_batch_can_detach(agy):
     until(lambda: foreman.prune(0) == [] and not results.exists())
 
 
-def test_64_workers_with_one_task_in_one_directory_each_get_their_own(agy):
+def test_64_workers_with_one_task_in_one_directory_each_get_their_own_result(agy):
     agy.configure(think_seconds=2)
     results = list(
         foreman.batch(
@@ -80,7 +80,7 @@ def test_64_workers_with_one_task_in_one_directory_each_get_their_own(agy):
     assert len(agy.prompts) == 64
 
 
-def test_a_line_is_known_by_its_own_report_and_not_by_the_default_model(agy):
+def test_a_lines_identity_includes_its_report_but_not_the_default_model(agy):
     one, two = ({"task": "same", "report": name} for name in ("1.md", "2.md"))
     named = {"task": "x", "name": "n"}
     assert cli("batch", batch_file(one, named)).status == 0
@@ -130,7 +130,7 @@ def test_follow_up_leaves_a_blocked_line_until_its_grants_change(agy):
     assert cli("batch", path, "--follow-up", "--allow", "command(deploy)").status == 0
 
 
-def test_notify_hears_of_each_line_and_of_the_end(agy):
+def test_notify_runs_for_each_line_and_at_the_end(agy):
     cli("batch", backlog("a", "[sim:command]"), "--name", "n", "--notify", "cat >> ../notices")
     _, line, batch = map(json.loads, (agy.root / "notices").read_text().splitlines())
     assert (line["status"], batch["details"]["counts"]) == (
@@ -139,7 +139,7 @@ def test_notify_hears_of_each_line_and_of_the_end(agy):
     )
 
 
-def test_a_night(agy):
+def test_a_long_batch_survives_quota_resets_a_suspend_and_kill_9(agy):
     """200 lines with dependencies and checks, two resets, a suspend and a kill -9."""
     make_repository()
     agy.configure(quota_turns=75, quota_seconds=2, explores=False)

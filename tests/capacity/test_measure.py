@@ -26,7 +26,9 @@ def lookups(agy):
         ("1.1.24-credits", None, None, 0),
     ],
 )
-def test_recorded_usage(agy, name, headroom, limiting, windows):
+def test_recorded_usage_yields_its_headroom_and_limiting_window(
+    agy, name, headroom, limiting, windows
+):
     text = (CAPTURES / "usage" / f"{name}.json").read_text()
     agy.configure(usage=text)
     record = foreman.measure()["agents"]["antigravity"]

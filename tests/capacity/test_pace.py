@@ -18,7 +18,7 @@ def test_measure_says_when_it_would_run_out(agy):
     assert "30 points ahead of the clock; at this pace it runs out" in cli("measure").out
 
 
-def test_readings_that_bracket_jobs_give_an_estimate_and_a_chart(agy):
+def test_readings_before_and_after_jobs_yield_an_estimate_and_a_chart(agy):
     agy.configure(quota_turns=20)
     for _ in range(3):
         foreman.measure()

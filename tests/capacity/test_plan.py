@@ -13,7 +13,7 @@ def seated(roles, **options):
     return [seat["worker_kind"] for seat in foreman.plan(roles, **options)["seats"]]
 
 
-def test_plan_charges_each_seat_to_its_group_costliest_first(agy):
+def test_plan_charges_each_role_to_its_quota_group_costliest_first(agy):
     configure(OTHER | {"tiers": ROWS | {"consultation": ROWS["build"]}}, EXAMPLE)
     snapshot = snapshot_file(claude=50, antigravity=55)
     assert seated(["advisor", "developer"], snapshot=snapshot) == ["claude", "antigravity"]
@@ -36,7 +36,9 @@ def test_plan_charges_each_seat_to_its_group_costliest_first(agy):
         ("grok", "grok-4.6", 20, ("build", "high", False)),
     ],
 )
-def test_high_risk_raises_another_provider_as_the_host_does(agy, kind, model, headroom, expected):
+def test_high_risk_raises_another_providers_tier_as_the_host_does(
+    agy, kind, model, headroom, expected
+):
     rows = ROWS | {"build": {"model": model, "effort": "high"}}
     configure(OTHER | {"name": kind, "kind": kind, "tiers": rows})
     risky = write("context.json", {"developer": {"prior_high_miss": True}})
@@ -46,7 +48,7 @@ def test_high_risk_raises_another_provider_as_the_host_does(agy, kind, model, he
 
 
 @pytest.mark.parametrize(("headroom", "seat"), [(15, "claude"), (14, None)])
-def test_the_judge_is_seated_only_where_its_cost_fits(agy, headroom, seat):
+def test_the_judge_is_assigned_only_where_its_cost_fits(agy, headroom, seat):
     configure(OTHER, judge={"worker_kind": "claude", "model": "big", "effort": "high"})
     assert seated(["judge"], snapshot=snapshot_file(claude=headroom)) == [seat]
 
@@ -100,7 +102,7 @@ def test_billing_evidence_is_kept_and_never_inferred(agy):
 
 
 @pytest.mark.parametrize("place", ["usual", "named", "linked"])
-def test_the_hosts_holds_and_qualifications_bind_plan_and_run(agy, monkeypatch, place):
+def test_plan_and_run_obey_the_hosts_holds_and_qualifications(agy, monkeypatch, place):
     configure(EXAMPLE)
     state = paths.state_home() / "foreman" / "state.json"
     if place == "named":

@@ -120,7 +120,7 @@ def test_a_test_that_skips_only_under_confinement_is_not_taken_for_a_pass(user, 
     assert_needs(user, f"{PYTHON} -m unittest", ["env:API_KEY"])
 
 
-def test_a_base_that_fails_anyway_is_the_workers_to_mend(user, log):
+def test_a_base_that_fails_anyway_is_left_for_the_worker_to_fix(user, log):
     result = user.run(["touch other"], WORK, check="test -f new")
     assert (result.status, result.details["fix_round"]) == ("delivered", 1)
 
@@ -170,7 +170,7 @@ def test_doctor_names_what_the_saved_checks_lack(user, log, check, advice):
     assert not list(Path(user.home).glob(".local/state/agy-foreman/checkouts/*"))
 
 
-def test_a_need_is_found_although_the_base_has_a_failing_test(user, log):
+def test_a_missing_allowance_is_found_although_the_base_has_a_failing_test(user, log):
     write("run.sh", f"{NEEDS_KEY} || exit 1\ntest -f new || {{ echo '1 failed'; exit 1; }}\n")
     assert_needs(user, "sh run.sh", ["env:API_KEY"])
 
@@ -193,7 +193,7 @@ def test_an_ignored_file_that_no_test_runs_without_is_named_before_the_turn(user
     assert ".worktreeinclude" in result.message
 
 
-def test_a_failed_import_is_not_put_down_to_the_network(user, log):
+def test_a_failed_import_is_not_blamed_on_the_network(user, log):
     user.run(["touch other"], check="true", name="first")
     result = user.run(WORK, check=f"{PYTHON} -c 'import typo'", after="first", fixes=0)
     assert result.code == "check_failed"

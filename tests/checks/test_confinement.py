@@ -87,7 +87,7 @@ def output_of(user, command, **options):
 
 
 @pytest.mark.parametrize("worktree", [True, False], ids=["worktree", "in place"])
-def test_ordinary_suites_pass(user, mechanism, monkeypatch, worktree):
+def test_ordinary_test_suites_pass_under_confinement(user, mechanism, monkeypatch, worktree):
     monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
     make_repository({f"try_{name}.py": text for name, text in ORDINARY.items()})
     git("tag", "v1")
@@ -176,7 +176,7 @@ def test_check_allow_opens_what_it_names_and_no_more(user, mechanism, repository
     assert not (user.home / "data/made").exists()
 
 
-def test_all_turns_confinement_off_and_the_result_says_so(user, repository):
+def test_check_allow_all_turns_confinement_off_and_the_result_says_so(user, repository):
     result = user.run(WORK, check=f"touch {user.home}/made", check_allow="all")
     assert result.details["confinement"] == "none"
     assert (user.home / "made").exists()
@@ -187,13 +187,15 @@ def test_yolo_alone_leaves_checks_confined(user, mechanism, repository):
 
 
 @pytest.mark.parametrize("value", ["net", "env:", "env:A B", "read:", "write:/no/such/folder"])
-def test_a_wrong_allowance_is_refused_before_any_turn(user, repository, value):
+def test_an_invalid_check_allow_is_refused_before_any_turn(user, repository, value):
     error = refusal(user.run, WORK, check="true", check_allow=value)
     assert (error.code, user.agy.prompts) == ("usage_error", [])
 
 
 @pytest.mark.parametrize("way_out", [{"check_allow": "all"}, {"yolo": True}], ids=["all", "yolo"])
-def test_where_no_mechanism_starts_a_job_needs_a_way_out(user, repository, monkeypatch, way_out):
+def test_where_no_mechanism_starts_a_job_must_opt_out_of_confinement(
+    user, repository, monkeypatch, way_out
+):
     user.break_bubblewrap()
     monkeypatch.setattr(choice, "_built_in_mechanisms", list)
     error = refusal(user.run, WORK, check="true")
@@ -225,7 +227,7 @@ def test_a_bwrap_inside_the_project_is_not_used(user, mechanism, repository):
     assert not (user.home / "ran").exists()
 
 
-def test_a_notice_is_not_confined(user, repository):
+def test_the_notify_command_is_not_confined(user, repository):
     user.run(WORK, check="true", notify=f"touch {user.home}/told")
     assert (user.home / "told").exists()
 

@@ -109,7 +109,7 @@ BUILT = {
 
 
 @pytest.mark.parametrize("how", BUILT)
-def test_a_stale_build_does_not_stand_in(user, how):
+def test_a_stale_build_is_not_tested_in_place_of_the_change(user, how):
     sample = create(BUILT[how])
     result = user.run([sample.wrong], [sample.right, "touch NOTES.md"], check=sample.check)
     assert (result.status, result.details["fix_round"]) == ("delivered", 1)

@@ -32,7 +32,7 @@ def assert_true_verdicts(user, sample, **options):
     return result
 
 
-def test_an_active_environment(user):
+def test_checks_test_the_jobs_code_in_an_active_environment(user):
     create(EDITABLE)
     user.activate()
     assert_true_verdicts(user, EDITABLE)
@@ -41,20 +41,20 @@ def test_an_active_environment(user):
 @pytest.mark.parametrize(
     "check", [".venv/bin/pytest", ". .venv/bin/activate && pytest", "python -m pytest"]
 )
-def test_each_way_of_calling_the_environment(user, check):
+def test_checks_test_the_jobs_code_however_they_call_the_environment(user, check):
     assert_true_verdicts(user, create(EDITABLE.but(check=check)))
 
 
-def test_a_check_that_names_the_environment_by_its_absolute_path(user):
+def test_a_check_may_name_the_environment_by_its_absolute_path(user):
     create(EDITABLE)
     assert_true_verdicts(user, EDITABLE, check=os.path.abspath(".venv/bin/pytest"))
 
 
-def test_an_environment_that_worktreeinclude_names(user):
+def test_checks_test_the_jobs_code_when_worktreeinclude_names_the_environment(user):
     assert_true_verdicts(user, create(EDITABLE.but({".worktreeinclude": ".venv\n"})))
 
 
-def test_an_environment_that_git_does_not_ignore(user):
+def test_an_environment_that_git_does_not_ignore_is_not_part_of_the_change(user):
     create(EDITABLE)
     Path(".venv/.gitignore").unlink()
     write(".gitignore", "__pycache__\n*.egg-info\n")
@@ -64,14 +64,14 @@ def test_an_environment_that_git_does_not_ignore(user):
     assert (result.details["fix_round"], result.details["changed"]) == (1, ["new"])
 
 
-def test_an_active_environment_outside_the_project(user):
+def test_checks_test_the_jobs_code_in_an_environment_outside_the_project(user):
     install = f"{NEW_ENVIRONMENT} ~/envs/calc && uv pip install -p ~/envs/calc -q -e '.[test]'"
     sample = create(EDITABLE.but(install=install))
     user.activate(user.home / "envs/calc")
     assert_true_verdicts(user, sample)
 
 
-def test_a_conda_environment(user, monkeypatch):
+def test_checks_test_the_jobs_code_in_a_conda_environment(user, monkeypatch):
     prefix = user.home / "conda/envs/calc"
     install = (
         f"micromamba create -qy -p {prefix} -c conda-forge python=3.12 pip"
@@ -84,7 +84,7 @@ def test_a_conda_environment(user, monkeypatch):
     assert user.installs == []
 
 
-def test_a_project_installed_as_a_copy(user):
+def test_checks_test_the_jobs_code_when_the_project_is_installed_as_a_copy(user):
     sample = create(EDITABLE.but(install=f"{NEW_ENVIRONMENT} && uv pip install -q '.[test]'"))
     assert_true_verdicts(user, sample)
 
@@ -95,7 +95,7 @@ def test_pythonpath_is_pointed_at_the_jobs_folder(user, monkeypatch):
     assert_true_verdicts(user, sample, check_allow="all")
 
 
-def test_folders_with_spaces(user, monkeypatch):
+def test_checks_work_in_folders_with_spaces(user, monkeypatch):
     (user.home / "my code").mkdir()
     monkeypatch.chdir(user.home / "my code")
     monkeypatch.setenv("XDG_STATE_HOME", str(user.home / "my state"))
@@ -113,7 +113,7 @@ def test_a_tools_run_command_installs_nothing(user, sample):
 
 
 @pytest.mark.parametrize("sample", [EDITABLE, UV, POETRY], ids=["pip", "uv", "poetry"])
-def test_auto_uses_the_projects_environment(user, sample):
+def test_check_auto_uses_the_projects_environment(user, sample):
     assert_true_verdicts(user, create(sample), check="auto")
 
 
@@ -320,7 +320,7 @@ def test_a_job_after_a_merge_gets_what_that_merge_declared(user):
     assert user.run(["touch new"], check="pytest").delivered
 
 
-def test_a_check_that_wants_a_current_lockfile_gets_that(user):
+def test_a_check_with_locked_fails_on_a_stale_lockfile(user):
     create(UV)
     result = user.run([ADD_DEPENDENCY, PIP.right], check="uv run --locked pytest", fixes=0)
     assert result.code == "check_failed"
@@ -348,7 +348,7 @@ def test_an_install_that_fails_without_the_change_too_spends_no_fix_round(user, 
 
 
 @pytest.mark.parametrize("name", ["requirements.txt", "requirements/dev.txt"])
-def test_a_requirements_file_with_hashes(user, name):
+def test_a_requirements_file_with_hashes_is_installed(user, name):
     compiled = f"echo six | uv pip compile -q --generate-hashes - -o {name}"
     create(EDITABLE.but(install=f"mkdir -p requirements && {compiled} && {EDITABLE.install}"))
     assert user.run([ADD_DEPENDENCY, PIP.right], check="pytest").delivered
@@ -387,7 +387,7 @@ def test_two_projects_each_use_their_own_environment(user, sample, run):
 
 
 @pytest.mark.parametrize("run", ["uv run pytest", "pytest"])
-def test_a_makefile_that_goes_down_into_a_project(user, run):
+def test_checks_test_the_jobs_code_when_a_makefile_enters_a_subproject(user, run):
     sample = in_folders(UV, "backend").but({"Makefile": f"test:\n\tcd backend && {run}\n"})
     assert_true_verdicts(user, create(sample.but(check="make test")))
 

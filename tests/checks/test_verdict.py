@@ -137,7 +137,7 @@ def test_in_the_users_own_folder_checks_run_in_place_on_the_workers_changes_alon
         ("manage.py", "import django", "manage.py test"),
     ],
 )
-def test_auto_finds_the_usual_command(tmp_path, name, text, command):
+def test_check_auto_detects_the_projects_test_command(tmp_path, name, text, command):
     from foreman.checks.detection import usual_command
 
     write(tmp_path / name, text)
@@ -152,7 +152,7 @@ def test_without_checks_the_changes_and_failed_commands_are_listed(job):
 
 @pytest.mark.parametrize("kind", ["digest", "fixture", "patch"])
 @pytest.mark.parametrize(("written", "code"), [("right", None), ("wrong", "check_failed")])
-def test_an_oracle_is_a_check(agy, job, kind, written, code):
+def test_a_rounds_oracle_is_run_as_a_check(agy, job, kind, written, code):
     write("old.txt", "right\n")
     expected = write(agy.root / "expected", git("diff") if kind == "patch" else "right\n")
     git("checkout", "old.txt")
@@ -219,7 +219,7 @@ def test_a_worktree_starts_from_what_the_user_sees(agy, job):
     assert git("status", "--porcelain") == before
 
 
-def test_base_starts_from_a_commit(job):
+def test_the_base_option_starts_the_job_from_that_commit(job):
     write("SPEC.md", "uncommitted")
     assert job(["cat SPEC.md"], base="HEAD").details["failed_commands"]
 

@@ -39,7 +39,7 @@ def test_deep_nesting_gets_a_clear_error(agy, command):
     assert cli(*command.format(write("deep", "[" * 200_000)).split()).status == 2
 
 
-def test_a_symlink_to_an_input_file_is_ordinary_and_one_for_a_report_is_not(agy):
+def test_a_symlink_is_accepted_as_an_input_file_and_refused_as_a_report(agy):
     os.symlink(write("../brief", "Do it"), "link")
     assert foreman.run(brief="link", model=SONNET).delivered
     os.symlink("nowhere", "report")
@@ -59,5 +59,5 @@ def test_a_broken_row_is_never_dropped_in_silence(agy):
 
 
 @pytest.mark.parametrize("option", ["--resume", "--name", "--cwd", "--report", "--model"])
-def test_an_unset_shell_variable_is_no_default(agy, option):
+def test_an_empty_option_value_is_refused(agy, option):
     assert (cli("run", "x", option, "").status, agy.starts) == (2, [])

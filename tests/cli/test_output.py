@@ -10,7 +10,7 @@ import foreman
 from foreman.system import paths
 
 
-def test_text_stays_text_in_queries_and_tables(agy):
+def test_a_name_is_never_read_as_sql_markup_or_an_escape_sequence(agy):
     name = "'; DROP TABLE assignments; -- [bold]\x1b[2J"
     assert foreman.run(name, model=SONNET, name=name).id == foreman.status(name).id
     assert "\x1b" not in cli("status").out + cli("status", name).out

@@ -11,7 +11,7 @@ from foreman.system import paths
 
 
 @pytest.mark.parametrize("command", ["run x", "ask x", "doctor", "init", "batch f"])
-def test_a_deleted_directory(agy, command):
+def test_a_deleted_working_directory_gets_a_clear_error(agy, command):
     ran = execute(
         [
             "sh",
@@ -27,7 +27,7 @@ def test_a_deleted_directory(agy, command):
 
 
 @pytest.mark.parametrize("command", ["run x", "ask x", "status"])
-def test_a_state_folder_that_cannot_be_written(agy, command):
+def test_an_unwritable_state_folder_gets_a_clear_error(agy, command):
     if os.geteuid():
         paths.state_home().mkdir(0o500, parents=True)
     else:  # root writes anywhere, except under a file
@@ -37,7 +37,7 @@ def test_a_state_folder_that_cannot_be_written(agy, command):
     assert str(paths.state_home()) in ran.json["message"]
 
 
-def test_closed_stdout(agy):
+def test_a_closed_stdout_exits_1_and_loses_no_result(agy):
     ran = execute(["sh", "-c", '"$@" >&-', "-", *COMMAND, "run", "x"])
     assert (ran.status, agy.starts) == (1, [])
     assert "stdout is closed" in ran.err
@@ -48,7 +48,7 @@ def test_closed_stdout(agy):
     assert foreman.status()[0].delivered
 
 
-def test_a_locale_that_is_not_utf_8(agy):
+def test_commands_work_in_a_locale_that_is_not_utf_8(agy):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     agy.configure(report="café")
     assert cli("run", "-", stdin="café", env=ascii_only).out == "caf\\xe9\n"
@@ -61,7 +61,7 @@ def test_a_locale_that_is_not_utf_8(agy):
     assert cli("run", os.fsdecode(b"caf\xe9")).status == 2
 
 
-def test_shell_completion():
+def test_the_shell_completes_an_option():
     environment = {
         "_AGY_FOREMAN_COMPLETE": "bash_complete",
         "COMP_WORDS": "agy-foreman run --wor",

@@ -5,12 +5,12 @@ import subprocess
 from support.helpers import COMMAND, cli, execute
 
 
-def test_a_final_dash_adds_stdin_to_the_words(agy):
+def test_a_final_dash_appends_stdin_to_the_prompt(agy):
     assert cli("ask", "Review", "this", "-", stdin="the diff").status == 0
     assert agy.prompts[0].startswith("Review this\n\nthe diff\n\n")
 
 
-def test_a_brief_from_process_substitution(agy):
+def test_a_brief_can_come_from_process_substitution(agy):
     assert (
         execute(["bash", "-c", '"$@" <(echo Do it)', "-", *COMMAND, "run", "--brief"]).status == 0
     )

@@ -172,7 +172,7 @@ def test_the_users_garbage_collection_takes_nothing_that_the_job_needs(job):
     "work",
     ["git switch -q doomed", "git branch side $(git commit-tree -p doomed -m x HEAD^{tree})"],
 )
-def test_nor_does_it_take_a_deleted_branch_that_the_worker_built_on(job, work):
+def test_garbage_collection_keeps_a_deleted_branch_that_the_worker_built_on(job, work):
     git("branch", "doomed", git("commit-tree", "-p", "HEAD", "-m", "Doomed", "HEAD^{tree}").strip())
     write("notes.txt", "uncommitted")
     job(work, "touch new.txt")

@@ -22,7 +22,7 @@ def test_the_worker_commits_branches_and_stashes_and_sees_the_history(job):
 
 
 @pytest.mark.parametrize("options", [{}, {"yolo": True}], ids=str)
-def test_the_users_stash_and_branches_are_out_of_its_gits_reach(job, options):
+def test_the_workers_git_cannot_change_the_users_stash_or_branches(job, options):
     git("branch", "precious")
     write("old.txt", "stashed")
     git("stash", "-q")
@@ -93,7 +93,7 @@ def test_a_versioned_home_does_not_close_the_worktree_inside_it(agy):
     assert git("status", "--porcelain", cwd=agy.home) == ""
 
 
-def test_its_git_settings_are_the_users_without_their_credentials(job):
+def test_a_jobs_git_settings_are_the_users_without_their_credentials(job):
     git("remote", "add", "origin", "https://me:hunter2@example.invalid/x.git")
     git("config", "http.extraHeader", "Authorization: hunter2")
     git("config", "commit.gpgSign", "true")

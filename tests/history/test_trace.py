@@ -27,7 +27,7 @@ def test_trace_shows_steps_and_failed_commands_without_escapes(agy):
 
 @needs_recordings
 @pytest.mark.parametrize("name", ["transcript.jsonl", "transcript_full.jsonl"])
-def test_the_audit_of_recorded_commands(name):
+def test_the_audit_lists_the_failed_commands_of_a_recorded_transcript(name):
     (failed,) = trace.audit(CAPTURES / "sdk-transcripts" / "d_tools" / name)["failed_commands"]
     assert failed["exit_code"] == 3
     assert failed["command"].endswith("exit 3")

@@ -12,7 +12,7 @@ from support.hosts import OWN_PYTHON
 from foreman import files
 
 
-def test_the_claude_code_plugin(agy, package):
+def test_the_plugins_files_and_hooks_work(agy, package):
     folder = package("claude-code")
     assert {path.stem for path in (folder / "commands").iterdir()} == set(
         "delegate review research media status result cancel setup cloud-run-debug".split()

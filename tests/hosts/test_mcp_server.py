@@ -37,7 +37,7 @@ async def serving(*flags, cwd=None, **options):
 
 
 @asynchronous
-async def test_the_tool_list_is_short_and_honest(agy):
+async def test_the_tool_list_is_short_and_accurate(agy):
     async with serving() as call:
         listed = await call.client.list_tools()
         quota = await call("quota")
@@ -61,7 +61,7 @@ async def test_the_servers_trust_does_not_cover_a_hook_that_a_worker_wrote(agy):
 
 
 @asynchronous
-async def test_no_fault_is_given_as_success(agy):
+async def test_no_failure_is_returned_as_success(agy):
     faults = {
         "command": "permission_required",
         "quiet_kill": "tasks_killed",
@@ -116,7 +116,7 @@ async def test_a_job_outlives_the_server_and_a_question_does_not(agy):
 
 
 @asynchronous
-async def test_a_call_cannot_widen_anything(agy):
+async def test_a_call_cannot_widen_the_servers_permissions(agy):
     elsewhere = foreman.run("x", cwd=agy.home, trust=True, yolo=True).id
     editor = foreman.ask("x", yolo=True).id
     os.symlink(write(agy.root / "secret", "x"), "link")
@@ -146,7 +146,7 @@ async def test_a_server_that_starts_in_the_home_folder_opens_none_of_it(agy):
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 @asynchronous
-async def test_a_grant_and_a_merge_go_to_the_person(agy, mode):
+async def test_a_grant_and_a_merge_need_the_users_consent(agy, mode):
     make_repository()
     foreman.project(check="test -f done")
     agy.configure(script=[["deploy now"], ["touch done"]])
@@ -169,7 +169,7 @@ async def test_a_grant_and_a_merge_go_to_the_person(agy, mode):
 
 
 @asynchronous
-async def test_without_elicitation_the_person_gets_a_command(agy):
+async def test_without_elicitation_the_user_gets_a_command_to_run(agy):
     make_repository()
     async with serving() as call:
         id = (await call("run", task="Fix it"))["id"]

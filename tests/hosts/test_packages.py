@@ -68,7 +68,7 @@ def test_a_launcher_without_its_libraries_prints_one_command(agy):
 
 @needs_recordings
 @pytest.mark.parametrize("host", ["tessl", "agy", "acr"])
-def test_a_packages_hook_on_the_recorded_payloads(agy, package, host):
+def test_a_packages_hook_answers_recorded_payloads_only_once_enrolled(agy, package, host):
     folder = package(host)
     if host == "tessl":
         manifest = files.read_object(folder / ".tessl-plugin" / "plugin.json")

@@ -80,7 +80,7 @@ def test_the_hook_answers_workers_that_the_host_enrolled(agy):
         (UUID.replace("1", "2"), "w1:p2", "New assignment from the team lead.", False),
     ],
 )
-def test_the_hook_goes_by_the_session_that_the_host_learnt_last(
+def test_the_hook_uses_the_latest_session_that_the_host_recorded(
     agy, conversation, pane, prompt, answered
 ):
     sessions = [UUID.replace("1", "2"), UUID]
@@ -92,7 +92,7 @@ def test_the_hook_goes_by_the_session_that_the_host_learnt_last(
     assert said == (INJECTION if answered else "")
 
 
-def test_the_hook_follows_a_linked_state_and_tells_of_an_open_hold(agy):
+def test_the_hook_follows_a_symlinked_state_file_and_reports_an_open_hold(agy):
     (link := paths.host_state()).parent.mkdir(parents=True)
     link.symlink_to(write(agy.root / "team" / "state.json", {}))
     enroll({"value": UUID}, holds=[{"resumed_at": None}])

@@ -66,7 +66,9 @@ def test_installing_never_overwrites_and_can_be_undone(agy):
         (["-t", "pro", "a"], {"DEFAULT_MODEL": FLASH, "TIER_PRO": SONNET}, SONNET, "a"),
     ],
 )
-def test_delegate(agy, shim, arguments, environment, argv, prompt):
+def test_delegate_turns_its_arguments_into_agys_flags_and_prompt(
+    agy, shim, arguments, environment, argv, prompt
+):
     options = {f"CLAUDE_PLUGIN_OPTION_{name}": value for name, value in environment.items()}
     ran = shim("agy-delegate", *arguments, stdin="piped", env=options)
     assert (ran.status, ran.out) == (0, "Done.\n")
@@ -144,7 +146,9 @@ def test_each_failure_keeps_the_originals_exit_status(
         ("gemini --version", {}, 0),
     ],
 )
-def test_invocations_that_send_nothing(agy, shim, command, environment, status):
+def test_an_invocation_that_sends_nothing_has_the_expected_exit_status(
+    agy, shim, command, environment, status
+):
     ran = shim(*command.split(), env=environment)
     assert (ran.status, agy.prompts) == (status, [])
     assert not ran.out.startswith("{")
@@ -158,7 +162,7 @@ def test_large_prompts_and_replies_pass(agy, shim):
     assert ran.out.endswith("The end.\n")
 
 
-def test_jobs(agy, shim):
+def test_agy_job_starts_lists_collects_and_cancels_jobs(agy, shim):
     slow, quick = (
         shim("agy-job", "start", "-t", "pro", task).out.strip() for task in ("[sim:hang]", "hi")
     )
@@ -183,7 +187,7 @@ def test_jobs(agy, shim):
     until(lambda: shim("agy-job", "result", echoed, env=own).out == "hello\n")
 
 
-def test_trace(agy, shim):
+def test_agy_trace_shows_audits_and_lists_conversations(agy, shim):
     conversation = json.loads(shim("agy-delegate", "--yolo", "[sim:command=false]").err[10:])[
         "conversation_id"
     ]
@@ -209,7 +213,7 @@ def test_bridge_jobs_neither_see_nor_lose_each_others_files(agy, shim):
     assert not os.path.exists(second)
 
 
-def test_bridge(agy, shim):
+def test_bridge_keeps_the_originals_flags_and_output(agy, shim):
     ran = shim("agy-bridge", "--verbose", "--json", "--add-dir", ".", "--", "a", "b")
     assert ran.json | {"duration_seconds": 0} == {
         "success": True,
@@ -271,7 +275,9 @@ def test_bridge(agy, shim):
         ("-m flash-lite hi", "", "flash-low", "hi"),
     ],
 )
-def test_gemini(agy, shim, arguments, stdin, argv, prompt):
+def test_gemini_turns_its_arguments_into_agys_flags_and_prompt(
+    agy, shim, arguments, stdin, argv, prompt
+):
     ran = shim("gemini", "--output-format=json", *shlex.split(arguments), stdin=stdin)
     assert (ran.json["response"], ran.json["usageMetadata"]["totalTokenCount"]) == ("Done.", 1240)
     assert re.search(argv, last_argv(agy))

@@ -11,7 +11,7 @@ import foreman
 from foreman.hosts import session_start
 
 
-def test_the_skill_shows_the_protocol_that_the_hook_gives():
+def test_the_skill_shows_the_protocol_that_the_hook_injects():
     """The hook is installed as a single file, so it carries its own copy."""
     assert (SKILL / "worker-protocol.md").read_text("utf-8") == session_start.PROTOCOL
 

@@ -7,7 +7,7 @@ import foreman
 from foreman.system import paths
 
 
-def test_capture_admits_a_pair_without_typing(agy):
+def test_capture_records_a_models_label_without_typing(agy):
     refused = foreman.run("Fix it", model=FLASH)
     assert f"agy-foreman capture --model {FLASH}" in refused.message
     assert launches(agy) == []
@@ -27,7 +27,7 @@ def test_capture_admits_a_pair_without_typing(agy):
 
 
 @pytest.mark.parametrize("fault", ["fallback", "fallback_warning", "clipped_label"])
-def test_capture_stores_nothing_doubtful(agy, impatient, fault):
+def test_capture_stores_no_label_that_it_cannot_prove(agy, impatient, fault):
     agy.configure(fault=fault)
     with pytest.raises(foreman.ForemanError) as refusal:
         foreman.capture(FLASH)  # the default model: with the warning, its label even agrees

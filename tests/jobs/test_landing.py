@@ -54,7 +54,7 @@ def test_merge_lands_jobs_in_order_and_leaves_the_users_edits_uncommitted(job):
     assert len(git("worktree", "list").splitlines()) == 1
 
 
-def test_a_conflict_changes_nothing_and_its_follow_up_mends_it(agy, job):
+def test_a_conflict_changes_nothing_and_its_follow_up_resolves_it(agy, job):
     job("a", "echo theirs > old.txt")
     write("old.txt", "ours\n")
     commit_all()
@@ -150,7 +150,7 @@ def test_prune_keeps_new_reports_once_the_ledger_was_moved_aside(agy):
     assert os.path.exists(report)
 
 
-def test_a_merge_onto_no_branch_is_refused(job):
+def test_a_merge_onto_a_detached_head_is_refused(job):
     job("a", "touch a")
     git("checkout", "-q", "--detach")
     assert "on no branch" in foreman.merge("a")[0].message
@@ -182,7 +182,7 @@ def test_the_worker_decides_which_ignored_files_are_tracked(job):
     assert git("ls-files").split() == [".gitignore", "local.kept"]
 
 
-def test_a_merge_does_not_delete_a_jobs_only_product(job):
+def test_a_merge_does_not_delete_a_jobs_only_output(job):
     path = job("a", "touch local.html").details["worktree"]["path"]
     assert foreman.merge("a")[0].code
     assert os.path.exists(f"{path}/local.html")

@@ -5,7 +5,7 @@ from support.helpers import cli, make_repository
 import foreman
 
 
-def test_project_defaults_apply_are_announced_and_give_way_to_flags(agy):
+def test_project_defaults_apply_are_announced_and_are_overridden_by_flags(agy):
     make_repository()
     agy.set_settings(trustedWorkspaces=[])
     assert cli("project", "--trust", "--worktree", "--check", "true").status == 0

@@ -42,7 +42,7 @@ def test_a_blocked_result_prints_the_command_that_continues_it(agy):
     assert resumed["usage"]["output"] == 120  # this turn's three model steps alone
 
 
-def test_an_earlier_turn_never_stands_for_a_later_one(agy, impatient):
+def test_an_earlier_turn_is_never_taken_as_proof_of_a_later_one(agy, impatient):
     report = agy.workspace / "r.md"
     first = foreman.run("same", model=SONNET, report=report)
     report.unlink()

@@ -5,7 +5,7 @@ from support.helpers import cli, launches, make_repository, start, until
 import foreman
 
 
-def test_a_name_stands_for_the_latest_turn(agy):
+def test_a_name_refers_to_the_jobs_latest_turn(agy):
     first = foreman.run("x", name="p")
     second = foreman.run("[sim:hang]", resume="p", detach=True)
     assert foreman.wait("p", timeout=0.1)[0].status == "running"
@@ -52,7 +52,7 @@ def test_a_running_result_says_what_the_worker_last_did(agy):
     assert "progress" not in foreman.cancel(id).details
 
 
-def test_a_dead_owner_is_not_writing_its_report(agy):
+def test_a_report_path_is_free_again_once_its_owner_has_died(agy):
     with start("run", "[sim:hang]", "--report", "r.md") as owner:
         until(lambda: agy.prompts)
         assert "is writing" in cli("run", "x", "--report", "r.md").err

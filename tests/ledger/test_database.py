@@ -48,7 +48,7 @@ def test_a_full_disk_is_a_clear_error_before_launch(agy):
     assert "disk" in ran.json["message"]
 
 
-def test_a_ledger_of_format_1_opens_whole(agy):
+def test_a_ledger_of_format_1_opens_with_nothing_lost(agy):
     """The script is that format as released; later releases must keep reading it."""
     paths.state_folder()
     connection = sqlite3.connect(paths.state_dir() / "ledger.sqlite3")

@@ -40,7 +40,7 @@ def test_turns_are_grouped_into_jobs():
     assert foreman.status("tree").details["worktree"]["branch"].startswith("agy/")
 
 
-def test_repeating_its_names_and_its_batch_sends_nothing(agy):
+def test_repeating_a_stored_name_or_batch_sends_nothing(agy):
     assert foreman.run("Write the parser", name="parser", cwd="/usr", trust=True).delivered
     assert cli("ask", "What is a pty?", "--name", "pty", cwd="/usr").status == 0
     for _ in range(2):
@@ -48,6 +48,6 @@ def test_repeating_its_names_and_its_batch_sends_nothing(agy):
     assert agy.prompts == []
 
 
-def test_its_config_and_labels_still_choose_and_admit():
+def test_the_stored_config_and_labels_still_select_their_models():
     assert foreman.run("x").model.requested == "claude-opus-4-6-thinking"
     assert foreman.run(brief=write("task", "x"), model=FLASH).delivered

@@ -24,7 +24,7 @@ from foreman.panes.terminal import Terminal
         ("ab\x1b[sc\x1b[ud", "abd"),
     ],
 )
-def test_sequences_that_stock_pyte_misreads(stream, text):
+def test_sequences_that_stock_pyte_misreads_are_drawn_correctly(stream, text):
     assert saved.from_stream(stream.encode(), 40, 4).text == text
 
 
@@ -47,7 +47,7 @@ STREAMS = woven(
 
 @example("?\x1b[2M", b"", [1])
 @given(STREAMS, st.binary(max_size=4), st.lists(st.integers(1, 9), min_size=1))
-def test_no_chunking_changes_a_reading(text, noise, sizes):
+def test_the_screen_is_the_same_however_the_bytes_are_chunked(text, noise, sizes):
     data = noise + text.encode()
     terminal, rest = Terminal(30, 8), data
     while rest:

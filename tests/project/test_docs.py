@@ -39,7 +39,7 @@ def pages_with(language):
 
 
 @pages_with("sh")
-def test_shell_examples(agy, page, request):
+def test_the_shell_examples_run(agy, page, request):
     if page.name == "herdr.md":
         request.getfixturevalue("herdr")
     make_repository({"test_old.py": "def test_old():\n    pass\n", ".gitignore": ".*_cache\n"})
@@ -54,7 +54,7 @@ def test_shell_examples(agy, page, request):
 
 
 @pages_with("python")
-def test_python_examples(agy, page):
+def test_the_python_examples_run(agy, page):
     make_repository()
     for block in blocks(page, "python"):
         exec(block, names := {})
@@ -66,7 +66,7 @@ def test_python_examples(agy, page):
 
 
 @pages_with("json")
-def test_config_examples(page):
+def test_the_config_examples_are_valid(page):
     for block in blocks(page, "json"):
         parsed = config.parse(json.loads(block), page)
         assert parsed.agy_kinds
@@ -77,7 +77,7 @@ def test_config_examples(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
+def test_each_link_leads_to_a_file_and_heading_that_exist(page):
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
         text = Path(page.parent, target).read_text("utf-8")
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text.lower()

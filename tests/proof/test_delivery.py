@@ -72,7 +72,7 @@ CASES = {
 
 
 @pytest.mark.parametrize(("rows", "code"), CASES.values(), ids=CASES)
-def test_the_delivery_proof(verify, rows, code):
+def test_each_transcript_is_delivered_or_unconfirmed_with_its_code(verify, rows, code):
     result = verify(rows)
     assert (result.code, result.status) == (code, "unconfirmed" if code else "delivered")
 
@@ -107,13 +107,15 @@ def test_a_probe_never_finds_what_the_host_would_refuse(verify, agy, rows):
 
 
 @pytest.mark.parametrize(("text", "found"), [("Do it\n", True), ("Do it \n", False)])
-def test_a_probe_forgives_a_request_only_its_files_final_newline(verify, agy, text, found):
+def test_a_probe_ignores_only_the_final_newline_of_a_request_file(verify, agy, text, found):
     assert verify(ending("```\ncode\n```\n\n- a\n\n@\n"), text).delivered
     assert probe(agy, text)["found"] is found
 
 
 @pytest.mark.parametrize(("middle", "delivered"), [("12345", True), ("123456", False)])
-def test_the_twin_restores_only_a_field_that_agrees(verify, agy, middle, delivered):
+def test_the_full_transcript_restores_a_truncated_field_only_if_it_agrees(
+    verify, agy, middle, delivered
+):
     ending = f"tail\n\nREPORT: {agy.root / 'report.md'}"
     write(logs_of(agy) / "transcript_full.jsonl", as_lines([reply_row(3, f"head{middle}{ending}")]))
     cut = reply_row(3, f"head\n<truncated 5 bytes>\n{ending}", truncated_fields=["content"])
@@ -121,7 +123,7 @@ def test_the_twin_restores_only_a_field_that_agrees(verify, agy, middle, deliver
 
 
 @pytest.mark.parametrize(("depth", "delivered"), [(0, False), (1, False), (3, False), (4, True)])
-def test_only_brain_itself_may_be_a_symlink(verify, agy, depth, delivered):
+def test_only_the_brain_folder_itself_may_be_a_symlink(verify, agy, depth, delivered):
     assert verify([ASKED, DONE]).delivered
     path = logs_of(agy) / "transcript.jsonl"
     linked = [path, *path.parents][depth]

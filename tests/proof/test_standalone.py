@@ -3,7 +3,7 @@
 from support.helpers import SONNET, cli, logs_of, until, write
 
 
-def test_the_proofs_alone_on_a_worker_that_the_host_launched(agy, herdr):
+def test_prove_and_verify_work_on_a_worker_that_the_host_launched(agy, herdr):
     pane = herdr.call(
         "tab.create", cwd=str(agy.workspace), label="host", env={"GEMINI_API_KEY": ""}
     )["root_pane"]["pane_id"]

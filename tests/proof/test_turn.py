@@ -163,7 +163,7 @@ def test_nothing_is_entered_into_an_unproven_pane(scenes, story):
         ({2: scene(TRAY, []), 5: scene(EMPTY, [FINAL])}, "delivered 6"),
     ],
 )
-def test_how_an_entered_request_ends(scenes, story):
+def test_an_entered_request_ends_with_the_expected_code_at_the_expected_time(scenes, story):
     assert play({0: scene(EMPTY), 1: scene(DRAFT)} | scenes) == f"paste 0, enter 1, {story}"
 
 
@@ -172,7 +172,7 @@ def test_the_grace_period_starts_with_the_reply():
     assert play(scenes) == "paste 0, delivered 71"
 
 
-def test_an_attended_dialog_waits_for_its_person():
+def test_an_attended_dialog_waits_for_the_user():
     scenes = {0: scene(EMPTY), 1: scene(ASKING, []), 50: scene(EMPTY, [FINAL])}
     assert play(scenes, attended=True) == "paste 0, delivered 51"
 
@@ -201,7 +201,7 @@ SPENT = ForemanError("quota_exhausted", "Spent.")
         (BUSY, {}, "pane_not_ready"),
     ],
 )
-def test_what_speaks_against_a_screen(screen, wanted, code):
+def test_an_unproven_screen_is_refused_with_its_code(screen, wanted, code):
     objection = screen_objection(screen, Wanted([SONNET_LABEL], **wanted), Patience())
     assert (objection and objection.error.code) == code
 
@@ -222,7 +222,7 @@ KEYED = AGY._replace(variables={"GEMINI_API_KEY": "x"})
         ((KEYED, True, None, False), None),
     ],
 )
-def test_what_speaks_against_a_process(facts, code):
+def test_an_unexpected_process_is_refused_with_its_code(facts, code):
     error = process_error(*facts)
     assert (error and error.code) == code
 

@@ -66,7 +66,7 @@ def test_a_broken_export_is_never_counted_in_part(agy, text):
         ("echo broke at 14031 >&2; exit 1", "", 2),
     ],
 )
-def test_cloud_debug_through_gcloud(agy, shim, gcloud, fault, status):
+def test_cloud_debug_queries_gcloud_and_exits_by_the_outcome(agy, shim, gcloud, fault, status):
     agy.configure(fault=fault)
     script = f'#!/bin/sh\n[ $1 = config ] && exec echo proj\nprintf "%s\\n" "$@" > argv\n{gcloud}'
     write(agy.root / "wrap" / "gcloud", script).chmod(0o755)

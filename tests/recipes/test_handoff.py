@@ -16,7 +16,9 @@ import foreman
         ([["echo > old.txt", "touch ok", "git commit -qam Hide"]], "tests_modified", 6, 0),
     ],
 )
-def test_handoff(agy, shim, turns, status, exit_status, fixups):
+def test_handoff_reports_its_status_fixups_and_exit_status(
+    agy, shim, turns, status, exit_status, fixups
+):
     make_repository()
     agy.set_settings(trustedWorkspaces=[], permissions={"allow": ["command(git)"]})
     agy.configure(script=turns)
@@ -40,7 +42,7 @@ def test_handoff_honours_the_projects_check_allow(agy, shim, monkeypatch):
     assert shim(*handoff).status == 0
 
 
-def test_handoff_prints_json_when_agy_fails_though_the_tree_is_green(agy, shim):
+def test_handoff_prints_json_when_agy_fails_though_the_check_passes(agy, shim):
     make_repository()
     ran = shim("agy-handoff", "--json", "--verify", "true", "[sim:quota]")
     assert (ran.status, ran.json["status"]) == (10, "agy_failed")

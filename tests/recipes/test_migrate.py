@@ -142,7 +142,7 @@ def test_an_unparsable_target_is_an_error_and_stays(agy, shim, broken):
     assert [step["unit"] for step in ran.json if step["level"] == "error"] == ["mcp"]
 
 
-def test_no_claude_folder(agy, shim):
+def test_a_missing_claude_folder_exits_18(agy, shim):
     assert shim("agy-migrate", env={"CLAUDE_CONFIG_DIR": str(agy.root / "none")}).status == 18
 
 
@@ -181,7 +181,7 @@ def test_kill_9_in_the_middle_of_a_write_leaves_nothing_that_undo_cannot_restore
         ("Task", None),
     ],
 )
-def test_rules(rule, translated):
+def test_a_claude_rule_is_translated_only_if_agy_has_an_equivalent(rule, translated):
     assert translate(rule) == translated
 
 

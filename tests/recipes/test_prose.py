@@ -31,7 +31,7 @@ def test_prose_lists_the_samples_that_were_really_read(agy):
     assert cli("prose", "init", "local", "--json").json["created"] == []
 
 
-def test_an_edit_casts_a_reader_on_the_same_model_and_flags_its_losses(agy):
+def test_an_edit_picks_a_reader_with_the_same_model_and_flags_its_losses(agy):
     agy.configure(reply=json.dumps(WRITTEN), replies=CAST)
     original = write("a.md", "It cost 5, up 12%.")
     written = cli("prose", "edit", original, "--tier", "pro", "--json").json
@@ -57,7 +57,7 @@ def test_an_edit_casts_a_reader_on_the_same_model_and_flags_its_losses(agy):
         ),
     ],
 )
-def test_losses(original, edited, lost):
+def test_what_an_edit_dropped_is_listed_and_rewording_is_not(original, edited, lost):
     assert lost_in(original, edited) == lost
 
 
@@ -86,7 +86,7 @@ class CallsTheTool(BaseHTTPRequestHandler):
 
 
 @pytest.mark.skipif(not os.environ.get("PI_BIN"), reason="set PI_BIN to Pi")
-def test_the_package_in_real_pi(agy):
+def test_the_package_drafts_prose_in_real_pi(agy):
     agy.configure(reply=json.dumps(WRITTEN))
     cli("package", "pi", "--out", agy.root / "package")
     with ThreadingHTTPServer(("127.0.0.1", 0), CallsTheTool) as model:

@@ -43,5 +43,5 @@ def test_credentials_are_redacted(line):
         "GET http://host:8080/users/a@example.com",
     ],
 )
-def test_redaction_leaves_the_diagnosis(line):
+def test_a_line_with_no_credential_is_left_unchanged(line):
     assert redacted(line) == line

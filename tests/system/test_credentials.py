@@ -24,7 +24,7 @@ SECRET = "hunter2-of-the-user"
         ("DJANGO_SETTINGS_MODULE", "site.settings", False),
     ],
 )
-def test_which_variables_look_like_secrets(name, value, is_secret):
+def test_secret_variables_are_told_from_ordinary_ones(name, value, is_secret):
     assert credentials.is_secret(name, value) == is_secret
 
 

@@ -80,7 +80,7 @@ def test_a_thread_limit_is_a_clear_error(agy, monkeypatch):
 
 
 @pytest.mark.parametrize("command", ["run", "ask"])
-def test_the_path_for_systems_without_subreaper_or_pidfd(agy, monkeypatch, command):
+def test_orphans_are_ended_without_subreaper_or_pidfd(agy, monkeypatch, command):
     """macOS has neither, and can't poll a terminal."""
 
     def unsupported(pid):

@@ -25,7 +25,7 @@ REPORTS = {
 
 @pytest.mark.parametrize("command", ["run", "ask"])
 @pytest.mark.parametrize("report", REPORTS)
-def test_report(agy, impatient, report, command):
+def test_each_known_failure_ends_with_its_expected_code(agy, impatient, report, command):
     version, fault, *codes = REPORTS[report]
     expected = codes[command == "ask"]
     agy.configure(version=version, fault=fault, think_seconds=0.05, task_seconds=1, explores=False)
@@ -67,7 +67,7 @@ def test_a_failed_tool_call_excuses_no_other_error(agy, fault, code):
         ("silent_quota filler", "quota_exhausted"),
     ],
 )
-def test_what_print_mode_says_is_weighed_against_the_transcript(agy, impatient, fault, code):
+def test_print_modes_status_is_checked_against_the_transcript(agy, impatient, fault, code):
     agy.configure(fault=fault)
     assert foreman.ask("x", timeout=20).code == code
 

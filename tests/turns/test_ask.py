@@ -73,7 +73,9 @@ def test_a_10_mb_reply_arrives_whole(agy, fault):
         ("quota", "quota_exhausted", None),
     ],
 )
-def test_what_success_can_hide_gets_its_own_code_on_every_version(agy, version, fault, code, kept):
+def test_a_failure_reported_as_success_gets_its_own_code_on_every_version(
+    agy, version, fault, code, kept
+):
     agy.configure(version=version, fault=fault, think_seconds=0.01)
     result = foreman.ask("x")
     assert (result.code, result.response, len(agy.prompts)) == (code, kept, 1)
@@ -154,7 +156,7 @@ def test_ask_edits_only_when_asked_whatever_the_users_own_rules(agy, options, ta
     assert (agy.workspace / "new.txt").exists() is writes
 
 
-def test_files_travel_as_read_only_copies(agy):
+def test_attached_files_are_passed_as_read_only_copies(agy):
     originals = [write(agy.root / folder / "photo.png", folder) for folder in "ab"]
     assert foreman.ask("look", files=originals).delivered
     copies = sorted(Path(agy.prompts[0].split()[-1]).iterdir())

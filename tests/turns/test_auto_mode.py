@@ -20,7 +20,7 @@ def modes_asked_for(agy):
 
 @pytest.mark.parametrize("seconds", [0.7, 2.5])
 @pytest.mark.parametrize("fault", ["", "quiet_log"])
-def test_a_pane_waits_until_auto_has_come(agy, pane, seconds, fault):
+def test_a_pane_waits_until_auto_mode_is_on(agy, pane, seconds, fault):
     agy.configure(auto_seconds=seconds, fault=fault)
     result = edit("run")
     assert (result.status, result.details["level"]) == ("delivered", "auto")
@@ -59,7 +59,7 @@ def test_a_question_wastes_no_turn_where_auto_turns_out_to_be_refused(agy):
     ],
     ids=str,
 )
-def test_what_agy_never_decided_is_not_remembered(agy, impatient, command, scenario):
+def test_auto_mode_is_not_cached_while_agy_has_not_decided(agy, impatient, command, scenario):
     agy.configure(**scenario)
     assert [edit(command).details["level"] for _ in range(2)] == ["sandbox", "sandbox"]
     assert modes_asked_for(agy).count("auto") == 2
@@ -71,12 +71,12 @@ def test_an_explicit_mode_is_kept_or_refused(agy, command):
     assert (edit(command, mode="auto").code, agy.prompts) == ("mode_unavailable", [])
 
 
-def test_an_explicit_mode_that_only_the_turn_shows_to_be_missing_fails_it(agy):
+def test_a_turn_fails_if_its_explicit_mode_turns_out_to_be_unavailable(agy):
     agy.configure(fault="slow_switches")
     assert edit("ask", mode="auto").code == "mode_unavailable"
 
 
-def test_agys_own_word_that_there_is_no_sandbox_outranks_our_test(agy):
+def test_agy_reporting_no_sandbox_overrides_our_probe(agy):
     agy.configure(sandbox=False)
     assert edit("run").details["level"] == "rules"
     assert foreman.ask("x").details["level"] == "no-commands"
@@ -97,7 +97,7 @@ def in_container(agy):
     return run
 
 
-def test_a_host_whose_sandbox_cannot_start_is_found_out_though_agy_grants_auto(agy, in_container):
+def test_a_sandbox_that_cannot_start_is_detected_though_agy_grants_auto(agy, in_container):
     assert cli("ask", "x", env={"AGY_FOREMAN_SANDBOX": ""}).status == 0  # the host shares its state
     details = in_container("run", "Fix it")["details"]
     assert (details["level"], details.get("failed_commands")) == ("rules", None)

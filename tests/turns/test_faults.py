@@ -85,7 +85,9 @@ def assert_received(agy, expected):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_fault(agy, pane, impatient, fault):
+def test_each_fault_has_its_outcome_and_agy_receives_only_the_expected_bytes(
+    agy, pane, impatient, fault
+):
     status, code, exit_status, received = FAULTS[fault]
     agy.configure(fault=fault)
     result = supervised(pane)

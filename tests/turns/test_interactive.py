@@ -8,7 +8,7 @@ from foreman.ledger.store import Ledger
 from foreman.panes.pty import PtyPane
 
 
-def test_sending_is_on_disk_before_the_first_byte(agy, monkeypatch):
+def test_the_sending_state_is_stored_before_the_first_byte_is_pasted(agy, monkeypatch):
     states, paste = [], PtyPane.paste
 
     def spy(pane, text):
@@ -32,7 +32,7 @@ def test_a_wrapper_that_changes_the_arguments_is_refused(agy, monkeypatch):
 
 @pytest.mark.parametrize("fault", ["tall_composer", "bare_footer", "reworded_hint", "themed"])
 @pytest.mark.parametrize("mode", [None, "accept-edits"])
-def test_an_idle_screen_is_known_without_its_usual_words(agy, pane, impatient, fault, mode):
+def test_an_idle_screen_is_recognised_without_its_usual_hint(agy, pane, impatient, fault, mode):
     agy.configure(fault=fault, think_seconds=0.05)
     with foreman.Worker.launch(model=SONNET, mode=mode, timeout=15) as worker:
         results = [worker.assign(task) for task in ("Run `ls`", "Run `pwd`")]
@@ -48,7 +48,7 @@ def test_an_idle_screen_is_known_without_its_usual_words(agy, pane, impatient, f
         ("swallow", "request_unrecorded", 1),
     ],
 )
-def test_enter_is_repeated_once_and_only_for_a_draft_that_stands(
+def test_enter_is_repeated_once_and_only_while_the_draft_is_on_screen(
     agy, impatient, fault, code, enters
 ):
     agy.configure(fault=fault)

@@ -54,7 +54,7 @@ def test_the_edit_lands_in_the_project_with_no_dialog(agy, machine, command):
     assert str(agy.workspace) in agy.prompts[0]
 
 
-def test_what_is_allowed(agy, machine):
+def test_a_command_gets_the_access_that_the_account_and_host_allow(agy, machine):
     assert foreman.run(TRIES).code == "permission_required"
     verdicts = {call["target"]: call["verdict"] for call in agy.tool_calls}
     assert verdicts["touch built"] == machine[1]

@@ -6,7 +6,7 @@ from support.helpers import FLASH, SONNET, cli
 import foreman
 
 
-def test_choosing_the_model(agy, monkeypatch):
+def test_a_model_can_be_chosen_by_label_or_by_tier_and_effort(agy, monkeypatch):
     assert foreman.ask("x", model="claude sonnet 4.6 (thinking)").model.requested == SONNET
     assert foreman.ask("x", tier="pro", effort="low").model.transcript == "Gemini 3.1 Pro (Low)"
 
@@ -37,7 +37,7 @@ def test_tiers_and_init_choose_from_the_catalog(agy, catalog, pro, flash):
     assert foreman.run("Fix it").model.requested == pro
 
 
-def test_a_family_name_gets_the_ids_that_fit(agy):
+def test_a_model_family_name_gets_a_list_of_matching_ids(agy):
     agy.configure(catalog="pro")
     for command in ("ask", "run"):
         assert "These ids fit: claude-sonnet-5-5-low" in cli(command, "x", "--model", "sonnet").err
@@ -50,7 +50,7 @@ def test_a_model_that_the_account_lacks_is_refused_with_the_ids_it_has(agy):
     assert "claude-sonnet-5-5-high" in result.message
 
 
-def test_the_effort_travels_in_the_id_and_never_as_a_flag(agy):
+def test_the_effort_is_passed_in_the_model_id_and_never_as_a_flag(agy):
     assert foreman.ask("x", model=FLASH.removesuffix("-high"), effort="high").delivered
     assert foreman.ask("x", model=SONNET).delivered
     assert foreman.ask("x", model="gpt-oss-120b-medium").delivered

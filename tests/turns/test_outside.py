@@ -40,7 +40,7 @@ def test_a_write_in_another_repository_rejects_the_job(agy, other, task, worktre
     assert "resume" not in result.details
 
 
-def test_removing_another_repositorys_git_folder_rejects_it_too(other):
+def test_removing_another_repositorys_git_folder_rejects_the_job(other):
     assert foreman.run(f"Run `rm -rf {other}/.git`").code == "wrote_outside"
 
 
@@ -55,7 +55,7 @@ def test_a_read_only_question_may_write_only_what_was_granted(agy):
     )
 
 
-def test_a_question_that_edits_is_held_to_that_too(other):
+def test_a_question_that_edits_is_checked_for_outside_writes_too(other):
     result = foreman.ask(f"Write `x` to `{other}/old.txt`.", type="implement")
     assert (result.code, result.response) == ("wrote_outside", "Done.")
 

@@ -61,7 +61,7 @@ def test_an_edit_dialog_names_the_file_of_the_tool_call(agy):
     assert foreman.run(f"Write `x` to `{path}`").details["grant"] == [f"write_file({path})"]
 
 
-def test_a_subagents_card_names_its_read(agy, pane):
+def test_a_subagents_approval_card_names_the_file_to_grant(agy, pane):
     result = foreman.run("[sim:subagent_asks]")
     assert result.details["grant"] == ["read_file(/srv/x.py)"]
     foreman.cancel(result.id)

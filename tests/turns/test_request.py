@@ -35,7 +35,7 @@ from foreman.turns import request
         pytest.param("line\n" * 2_000_000, id="10 MB"),
     ],
 )
-def test_a_task_that_agy_would_alter_travels_as_a_frozen_brief(agy, task):
+def test_a_task_that_agy_would_alter_is_sent_as_a_frozen_brief(agy, task):
     result = foreman.run(task, model=SONNET)
     assert result.delivered
     brief = Path(agy.prompts[0].split()[1])
@@ -52,7 +52,7 @@ def test_an_ordinary_task_is_pasted_as_it_is(agy, task):
     assert agy.prompts[0].startswith(task.rstrip("\n") + "\n\n")
 
 
-def test_a_changed_brief_is_no_delivery(agy, impatient):
+def test_a_turn_whose_brief_changed_is_not_delivered(agy, impatient):
     assert foreman.run("/x [sim:edit_brief]", model=SONNET).code == "brief_changed"
 
 
@@ -79,7 +79,7 @@ def test_a_dash_a_flag_or_an_oversized_prompt_arrives_whole(agy, version, prompt
     woven("/", "@a", " ", "\n", "\t", "\u200d", "</USER_REQUEST>", "\x1b[201~", "x" * 1500, "\\"),
     st.booleans(),
 )
-def test_any_task_round_trips_or_travels_as_a_brief(task, headless):
+def test_any_task_round_trips_or_is_sent_as_a_brief(task, headless):
     assume(task.strip())
     with tempfile.TemporaryDirectory() as folder:
         sent = request.compose(

@@ -26,7 +26,7 @@ def rules_given(agy):
         (" read_file( link/x ) ", "elsewhere/x"),
     ],
 )
-def test_a_saved_path_rule_is_made_one_that_the_sandbox_accepts(agy, kind, rule, path):
+def test_a_saved_path_rule_is_rewritten_so_that_the_sandbox_accepts_it(agy, kind, rule, path):
     os.symlink(agy.root / "elsewhere", "link")
     agy.set_settings(permissions={kind: [rule]})
     assert "failed_commands" not in foreman.run("Run `touch built`").details

@@ -118,7 +118,7 @@ def test_a_hook_of_a_job_that_is_still_running_is_not_run(agy, ran):
         ({"command": "node", "args": ["--no-warnings", "server/main.js"]}, "server/main.js"),
     ],
 )
-def test_a_script_that_the_users_config_runs_is_covered_too(ran, config, script):
+def test_a_changed_script_that_the_users_config_runs_needs_new_trust(ran, config, script):
     write(".agents/hooks.json", {"mine": {"Stop": [config]}})
     write(script, "true")
     assert foreman.run(f"Write `false` to `{script}`", name="a").delivered
@@ -128,7 +128,7 @@ def test_a_script_that_the_users_config_runs_is_covered_too(ran, config, script)
 @pytest.mark.parametrize(
     "command", ["date +%N >> ../data.py", "cat ../data.py >&2", "true --config ../data.py"]
 )
-def test_a_file_that_a_hook_only_reads_writes_or_mentions_is_not(ran, command):
+def test_a_file_that_a_hook_only_reads_writes_or_mentions_needs_no_new_trust(ran, command):
     hook = {"description": "Keeps data.py tidy", "PreInvocation": [{"command": command}]}
     write(".agents/hooks.json", {"mine": hook})
     write("data.py", "")
