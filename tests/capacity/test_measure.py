@@ -108,3 +108,11 @@ def test_quota_comes_from_the_official_command_alone(agy):
     assert foreman.measure()["failed_agents"] == []
     assert agy.starts[-1]["argv"][:2] == ["-p", "/usage"]
     assert agy.prompts == []
+
+
+@pytest.mark.parametrize(
+    ("least", "fault", "status"), [(64, "", 0), (65, "", 10), (1, "signed_out", 1)]
+)
+def test_min_remaining_sets_the_exit_status_of_measure(agy, least, fault, status):
+    agy.configure(fault=fault)
+    assert cli("measure", "--min-remaining", least).status == status

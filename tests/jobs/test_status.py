@@ -1,6 +1,6 @@
 """`status` shows a job: a first turn and its follow-ups, under one name."""
 
-from support.helpers import cli, launches, make_repository, start, until
+from support.helpers import cli, launches, make_repository, until
 
 import foreman
 
@@ -50,11 +50,3 @@ def test_a_running_result_says_what_the_worker_last_did(agy):
     assert progress["steps"] == 5
     assert 0 <= progress["idle_seconds"] <= progress["seconds"]
     assert "progress" not in foreman.cancel(id).details
-
-
-def test_a_report_path_is_free_again_once_its_owner_has_died(agy):
-    with start("run", "[sim:hang]", "--report", "r.md") as owner:
-        until(lambda: agy.prompts)
-        assert "is writing" in cli("run", "x", "--report", "r.md").err
-        owner.kill()
-    assert foreman.run("x", report="r.md").delivered

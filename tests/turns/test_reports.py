@@ -1,7 +1,7 @@
 """The report file that a worker is asked to write."""
 
 import pytest
-from support.helpers import SONNET, SONNET_LABEL, launches, refusal, write
+from support.helpers import SONNET, SONNET_LABEL, cli, launches, refusal, start, until, write
 
 import foreman
 
@@ -35,3 +35,11 @@ def test_a_blocked_report_blocks_and_verify_still_judges_delivery_alone(agy):
     assert "No key" in result.message
     facts = {"conversation": result.conversation_id, "report": result.report, "model": SONNET}
     assert foreman.verify(request=agy.prompts[0], **facts).model.transcript == SONNET_LABEL
+
+
+def test_a_report_path_is_free_again_once_its_owner_has_died(agy):
+    with start("run", "[sim:hang]", "--report", "r.md") as owner:
+        until(lambda: agy.prompts)
+        assert "is writing" in cli("run", "x", "--report", "r.md").err
+        owner.kill()
+    assert foreman.run("x", report="r.md").delivered
