@@ -123,7 +123,7 @@ def herdr(repeats: int) -> Figures:
         yield Figure(what, None)
         return
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-    from herdr_servers import herdr_server
+    from support.herdr_servers import herdr_server
 
     with scratch_agy(think_seconds=_THINK) as agy, herdr_server(agy) as server:
         os.environ.update(HERDR_SOCKET_PATH=server.socket, HERDR_WORKSPACE_ID="w1")

@@ -6,13 +6,13 @@ import pytest
 from support.batches import backlog
 from support.helpers import as_lines, cli, make_repository, write
 
-from foreman.batches import lines
+from foreman.batches import reading
 
 
 def test_markdown_items_are_tasks():
     text = "\ufeff# Plan\r\n- [ ] One\r\n  more\r\n  - [ ] part\r\n- [x] Done\r\n\r\n"
     text += "```\n- [ ] code\n```\n> - [ ] quoted\n\n<!--\n- [ ] hidden\n-->\n1. [ ] Two\n* plain\n"
-    written = lines.parse(text, "plan.md", lines.Faults("plan.md"))
+    written = reading.parse(text, "plan.md", reading.LineErrors("plan.md"))
     assert [one.options["task"] for one in written if not one.done] == [
         "One\nmore\n- [ ] part",
         "Two",
@@ -22,7 +22,7 @@ def test_markdown_items_are_tasks():
 @pytest.mark.parametrize("task", ["Strip `<!--` marks", "Drop <!-- a --> b", "A\n```\n<!--\n```"])
 def test_a_comment_mark_in_a_task_hides_nothing(task):
     text = "- [ ] " + task.replace("\n", "\n  ") + "\n- [ ] Next\n"
-    written = lines.parse(text, "plan.md", lines.Faults("plan.md"))
+    written = reading.parse(text, "plan.md", reading.LineErrors("plan.md"))
     assert [one.options["task"] for one in written] == [task, "Next"]
 
 

@@ -26,18 +26,18 @@ import os, sys, foreman
 from foreman.model.turn import UNSETTLED
 from foreman.ledger.store import Ledger
 from foreman.ledger.turns import Turns
-point, reserve, change = sys.argv[1], Ledger.reserve, Turns.change
+point, reserve, save = sys.argv[1], Ledger.reserve, Turns.save
 def die_at(state):
     if state == point: os.kill(os.getpid(), 9)
 def reserving(self, *given):
     record = reserve(self, *given); die_at("reserved"); return record
-def changing(self, id, changes):
-    if "conversation" in changes and point == "unrecorded":
+def saving(self, turn):
+    if turn.conversation and point == "unrecorded":
         while "finished" not in open(sys.argv[3]).read(): pass
         die_at(point)
-    if changes.get("state", "reserved") not in UNSETTLED: die_at("replied")
-    change(self, id, changes); die_at(changes.get("state"))
-Ledger.reserve, Turns.change = reserving, changing
+    if turn.state not in UNSETTLED: die_at("replied")
+    save(self, turn); die_at(turn.state)
+Ledger.reserve, Turns.save = reserving, saving
 (foreman.ask if "[ask]" in sys.argv[2] else foreman.run)(sys.argv[2], model="claude-sonnet-4-6")
 """
 

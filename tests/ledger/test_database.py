@@ -61,15 +61,15 @@ def test_a_ledger_of_format_1_opens_with_nothing_lost(agy):
 
 
 def test_a_disk_that_fills_mid_turn_never_makes_sent_work_unsent(agy, monkeypatch):
-    change = Turns.change
+    save = Turns.save
 
-    def full_once_sent(turns, id, changes):
+    def full_once_sent(turns, turn):
         if agy.prompts:
             raise foreman.ForemanError("state_error", "The disk is full.")
-        change(turns, id, changes)
+        save(turns, turn)
 
     with monkeypatch.context() as disk:
-        disk.setattr(Turns, "change", full_once_sent)
+        disk.setattr(Turns, "save", full_once_sent)
         result = foreman.run("x")
     assert result.delivered
     assert result.sent

@@ -13,5 +13,5 @@ def test_the_typed_options_are_the_assignments_fields(command, typed):
 
 
 def test_the_projects_options_are_the_saved_fields():
-    saved = {name for name, about in OPTIONS.items() if about.saved}
+    saved = {name for name, about in OPTIONS.items() if "saved" in about.traits}
     assert options.ProjectOptions.__annotations__.keys() == saved

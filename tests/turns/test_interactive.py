@@ -14,7 +14,7 @@ def test_the_sending_state_is_stored_before_the_first_byte_is_pasted(agy, monkey
     def spy(pane, text):
         with Ledger() as ledger:
             states.extend(
-                (one.state, one.expected["request"] == text) for one in ledger.turns.unsettled()
+                (one.state, one.expected.request == text) for one in ledger.turns.unsettled()
             )
         paste(pane, text)
 
