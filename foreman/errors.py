@@ -1,4 +1,4 @@
-"""Every way that work can stop short: its code, its exit status and the next step."""
+"""Every way that work can fail: its code, its exit status and the next step."""
 
 import errno
 from collections.abc import Sequence
@@ -11,6 +11,8 @@ EXIT_USAGE = 2
 
 
 class Cause(NamedTuple):
+    """What an error code means."""
+
     exit_status: int
     meaning: str
     next_step: str
@@ -22,6 +24,9 @@ _DOCTOR = "Run `agy-foreman doctor`."
 
 CAUSES = {
     "agy_failed": Cause(1, "agy reported an error", _DOCTOR),
+    "internal_error": Cause(
+        1, "agy-foreman has a bug", "Please report it, with `agy-foreman bug-report`."
+    ),
     "agy_exited": Cause(1, "agy ended before the turn did", _DOCTOR),
     "agy_interrupted": Cause(1, "agy cancelled the turn itself", "Continue it with --resume."),
     "safety_filter": Cause(1, "Gemini's safety filter replaced the reply", "Rephrase the task."),
@@ -165,25 +170,26 @@ class ForemanError(Exception):
         return CAUSES[self.code].exit_status
 
     def about(self, id: str) -> str:
-        """Give the message with `id` in its suggested commands, ready to paste."""
-        return str(ForemanError(self.code, self.detail, self.next_step.replace(" ID`", f" {id}`")))
+        """Return the message with `id` in its suggested commands, ready to paste."""
+        next_step = self.next_step.replace(" ID`", f" {id}`")
+        return str(ForemanError(self.code, self.detail, next_step))
 
     def __str__(self) -> str:
-        gap = "\n" if "\n" in self.detail else " "
-        return f"{self.detail}{gap}{self.next_step}".strip()
+        separator = "\n" if "\n" in self.detail else " "
+        return f"{self.detail}{separator}{self.next_step}".strip()
 
 
-def as_error(error: BaseException) -> ForemanError:
+def as_error(exception: BaseException) -> ForemanError:
     """Give any exception a code, so that whatever interrupts work is reported the same way."""
-    if isinstance(error, ForemanError):
-        return error
-    if _is_shortage(error):
-        return ForemanError("out_of_resources", f"The system refused a resource: {error!r}.")
-    if isinstance(error, OSError):
+    if isinstance(exception, ForemanError):
+        return exception
+    if _is_shortage(exception):
+        return ForemanError("out_of_resources", f"The system refused a resource: {exception!r}.")
+    if isinstance(exception, OSError):
         advice = "Check that path, its permissions and the disk space."
-        return ForemanError("state_error", f"{error}.", advice)
-    if isinstance(error, Exception):
-        return ForemanError("agy_failed", f"The supervisor failed: {error!r}.", "Please report it.")
+        return ForemanError("state_error", f"{exception}.", advice)
+    if isinstance(exception, Exception):
+        return ForemanError("internal_error", f"agy-foreman itself failed: {exception!r}.")
     return ForemanError("cancelled", "Interrupted.")
 
 
@@ -192,14 +198,15 @@ def is_expected(error: BaseException) -> bool:
     return isinstance(error, ForemanError | OSError) or _is_shortage(error)
 
 
-def _is_shortage(error: BaseException) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
-    if isinstance(error, RuntimeError):
-        return "start new thread" in str(error)
-    if isinstance(error, ImportError):
-        return "failed to map segment" in str(error)
-    return isinstance(error, MemoryError)
+def _is_shortage(exception: BaseException) -> bool:
+    """Whether the system ran out of memory, threads, processes or descriptors."""
+    if isinstance(exception, OSError):
+        return exception.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+    if isinstance(exception, RuntimeError):
+        return "start new thread" in str(exception)
+    if isinstance(exception, ImportError):
+        return "failed to map segment" in str(exception)
+    return isinstance(exception, MemoryError)
 
 
 def cancellation() -> ForemanError:

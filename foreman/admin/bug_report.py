@@ -5,7 +5,6 @@ import os
 import platform
 import re
 import zipfile
-from collections.abc import Iterator
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -22,18 +21,20 @@ from foreman.antigravity_native.steps import Step
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
 from foreman.model.turn import TurnRecord
-from foreman.system import paths
-from foreman.turns.leases import turn_folder
+from foreman.system import logs, paths
+from foreman.turns import leases
 from foreman.version import VERSION
 
 _LIBRARIES = ("click", "pexpect", "psutil", "pydantic", "pyte")
-_NAMES_OF_KINDS = ("source", "type", "status", "model")
+_KEPT_KEYS = ("source", "type", "status", "model")  # of a transcript's row
 _MOST_ROWS = 2000
 
 
 class Part(NamedTuple):
+    """One file of the bundle."""
+
     name: str
-    holds: str
+    holds: str  # in words, for the person who is about to share it
     text: str
 
 
@@ -41,19 +42,21 @@ def redacted(text: str) -> str:
     """Remove links, e-mail addresses and the home folder's path."""
     text = re.sub(r"\w+://\S+", "[link]", text)
     text = re.sub(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", "[e-mail]", text)
-    for home in sorted({str(Path.home()), os.path.realpath(Path.home())} - {"/"}, key=len)[::-1]:
+    homes = {str(Path.home()), os.path.realpath(Path.home())} - {"/"}
+    for home in sorted(homes, key=len, reverse=True):
         text = text.replace(home, "~")
     return text
 
 
 def bug_report(id: str | None, out: Path) -> list[Part]:
-    """Write the bundle for a turn, or for the latest; gives what it holds."""
+    """Write the bundle for a turn, or for the latest, and return what it holds."""
     if os.path.lexists(out):
         raise usage_error(f"{out} exists already.", "Choose another --out.")
     with Ledger() as ledger:
         record = ledger.find_turn(id) if id else ledger.turns.newest()
     parts = [
-        _as_json("versions.json", "the versions of this tool, agy and the system", _versions())
+        Part("versions.json", "the versions of this tool, agy and the system", _versions()),
+        Part("errors.log", "this tool's own errors outside any turn", _our_log(logs.errors_path())),
     ]
     if record:
         parts += _parts_of(record)
@@ -64,13 +67,48 @@ def bug_report(id: str | None, out: Path) -> list[Part]:
     return parts
 
 
-def _as_json(name: str, holds: str, value: object) -> Part:
-    return Part(name, holds, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+def _parts_of(record: TurnRecord) -> list[Part]:
+    launch_folder = paths.state_path("launches", record.launch.get("id", record.id))
+    return [
+        Part("turn.json", "how the turn ended, and agy's command line", _turn_summary(record)),
+        Part(
+            "turn.log",
+            "this tool's log of the turn, without its lines about the work",
+            _our_log(leases.log_path(record.id)),
+        ),
+        Part(
+            "settings-keys.json",
+            "the keys of agy's settings, without their values",
+            _settings_keys(launch_folder),
+        ),
+        Part(
+            "screen.txt",
+            "the last screen, with only the rows that agy itself draws",
+            _screen(record),
+        ),
+        Part(
+            "log.txt",
+            "the lines of agy's log about folders, modes and servers",
+            _agys_log(launch_folder),
+        ),
+        Part(
+            "transcript-shape.jsonl",
+            "each step's kind and size, without its text",
+            _transcript_shape(record),
+        ),
+    ]
 
 
-def _versions() -> dict[str, Any]:
-    versions: dict[str, Any] = {"agy-foreman": VERSION, "python": platform.python_version()}
-    versions["system"] = f"{platform.system()} {platform.release()} {platform.machine()}"
+def _as_json(value: object) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False) + "\n"
+
+
+def _versions() -> str:
+    versions = {
+        "agy-foreman": VERSION,
+        "python": platform.python_version(),
+        "system": f"{platform.system()} {platform.release()} {platform.machine()}",
+    }
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
@@ -78,72 +116,86 @@ def _versions() -> dict[str, Any]:
         versions["agy"] = format_version(Machine().agy().version)
     except ForemanError as error:
         versions["agy"] = error.code
-    return versions
+    return _as_json(versions)
 
 
-def _parts_of(record: TurnRecord) -> Iterator[Part]:
-    folder = paths.state_path("launches", record.launch.get("id", record.id))
-    turn = {
-        name: getattr(record, name) for name in ("kind", "state", "code", "footer", "selection")
-    }
-    turn |= {"level": record.details.get("level"), "timings": dict(record.timings)}
-    turn |= {
+def _turn_summary(record: TurnRecord) -> str:
+    summary = {
+        "kind": record.kind,
+        "state": record.state,
+        "code": record.code,
+        "footer": record.footer,
+        "selection": record.selection,
+        "level": record.details.get("level"),
+        "timings": dict(record.timings),
         "agy": record.launch.get("agy"),
         "argv": _without_prompt(record.launch.get("argv", [])),
     }
-    yield _as_json("turn.json", "how the turn ended, and agy's command line", turn)
-    keys: dict[str, list[str]] = {}
-    with suppress(ForemanError):
-        keys["given"] = sorted(files.read_optional_object(folder / "settings.json"))
-        keys["saved"] = sorted(settings.read_saved().values)
-    yield _as_json("settings-keys.json", "the keys of agy's settings, without their values", keys)
-    yield Part(
-        "screen.txt", "the last screen, with only the rows that agy itself draws", _screen(record)
-    )
-    yield Part("log.txt", "the lines of agy's log about folders, modes and servers", _log(folder))
-    yield Part(
-        "transcript-shape.jsonl", "each step's kind and size, without its text", _shapes(record)
-    )
+    return _as_json(summary)
 
 
 def _without_prompt(argv: list[str]) -> list[str]:
-    return [*argv[: argv.index("-p") + 1], "[prompt]"] if "-p" in argv else argv
+    if "-p" not in argv:
+        return argv
+    return [*argv[: argv.index("-p")], "-p", "[prompt]"]
+
+
+def _settings_keys(launch_folder: Path) -> str:
+    keys = {}
+    with suppress(ForemanError):
+        keys["given"] = sorted(files.read_optional_object(launch_folder / "settings.json"))
+        keys["saved"] = sorted(settings.read_saved().values)
+    return _as_json(keys)
+
+
+def _our_log(path: Path) -> str:
+    try:
+        return logs.shareable(files.read_leniently(path))
+    except OSError:
+        return ""
 
 
 def _screen(record: TurnRecord) -> str:
-    with suppress(OSError):
-        rows = files.read_leniently(turn_folder(record.id) / "screen.txt").split("\n")
-        width = max(map(len, rows))
-        return "".join(f"{_row(row, width)}\n" for row in rows)
-    return ""
+    try:
+        rows = files.read_leniently(leases.screen_path(record.id)).split("\n")
+    except OSError:
+        return ""
+    width = max(len(row) for row in rows)
+    return "".join(f"{_redacted_row(row, width)}\n" for row in rows)
 
 
-def _row(row: str, width: int) -> str:
+def _redacted_row(row: str, width: int) -> str:
     if is_agys_own(row, width):
         return re.sub(r"(?<=start with )'.*", "[removed]", row)
-    shape = re.match(r"[ >●┃⎿]*", row)
-    return f"{shape[0] if shape else ''}[{len(row)} characters removed]"
+    margin = row.removesuffix(row.lstrip(" >●┃⎿"))
+    return f"{margin}[{len(row)} characters removed]"
 
 
-def _log(folder: Path) -> str:
-    with suppress(OSError), files.open_regular(folder / "agy.log") as stream:
-        messages = map(log.message_of, bounded_lines(stream))
-        return "".join(f"{message}\n" for message in messages if log.is_telling(message))
-    return ""
+def _agys_log(launch_folder: Path) -> str:
+    try:
+        with files.open_regular(launch_folder / "agy.log") as stream:
+            messages = (log.message_of(line) for line in bounded_lines(stream))
+            return "".join(f"{message}\n" for message in messages if log.is_telling(message))
+    except OSError:
+        return ""
 
 
-def _shapes(record: TurnRecord) -> str:
-    with suppress(ForemanError):
+def _transcript_shape(record: TurnRecord) -> str:
+    try:
         steps = transcripts.steps_in(transcripts.transcript_path(record.conversation or "-"))
-        return "".join([json.dumps(_shape(step)) + "\n" for step in steps][-_MOST_ROWS:])
-    return ""
+        rows = [json.dumps(_step_shape(step)) + "\n" for step in steps]
+    except ForemanError:
+        return ""
+    return "".join(rows[-_MOST_ROWS:])
 
 
-def _shape(step: Step) -> dict[str, Any]:
+def _step_shape(step: Step) -> dict[str, Any]:
     shape: dict[str, Any] = {}
     for key, value in step.row.items():
-        is_kept = key in _NAMES_OF_KINDS or isinstance(value, int)
-        shape[key] = value if is_kept else f"{len(str(value))} characters"
+        if key in _KEPT_KEYS or isinstance(value, int):
+            shape[key] = value
+        else:
+            shape[key] = f"{len(str(value))} characters"
     if step.calls:
         shape["tool_calls"] = [{call.name: sorted(call.args)} for call in step.calls]
     return shape

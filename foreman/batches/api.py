@@ -53,9 +53,9 @@ class LeasedBatch(NamedTuple):
         """Hand it to a process of its own, and return that process's pid."""
         results_path(self.batch).write_bytes(b"")  # it can be followed from the start
         self.lease.release()
-        started = next(detach.spawn(detach.Errand("batch", id=self.batch.id)), None)
-        if not isinstance(started, detach.Started):
-            raise ForemanError("never_sent", "The supervisor died before it began.")
+        started = detach.start(detach.SupervisorTask("batch", ids=[self.batch.id]))
+        if not started:
+            raise detach.died_early("it began")
         return started.pid
 
 

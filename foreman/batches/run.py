@@ -24,7 +24,7 @@ from foreman.model.batch import BatchRecord
 from foreman.model.events import Controls, Event
 from foreman.model.job import Job
 from foreman.model.result import Result, result_of
-from foreman.system import durations, paths
+from foreman.system import durations, logs, paths
 from foreman.system.waiting import NO_LIMIT, CancelToken
 from foreman.turns import leases, notices
 from foreman.turns.leases import Lease
@@ -316,7 +316,7 @@ def _run_line(job: Job, controls: Controls) -> Result:
         result = dispatch("run", requested, controls)
         return steering.wait_through_steering(result, controls.cancel)
     except Exception as error:
-        return replace(Result.refusal(as_error(error)), name=job.key)
+        return replace(Result.refusal(logs.to_error(error)), name=job.key)
 
 
 def _raise_open_file_limit(needed: int) -> None:

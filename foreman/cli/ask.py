@@ -4,7 +4,10 @@ from typing import Any
 
 import click
 
-from foreman.cli import options
+import foreman
+from foreman.cli import console, options, output, progress
+from foreman.model.assignment import Assignment
+from foreman.system import piped
 
 
 @click.command()
@@ -35,28 +38,21 @@ from foreman.cli import options
 @options.grants
 @options.switch("sandbox", "Pass agy's --sandbox. It does not contain --yolo.")
 @options.dispatching
+@options.verbose
 @options.as_json
 def ask(prompt: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) -> int:
     """Ask one headless question, and print the proven reply.
 
     PROMPT is the text, and piped input is added to it. A last - waits for stdin however long.
     """
-    from foreman.cli import console, progress
-    from foreman.jobs import api
-    from foreman.model.assignment import Assignment
-    from foreman.system import piped
-
     text = options.task_from(prompt)
-    if prompt and prompt[-1] != "-" and (more := piped.read_piped()).strip():
-        text = f"{text}\n\n{more}"
-    asked = Assignment(task=text, **options.given(chosen))
+    if prompt and prompt[-1] != "-":
+        piped_text = piped.read_piped()
+        if piped_text.strip():
+            text = f"{text}\n\n{piped_text}"
+    requested = Assignment(task=text, **options.given(chosen))
     if dry_run:
-        from foreman.cli.output import report_dry_run
-
-        return report_dry_run(api.dry_run("ask", asked), as_json)
-    result = api.ask(
-        asked, progress=progress.printer(quiet=True), cancel=console.cancel_on_signals()
-    )
-    from foreman.cli.output import report_result
-
-    return report_result(result, as_json, chosen["detach"])
+        return output.report_dry_run(foreman.dry_run("ask", requested), as_json)
+    listener = progress.printer(quiet=True)
+    result = foreman.ask(requested, progress=listener, cancel=console.cancel_on_signals())
+    return output.report_result(result, as_json, detached=bool(requested.detach))

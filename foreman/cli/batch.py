@@ -1,16 +1,18 @@
 """`batch`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+import shlex
+from typing import Any
 
 import click
 
-from foreman.cli import options
+from foreman import files
+from foreman.batches import api
+from foreman.batches.api import LeasedBatch
+from foreman.batches.run import results_path
+from foreman.cli import console, options, output
+from foreman.cli.board import Board
+from foreman.model.result import joint_exit_status
 from foreman.system.text import say, show
-
-if TYPE_CHECKING:
-    from foreman.batches.api import LeasedBatch
 
 
 @click.command()
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 @options.flag("--detach", help="Validate, then go on in the background.")
 @options.pane_work
 @options.placing
+@options.verbose
 @options.as_json
 def batch(file: str | None, as_json: bool, detach: bool, **chosen: Any) -> int:
     """Run many jobs from one file.
@@ -43,39 +46,32 @@ def batch(file: str | None, as_json: bool, detach: bool, **chosen: Any) -> int:
     line: "task", and any of run's options by name. Run's options given here are the lines'
     defaults. Running the file again picks up only what was never sent.
     """
-    from foreman import files
-    from foreman.batches import api
-    from foreman.cli import console, output
-    from foreman.cli.board import Board
-    from foreman.model.result import joint_exit_status
-
-    work = api.Piped(files.read_stdin()) if file == "-" else file
-    queued = api.enqueue(work, options.given(chosen))
-    for note in queued.notes:
+    work: str | api.Piped | None = file
+    if file == "-":
+        work = api.Piped(files.read_stdin())
+    leased = api.enqueue(work, options.given(chosen))
+    for note in leased.notes:
         say(f"note: {note}")
     if detach:
-        return _detach(queued, as_json)
-    with Board(queued, json_lines=not as_json) as board:
-        for result in queued.results(board.advance, console.cancel_on_signals()):
+        return _detach(leased, as_json)
+    with Board(leased, json_lines=not as_json) as board:
+        for result in leased.results(board.advance, console.cancel_on_signals()):
             board.finish(result)
     if as_json:
         ordered = sorted(board.results, key=lambda result: result.details["line"])
-        output.emit_all(ordered, counts=board.counts, id=queued.batch.id, name=queued.batch.name)
+        output.emit_all(ordered, counts=board.counts, id=leased.batch.id, name=leased.batch.name)
     board.conclude()
     return joint_exit_status(board.results)
 
 
-def _detach(queued: LeasedBatch, as_json: bool) -> int:
-    import shlex
-
-    from foreman.batches.run import results_path
-    from foreman.cli import output
-
-    batch, pid = queued.batch, queued.detach()
-    results, name = str(results_path(batch)), shlex.quote(batch.name)
+def _detach(leased: LeasedBatch, as_json: bool) -> int:
+    batch = leased.batch
+    pid = leased.detach()
+    results = str(results_path(batch))
     if as_json:
         output.emit({"id": batch.id, "name": batch.name, "pid": pid, "results": results})
     else:
         show(results)
+    name = shlex.quote(batch.name)
     say(f"Batch {name} has begun. `agy-foreman status`, `wait` and `cancel` take that name.")
     return 0

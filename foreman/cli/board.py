@@ -28,13 +28,14 @@ _RESUMED = ("quota_exhausted", "cancelled", "not_signed_in")
 
 
 class Board:
-    """Whoever reads it may go away, as when the terminal closes. That ends no work."""
+    """Shows a batch as it runs. Whoever reads it may go away, which ends no work."""
 
-    def __init__(self, queued: LeasedBatch, json_lines: bool) -> None:
-        self._batch, self._names = queued.batch, queued.names
+    def __init__(self, leased: LeasedBatch, json_lines: bool) -> None:
+        self._batch = leased.batch
+        self._names = leased.names
         self._json_lines = json_lines and not sys.stdout.isatty()
         self._active: dict[int, Event] = {}
-        self._said = set(queued.notes)
+        self._said = set(leased.notes)
         self._live: Live | None = None
         self.results: list[Result] = []
         self.counts: Counter[str] = Counter()
@@ -42,7 +43,7 @@ class Board:
     def __enter__(self) -> Self:
         # The reader of a pipe may write to the terminal at any moment, across the table.
         if sys.stderr and sys.stderr.isatty() and not stat.S_ISFIFO(os.fstat(1).st_mode):
-            from rich.console import Console
+            from rich.console import Console  # rich is slow to import
             from rich.live import Live
 
             self._live = Live(
@@ -61,6 +62,7 @@ class Board:
                 self._live.stop()
 
     def advance(self, line: int | None, event: Event) -> None:
+        """Show an event of one line, or with None of the whole batch."""
         if line is not None and event.id:
             self._active[line] = event
         elif line is not None:
@@ -70,6 +72,7 @@ class Board:
             self._say(f"{event.stage}: {event.text}")
 
     def finish(self, result: Result) -> None:
+        """Show how a line ended."""
         line = result.details["line"]
         self._active.pop(line, None)
         self.results.append(result)
@@ -87,25 +90,24 @@ class Board:
         """Say how it ended, and what to do next."""
         name = shlex.quote(self._batch.name)
         say(f"Batch {name}: {self._summary()}")
-        details = [result.details for result in self.results]
-        if all(one.get("earlier") for one in details):
-            say("Nothing was sent: every line had ended before. --fresh starts a new batch.")
-        accepted = [result.details for result in self.results if result.delivered]
-        if any("worktree" in one and "fate" not in one for one in accepted):
-            say(f"  agy-foreman merge {name}    lands the accepted jobs")
-        if len(accepted) < len(self.results):
-            say(
-                f"  agy-foreman status {name}    lists the lines; `status JOB` says why one stopped"
-            )
         ended_now = [result for result in self.results if not result.details.get("earlier")]
+        if not ended_now:
+            say("Nothing was sent: every line had ended before. --fresh starts a new batch.")
+        if any(output.can_be_merged(result) for result in self.results):
+            say(f"  agy-foreman merge {name}    lands the accepted jobs")
+        if not all(result.delivered for result in self.results):
+            purpose = "lists the lines; `status JOB` says why one stopped"
+            say(f"  agy-foreman status {name}    {purpose}")
         if any(not result.sent or result.code in _RESUMED for result in ended_now):
             say(f"  agy-foreman batch --resume {name}    goes on")
-        elif any("resume" in one for one in details):
+        elif any("resume" in result.details for result in self.results):
             say(f"  agy-foreman batch --resume {name} --follow-up    continues the rest")
 
     def _summary(self) -> str:
-        ended = f"{len(self.results)} of {len(self._names)} ended"
-        return f"{ended}: {format_counts(self.counts)}" if self.counts else ended
+        summary = f"{len(self.results)} of {len(self._names)} ended"
+        if self.counts:
+            summary += f": {format_counts(self.counts)}"
+        return summary
 
     def _say(self, text: str) -> None:
         if not self._live:
@@ -117,6 +119,7 @@ class Board:
     def _table(self) -> Table:
         active = sorted(self._active.copy().items())[:_MOST_ROWS]
         rows = [(line, self._names[line], event.stage, event.text) for line, event in active]
-        built = tables.live_table(("LINE", "NAME", "STAGE", "LATEST"), rows)
-        built.caption, built.caption_justify = self._summary(), "left"
-        return built
+        table = tables.live_table(("LINE", "NAME", "STAGE", "LATEST"), rows)
+        table.caption = self._summary()
+        table.caption_justify = "left"
+        return table

@@ -32,6 +32,7 @@ def diff(name: str, stat: bool, as_json: bool) -> int:
 @click.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @options.flag("--force", help="Also merge a job that is not delivered. Its checks must still pass.")
+@options.verbose
 @options.as_json
 def merge(names: tuple[str, ...], force: bool, as_json: bool) -> int:
     """Land jobs on the current branch, if their checks pass there.

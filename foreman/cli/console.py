@@ -6,26 +6,26 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from foreman.errors import EXIT_CANCELLED
+from foreman.system.text import say
+from foreman.system.waiting import CancelToken
 
-if TYPE_CHECKING:
-    from foreman.system.waiting import CancelToken
 
-
-def cancel_on_signals() -> "CancelToken":
+def cancel_on_signals() -> CancelToken:
     """Make Ctrl-C, Ctrl-\\, TERM and a hang-up end work in good order. `nohup` is respected."""
-    from foreman.system.waiting import CancelToken
-
     token = CancelToken()
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: token.cancel())
+    signals = [signal.SIGINT, signal.SIGQUIT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signals.append(signal.SIGHUP)
+    for number in signals:
+        signal.signal(number, lambda *_: token.cancel())
     return token
 
 
 def run_to_exit(command: Callable[[], int]) -> NoReturn:
+    """Run a command, and end the process with the status that it returns."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -38,15 +38,11 @@ def run_to_exit(command: Callable[[], int]) -> NoReturn:
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = EXIT_CANCELLED
+    except BrokenPipeError:
+        say("stdout is closed. `agy-foreman status` keeps any result.")
+        status = 1
     except (OSError, MemoryError) as error:
-        closed = isinstance(error, BrokenPipeError)
-        from foreman.system.text import say
-
-        say(
-            "stdout is closed. `agy-foreman status` keeps any result."
-            if closed
-            else f"error: {error!r}"
-        )
+        say(f"error: {error!r}")
         status = 1
     with suppress(OSError, AttributeError):
         sys.stderr.flush()

@@ -67,6 +67,7 @@ def cancel(id: str, as_json: bool) -> int:
 
 @click.command()
 @click.argument("id", required=False)
+@options.verbose
 @options.as_json
 def recover(id: str | None, as_json: bool) -> int:
     """Settle work whose supervisor died. Never resends."""

@@ -6,6 +6,10 @@ from typing import Any, TypeVar
 
 import click
 
+from foreman.files import read_stdin
+from foreman.system import logs
+from foreman.system.text import say
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 FILE = click.Path(dir_okay=False)
@@ -22,6 +26,8 @@ def switch(name: str, help: str) -> Callable[[Function], Function]:
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """Combine several options into one decorator."""
+
     def apply(function: Function) -> Function:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -30,6 +36,18 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function
     return apply
 
 
+def _echo_log(context: click.Context, parameter: click.Parameter, value: bool) -> None:
+    if value:
+        logs.echo_to(say)
+
+
+verbose = click.option(
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_echo_log,
+    help="Print the diagnostic log on stderr as it is written.",
+)
 as_json = flag("--json", "as_json", help="Print exactly one JSON object, on failure too.")
 config = click.option("--config", type=FILE, help="The config to use in place of the usual one.")
 effort = click.option(
@@ -129,15 +147,16 @@ placing = together(
 )
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    """Give the options that were typed, under the library's names."""
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that were typed, under the library's names."""
     parameters = click.get_current_context().command.params
     switches = {parameter.name for parameter in parameters if parameter.secondary_opts}
-    typed = {
-        name: value
-        for name, value in options.items()
-        if value is not None and value != () and (value is not False or name in switches)
-    }
+    typed = {}
+    for name, value in values.items():
+        is_absent_flag = value is False and name not in switches
+        if value is None or value == () or is_absent_flag:
+            continue
+        typed[name] = value
     if typed.pop("no_project", False):
         typed["project"] = False
     if typed.pop("no_check", False):
@@ -146,12 +165,13 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def task_from(words: Sequence[str], *, optional: bool = False) -> str | None:
-    """Give the task: its words, with stdin where a last - stands or no word does."""
-    from foreman.files import read_stdin
-
+    """Return the task: its words, with stdin where a last - stands or no word does."""
     if words and words[-1] == "-":
-        return "\n\n".join(filter(None, [" ".join(words[:-1]), read_stdin()]))
+        parts = [" ".join(words[:-1]), read_stdin()]
+        return "\n\n".join(part for part in parts if part)
     if words:
         return " ".join(words)
     is_piped = sys.stdin is not None and not sys.stdin.isatty()
-    return read_stdin() if is_piped and not optional else None
+    if is_piped and not optional:
+        return read_stdin()
+    return None

@@ -12,7 +12,10 @@ from foreman.system.text import say
 
 
 def styled(**style: Any) -> Callable[[str], str]:
-    return str if os.environ.get("NO_COLOR") else lambda text: click.style(text, **style)
+    """Return a function that colours text, unless NO_COLOR is set."""
+    if os.environ.get("NO_COLOR"):
+        return str
+    return lambda text: click.style(text, **style)
 
 
 def printer(quiet: bool = False) -> Callable[[Event], None]:
@@ -24,7 +27,8 @@ def printer(quiet: bool = False) -> Callable[[Event], None]:
             say(f"warning: {event.text}", styled(fg="yellow"))
         elif event.stage in ("note", "repeated"):
             say(f"note: {event.text}", styled(dim=True))
-        elif not quiet and event.stage != "waiting":
-            say(f"{time.monotonic() - began:6.1f}s  {event.stage:9} {event.text}", styled(dim=True))
+        elif not quiet and event.stage != "waiting":  # the result says what it waits for
+            elapsed = time.monotonic() - began
+            say(f"{elapsed:6.1f}s  {event.stage:9} {event.text}", styled(dim=True))
 
     return print_event

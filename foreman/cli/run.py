@@ -1,10 +1,16 @@
 """`run`, and the commands that go on with a job or save its options."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from foreman.cli import options
+import foreman
+from foreman.agy.settings import root_of
+from foreman.cli import console, options, output, progress
+from foreman.jobs import projects
+from foreman.model.assignment import Assignment
+from foreman.system import paths, piped
 from foreman.system.text import say, show
 
 
@@ -24,60 +30,49 @@ from foreman.system.text import say, show
 @options.dispatching
 @options.flag("--handover", help="With --resume: go on in a new conversation, as on another model.")
 @options.flag("--rebase", help="With --resume: first move the job's change onto the current tip.")
+@options.verbose
 @options.as_json
 def run(task: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) -> int:
     """Run one task, prove its delivery, check it, and print its report.
 
     TASK is the text. A - alone, or as the last word, stands for stdin.
     """
-    from foreman.cli import console, progress
-    from foreman.jobs import api
-    from foreman.model.assignment import Assignment
-    from foreman.system import piped
-
-    optional = any(chosen[name] for name in ("brief", "handover", "rebase"))
-    asked = Assignment(task=options.task_from(task, optional=optional), **options.given(chosen))
-    if chosen["brief"] != "/dev/stdin" and piped.data_waits():
+    requested = Assignment(**options.given(chosen))
+    needs_no_task = bool(requested.brief or requested.handover or requested.rebase)
+    requested = replace(requested, task=options.task_from(task, optional=needs_no_task))
+    if requested.brief != "/dev/stdin" and piped.data_waits():
         say("note: stdin has data, which `run` leaves alone; a final - adds it to the task")
     if dry_run:
-        from foreman.cli.output import report_dry_run
-
-        return report_dry_run(api.dry_run("run", asked), as_json)
-    result = api.run(asked, progress=progress.printer(as_json), cancel=console.cancel_on_signals())
-    from foreman.cli.output import report_result
-
-    return report_result(result, as_json, chosen["detach"])
+        return output.report_dry_run(foreman.dry_run("run", requested), as_json)
+    listener = progress.printer(quiet=as_json)
+    result = foreman.run(requested, progress=listener, cancel=console.cancel_on_signals())
+    return output.report_result(result, as_json, detached=bool(requested.detach))
 
 
 @click.command()
 @click.argument("name")
 @click.argument("text", nargs=-1)
+@options.verbose
 @options.as_json
 def steer(name: str, text: tuple[str, ...], as_json: bool) -> int:
     """Stop a job's running turn, and send it a new instruction.
 
     It returns once agy has accepted TEXT. The job keeps its conversation, grants and checks.
     """
-    from foreman.cli import console, output, progress
-    from foreman.jobs import steering
-
-    instruction, listener = options.task_from(text) or "", progress.printer(quiet=True)
-    result = steering.steer(
-        name, instruction, progress=listener, cancel=console.cancel_on_signals()
-    )
+    instruction = options.task_from(text) or ""
+    listener = progress.printer(quiet=True)
+    result = foreman.steer(name, instruction, progress=listener, cancel=console.cancel_on_signals())
     return output.report_result(result, as_json, detached=True)
 
 
 @click.command()
 @click.argument("name")
+@options.verbose
 @options.as_json
 def approve(name: str, as_json: bool) -> int:
     """Continue a blocked job with the narrow grant that it asked for."""
-    from foreman.cli import console, output, progress
-    from foreman.jobs import steering
-
     listener = progress.printer(quiet=True)
-    result = steering.approve(name, progress=listener, cancel=console.cancel_on_signals())
+    result = foreman.approve(name, progress=listener, cancel=console.cancel_on_signals())
     return output.report_result(result, as_json, detached=True)
 
 
@@ -91,11 +86,6 @@ def project(clear: bool, as_json: bool, **chosen: Any) -> int:
 
     Flags outrank them, except that --allow, --pass-env, --check-allow and --protect add to them.
     """
-    from foreman.agy.settings import root_of
-    from foreman.cli import output
-    from foreman.jobs import projects
-    from foreman.system import paths
-
     defaults = projects.project(clear=clear, **options.given(chosen))
     root = root_of(paths.absolute())
     if as_json:

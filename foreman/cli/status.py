@@ -6,6 +6,7 @@ import time
 
 import click
 
+from foreman import files
 from foreman.cli import console, options, output, tables
 from foreman.jobs import batch_summary, listing
 from foreman.jobs.listing import JobRow
@@ -17,6 +18,7 @@ from foreman.model.turn import TurnRecord
 from foreman.system import paths
 from foreman.system.durations import format_seconds
 from foreman.system.text import printable, say, show, some_of
+from foreman.turns import leases
 
 _JOB_COLUMNS = ("NAME", "ID", "STATE", "TURNS", "TIME", "FILES", "LAST ACTION")
 _TURN_COLUMNS = ("TURN", "STATUS", "TIME", "MODEL", "CODE", "REQUEST")
@@ -30,8 +32,9 @@ Cells = tuple[object, ...]
 @click.argument("name", required=False)
 @options.flag("--all", "everything", help="List every job, and not just this repository's newest.")
 @options.flag("--watch", help="Keep the table live until Ctrl-C.")
+@options.flag("--verbose", help="With a job's NAME: print its turns' diagnostic logs on stderr.")
 @options.as_json
-def status(name: str | None, everything: bool, watch: bool, as_json: bool) -> int:
+def status(name: str | None, everything: bool, watch: bool, verbose: bool, as_json: bool) -> int:
     """List this repository's jobs, or one job's turns, or a batch's lines.
 
     NAME is a job's or a batch's name, or a turn's id or a unique start of one. With --json and no
@@ -40,7 +43,11 @@ def status(name: str | None, everything: bool, watch: bool, as_json: bool) -> in
     can_watch = not name and not as_json and sys.stdout.isatty()
     if watch and not can_watch:
         raise click.UsageError("--watch shows the table on a terminal. For one job, use `wait`.")
+    if verbose and not name:
+        raise click.UsageError("--verbose shows one job's logs. Give its NAME.")
     with Ledger() as ledger:
+        if name and verbose:
+            _say_logs(name, ledger)
         if as_json:
             _print_json(name, ledger)
         elif name:
@@ -50,6 +57,14 @@ def status(name: str | None, everything: bool, watch: bool, as_json: bool) -> in
         else:
             _show_jobs(everything, ledger)
     return 0
+
+
+def _say_logs(name: str, ledger: Ledger) -> None:
+    for turn in ledger.turns_called(name):
+        try:
+            say(files.read_leniently(leases.log_path(turn.id)).rstrip("\n"))
+        except FileNotFoundError:
+            say(f"Turn {turn.id} has no log.")
 
 
 def _print_json(name: str | None, ledger: Ledger) -> None:

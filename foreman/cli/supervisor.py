@@ -1,47 +1,54 @@
-"""The detached process. It reads one errand from stdin, and reports while anyone listens."""
+"""The main program of a detached supervisor. `jobs.detach` is the caller's side."""
 
 import os
-import pickle
 import sys
 import threading
+from typing import NoReturn
 
+from foreman.batches.api import lease_stored
 from foreman.cli.console import cancel_on_signals
-from foreman.errors import ForemanError, as_error
-from foreman.jobs.detach import Errand, Started, report
-from foreman.model.events import Controls
+from foreman.jobs import recover
+from foreman.jobs.detach import LogLine, Started, SupervisorTask, report
+from foreman.jobs.dispatch import supervise
+from foreman.model.events import Controls, Event
+from foreman.system import logs
 from foreman.system.waiting import CancelToken
 
 # Finished work settles well within this time; after it, the caller hears "still running".
 _ADOPTION_SECONDS = 0.5
 
 
-def main() -> None:
-    errand: Errand = pickle.load(sys.stdin.buffer)
+def main() -> NoReturn:
+    task = SupervisorTask.from_json(sys.stdin.read())
     if os.fork():  # the caller reaps this half at once, and the other is nobody's child
         os._exit(0)
+    if task.verbose:
+        logs.echo_to(lambda line: report(LogLine(line)))
     try:
-        _carry_out(errand, cancel_on_signals())
-    except Exception as trouble:
-        fault = as_error(trouble)
-        report(ForemanError(fault.code, fault.detail, fault.next_step))
+        _carry_out(task, cancel_on_signals())
+    except Exception as exception:
+        report(logs.to_error(exception))
     os._exit(0)
 
 
-def _carry_out(errand: Errand, cancel: CancelToken) -> None:
-    if errand.kind == "adopt":
-        from foreman.jobs.recover import adopt
-
+def _carry_out(task: SupervisorTask, cancel: CancelToken) -> None:
+    if task.kind == "recover":
+        recover.settle_all(task.ids)
+    elif task.kind == "adopt":
         threading.Timer(_ADOPTION_SECONDS, report, [Started(os.getpid())]).start()
-        adopt(errand.id, Controls(cancel=cancel))
-    elif errand.kind == "batch":
-        from foreman.batches.api import lease_stored
-
-        queued = lease_stored(errand.id)
-        report(Started(os.getpid()))
-        for _result in queued.results(lambda line, event: None, cancel):
-            pass
+        recover.adopt(task.ids[0], Controls(cancel=cancel))
+    elif task.kind == "batch":
+        _run_batch(task.ids[0], cancel)
     else:
-        from foreman.jobs.dispatch import supervise
+        report(supervise(task.kind, task.assignment, Controls(report, cancel)))
 
-        assert errand.assignment
-        report(supervise(errand.kind, errand.assignment, Controls(report, cancel)))
+
+def _run_batch(id: str, cancel: CancelToken) -> None:
+    leased = lease_stored(id)
+    report(Started(os.getpid()))
+    for _result in leased.results(_ignore_event, cancel):
+        pass  # the ledger and the results file have it
+
+
+def _ignore_event(line: int | None, event: Event) -> None:
+    pass

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from foreman.agy.machine import Machine
 from foreman.jobs.dispatch import dispatch, resolve_intent
@@ -13,6 +13,7 @@ from foreman.jobs.planning.intent import intent_of
 from foreman.jobs.planning.launch import plan_launch
 from foreman.model.assignment import Assignment, Command
 from foreman.model.events import Controls, Listener
+from foreman.model.result import DryRun
 from foreman.system.waiting import CancelToken
 
 if TYPE_CHECKING:
@@ -78,16 +79,6 @@ def prepared(
         elif asked.handover:
             asked = replace(asked, task=_AFTER_HANDOVER)
     return asked.with_task()
-
-
-class DryRun(TypedDict):
-    """What would be started. The ids in its paths are new on each call."""
-
-    argv: list[str]
-    cwd: str
-    level: str
-    settings: dict[str, Any]
-    prompt: str
 
 
 def dry_run(command: Command, assignment: Assignment) -> DryRun:

@@ -35,7 +35,7 @@ def runner_for(owner: Owner) -> Runner:
     from foreman.checks.runner import Runner
 
     def announce(command: str) -> None:
-        owner.note_action(command)
+        owner.note_own_action(command)
         owner.emit("checking", command)
 
     return Runner(

@@ -1,89 +1,176 @@
-"""Handing work to a process that outlives its caller and the caller's terminal."""
+"""Handing work to a supervisor: a process that outlives its caller and the caller's terminal.
 
+The caller writes one task to the supervisor's stdin, as JSON. The supervisor answers with JSON
+lines on stdout for as long as the caller listens. `cli.supervisor` is its main program.
+"""
+
+import json
+import math
 import os
-import pickle
 import subprocess
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from foreman.errors import ForemanError
-from foreman.model.assignment import Assignment
+from foreman.model.assignment import NO_OPTIONS, Assignment
 from foreman.model.events import Event
-from foreman.model.result import Result
+from foreman.model.result import Result, TurnResult
+from foreman.system import logs
 from foreman.system.marks import MARK_VARIABLE
 from foreman.system.waiting import CancelToken, ready
 
 # With a mark of its own, a supervisor that a worker dispatched is not ended with that worker.
 OWN_MARK = {MARK_VARIABLE: "supervisor"}
 ROOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-_LENGTH_BYTES = 8
+_READ_BYTES = 65536
+_stdout_lock = threading.Lock()
 
 
-class Errand(NamedTuple):
-    """What a supervisor is started for: an assignment, or the turn or batch that `id` names."""
+class SupervisorTask(NamedTuple):
+    """What a supervisor is started for.
 
-    kind: Literal["run", "ask", "adopt", "batch"]
-    assignment: Assignment | None = None
-    id: str = ""
+    `run` and `ask` carry out the assignment. `batch` runs the batch in `ids`, `recover` settles
+    the turns in `ids`, and `adopt` sees the one turn in `ids` to its end.
+    """
+
+    kind: Literal["run", "ask", "batch", "recover", "adopt"]
+    assignment: Assignment = NO_OPTIONS
+    ids: Sequence[str] = ()
+    verbose: bool = False  # the caller wants the lines of the log
+
+    def to_json(self) -> str:
+        return json.dumps(self._asdict() | {"assignment": self.assignment.to_dict()})
+
+    @classmethod
+    def from_json(cls, text: str) -> "SupervisorTask":
+        values = json.loads(text)
+        values["assignment"] = Assignment.from_dict(values["assignment"])
+        return cls(**values)
 
 
 class Started(NamedTuple):
+    """The supervisor is at work, and the caller need not wait for more."""
+
     pid: int
 
 
-Message = Event | Result | Started | ForemanError
+class LogLine(NamedTuple):
+    text: str
+
+
+Message = Event | Result | Started
 
 
 def own_command(root: str = ROOT) -> list[str]:
-    """Give the command that runs this very copy, and not another package named `foreman`."""
+    """Return the command that runs this very copy, and not another package named `foreman`."""
     start = f"import sys; sys.path.insert(0, {root!r}); from foreman.cli import main; main()"
     return [sys.executable, "-P", "-c", start]
 
 
-def report(message: Message) -> None:
+def report(message: Message | LogLine | ForemanError) -> None:
     """Tell the process that started this supervisor, if it still listens."""
-    data = pickle.dumps(message)
-    with suppress(OSError), open(1, "wb", closefd=False) as pipe:
-        pipe.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+    line = json.dumps(_encode(message)) + "\n"
+    with _stdout_lock, suppress(OSError), open(1, "wb", closefd=False) as stdout:
+        stdout.write(line.encode())
 
 
-def spawn(errand: Errand, cancel: CancelToken | None = None) -> Iterator[Message | None]:
-    """Start a supervisor; gives its messages until it ends, and None once if `cancel` is set."""
-    with subprocess.Popen(
-        [*own_command(), "supervise"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | OWN_MARK,
-        start_new_session=True,
-        bufsize=0,
-    ) as starter:
-        assert starter.stdin and starter.stdout
-        with starter.stdin, open(starter.stdin.fileno(), "wb", closefd=False) as stdin:
-            pickle.dump(errand, stdin)
-        pipe = starter.stdout.fileno()
-        sources = [pipe, cancel.fileno()] if cancel else [pipe]
-        while True:
-            woken = ready(sources, 3600)
-            if woken - {pipe}:
-                sources = [pipe]
+def _encode(message: Message | LogLine | ForemanError) -> tuple[str, object]:
+    if isinstance(message, ForemanError):
+        return "error", [message.code, message.detail, message.next_step]
+    if isinstance(message, Result):
+        return "result", message.to_json()
+    if isinstance(message, Event):
+        return "event", message
+    if isinstance(message, Started):
+        return "started", message.pid
+    return "log", message.text
+
+
+def _decode(line: bytes) -> Message | LogLine:
+    kind, content = json.loads(line)
+    if kind == "error":
+        raise ForemanError(*content)
+    if kind == "result":
+        return TurnResult.from_json(content)
+    if kind == "event":
+        return Event(*content)
+    if kind == "started":
+        return Started(content)
+    return LogLine(content)
+
+
+def spawn(task: SupervisorTask, cancel: CancelToken | None = None) -> Iterator[Message | None]:
+    """Start a supervisor, and yield its messages until it ends. Its errors are raised here.
+
+    Yields None once, when `cancel` is set.
+    """
+    task = task._replace(verbose=logs.is_echoed())
+    with _start_process() as process:
+        assert process.stdin
+        assert process.stdout
+        with suppress(BrokenPipeError), process.stdin:  # if it has died, it says nothing below
+            process.stdin.write(task.to_json().encode())
+        for line in _read_lines(process.stdout.fileno(), cancel):
+            if line is None:
                 yield None
-            elif woken:
-                try:
-                    message = pickle.loads(_read(pipe, int.from_bytes(_read(pipe, _LENGTH_BYTES))))
-                except EOFError:
-                    return
-                if isinstance(message, ForemanError):
-                    raise message
+                continue
+            message = _decode(line)
+            if isinstance(message, LogLine):
+                logs.echo(message.text)
+            else:
                 yield message
 
 
-def _read(pipe: int, size: int) -> bytes:
-    data = bytearray()
-    while len(data) < size:
-        if not (piece := os.read(pipe, size - len(data))):
-            raise EOFError
-        data += piece
-    return bytes(data)
+def start(task: SupervisorTask) -> Started | None:
+    """Start a supervisor, and wait until it is at work. Returns None if it has ended instead."""
+    for message in spawn(task):
+        if isinstance(message, Started):
+            return message
+    return None
+
+
+def died_early(before: str) -> ForemanError:
+    """Make the error for a supervisor that ended without a word."""
+    detail = f"The supervisor died before {before}. {logs.errors_path()} may say why."
+    return ForemanError("never_sent", detail)
+
+
+def _start_process() -> "subprocess.Popen[bytes]":
+    stderr = logs.open_errors()
+    try:
+        return subprocess.Popen(
+            [*own_command(), "supervise"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            env=os.environ | OWN_MARK,
+            start_new_session=True,
+        )
+    finally:
+        os.close(stderr)
+
+
+def _read_lines(pipe: int, cancel: CancelToken | None) -> Iterator[bytes | None]:
+    """Yield a pipe's whole lines, and None once on cancellation, which `readline` would miss."""
+    sources = [pipe]
+    if cancel:
+        sources.append(cancel.fileno())
+    pending = bytearray()
+    while True:
+        readable = ready(sources, math.inf)
+        if readable - {pipe}:
+            sources = [pipe]
+            yield None
+        if pipe not in readable:
+            continue
+        chunk = os.read(pipe, _READ_BYTES)
+        if not chunk:
+            return
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, rest = bytes(pending).split(b"\n")
+            pending = bytearray(rest)
+            yield from lines

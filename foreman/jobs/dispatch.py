@@ -13,6 +13,7 @@ from foreman.jobs.planning.launch import plan_launch
 from foreman.model.assignment import Assignment, Command
 from foreman.model.events import Controls, Event
 from foreman.panes import kinds
+from foreman.system import logs
 from foreman.system.waiting import Limit
 from foreman.turns.plan import Intent, LaunchPlan
 
@@ -34,6 +35,7 @@ def dispatch(command: Command, asked: Assignment, controls: Controls) -> Result:
     return supervise(command, asked, controls)
 
 
+@logs.collecting()
 def supervise(command: Command, asked: Assignment, controls: Controls) -> Result:
     """Carry it out on this thread."""
     if command == "ask" and not (asked.name or asked.resume):
@@ -136,7 +138,7 @@ def _hand_over(command: Command, asked: Assignment, controls: Controls) -> Resul
     id, ours = None, True
     try:
         for message in detach.spawn(
-            detach.Errand(command, replace(asked, detach=True)), controls.cancel
+            detach.SupervisorTask(command, replace(asked, detach=True)), controls.cancel
         ):
             if isinstance(message, Result) and not message.pending:
                 return message
@@ -152,7 +154,7 @@ def _hand_over(command: Command, asked: Assignment, controls: Controls) -> Resul
             cancelling.cancel(id)
         raise
     if id is None:
-        raise ForemanError("never_sent", "The supervisor died before it reserved the turn.")
+        raise detach.died_early("it reserved the turn")
     if ours and controls.cancel.cancelled:
         return cancelling.cancel(id)
     return _awaited(id, asked, controls)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from foreman.agy import calls
-from foreman.errors import ForemanError, as_error, is_expected
+from foreman.errors import ForemanError
 from foreman.history import usage_log
 from foreman.jobs import acceptance, fixes, preparation
 from foreman.jobs.checking import Checking
@@ -16,8 +16,7 @@ from foreman.ledger.store import Ledger
 from foreman.model.details import Details
 from foreman.model.events import Controls
 from foreman.model.result import Result, TurnResult
-from foreman.model.turn import ending_for
-from foreman.system import paths
+from foreman.system import logs, paths
 from foreman.system.marks import Leftovers
 from foreman.turns import endings, notices, quota, trust
 from foreman.turns.driver import Driver, Outcome, Watcher
@@ -100,9 +99,9 @@ class _Ending:
         try:
             step()
         except BaseException as error:
-            if not is_expected(error):
+            if not isinstance(error, Exception):
                 self._interruption = self._interruption or error
-            return as_error(error)
+            return logs.to_error(error)
         return None
 
     def _fail(self, fault: ForemanError | None) -> None:
@@ -138,7 +137,7 @@ class _Ending:
         except ForemanError as reason:
             self.outcome = fixes.barred(self.outcome, reason)
             return None
-        self._caught(lambda: owner.report_moved(fixes.set_report_aside(plan)))
+        self._caught(lambda: owner.note_report_moved(fixes.set_report_aside(plan)))
         return fix, heir
 
     def _note_agent_files(self) -> None:
@@ -168,12 +167,11 @@ class _Ending:
 
 
 def _settle(owner: Owner, outcome: Outcome, leftovers: Leftovers, last: bool) -> Result:
-    fields = endings.fields_for(owner.record, outcome, leftovers)
-    owner.settle(ending_for(outcome.fault, outcome.sent), fields)
+    owner.settle(endings.ended_record(owner.record, outcome, leftovers))
     quota.learn_from(owner.record, owner.ledger)
     result = TurnResult.of(owner.record)
-    if owner.unwritten:
-        warning = f"{owner.unwritten.detail} `agy-foreman recover` will record this result."
+    if owner.write_error:
+        warning = f"{owner.write_error.detail} `agy-foreman recover` will record this result."
         result = replace(result, details={**result.details, "warning": warning})
         owner.emit("warning", warning)
     elif result.kind == "ask":  # until the row was settled, recovery needed what agy printed

@@ -2,22 +2,31 @@
 
 from collections.abc import Sequence
 
+from foreman.agy.probes import end_abandoned_probes
+from foreman.jobs import detach
+from foreman.jobs.detach import SupervisorTask
 from foreman.ledger.store import Ledger
 from foreman.model.turn import TurnRecord
-from foreman.system import paths
 from foreman.turns import leases
 
 
 def settle_orphans(ledger: Ledger, turns: Sequence[TurnRecord] | None = None) -> bool:
-    """Settle those of these turns, or of all, whose owners have died; True if there were any."""
-    found = False
-    if turns is None and any((paths.state_dir() / "probes").glob("*")):
-        from foreman.agy.probes import end_abandoned_probes  # loads subprocess
+    """Settle those of these turns, or of all, whose owners have died. Returns whether any had.
 
+    That takes both drivers, git and the checks. It is left to a supervisor, so that a command which
+    only reads, such as `status`, need not load them.
+    """
+    if turns is None:
         end_abandoned_probes()
-    for turn in ledger.turns.unsettled() if turns is None else turns:
-        if not turn.settled and not leases.is_attended(leases.turn_folder(turn.id)):
-            from foreman.jobs.recover import settle_orphan  # loads both drivers
+        turns = ledger.turns.unsettled()
+    orphans = [turn.id for turn in turns if _is_orphan(turn, ledger)]
+    if orphans:
+        detach.start(SupervisorTask("recover", ids=orphans))
+    return bool(orphans)
 
-            found |= settle_orphan(ledger, turn.id)
-    return found
+
+def _is_orphan(turn: TurnRecord, ledger: Ledger) -> bool:
+    if turn.settled or leases.is_attended(leases.turn_folder(turn.id)):
+        return False
+    stored = ledger.turns.get(turn.id)  # its owner may have settled it and left just now
+    return stored is not None and not stored.settled

@@ -1,5 +1,7 @@
 """Settling work whose supervisor died. Nothing here sends anything."""
 
+from collections.abc import Sequence
+
 from foreman.agy.probes import end_abandoned_probes
 from foreman.errors import ForemanError, cancellation
 from foreman.jobs import acceptance, checking, detach, lifecycle
@@ -9,6 +11,7 @@ from foreman.model.events import Controls
 from foreman.model.result import Result, result_of
 from foreman.model.turn import ending_for
 from foreman.proof.evidence import Evidence, check_delivery
+from foreman.system import logs
 from foreman.system.marks import Leftovers
 from foreman.system.processes import Tree
 from foreman.turns.driver import Outcome, outcome_from
@@ -32,6 +35,13 @@ def recover(id: str | None = None) -> list[Result]:
         return [result_of(ledger.turns.get(one) or ledger.find(one)) for one in orphans]
 
 
+def settle_all(ids: Sequence[str]) -> None:
+    with Ledger() as ledger:
+        for id in ids:
+            settle_orphan(ledger, id)
+
+
+@logs.collecting()
 def settle_orphan(ledger: Ledger, id: str) -> bool:
     """Settle a turn, or hand it to a new supervisor. False if it has an owner or is settled."""
     if not (owner := Owner.take_over(ledger, id, Controls())):
@@ -44,10 +54,11 @@ def settle_orphan(ledger: Ledger, id: str) -> bool:
             return True
         launch.release()
     # The new supervisor reports once it has settled the work, or found it still going.
-    next(detach.spawn(detach.Errand("adopt", id=id)), None)
+    detach.start(detach.SupervisorTask("adopt", ids=[id]))
     return True
 
 
+@logs.collecting()
 def adopt(id: str, controls: Controls) -> None:
     """Be the new supervisor: watch a pane that survived, and run the checks that are owed."""
     with Ledger() as ledger:

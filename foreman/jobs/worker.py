@@ -18,6 +18,7 @@ from foreman.model.assignment import Assignment, new_id
 from foreman.model.events import Controls, Listener
 from foreman.model.options import AssignOptions, WorkerOptions
 from foreman.model.result import Result, TurnResult
+from foreman.system import logs
 from foreman.system.waiting import CancelToken, Limit
 from foreman.turns import request, trust
 from foreman.turns.interactive.driver import InteractiveDriver
@@ -59,6 +60,7 @@ class Worker:
         worker._open()
         return worker
 
+    @logs.collecting()
     def assign(self, task: str | None = None, **options: Unpack[AssignOptions]) -> Result:
         """Prove the pane again and send one task. After the first, each is a follow-up.
 

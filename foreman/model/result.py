@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self, Unpack
+from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 from foreman import files
 from foreman.antigravity_native.steps import Usage
@@ -144,6 +144,15 @@ class TurnResult(Result):
             details=_details_of(turn),
         )
 
+    @classmethod
+    def from_json(cls, printed: Mapping[str, Any]) -> Self:
+        """Read what `to_json` returned."""
+        values = dict(printed)
+        values["model"] = ModelSeen(**printed["model"])
+        if printed["usage"]:
+            values["usage"] = Usage(**printed["usage"])
+        return cls(**values)
+
     @property
     def exit_status(self) -> int:
         """The status with which a command exits on this result."""
@@ -210,6 +219,16 @@ class DiscardResult(Result):
     def backup(self) -> str:
         """The ref that keeps the job's work."""
         return self.details["backup"]
+
+
+class DryRun(TypedDict):
+    """What would be started. The ids in its paths are new on each call."""
+
+    argv: list[str]
+    cwd: str
+    level: str
+    settings: dict[str, Any]
+    prompt: str
 
 
 def result_of(current: TurnRecord | IdleLine) -> TurnResult | LineResult:

@@ -23,6 +23,11 @@ def screen_path(id: str) -> Path:
     return turn_folder(id) / "screen.txt"
 
 
+def log_path(id: str) -> Path:
+    """Return where a turn's diagnostic log is kept."""
+    return turn_folder(id) / "turn.log"
+
+
 def batch_folder(id: str) -> Path:
     return paths.state_dir() / "batches" / id
 
