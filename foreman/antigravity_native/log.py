@@ -1,4 +1,4 @@
-"""The lines of agy's --log-file that name its conversation, folder, mode and troubles."""
+"""The lines of agy's --log-file that name its conversation, folder, mode and delays."""
 
 import os
 import re
@@ -6,24 +6,24 @@ from typing import Literal
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
-# Each pattern is anchored at a message's start, because the log also quotes prompts.
-_LINE = re.compile(
-    r"(?:ERROR: logging before google\.Init: )?[IWEF]\d{4} [\d:.]+ +\d+ [\w.-]+:\d+\] (.*)"
+_MAX_LINE_BYTES = 8192
+_LINE = r"(?:ERROR: logging before google\.Init: )?[IWEF]\d{4} [\d:.]+ +\d+ [\w.-]+:\d+\] (.*)"
+# Each of these is anchored at a message's start, because the log also quotes prompts.
+_CONVERSATION = (
+    r"(?:(?P<action>Created|Streaming|Forwarding user message to) c|C)onversation "
+    rf"(?P<id>{UUID})(?P<missing> not found)?"
 )
-_CONVERSATION = re.compile(
-    rf"(Created c|Streaming c|Forwarding user message to c|C)onversation ({UUID})( not found)?"
-)
-_WORKSPACE = re.compile(r"Creating CLI server backend: .*?workspaceDirs=\[(.*)\] appDataDir=")
-_MODE_TAG = re.compile(r"\[Sonar\] Resolved active tags: .*?\bjetski_mode_(\w+)")
-_STALL = re.compile(r"MCP: .*still connecting.*|[\w ]{0,40}[Ss]till (?:waiting|connecting).*")
-_TELLING = re.compile(
+_WORKSPACE = r"Creating CLI server backend: .*?workspaceDirs=\[(.*)\] appDataDir="
+_MODE_TAG = r"\[Sonar\] Resolved active tags: .*?\bjetski_mode_(\w+)"
+_STALL = r"MCP: .*still connecting.*|[\w ]{0,40}[Ss]till (?:waiting|connecting).*"
+_REPORTABLE = (
     "Creating CLI server backend|SetCycleMode|auto mode|MCP: |Surfacing tool confirmation"
     r"|Experiments refreshed|Timed out waiting for experiments|\[Sonar\] Resolved active tags"
     "|Propagating selected model|(?:Created|Streaming) conversation|Conversation .* not found"
 )
 
-# Auto begins a moment after the account's switches have come, so "withheld" can still turn into
-# "granted". agy's warning about the account comes before the sign-in, and decides nothing.
+# Auto begins a moment after the account's feature flags have come, so "withheld" can still turn
+# into "granted". agy's warning about the account comes before the sign-in, and decides nothing.
 AutoDecision = Literal["undecided", "timed out", "withheld", "no sandbox", "granted"]
 AUTO_REFUSALS: tuple[AutoDecision, ...] = ("withheld", "no sandbox")
 
@@ -33,23 +33,27 @@ def is_uuid(text: object) -> bool:
 
 
 def message_of(line: bytes) -> str:
-    """Give a log line's message, or nothing for a line that agy's logger did not start."""
-    found = _LINE.match(os.fsdecode(line[:8192]))
-    return found[1] if found else ""
+    """Return a log line's message, or "" for a line that agy's logger did not start."""
+    match = re.match(_LINE, os.fsdecode(line[:_MAX_LINE_BYTES]))
+    if not match:
+        return ""
+    return match[1]
 
 
 def is_telling(message: str) -> bool:
-    """Whether a message helps to explain a launch, and holds neither a prompt nor an account."""
-    return _TELLING.match(message) is not None
+    """Return whether a message helps to explain a launch, and holds no prompt or account."""
+    return re.match(_REPORTABLE, message) is not None
 
 
 class LogFacts:
+    """What one launch's log has said so far. Pass each line to `feed`."""
+
     def __init__(self) -> None:
-        self.selected: str | None = None
+        self.selected: str | None = None  # the conversation that agy is showing
         self.resume_failed = False
         self.auto: AutoDecision = "undecided"
         self.prompted_in_auto: bool | None = None  # None until a prompt's mode is logged
-        self.stall: str | None = None
+        self.stall: str | None = None  # the latest message that agy is still waiting
         self.folders = ""  # separated by spaces, which a path may hold too
         self._prompted: str | None = None
         self._created: str | None = None
@@ -57,44 +61,60 @@ class LogFacts:
     @property
     def conversation(self) -> str | None:
         """The launch's own conversation. Subagents create theirs later."""
-        return self._prompted or self.selected or self._created
+        if self._prompted:
+            return self._prompted
+        return self.selected or self._created
 
     @property
     def first_folder(self) -> str:
         return self.folders.partition(" /")[0]
 
     def feed(self, line: bytes) -> None:
+        """Take in one line of the log."""
         message = message_of(line)
-        if found := _CONVERSATION.match(message):
-            self._note_conversation(found)
-        elif found := _WORKSPACE.match(message):
-            self.folders = self.folders or found[1]
-        elif found := _MODE_TAG.match(message):
+        if not message:
+            return
+
+        conversation = re.match(_CONVERSATION, message)
+        if conversation:
+            self._note_conversation(conversation)
+            return
+
+        workspace = re.match(_WORKSPACE, message)
+        if workspace:
+            if not self.folders:
+                self.folders = workspace[1]
+            return
+
+        mode = re.match(_MODE_TAG, message)
+        if mode:
             if self.prompted_in_auto is None:  # later ones may be a subagent's
-                self.prompted_in_auto = found[1] == "auto"
-        elif _STALL.match(message):
+                self.prompted_in_auto = mode[1] == "auto"
+            return
+
+        if re.match(_STALL, message):
             self.stall = message
         else:
             self._note_auto(message)
 
     def _note_auto(self, message: str) -> None:
-        is_open = self.auto in ("undecided", "timed out")
+        is_pending = self.auto in ("undecided", "timed out")
         if message.startswith("SetCycleMode called: auto"):
             self.auto = "granted"
         elif message.startswith("auto mode is unavailable because the terminal sandbox"):
             self.auto = "no sandbox"
-        elif is_open and message.startswith("Experiments refreshed after login"):
+        elif is_pending and message.startswith("Experiments refreshed after login"):
             self.auto = "withheld"
-        elif is_open and message.startswith("Timed out waiting for experiments"):
+        elif is_pending and message.startswith("Timed out waiting for experiments"):
             self.auto = "timed out"
 
-    def _note_conversation(self, found: re.Match[str]) -> None:
-        verb, conversation = found[1], found[2]
-        if found[3]:
+    def _note_conversation(self, match: re.Match[str]) -> None:
+        action = match["action"]
+        if match["missing"]:
             self.resume_failed = True
-        elif verb.startswith("Streaming"):
-            self.selected = conversation
-        elif verb.startswith("Forwarding"):
-            self._prompted = self._prompted or conversation
-        elif verb.startswith("Created"):
-            self._created = self._created or conversation
+        elif action == "Streaming":
+            self.selected = match["id"]
+        elif action == "Forwarding user message to" and not self._prompted:
+            self._prompted = match["id"]
+        elif action == "Created" and not self._created:
+            self._created = match["id"]

@@ -1,4 +1,4 @@
-"""One row of a transcript."""
+"""One row of a transcript, with its tool calls and its count of tokens."""
 
 import json
 import re
@@ -6,41 +6,62 @@ from typing import Any, NamedTuple
 
 from foreman.antigravity_native.envelope import is_request
 
-_CUT = re.compile(r"\n<truncated (\d{1,12}) bytes>\n")
-_EXIT_CODE = re.compile(r"(?:The c|C)ommand (?:exited|failed) with (?:exit )?code:? (-?\d{1,6})")
-_WRITING_TOOLS = re.compile(r"(?:write|edit|replace|create|multi_replace)_\w+")
-_KEPT_BYTES = 2048
+# The short transcript keeps the head and the tail of a long field, with this marker between.
+_CUT = r"\n<truncated (?P<size>\d{1,12}) bytes>\n"
+_KEPT_BYTES = 2048  # of each end
+_MAX_CUT_LENGTH = 3 * _KEPT_BYTES  # both ends and the marker, with room to spare
+_EXIT_CODE = r"(?:The c|C)ommand (?:exited|failed) with (?:exit )?code:? (-?\d{1,6})"
+_EXIT_CODE_WITHIN = 700  # characters from the start of a result
+_WRITING_TOOLS = r"(?:write|edit|replace|create|multi_replace)_\w+"
+_PATH_ARGUMENTS = ("Path", "AbsolutePath", "TargetFile", "DirectoryPath", "SearchPath")
 
 
 class Usage(NamedTuple):
+    """Counts of tokens."""
+
     input: int = 0
     output: int = 0
     cache_read: int = 0
 
     def plus(self, other: "Usage | None") -> "Usage":
-        return Usage(*map(sum, zip(self, other, strict=True))) if other else self
+        if other is None:
+            return self
+        return Usage(
+            input=self.input + other.input,
+            output=self.output + other.output,
+            cache_read=self.cache_read + other.cache_read,
+        )
 
 
-def read_usage(fields: object) -> Usage | None:
-    if not isinstance(fields, dict):
+def read_usage(row: dict[str, Any]) -> Usage | None:
+    """Return a row's counts of tokens, or None if it has none."""
+    counts = {}
+    for kind in Usage._fields:
+        count = row.get(f"{kind}_tokens")
+        if type(count) is int:  # isinstance() would accept a bool
+            counts[kind] = count
+    if not counts:
         return None
-    counts = [fields.get(f"{name}_tokens") for name in Usage._fields]
-    if not any(type(count) is int for count in counts):
-        return None
-    return Usage(*(count if type(count) is int else 0 for count in counts))
+    return Usage(**counts)
 
 
 class ToolCall(NamedTuple):
+    """The model's call of one tool."""
+
     name: str
     args: dict[str, Any]
 
     def argument(self, name: str) -> str | None:
-        """The short transcript holds each value as JSON text; the full one holds it as is."""
+        """Return a text argument, or None if the call has none of that name."""
         value = self.args.get(name)
         if not isinstance(value, str):
             return None
-        decoded = load_json(value) if value.startswith('"') else None
-        return decoded if isinstance(decoded, str) else value
+        # The short transcript holds each value as JSON text; the full one holds it as is.
+        if value.startswith('"'):
+            decoded = load_json(value)
+            if isinstance(decoded, str):
+                return decoded
+        return value
 
     @property
     def command(self) -> str | None:
@@ -52,24 +73,51 @@ class ToolCall(NamedTuple):
 
     @property
     def path(self) -> str | None:
-        names = ("Path", "AbsolutePath", "TargetFile", "DirectoryPath", "SearchPath")
-        return next(filter(None, map(self.argument, names)), None)
+        """The file or folder that the call names. Each tool has its own argument for it."""
+        for name in _PATH_ARGUMENTS:
+            path = self.argument(name)
+            if path:
+                return path
+        return None
 
     @property
     def written_path(self) -> str | None:
         """The path that a file tool writes."""
-        is_usable = self.path and "\0" not in self.path
-        return self.path if is_usable and _WRITING_TOOLS.fullmatch(self.name) else None
+        path = self.path
+        if not path or "\0" in path:
+            return None
+        if not re.fullmatch(_WRITING_TOOLS, self.name):
+            return None
+        return path
 
     @property
     def is_cut(self) -> bool:
-        return "\n<truncated " in (self.command or self.path or "")
+        """Whether the transcript has truncated the command or the path."""
+        target = self.command or self.path
+        return target is not None and "\n<truncated " in target
 
     def __str__(self) -> str:
-        return f"{self.name}({self.command or self.path or self.argument('toolSummary') or ''})"
+        target = self.command or self.path
+        if not target:
+            target = self.argument("toolSummary") or ""
+        return f"{self.name}({target})"
+
+
+class _Cut:
+    """One way to read truncated content: the two ends that were kept, and the size of the whole."""
+
+    def __init__(self, text: str, marker: re.Match[str]) -> None:
+        self.head = text[: marker.start()]
+        self.tail = text[marker.end() :]
+        self.whole_size = len(_encode(self.head + self.tail)) + int(marker["size"])
+
+    def could_be_from(self, whole: str, size: int) -> bool:
+        return size == self.whole_size and whole.startswith(self.head) and whole.endswith(self.tail)
 
 
 class Step:
+    """One row of a transcript. A text field that is missing or of another type reads as ""."""
+
     __slots__ = ("index", "row")
 
     def __init__(self, index: int, row: dict[str, Any]) -> None:
@@ -78,7 +126,9 @@ class Step:
 
     def _text(self, field: str) -> str:
         value = self.row.get(field)
-        return value if isinstance(value, str) else ""
+        if isinstance(value, str):
+            return value
+        return ""
 
     @property
     def type(self) -> str:
@@ -102,14 +152,14 @@ class Step:
 
     @property
     def calls(self) -> list[ToolCall]:
-        listed = self.row.get("tool_calls")
-        return [
-            ToolCall(
-                str(call.get("name")), args if isinstance(args := call.get("args"), dict) else {}
-            )
-            for call in (listed if isinstance(listed, list) else ())
-            if isinstance(call, dict)
-        ]
+        entries = self.row.get("tool_calls")
+        if not isinstance(entries, list):
+            return []
+        calls = []
+        for entry in entries:
+            if isinstance(entry, dict):
+                calls.append(ToolCall(str(entry.get("name")), as_object(entry.get("args"))))
+        return calls
 
     @property
     def is_request(self) -> bool:
@@ -121,19 +171,19 @@ class Step:
 
     @property
     def is_tool_result(self) -> bool:
-        """Older builds have a row type for each tool, so any other row from the model is one."""
+        """Whether this is a tool's result. Older builds have a row type for each tool."""
         return self.row.get("source") == "MODEL" and self.type != "PLANNER_RESPONSE"
 
     @property
     def is_filler(self) -> bool:
-        """Whether the row says nothing of how the turn stands, so it must hide no row that does."""
+        """Whether the row says nothing about the turn's state, and must hide no row that does."""
         if self.error:
             return False
         if self.is_from_model:
-            says_nothing = not (self.content.strip() or self.row.get("tool_calls"))
-            return says_nothing and self.status == "DONE"
-        from_agy = self.row.get("source") in ("SYSTEM", "SYSTEM_SDK")
-        return from_agy and self.type not in ("SYSTEM_MESSAGE", "ERROR_MESSAGE", "USER_INPUT")
+            is_empty = not self.content.strip() and not self.row.get("tool_calls")
+            return is_empty and self.status == "DONE"
+        is_from_agy = self.row.get("source") in ("SYSTEM", "SYSTEM_SDK")
+        return is_from_agy and self.type not in ("SYSTEM_MESSAGE", "ERROR_MESSAGE", "USER_INPUT")
 
     @property
     def is_reply(self) -> bool:
@@ -147,58 +197,72 @@ class Step:
 
     @property
     def is_cut(self) -> bool:
+        """Whether the transcript has truncated the content."""
         fields = self.row.get("truncated_fields")
         return isinstance(fields, list) and "content" in fields
 
     @property
     def exit_code(self) -> int | None:
-        """A field on old rows; a sentence near the top of new ones."""
-        if type(code := self.row.get("exit_code")) is int:
+        """A command's exit code: a field on old rows, and a sentence near the top of new ones."""
+        code = self.row.get("exit_code")
+        if type(code) is int:
             return code
-        sentence = _EXIT_CODE.search(self.content[:700].partition("utput:")[0])
-        return int(sentence[1]) if sentence else None
+        # What follows "Output:" or "output:" is the command's own, and may hold any sentence.
+        heading = self.content[:_EXIT_CODE_WITHIN].partition("utput:")[0]
+        sentence = re.search(_EXIT_CODE, heading)
+        if not sentence:
+            return None
+        return int(sentence[1])
 
     def restored(self, whole: str) -> "Step | None":
-        """This cut step with its content put back, if head, tail and length all agree."""
-        size = len(_utf8(whole))
-        if any(
-            whole.startswith(head) and whole.endswith(tail) and size == length
-            for head, tail, length in self._cuts()
-        ):
-            return Step(self.index, {**self.row, "content": whole, "truncated_fields": []})
+        """Return this cut step with `whole` as its content, if head, tail and size all agree."""
+        size = len(_encode(whole))
+        for cut in self._find_cuts():
+            if cut.could_be_from(whole, size):
+                return Step(self.index, {**self.row, "content": whole, "truncated_fields": []})
         return None
 
     def restored_from_end(self, text: str) -> "Step | None":
-        """As `restored`, from a longer text that ends with this step's content."""
-        data = _utf8(text)
-        endings = (data[-length:].decode(errors="replace") for _, _, length in self._cuts())
-        return next(filter(None, map(self.restored, endings)), None)
+        """Return this cut step with its content taken from the end of a longer text."""
+        data = _encode(text)
+        for cut in self._find_cuts():
+            ending = data[-cut.whole_size :].decode(errors="replace")
+            step = self.restored(ending)
+            if step:
+                return step
+        return None
 
-    def _cuts(self) -> list[tuple[str, str, int]]:
-        # The content itself may hold the marker's words, so each occurrence is a candidate.
-        text = self.content[: 3 * _KEPT_BYTES]
-        return [
-            (head, tail, len(_utf8(head + tail)) + int(cut[1]))
-            for cut in _CUT.finditer(text)
-            for head, tail in [(text[: cut.start()], text[cut.end() :])]
-        ]
+    def _find_cuts(self) -> list[_Cut]:
+        # The content itself may quote the marker, so each occurrence is a candidate.
+        text = self.content[:_MAX_CUT_LENGTH]
+        return [_Cut(text, marker) for marker in re.finditer(_CUT, text)]
 
 
-def _utf8(text: str) -> bytes:
+def _encode(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
 def load_json(text: bytes | str) -> Any:
-    """None for anything that is not JSON."""
+    """Parse JSON. Return None for anything else."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return None
 
 
+def as_object(value: object) -> dict[str, Any]:
+    """Return a JSON value if it is an object, and an empty object if it is not."""
+    if isinstance(value, dict):
+        return value
+    return {}
+
+
 def parse_step(line: bytes) -> Step | None:
-    """None for a broken row."""
+    """Parse one line of a transcript. Return None for a broken row."""
     row = load_json(line)
-    if isinstance(row, dict) and type(index := row.get("step_index")) is int and index >= 0:
-        return Step(index, row)
-    return None
+    if not isinstance(row, dict):
+        return None
+    index = row.get("step_index")
+    if type(index) is not int or index < 0:
+        return None
+    return Step(index, row)
