@@ -1,4 +1,4 @@
-"""The screens on which agy waits for a person, known by their shape as well as their words."""
+"""The screens on which agy waits for a person, recognised by their shape and their wording."""
 
 import re
 from typing import Literal, NamedTuple, cast
@@ -11,7 +11,10 @@ DialogKind = Literal[
 ]
 State = DialogKind | Literal["starting", "idle", "working", "error", "other"]
 
-# Replies are indented by two, so a cue at the margin is agy's own.
+GUTTER = " ┃"  # starts each row of a card
+
+# A cue is the wording that opens a dialog. Replies are indented by two, so a cue at the margin is
+# agy's own.
 _CUES: dict[State, str] = {
     "trust": r"Do you trust the contents",
     "sign_in": r"Select login method:|Your browser should open|.*paste the authorization code",
@@ -22,19 +25,34 @@ _CUES: dict[State, str] = {
     "survey": r" *How's the CLI experience so far",
     "starting": r"Welcome.* You are currently not signed in",
 }
-_CUE = re.compile(" ?(?:" + "|".join(f"(?P<{kind}>{cue})" for kind, cue in _CUES.items()) + ")")
-_NAVIGATION = re.compile(r" *↑/↓ (?:Navigate|Scroll)")
-_CHOICE = re.compile(r"[ ┃│]*(?P<selected>[>❯›] )?\d\. (?P<words>\S.*)")
-_CONSENT = re.compile(r"(?:Yes|Allow|Approve|Accept)\b")
-_REVIEW = re.compile(r" {4,}\d+ artifacts? · /artifact.*")
-_APPROVAL = re.compile(r"needs approval|\bapprove · ")
-_DRAWN_CALL = re.compile(r"● (\w+)\(([^…]*)\)(?: \(ctrl\+o to expand\))?$")
-_NOISE = re.compile(r"─+$|↑/↓|esc to cancel|\? for shortcuts|ctrl\+k approve")
-_BYPASS = re.compile(r" ?(?:🔓 +)?Allow sandbox bypass")
-_BLOCKED_ROW = re.compile(r"(.*?) {2}Blocked\b(.*?)(?: · [\dhms ]+)?$")
-_SPINNERS = "◐◓◑◒"  # of a seasonal theme; the usual one is Braille
-_GUTTER = " ┃"
-# A card names a tool as the screen does, not as the transcript does.
+# The group that matches is named after the state.
+_CUE = " ?(?:" + "|".join(f"(?P<{state}>{cue})" for state, cue in _CUES.items()) + ")"
+_NAVIGATION = r" *↑/↓ (?:Navigate|Scroll)"
+_CHOICE = r"[ ┃│]*(?P<selected>[>❯›] )?\d\. (?P<text>\S.*)"
+_YES_OR_NO = r"[> ] \d\. (?:Yes|No), "
+_CONSENT = r"(?:Yes|Allow|Approve|Accept)\b"
+_REVIEW = r" {4,}\d+ artifacts? · /artifact.*"
+_APPROVAL = r"needs approval|\bapprove · "
+_DRAWN_CALL = r"● (?P<tool>\w+)\((?P<argument>[^…]*)\)(?: \(ctrl\+o to expand\))?$"
+_NOISE = r"─+$|↑/↓|esc to cancel|\? for shortcuts|ctrl\+k approve"
+_BYPASS = r" ?(?:🔓 +)?Allow sandbox bypass"
+_BLOCKED_SUBAGENT = r"(?P<name>.*?) {2}Blocked\b(?P<reason>.*?)(?: · [\dhms ]+)?$"
+
+_SEASONAL_SPINNERS = ("◐", "◓", "◑", "◒")
+_FIRST_BRAILLE = "\u2800"  # the usual spinner is drawn in Braille
+_LAST_BRAILLE = "\u28ff"
+
+# How many rows from the bottom each part of a dialog may be.
+_REVIEW_ROWS = 2
+_NAVIGATION_ROWS = 4
+_SELECTION_ROWS = 6
+_TEXT_ROWS = 12
+_CHOICE_ROWS = 14
+_DIALOG_ROWS = 20
+# The cue for a file comes after its path.
+_PATH_ROWS = 3
+
+# A card names a tool as the screen does. These are the transcript's tool and argument names.
 _DRAWN_TOOLS = {
     "Bash": ("run_command", "CommandLine"),
     "Read": ("read_file", "Path"),
@@ -45,126 +63,202 @@ _DRAWN_TOOLS = {
 
 
 class Dialog(NamedTuple):
-    """What waits for a person."""
+    """Something on the screen that waits for a person."""
 
     state: State
-    words: str = ""
+    text: str = ""
     call: ToolCall | None = None  # the tool call that a subagent's card draws
     asks_bypass: bool = False  # only a rule of the kind `unsandboxed` answers it
     blocked_subagents: int = 0
 
 
 def is_spinner(row: str) -> bool:
-    return "\u2800" <= row[:1] <= "\u28ff" or row.startswith(tuple(_SPINNERS))
+    return _FIRST_BRAILLE <= row[:1] <= _LAST_BRAILLE or row.startswith(_SEASONAL_SPINNERS)
 
 
 def is_fixed_wording(row: str) -> bool:
-    """Whether a row is a dialog's own question, key hint or yes-or-no choice."""
-    if cue := _CUE.match(row):
-        return cue.lastgroup != "question" and not row[cue.end() :].strip(" ?:")
-    return (
-        _NAVIGATION.match(row) is not None or re.match(r"[> ] \d\. (?:Yes|No), ", row) is not None
-    )
+    """Return whether a row is a dialog's own question, key hint or yes-or-no choice."""
+    cue = re.match(_CUE, row)
+    if cue:
+        after_cue = row[cue.end() :].strip(" ?:")
+        return cue.lastgroup != "question" and not after_cue
+    return bool(re.match(_NAVIGATION, row) or re.match(_YES_OR_NO, row))
+
+
+def extract_text(rows: list[str]) -> str:
+    """Return what a dialog says, without its horizontal rules and key hints."""
+    lines = []
+    for row in rows:
+        line = row.strip(" ●")
+        if line and not re.match(_NOISE, line):
+            lines.append(notices.quoted(line))
+    return "\n".join(lines)
 
 
 def identify(rows: list[str]) -> Dialog:
-    """Read a screen that has no composer."""
-    choices = [found for row in rows[-14:] if (found := _CHOICE.match(row))]
+    """Identify the dialog in rows that have no composer. The state is "other" if there is none."""
+    choices = _match_rows(_CHOICE, rows[-_CHOICE_ROWS:])
     offers_choice = len(choices) > 1 and any(choice["selected"] for choice in choices)
     if offers_choice:
-        rows = _since_last_turn(rows)  # an answered dialog may stay on show above it
-    cues = [(at, cue.lastgroup) for at, row in enumerate(rows) if (cue := _CUE.match(row))]
+        rows = _since_last_tool_call(rows)  # an answered dialog may stay visible above it
+    cues = _find_cues(rows)
     if cues:
-        return _by_cue(rows, cues)
-    if offers_choice and any(_CONSENT.match(choice["words"]) for choice in choices):
-        return Dialog("permission", words_of(rows[-12:]))
-    if offers_choice or any(map(_NAVIGATION.match, rows[-4:])):
-        return Dialog("menu", words_of(rows[-12:]))
+        return _identify_by_cue(rows, cues)
+    if offers_choice and any(re.match(_CONSENT, choice["text"]) for choice in choices):
+        return Dialog("permission", extract_text(rows[-_TEXT_ROWS:]))
+    if offers_choice or _match_rows(_NAVIGATION, rows[-_NAVIGATION_ROWS:]):
+        return Dialog("menu", extract_text(rows[-_TEXT_ROWS:]))
     return Dialog("other")
 
 
-def _since_last_turn(rows: list[str]) -> list[str]:
-    starts = [at for at, row in enumerate(rows) if row.startswith("● ")]
-    return rows[starts[-1] :] if starts else rows
+def _match_rows(pattern: str, rows: list[str]) -> list[re.Match[str]]:
+    """Return a match for each row that starts with the pattern."""
+    matches = []
+    for row in rows:
+        match = re.match(pattern, row)
+        if match:
+            matches.append(match)
+    return matches
 
 
-def _by_cue(rows: list[str], cues: list[tuple[int, str | None]]) -> Dialog:
-    last, kind = cues[-1]
-    state = cast(State, kind)
+def _since_last_tool_call(rows: list[str]) -> list[str]:
+    for position in reversed(range(len(rows))):
+        if rows[position].startswith("● "):
+            return rows[position:]
+    return rows
+
+
+def _find_cues(rows: list[str]) -> dict[int, State]:
+    """Return the state that each cue stands for, by the position of its row."""
+    pattern = re.compile(_CUE)
+    cues = {}
+    for position, row in enumerate(rows):
+        cue = pattern.match(row)
+        if cue:
+            cues[position] = cast(State, cue.lastgroup)
+    return cues
+
+
+def _identify_by_cue(rows: list[str], cues: dict[int, State]) -> Dialog:
+    """Identify a dialog by the lowest cue. It starts at the first nearby cue of the same kind."""
+    last = max(cues)
+    state = cues[last]
     if state in ("sign_in", "starting"):
-        return Dialog(state)  # the sign-in screen holds a login link
-    first = next(at for at, other in cues if other == kind and at >= last - 20)
+        return Dialog(state)  # with no text, since the sign-in screen holds a login link
+    same_kind = [position for position in cues if cues[position] == state]
+    first = min(position for position in same_kind if position >= last - _DIALOG_ROWS)
     if rows[first].startswith(("Allow", "Accept")):
-        first = max(first - 3, 0)  # the cue for a file comes after its path
+        first = max(first - _PATH_ROWS, 0)
     shown = rows[first:]
-    return Dialog(state, words_of(shown), asks_bypass=any(map(_BYPASS.match, shown)))
+    return Dialog(state, extract_text(shown), asks_bypass=_asks_bypass(shown))
 
 
-def beside_composer(above: list[str], tray: list[str], below: list[str]) -> Dialog | None:
+def _asks_bypass(rows: list[str]) -> bool:
+    return any(re.match(_BYPASS, row) for row in rows)
+
+
+def find_beside_composer(*, above: list[str], tray: list[str], below: list[str]) -> Dialog | None:
     """Find a panel, card or review that needs a person although a composer is drawn."""
-    under = [row.removeprefix(_GUTTER) for row in (*tray, *below) if row.startswith(_GUTTER)]
-    if approval := _approval(under):
-        return approval
+    card_below = [row.removeprefix(GUTTER) for row in tray + below if row.startswith(GUTTER)]
+    # The first one found wins.
+    dialog = _read_approval_card(card_below)
+    if dialog is None:
+        dialog = _find_panel(below)
+    if dialog is None:
+        dialog = _read_approval_card(_find_card(above))
+    if dialog is None:
+        dialog = _find_permission_request(above)
+    if dialog is None:
+        dialog = _find_blocked_subagents(tray)
+    if dialog is None:
+        dialog = _find_plan_review(above)
+    return dialog
+
+
+def _find_panel(below: list[str]) -> Dialog | None:
     if any("Models & Quota" in row for row in below):
         return Dialog("usage", "the /usage panel")
-    if (panel := identify(below)).state != "other":
-        return panel if panel.words else Dialog("menu")
-    if request := _approval(_card(above)) or _open_question(above) or _blocked_in(tray):
-        return request
-    if reviews := list(filter(_REVIEW.fullmatch, above[-2:])):
-        return Dialog("question", f"A plan waits for review: {reviews[0].strip()}")
-    return None
-
-
-def _approval(card: list[str]) -> Dialog | None:
-    if not any(map(_APPROVAL.search, card)) and identify(card).state != "permission":
+    panel = identify(below)
+    if panel.state == "other":
         return None
-    return Dialog("permission", words_of(card), _drawn_call(card), any(map(_BYPASS.match, card)))
+    if not panel.text:
+        return Dialog("menu")
+    return panel
 
 
-def _open_question(above: list[str]) -> Dialog | None:
-    """Find a request for permission whose choices are the last thing over the composer."""
-    rows = [row for row in above[-20:] if row]
-    if not rows or not _CHOICE.match(rows[-1]):
-        return None
-    # A reply may end in a numbered list, but none of its rows is selected at the margin.
-    is_offered = any(row.startswith("> ") and _CHOICE.match(row) for row in rows[-6:])
-    if not is_offered or not any(map(_CUE.match, rows[-12:])):
-        return None
-    dialog = identify(rows[-12:])
-    return dialog if dialog.state == "permission" else None
-
-
-def _blocked_in(tray: list[str]) -> Dialog | None:
-    """The timers are left out, so that the words stay the same while the subagents wait."""
-    blocked = [found for row in tray if (found := _BLOCKED_ROW.match(row.lstrip("> ●")))]
-    if not blocked:
-        return None
-    words = words_of([f"{found[1]} is blocked{found[2]}" for found in blocked])
-    return Dialog("permission", words, blocked_subagents=len(blocked))
-
-
-def _card(above: list[str]) -> list[str]:
-    """The rows behind a gutter just over the composer. A spinner and its tip may lie between."""
+def _find_card(above: list[str]) -> list[str]:
+    """Return the rows behind a gutter just over the composer."""
     card: list[str] = []
-    for row in filter(None, reversed(above)):
-        if row.startswith(_GUTTER):
-            card.insert(0, row.removeprefix(_GUTTER))
-        elif card or not (is_spinner(row) or row.lstrip().startswith("└ ")):
+    for row in reversed(above):
+        if not row:
+            continue
+        if row.startswith(GUTTER):
+            card.insert(0, row.removeprefix(GUTTER))
+            continue
+        # A spinner and its tip may lie between the card and the composer.
+        is_spinner_or_tip = is_spinner(row) or row.lstrip().startswith("└ ")
+        if card or not is_spinner_or_tip:
             break
     return card
 
 
-def _drawn_call(card: list[str]) -> ToolCall | None:
+def _read_approval_card(card: list[str]) -> Dialog | None:
+    """Return the request for permission on a card, if it holds one."""
+    if not card:
+        return None
+    needs_approval = any(re.search(_APPROVAL, row) for row in card)
+    if not needs_approval and identify(card).state != "permission":
+        return None
+    return Dialog(
+        "permission",
+        extract_text(card),
+        call=_read_drawn_call(card),
+        asks_bypass=_asks_bypass(card),
+    )
+
+
+def _read_drawn_call(card: list[str]) -> ToolCall | None:
+    """Return the tool call that a card shows, unless its argument is clipped."""
     for row in card:
-        found = _DRAWN_CALL.match(row.strip())
-        if found and found[1] in _DRAWN_TOOLS and not found[2].endswith("..."):
-            name, argument = _DRAWN_TOOLS[found[1]]
-            return ToolCall(name, {argument: found[2]})
+        match = re.match(_DRAWN_CALL, row.strip())
+        if not match or match["tool"] not in _DRAWN_TOOLS:
+            continue
+        if not match["argument"].endswith("..."):
+            tool, parameter = _DRAWN_TOOLS[match["tool"]]
+            return ToolCall(tool, {parameter: match["argument"]})
     return None
 
 
-def words_of(rows: list[str]) -> str:
-    """Give what a dialog says, without its rules and key hints."""
-    lines = (row.strip(" ●") for row in rows)
-    return "\n".join(notices.quoted(line) for line in lines if line and not _NOISE.match(line))
+def _find_permission_request(above: list[str]) -> Dialog | None:
+    """Find a request for permission whose choices are the last thing over the composer."""
+    rows = [row for row in above[-_DIALOG_ROWS:] if row]
+    if not rows or not re.match(_CHOICE, rows[-1]):
+        return None
+    # A reply may end in a numbered list, but none of its rows is selected at the margin.
+    selected = [row for row in rows[-_SELECTION_ROWS:] if row.startswith("> ")]
+    if not _match_rows(_CHOICE, selected):
+        return None
+    shown = rows[-_TEXT_ROWS:]
+    if not _find_cues(shown):
+        return None
+    dialog = identify(shown)
+    if dialog.state != "permission":
+        return None
+    return dialog
+
+
+def _find_blocked_subagents(tray: list[str]) -> Dialog | None:
+    """Find the subagents that the tray lists as waiting for permission."""
+    blocked = _match_rows(_BLOCKED_SUBAGENT, [row.lstrip("> ●") for row in tray])
+    if not blocked:
+        return None
+    # The timers are left out, so that the text stays the same while the subagents wait.
+    lines = [f"{match['name']} is blocked{match['reason']}" for match in blocked]
+    return Dialog("permission", extract_text(lines), blocked_subagents=len(blocked))
+
+
+def _find_plan_review(above: list[str]) -> Dialog | None:
+    for row in above[-_REVIEW_ROWS:]:
+        if re.fullmatch(_REVIEW, row):
+            return Dialog("question", f"A plan waits for review: {row.strip()}")
+    return None

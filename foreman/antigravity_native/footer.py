@@ -1,6 +1,7 @@
 """agy's native footer: `? for shortcuts    auto · Gemini 4 Neon · high · 1 task(s) · /tasks`."""
 
 import re
+from itertools import zip_longest
 from typing import NamedTuple
 
 from foreman.antigravity_native.releases import EFFORTS
@@ -8,17 +9,19 @@ from foreman.antigravity_native.releases import EFFORTS
 IDLE = "? for shortcuts"
 _QUEUED = "Press up to edit queued messages"
 _LEAVING = "press ctrl+c again to exit"
-_LEFT_TEXTS = (IDLE, "esc to cancel", _QUEUED, _LEAVING)
+_KNOWN_HINTS = (IDLE, "esc to cancel", _QUEUED, _LEAVING)
 # Any other key hint, such as a later release may word it.
-_KEY_HINT = re.compile(r"(?:\?|esc|[a-z]+\+\w+) (?:for|to) [a-z]+(?: [a-z]+)*(?= {4})")
+_KEY_HINT = r"(?:\?|esc|[a-z]+\+\w+) (?:for|to) [a-z]+(?: [a-z]+)*(?= {4})"
 _MODES = ("accept-edits", "plan", "auto")
 _SEPARATOR = " · "
-_COUNTER = re.compile(r"\d+ (?:subagent|task)(?:\(s\)|s)?")
-_NAME = re.compile(r"[A-Z][^:]*")  # other cells are lower case, counts, commands or `key: value`
+_BETWEEN_CELLS = rf"{_SEPARATOR}| {{2,}}"
+_COUNTER = r"\d+ (?:subagent|task)(?:\(s\)|s)?"
+_MODEL_NAME = r"[A-Z][^:]*"  # other cells are lower case, counts, commands or `key: value`
+_RIGHT_MARGIN = 2
 
 
 class Footer(NamedTuple):
-    """The right side is a row of cells, and agy adds new kinds of cell as it pleases."""
+    """A key hint on the left and a row of cells on the right. agy often adds new kinds of cell."""
 
     left: str
     cells: tuple[str, ...]
@@ -29,6 +32,7 @@ class Footer(NamedTuple):
 
     @property
     def invites_typing(self) -> bool:
+        """Whether the key hint is that of an agy that waits for a prompt."""
         return bool(self.left) and not self.is_busy and self.left != _LEAVING
 
     @property
@@ -37,37 +41,54 @@ class Footer(NamedTuple):
 
     @property
     def mode(self) -> str | None:
-        return next((cell for cell in self.cells if cell in _MODES), None)
+        for cell in self.cells:
+            if cell in _MODES:
+                return cell
+        return None
 
     @property
     def counters(self) -> tuple[str, ...]:
-        return tuple(filter(_COUNTER.fullmatch, self.cells))
+        """The cells that count running tasks and subagents."""
+        return tuple(cell for cell in self.cells if re.fullmatch(_COUNTER, cell))
 
     @property
     def label(self) -> str | None:
-        """The cells that look like a model's name and effort. It explains; `shows` proves."""
-        for position, cell in enumerate(self.cells):
-            if _NAME.fullmatch(cell):
-                following = self.cells[position + 1 : position + 2]
-                return _SEPARATOR.join([cell, *filter(_starts_an_effort, following)])
+        """The cells that look like a model's name and effort. Use `shows` to prove a label."""
+        for cell, next_cell in zip_longest(self.cells, self.cells[1:]):
+            if not re.fullmatch(_MODEL_NAME, cell):
+                continue
+            if next_cell is not None and _is_effort(next_cell):
+                return f"{cell}{_SEPARATOR}{next_cell}"
+            return cell
         return None
 
     def shows(self, label: str) -> bool:
-        """Whether `label` is a run of whole cells."""
+        """Return whether `label` is a run of whole cells."""
         return f"{_SEPARATOR}{label}{_SEPARATOR}" in f"{_SEPARATOR}{self.right}{_SEPARATOR}"
 
 
-def _starts_an_effort(cell: str) -> bool:
-    return any(effort.startswith(cell.rstrip("….")) for effort in EFFORTS)
+def _is_effort(cell: str) -> bool:
+    """Return whether a cell is an effort, which a narrow screen may have clipped."""
+    visible = cell.rstrip("….")
+    return any(effort.startswith(visible) for effort in EFFORTS)
 
 
 def read_footer(row: str, width: int) -> Footer | None:
-    """Read agy's own footer. None for anything else, a custom status line included."""
-    left = next((text for text in _LEFT_TEXTS if row.startswith(text)), "")
-    if not left and (hint := _KEY_HINT.match(row)):
-        left = hint[0]
-    right_aligned = row.startswith("    ") and len(row) >= width - 2
-    if not left and (not right_aligned or "↑/↓" in row):
-        return None
-    cells = re.split(rf"{_SEPARATOR}| {{2,}}", row[len(left) :].strip())
-    return Footer(left, tuple(filter(None, cells)))
+    """Read agy's own footer. Return None for anything else, a custom status line included."""
+    hint = _read_key_hint(row)
+    if not hint:
+        is_right_aligned = row.startswith("    ") and len(row) >= width - _RIGHT_MARGIN
+        if not is_right_aligned or "↑/↓" in row:
+            return None
+    cells = re.split(_BETWEEN_CELLS, row.removeprefix(hint).strip())
+    return Footer(hint, tuple(cell for cell in cells if cell))
+
+
+def _read_key_hint(row: str) -> str:
+    for hint in _KNOWN_HINTS:
+        if row.startswith(hint):
+            return hint
+    match = re.match(_KEY_HINT, row)
+    if not match:
+        return ""
+    return match[0]
