@@ -11,67 +11,79 @@ FOLDERS = (".agents", ".agent", "_agents", "_agent")
 SERVER_CONFIGS = ("mcp_config.json", "plugins/*/mcp_config.json")
 CONFIGS = (
     *SERVER_CONFIGS,
-    *("hooks.json", "plugins.json", "plugins/*/hooks.json"),
-    *("plugins/*/plugin.json", "plugins/*/.*-plugin/plugin.json"),
+    "hooks.json",
+    "plugins.json",
+    "plugins/*/hooks.json",
+    "plugins/*/plugin.json",
+    "plugins/*/.*-plugin/plugin.json",
 )
 AGENTS = ("agents/*.md", "agents/*/*.md", "plugins/*/agents/*.md")
 
-# A backslash in a quoted key may spell either of these in another way.
-_RUNS_CODE = re.compile(r"""(?i)\b(?:hooks|mcp_?servers)["']?\s*:|\\\w+"\s*:""")
-# These read JSON and YAML alike.
+# A backslash in a quoted key may spell `hooks` or `mcpServers` in another way, so it counts too.
+_RUNS_CODE = r"""(?i)\b(?:hooks|mcp_?servers)["']?\s*:|\\\w+"\s*:"""
+# These three read JSON and YAML alike.
 _QUOTED = r'"(?:[^"\\\n]|\\.)*"' + r"|'[^'\n]*'"
-_COMMAND = re.compile(rf"""\bcommand["']?\s*:\s*({_QUOTED}|.*)""")
-_ARGUMENTS = re.compile(r"""\bargs["']?\s*:\s*\[([^\]]*)\]""")
-_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|deno|bun|ruby|perl|php")
+_COMMAND = rf"""\bcommand["']?\s*:\s*({_QUOTED}|.*)"""
+_ARGUMENTS = r"""\bargs["']?\s*:\s*\[([^\]]*)\]"""
+_INTERPRETER = r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|deno|bun|ruby|perl|php"
 _LAUNCHERS = ("uv", "poetry", "npx", "pnpm", "timeout", "exec")
-_SCRIPT = re.compile(r".+\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php)")
-_VARIABLE = re.compile(r'''\$\{?(?:env:)?(\w+)|"(?:-e|--env)(?:"\s*,\s*"|=)(\w+)"''')
+_SCRIPT = r".+\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php)"
+_VARIABLE = r'''\$\{?(?:env:)?(\w+)|"(?:-e|--env)(?:"\s*,\s*"|=)(\w+)"'''
 
 
 def front_matter(agent: str) -> str:
+    """Return the YAML at the top of a custom agent's Markdown, or "" if it has none."""
     text = agent.removeprefix("\ufeff").lstrip()
     if not text.startswith("---"):
         return ""
-    return re.split(r"(?m)^---[ \t]*\r?$", text[3:], maxsplit=1)[0]
+    return re.split(r"(?m)^---[ \t]*\r?$", text.removeprefix("---"), maxsplit=1)[0]
 
 
 def runs_code(agent: str) -> bool:
-    """Whether a custom agent's front matter has hooks or servers."""
-    return _RUNS_CODE.search(front_matter(agent)) is not None
+    """Return whether a custom agent's front matter has hooks or servers."""
+    return re.search(_RUNS_CODE, front_matter(agent)) is not None
 
 
 def programs_named_in(config: str) -> list[str]:
     """List the programs and scripts that a config's commands run, as they are written."""
     programs = []
-    for line in map(_unquoted, _COMMAND.findall(config)):
-        for command in shell.commands_in(line):
-            programs += _programs_of(command.words)
-    for listed in _ARGUMENTS.findall(config):
-        arguments = map(_unquoted, re.findall(_QUOTED, listed))
-        programs += [argument for argument in arguments if _SCRIPT.fullmatch(argument)]
+    for line in re.findall(_COMMAND, config):
+        for command in shell.parse_commands(_unquote(line)):
+            programs += _programs_run_by(command)
+    for argument_list in re.findall(_ARGUMENTS, config):
+        arguments = [_unquote(quoted) for quoted in re.findall(_QUOTED, argument_list)]
+        programs += _select_scripts(arguments)
     return programs
 
 
-def _unquoted(value: str) -> str:
+def _unquote(value: str) -> str:
     if value.startswith("'"):
         return value.strip("'")
-    decoded = load_json(value) if value.startswith('"') else None
-    return decoded if isinstance(decoded, str) else value.strip()
+    if value.startswith('"'):
+        decoded = load_json(value)
+        if isinstance(decoded, str):
+            return decoded
+    return value.strip()
 
 
-def _programs_of(words: list[str]) -> list[str]:
-    if not words:
+def _select_scripts(words: list[str]) -> list[str]:
+    return [word for word in words if re.fullmatch(_SCRIPT, word)]
+
+
+def _programs_run_by(command: shell.Command) -> list[str]:
+    """List a command's program, and the script that an interpreter or a launcher runs."""
+    if not command.words:
         return []
-    program = os.path.basename(words[0])
-    operands = [word for word in words[1:] if not word.startswith("-")]
-    scripts = [word for word in operands if _SCRIPT.fullmatch(word)]
-    if _INTERPRETER.fullmatch(program):
-        return [words[0], *operands[:1], *scripts[:1]]
-    if program in _LAUNCHERS:
-        return [words[0], *scripts[:1]]
-    return words[:1]
+    name = os.path.basename(command.program)
+    first_operand = command.operands[:1]
+    first_script = _select_scripts(command.operands)[:1]
+    if re.fullmatch(_INTERPRETER, name):
+        return [command.program, *first_operand, *first_script]
+    if name in _LAUNCHERS:
+        return [command.program, *first_script]
+    return [command.program]
 
 
 def variables_named_in(server_config: str) -> list[str]:
     """List the variables that servers take from agy: as $NAME, or as docker's `-e NAME`."""
-    return [expanded or passed for expanded, passed in _VARIABLE.findall(server_config)]
+    return [expanded or passed for expanded, passed in re.findall(_VARIABLE, server_config)]

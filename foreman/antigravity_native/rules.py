@@ -1,42 +1,44 @@
 """agy's permission rules, `action(target)`, and the narrowest rule that covers a tool call."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from foreman.antigravity_native.steps import ToolCall
+from foreman.antigravity_native.steps import ToolCall
 
-ACTIONS = (
-    *("command", "unsandboxed", "read_file", "write_file"),
-    *("read_url", "execute_url", "download_url", "mcp"),
-)
 FILE_ACTIONS = ("read_file", "write_file")
 COMMAND_ACTIONS = ("command", "unsandboxed")
+ACTIONS = (*COMMAND_ACTIONS, *FILE_ACTIONS, "read_url", "execute_url", "download_url", "mcp")
 
 # None of these has an option that writes a file or starts a program. find (-exec), rg (--pre),
 # sort (-o), sed (-i), tree (-o) and git (pagers, filters, --output) all have.
 LISTING_COMMANDS = ("cd", "pwd", "ls", "cat", "head", "tail", "wc", "grep")
 
 # A path rule covers all that is below it, so these endings only name a folder.
-_EVERYTHING_BELOW = re.compile(r"(?:^|/)(?:\*\*/)?\*\*?/?$")
+_EVERYTHING_BELOW = r"(?:^|/)(?:\*\*/)?\*\*?/?$"
+_LEADING_PWD = r"^\$(?:PWD|\{PWD\})(?=/|$)"
 _READING_TOOLS = ("read_file", "view_file", "list_dir", "grep_search", "find_by_name")
+_URL = r"https?://(?:[^/@]*@)?(?P<host>[\w.-]+)"
+
 # A program's own name is its rule only where its arguments can't change what kind of thing it does.
 _SINGLE_PURPOSE = """pytest tox nox mypy pyright ruff flake8 black tsc eslint prettier jest vitest
 rspec phpunit ctest sleep echo diff""".split()
 # These take a subcommand, and their rule ends there. Any other program's rule is the whole command.
-_SUBCOMMANDS = """git gh npm pnpm yarn bun deno cargo go make just pip pip3 uv poetry bundle mvn
-gradle dotnet docker kubectl npx""".split()
-_RUNNERS = ("run", "exec", "x", "dlx", "compose", "pip", "tool", "pr", "issue")
-_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php")
-_PLAIN_WORD = re.compile(r"[\w@][\w@:./-]*")
-_OPERATORS = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d?>&\d|(&&|\|\||[;|&\n])""")
+_TAKES_SUBCOMMAND = """git gh npm pnpm yarn bun deno cargo go make just pip pip3 uv poetry bundle
+mvn gradle dotnet docker kubectl npx""".split()
+# After one of these subcommands, it takes one more word to say what runs.
+_NESTED_SUBCOMMANDS = ("run", "exec", "x", "dlx", "compose", "pip", "tool", "pr", "issue")
+_INTERPRETER = r"python[\d.]*|node|ruby|perl|php"
+_PLAIN_WORD = r"[\w@][\w@:./-]*"
+_SUBSTITUTION_OR_HERE_DOCUMENT = r"\$\(|`|<<|<\("
+# Quotes, escapes and `2>&1` are matched only so that the characters inside them are skipped.
+_OPERATORS = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d?>&\d|(?P<operator>&&|\|\||[;|&\n])"""
 
 
 class Rule(NamedTuple):
+    """One permission rule, such as `command(git push)`."""
+
     action: str
     target: str
 
@@ -45,17 +47,21 @@ class Rule(NamedTuple):
 
 
 def parse_rule(text: str) -> Rule | None:
-    found = re.fullmatch(r"([a-z_]+)\((.*)\)", text.strip())
-    return Rule(found[1], found[2].strip()) if found else None
+    """Parse `action(target)`. Return None for text of any other shape."""
+    match = re.fullmatch(r"(?P<action>[a-z_]+)\((?P<target>.*)\)", text.strip())
+    if not match:
+        return None
+    return Rule(match["action"], match["target"].strip())
 
 
 def action_of(text: str) -> str:
+    """Return the action of a rule, even of a malformed one."""
     return text.strip().partition("(")[0]
 
 
 def can_name(path: str) -> bool:
-    """Whether a path may stand in a rule. One with a glob fails every sandboxed command."""
-    return re.search(r"[*\n]", path) is None
+    """Return whether a path may be used in a rule. With a glob, every sandboxed command fails."""
+    return "*" not in path and "\n" not in path
 
 
 def path_rule(text: str) -> Rule | None:
@@ -66,24 +72,29 @@ def path_rule(text: str) -> Rule | None:
     return None
 
 
-def _without_ending(target: str) -> str:
-    folder = _EVERYTHING_BELOW.sub("", target)
+def _strip_trailing_glob(target: str) -> str:
+    folder = re.sub(_EVERYTHING_BELOW, "", target)
     if folder:
         return folder
-    return "/" if target.startswith("/") else "."
+    if target.startswith("/"):
+        return "/"
+    return "."
 
 
-def _expanded(target: str) -> str:
-    path = re.sub(r"^\$(?:PWD|\{PWD\})(?=/|$)", ".", _without_ending(target))
-    return os.path.expandvars(path) if path.startswith("$") else os.path.expanduser(path)
+def _expand_path(target: str) -> str:
+    """Return a rule's target as a path, with a leading `~` or variable expanded."""
+    path = re.sub(_LEADING_PWD, ".", _strip_trailing_glob(target))
+    if path.startswith("$"):
+        return os.path.expandvars(path)
+    return os.path.expanduser(path)
 
 
 def has_pattern(text: str) -> bool:
-    """Whether a rule's path has a pattern, or an unset variable, that no folder can stand for."""
+    """Return whether a rule's path has a pattern or an unset variable, and so is no one folder."""
     rule = path_rule(text)
     if not rule:
         return False
-    path = _expanded(rule.target)
+    path = _expand_path(rule.target)
     return not can_name(path) or path.startswith(("regex:", "$"))
 
 
@@ -94,27 +105,38 @@ def anchored(text: str, folder: str) -> str:
         return text
     if has_pattern(text):
         return str(rule)
-    path = os.path.join(folder, _expanded(rule.target))
+    path = os.path.join(folder, _expand_path(rule.target))
     return str(Rule(rule.action, os.path.realpath(path)))
 
 
 def targets_of(texts: Iterable[str], *actions: str) -> list[str]:
-    parsed = filter(None, map(parse_rule, texts))
-    return [rule.target for rule in parsed if rule.action in actions]
+    """List the targets of the rules that have one of these actions."""
+    targets = []
+    for text in texts:
+        rule = parse_rule(text)
+        if rule and rule.action in actions:
+            targets.append(rule.target)
+    return targets
 
 
 def covers(targets: Iterable[str], path: str) -> bool:
-    """Whether a rule with one of these targets applies to all of a path."""
-    return any(one == "*" or f"{path}/".startswith(one.rstrip("/") + "/") for one in targets)
+    """Return whether a rule with one of these targets applies to all of a path."""
+    for target in targets:
+        folder = target.rstrip("/") + "/"
+        if target == "*" or f"{path}/".startswith(folder):
+            return True
+    return False
 
 
 def printing_any_of(files: Sequence[str], home: str) -> str:
-    """Write a rule that matches a listing command which names one of these files or folders."""
+    """Return a rule that matches a listing command which names one of these files or folders."""
     spellings = [re.escape(path) for path in files]
-    in_home = [re.escape(path.removeprefix(home)) for path in files if path.startswith(f"{home}/")]
+    in_home = [path for path in files if path.startswith(f"{home}/")]
     if in_home:
-        spellings.append(rf"""(~|HOME\}}?)["']?({"|".join(in_home)})""")
-    return f"command(regex:(cat|head|tail|grep) .*({'|'.join(spellings)})([^\\w.-].*)?)"
+        after_home = "|".join(re.escape(path.removeprefix(home)) for path in in_home)
+        spellings.append(rf"""(~|HOME\}}?)["']?({after_home})""")
+    any_path = "|".join(spellings)
+    return rf"command(regex:(cat|head|tail|grep) .*({any_path})([^\w.-].*)?)"
 
 
 def narrowest(
@@ -127,75 +149,105 @@ def narrowest(
     if call.is_cut:
         return ()
     if call.command:
-        actions = COMMAND_ACTIONS if bypass else ("command",)
-        return tuple(rule for one in actions for rule in _for_command(call.command, one, allowed))
-    rule = _for_tool(call)
-    return (str(rule),) if rule and can_name(rule.target) else ()
+        rules = _rules_for_command(call.command, "command", allowed)
+        if bypass:
+            rules += _rules_for_command(call.command, "unsandboxed", allowed)
+        return rules
+    rule = _rule_for_tool(call)
+    if not rule or not can_name(rule.target):
+        return ()
+    return (str(rule),)
 
 
-def _for_tool(call: ToolCall) -> Rule | None:
-    if (path := call.path) and os.path.isabs(path):
+def _rule_for_tool(call: ToolCall) -> Rule | None:
+    path = call.path
+    if path and os.path.isabs(path):
         if call.name in _READING_TOOLS:
             return Rule("read_file", os.path.normpath(path))
         if call.written_path:
             return Rule("write_file", os.path.normpath(path))
-    if host := re.match(r"https?://(?:[^/@]*@)?([\w.-]+)", call.argument("Url") or ""):
-        return Rule("download_url" if call.name == "download_url" else "read_url", host[1])
-    server, tool = call.argument("ServerName"), call.argument("ToolName")
-    return Rule("mcp", f"{server}/{tool}") if server and tool else None
+
+    url = re.match(_URL, call.argument("Url") or "")
+    if url:
+        if call.name == "download_url":
+            return Rule("download_url", url["host"])
+        return Rule("read_url", url["host"])
+
+    server = call.argument("ServerName")
+    tool = call.argument("ToolName")
+    if server and tool:
+        return Rule("mcp", f"{server}/{tool}")
+    return None
 
 
-def _for_command(line: str, action: str, allowed: Sequence[str]) -> tuple[str, ...]:
-    if re.search(r"\$\(|`|<<|<\(", line):  # what such a line runs is not in its words
-        return ()
-    granted = targets_of(allowed, action)
-    parts = [part for part in _chain(line) if not _starts_with(part, ["cd", *granted])]
+def _rules_for_command(line: str, action: str, allowed: Sequence[str]) -> tuple[str, ...]:
+    """Return a rule for each command of a line that lacks one, or none if any can't have one."""
+    if re.search(_SUBSTITUTION_OR_HERE_DOCUMENT, line):
+        return ()  # such a line does not show what it runs
+    granted = ["cd", *targets_of(allowed, action)]
+    commands = [command for command in _split_commands(line) if not _starts_with(command, granted)]
     # Beside real work, a listing command is not what agy asks about.
-    needed = [part for part in parts if not _starts_with(part, LISTING_COMMANDS)] or parts
-    prefixes = list(map(_prefix, needed))
-    if None in prefixes:
-        return ()
-    return tuple(dict.fromkeys(f"{action}({prefix})" for prefix in prefixes))
+    work = [command for command in commands if not _starts_with(command, LISTING_COMMANDS)]
+    if work:
+        commands = work
+    rules = []
+    for command in commands:
+        prefix = _choose_prefix(command)
+        if prefix is None:
+            return ()
+        rules.append(str(Rule(action, prefix)))
+    return tuple(dict.fromkeys(rules))
 
 
-def _chain(line: str) -> list[str]:
-    """Split at the operators outside quotes: agy judges each part alone."""
-    parts, start = [], 0
-    for found in _OPERATORS.finditer(line):
-        if found[1]:
-            parts.append(line[start : found.start()])
-            start = found.end()
+def _split_commands(line: str) -> list[str]:
+    """Split a line at the operators outside quotes: agy judges each part alone."""
+    parts = []
+    start = 0
+    for match in re.finditer(_OPERATORS, line):
+        if match["operator"]:
+            parts.append(line[start : match.start()])
+            start = match.end()
     parts.append(line[start:])
     return [part.strip() for part in parts if part.strip()]
 
 
 def _starts_with(command: str, prefixes: Iterable[str]) -> bool:
+    """Return whether a command starts with the whole words of one of the prefixes."""
     return any(f"{command} ".startswith(f"{prefix} ") for prefix in prefixes)
 
 
-def _prefix(command: str) -> str | None:
+def _choose_prefix(command: str) -> str | None:
+    """Return the part of a command that its rule names, or None if a rule would be too wide."""
     words = command.split()
-    program = os.path.basename(words[0])
-    if program in (*_SINGLE_PURPOSE, *LISTING_COMMANDS):
-        return words[0]
-    length = _length_of_name(program, words)
-    if length and all(_PLAIN_WORD.fullmatch(word) for word in words[length - 1 : length]):
-        return " ".join(words[:length])
+    program = words[0]
+    name = os.path.basename(program)
+    if name in _SINGLE_PURPOSE or name in LISTING_COMMANDS:
+        return program
+    tool = _words_naming_tool(name, words)
+    if tool and re.fullmatch(_PLAIN_WORD, tool[-1]):
+        return " ".join(tool)
+
     whole = re.sub(r" \d?>&\d$", "", command)
-    names_a_script = "/" in words[0] and not os.path.isabs(words[0])
+    if "*" in whole or whole.startswith("regex:"):
+        return None
     # Rules match by prefix, so one that stops at a program or its options would allow anything.
     has_operand = any(not word.startswith("-") for word in whole.split()[1:])
-    if "*" in whole or whole.startswith("regex:") or not (has_operand or names_a_script):
-        return None
-    return whole
-
-
-def _length_of_name(program: str, words: list[str]) -> int | None:
-    """How many words say which tool this is, as in `git push` or `python3 -m pytest`."""
-    if len(words) < 2:
-        return None
-    if _INTERPRETER.fullmatch(program):
-        return 3 if words[1] == "-m" and len(words) > 2 else 2
-    if program in _SUBCOMMANDS:
-        return 3 if words[1] in _RUNNERS and len(words) > 2 else 2
+    is_local_script = "/" in program and not os.path.isabs(program)
+    if has_operand or is_local_script:
+        return whole
     return None
+
+
+def _words_naming_tool(name: str, words: list[str]) -> list[str]:
+    """Return the words that say which tool this is, as in `git push` or `python3 -m pytest`."""
+    if len(words) < 2:
+        return []
+    if re.fullmatch(_INTERPRETER, name):
+        needs_third_word = words[1] == "-m"
+    elif name in _TAKES_SUBCOMMAND:
+        needs_third_word = words[1] in _NESTED_SUBCOMMANDS
+    else:
+        return []
+    if needs_third_word:
+        return words[:3]
+    return words[:2]

@@ -7,32 +7,39 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 Effect = Literal["write", "remove", "git"]
 
-_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *["'\\]?(\w+)""")
-_OPERATOR = re.compile(r"&>>?|>>|>\||>&|<<<|<<|<&|&&|\|\||[();|&<>\n]")
+_HERE_DOCUMENT = r"""(?<!<)<<-? *["'\\]?(?P<delimiter>\w+)"""
+_SUBSTITUTION = r"\$\([^()]*\)|`[^`]*`"
+_COMMENT = r"""(?m)(?:^|(?<=\s))#[^"'\n]*$"""
+_OPERATOR = r"&>>?|>>|>\||>&|<<<|<<|<&|&&|\|\||[();|&<>\n]"
 _PUNCTUATION = "();<>|&\n"
 _WRITING_REDIRECTIONS = (">", ">>", ">|", "&>", "&>>")
 _REDIRECTIONS = (*_WRITING_REDIRECTIONS, ">&", "<&", "<", "<<", "<<<")
-_ASSIGNMENT = re.compile(r"\w+=")
+_ASSIGNMENT = r"\w+="
+_LEADING_HOME = r"^\$(?:HOME\b|\{HOME\})"
+# These words may come before a command's program.
 _PREFIXES = ("sudo", "env", "command", "time", "nohup", "then", "else", "do", "{", "!")
+
 _SHELLS = ("sh", "bash", "zsh")
 _WRITE_EVERY_OPERAND = ("touch", "tee", "mkdir", "truncate")
-_WRITE_LAST_OPERAND = ("cp", "install", "ln", "rsync")
+_WRITE_LAST_OPERAND = ("cp", "install", "ln", "rsync", "mv")
 _REMOVE_EVERY_OPERAND = ("rm", "rmdir", "unlink")
 _OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "wget": ("-O",), "sort": ("-o",)}
-_IN_PLACE = re.compile(r"-[A-Za-z]*i|--in-place")
-_GIT_WRITES = (
-    *("add", "am", "apply", "checkout", "cherry-pick", "clean", "commit", "gc", "merge", "mv"),
-    *("pull", "rebase", "reset", "restore", "revert", "rm", "stash", "switch", "update-ref"),
-)
-_GIT_ONLY_LOOKS = ("list", "show", "--check", "--dry-run")
-_GIT_CHANGES_A_REF = ("-d", "-D", "-f", "-m", "-M", "--delete", "--force")
+_IN_PLACE_OPTION = r"-[A-Za-z]*i|--in-place"
+
+_GIT_WRITING_SUBCOMMANDS = """add am apply checkout cherry-pick clean commit gc merge mv pull rebase
+reset restore revert rm stash switch update-ref""".split()
+_GIT_READ_ONLY_ARGUMENTS = ("list", "show", "--check", "--dry-run")
+_GIT_REF_CHANGING_OPTIONS = ("-d", "-D", "-f", "-m", "-M", "--delete", "--force")
 
 
 class Target(NamedTuple):
+    """A path that a command changes, and how."""
+
     path: str
     effect: Effect = "write"  # for "git", the path is the folder in which git runs
 
@@ -42,20 +49,41 @@ class Command(NamedTuple):
 
     words: list[str]  # from the program on
     outputs: list[str]  # the files to which it is redirected
-    ended_by: str
+    ended_by: str  # the operator after it
+
+    @property
+    def program(self) -> str:
+        """The program as it is written, or "" for a command with no words."""
+        if not self.words:
+            return ""
+        return self.words[0]
+
+    @property
+    def arguments(self) -> list[str]:
+        return self.words[1:]
+
+    @property
+    def operands(self) -> list[str]:
+        """The arguments that are not options."""
+        return [word for word in self.arguments if not word.startswith("-")]
+
+    def option_values(self, *options: str) -> list[str]:
+        """List the word after each use of one of these options."""
+        return [value for word, value in pairwise(self.words) if word in options]
 
 
-def commands_in(line: str) -> Iterator[Command]:
+def parse_commands(line: str) -> Iterator[Command]:
+    """Yield the simple commands of a line, in order."""
     words: list[str] = []
     outputs: list[str] = []
     redirection = None
-    for token, is_operator in _tokens(line):
-        if token in _REDIRECTIONS and is_operator:
+    for token, is_operator in _tokenize(line):
+        if is_operator and token in _REDIRECTIONS:
             redirection = token
             if words and words[-1].isdigit():  # the 2 of `2>`
                 words.pop()
         elif is_operator:
-            yield Command(_without_prefixes(words), outputs, token)
+            yield Command(_strip_prefixes(words), outputs, ended_by=token)
             words = []
             outputs = []
             redirection = None
@@ -67,43 +95,22 @@ def commands_in(line: str) -> Iterator[Command]:
             words.append(token)
 
 
-def written_by(line: str, cwd: str | None) -> list[Target]:
-    """List the targets of a command line, as absolute paths. `cwd` is None if it is unknown."""
-    targets = []
-    outer_folders = []
-    previous = None
-    for command in commands_in(line):
-        targets += _resolved(list(map(Target, command.outputs)), cwd)
-        targets += _targets_of(command.words, cwd)
-        program = next(iter(command.words), "")
-        if command.words == ["cd", "-"]:
-            cwd, previous = previous, cwd
-        elif program == "cd":
-            previous = cwd
-            cwd = _absolute(next(iter(_operands(command.words)), "~"), cwd)
-        elif program in ("pushd", "popd"):
-            cwd = None
-        if command.ended_by == "(":
-            outer_folders.append(cwd)
-        elif command.ended_by == ")" and outer_folders:
-            cwd = outer_folders.pop()
-    return targets
-
-
-def _tokens(line: str) -> Iterator[tuple[str, bool]]:
+def _tokenize(line: str) -> Iterator[tuple[str, bool]]:
     """Yield each word or operator, and whether it is an operator. The last one ends a command."""
-    text = _without_here_documents(line).replace("\\\n", "")
-    # Whatever a substitution gives is unknown, as a variable's value is.
-    text = re.sub(r"\$\([^()]*\)|`[^`]*`", "$_", text)
-    text = re.sub(r"""(?m)(?:^|(?<=\s))#[^"'\n]*$""", "", text)
+    text = _strip_here_documents(line).replace("\\\n", "")
+    # The value of a substitution is unknown, as that of a variable is.
+    text = re.sub(_SUBSTITUTION, "$_", text)
+    text = re.sub(_COMMENT, "", text)
     lexer = shlex.shlex(text, posix=True, punctuation_chars=_PUNCTUATION)
     lexer.whitespace = " \t\r"
     lexer.whitespace_split = True
     lexer.commenters = ""
     try:
         for token in lexer:
-            if token and not token.strip(_PUNCTUATION):
-                yield from ((operator, True) for operator in _OPERATOR.findall(token))
+            is_punctuation = token != "" and not token.strip(_PUNCTUATION)
+            if is_punctuation:
+                for operator in re.findall(_OPERATOR, token):
+                    yield operator, True
             else:
                 yield token, False
     except ValueError:  # an open quote, since the transcript cuts a long command
@@ -111,96 +118,152 @@ def _tokens(line: str) -> Iterator[tuple[str, bool]]:
     yield ";", True
 
 
-def _without_here_documents(line: str) -> str:
+def _strip_here_documents(line: str) -> str:
     kept = []
-    ending = None
+    delimiter = None  # of the here-document that we are in
     for row in line.split("\n"):
-        if ending is None:
+        if delimiter is None:
             kept.append(row)
-            opening = _HERE_DOCUMENT.search(row)
-            ending = opening[1] if opening else None
-        elif row.strip() == ending:
-            ending = None
+            opening = re.search(_HERE_DOCUMENT, row)
+            if opening:
+                delimiter = opening["delimiter"]
+        elif row.strip() == delimiter:
+            delimiter = None
     return "\n".join(kept)
 
 
-def _without_prefixes(words: list[str]) -> list[str]:
+def _strip_prefixes(words: list[str]) -> list[str]:
+    """Drop the keywords, wrappers and assignments that come before the program."""
     for position, word in enumerate(words):
-        if word not in _PREFIXES and not _ASSIGNMENT.match(word):
+        if word not in _PREFIXES and not re.match(_ASSIGNMENT, word):
             return words[position:]
     return []
 
 
-def _operands(command: Sequence[str]) -> list[str]:
-    return [word for word in command[1:] if not word.startswith("-")]
+def written_by(line: str, cwd: str | None) -> list[Target]:
+    """List the targets of a command line, as absolute paths. `cwd` is None if it is unknown."""
+    targets = []
+    outer_folders = []  # one for each open subshell
+    previous_folder: str | None = None
+    for command in parse_commands(line):
+        targets += _resolve_targets(command.outputs, "write", cwd)
+        targets += _targets_of(command, cwd)
+
+        if command.words == ["cd", "-"]:
+            destination = previous_folder
+            previous_folder = cwd
+            cwd = destination
+        elif command.program == "cd":
+            previous_folder = cwd
+            cwd = _destination_of_cd(command, cwd)
+        elif command.program in ("pushd", "popd"):
+            cwd = None
+
+        if command.ended_by == "(":
+            outer_folders.append(cwd)
+        elif command.ended_by == ")" and outer_folders:
+            cwd = outer_folders.pop()
+    return targets
 
 
-def _values_of(command: Sequence[str], options: Sequence[str]) -> list[str]:
-    return [command[at + 1] for at, word in enumerate(command[:-1]) if word in options]
+def _destination_of_cd(command: Command, cwd: str | None) -> str | None:
+    if not command.operands:
+        return _resolve("~", cwd)
+    return _resolve(command.operands[0], cwd)
 
 
-def _absolute(name: str, cwd: str | None) -> str | None:
-    name = os.path.expanduser(re.sub(r"^\$(?:HOME\b|\{HOME\})", "~", name))
-    if not name or "$" in name or "\0" in name or not (cwd or os.path.isabs(name)):
+def _resolve(name: str, cwd: str | None) -> str | None:
+    """Return a word as an absolute path, or None if that depends on something unknown."""
+    name = os.path.expanduser(re.sub(_LEADING_HOME, "~", name))
+    if not name or "$" in name or "\0" in name:
         return None
-    return os.path.normpath(os.path.join(cwd or "/", name))
+    if os.path.isabs(name):
+        return os.path.normpath(name)
+    if not cwd:
+        return None
+    return os.path.normpath(os.path.join(cwd, name))
 
 
-def _resolved(targets: Sequence[Target], cwd: str | None) -> list[Target]:
-    resolved = []
-    for target in targets:
-        if path := _absolute(target.path, cwd):
-            resolved.append(target._replace(path=path))
-    return resolved
+def _resolve_targets(names: Sequence[str], effect: Effect, cwd: str | None) -> list[Target]:
+    targets = []
+    for name in names:
+        path = _resolve(name, cwd)
+        if path:
+            targets.append(Target(path, effect))
+    return targets
 
 
-def _targets_of(command: list[str], cwd: str | None) -> list[Target]:
-    program = os.path.basename(command[0]) if command else ""
+def _targets_of(command: Command, cwd: str | None) -> list[Target]:
+    """List what a command's program changes, apart from its redirections."""
+    program = os.path.basename(command.program)
     if program in _SHELLS:
-        scripts = _values_of(command, ("-c", "-lc"))
-        return written_by(scripts[0], cwd) if scripts else []
+        scripts = command.option_values("-c", "-lc")
+        if not scripts:
+            return []
+        return written_by(scripts[0], cwd)
     if program == "git":
-        return _resolved(_git_targets(command), cwd)
-    operands = _operands(command)
-    removed = []
+        return _git_targets(command, cwd)
+    removed = _resolve_targets(_removed_operands(program, command), "remove", cwd)
+    written = _resolve_targets(_written_operands(program, command), "write", cwd)
+    return removed + written
+
+
+def _removed_operands(program: str, command: Command) -> list[str]:
     if program in _REMOVE_EVERY_OPERAND:
-        removed = operands
-    elif program == "mv":
-        removed = operands[:-1]
-    targets = [Target(name, "remove") for name in removed]
-    targets += map(Target, _written_operands(program, command))
-    return _resolved(targets, cwd)
+        return command.operands
+    if program == "mv":
+        return command.operands[:-1]
+    return []
 
 
-def _written_operands(program: str, command: list[str]) -> list[str]:
-    operands = _operands(command)
+def _written_operands(program: str, command: Command) -> list[str]:
+    operands = command.operands
+    # The first operand of most of these is a source, a mode, an owner or a script.
+    after_first = operands[1:]
     if program in _WRITE_EVERY_OPERAND:
         return operands
-    if program in (*_WRITE_LAST_OPERAND, "mv"):
-        return _values_of(command, ("-t",)) or operands[1:][-1:]
+    if program in _WRITE_LAST_OPERAND:
+        target_folders = command.option_values("-t")
+        if target_folders:
+            return target_folders
+        return after_first[-1:]
     if program in ("chmod", "chown"):
-        return operands[1:]
-    if program in ("sed", "perl") and any(map(_IN_PLACE.match, command[1:])):
-        return operands[1:]
+        return after_first
+    if program in ("sed", "perl") and _edits_in_place(command):
+        return after_first
     if program == "dd":
         return [word.removeprefix("of=") for word in operands if word.startswith("of=")]
-    return _values_of(command, _OUTPUT_OPTIONS.get(program, ()))
+    if program in _OUTPUT_OPTIONS:
+        return command.option_values(*_OUTPUT_OPTIONS[program])
+    return []
 
 
-def _git_targets(command: list[str]) -> list[Target]:
+def _edits_in_place(command: Command) -> bool:
+    return any(re.match(_IN_PLACE_OPTION, word) for word in command.arguments)
+
+
+def _git_targets(command: Command, cwd: str | None) -> list[Target]:
+    """List the folder in which a git command runs, if the command changes the repository."""
     folder = "."
-    words = iter(command[1:])
-    verb = ""
+    subcommand = ""
+    words = iter(command.arguments)
     for word in words:
         if word == "-C":
-            folder = os.path.join(folder, os.path.expanduser(next(words, "")))
+            value = next(words, "")
+            folder = os.path.join(folder, os.path.expanduser(value))
         elif word == "-c":
-            next(words, None)
+            next(words, None)  # skip its value
         elif not word.startswith("-"):
-            verb = word
+            subcommand = word
             break
-    arguments = list(words)
-    writes = verb in _GIT_WRITES and not any(word in _GIT_ONLY_LOOKS for word in arguments[:1])
-    if verb in ("branch", "tag"):
-        writes = any(word in _GIT_CHANGES_A_REF for word in arguments)
-    return [Target(folder, "git")] if writes else []
+    if not _git_writes(subcommand, arguments=list(words)):
+        return []
+    return _resolve_targets([folder], "git", cwd)
+
+
+def _git_writes(subcommand: str, arguments: list[str]) -> bool:
+    if subcommand in ("branch", "tag"):
+        return any(word in _GIT_REF_CHANGING_OPTIONS for word in arguments)
+    if arguments and arguments[0] in _GIT_READ_ONLY_ARGUMENTS:
+        return False
+    return subcommand in _GIT_WRITING_SUBCOMMANDS
