@@ -1,4 +1,4 @@
-"""agy's error wordings, the same on the screen, in transcripts and in print mode."""
+"""agy's error messages, which are the same on the screen, in transcripts and in print mode."""
 
 import re
 
@@ -20,45 +20,61 @@ _WORDINGS = {
     "agy_failed": r"terminated due to error|eligibility check failed|verifying your account"
     r"|high traffic|Error ID:",
 }
-_FILTERED = re.compile(
-    r"(?:This request was blocked by Gemini's filters\.(?: They can|\Z)"
-    r"|The prompt could not be submitted\. The prompt contains)"
+_FILTER_NOTICE = (
+    r"This request was blocked by Gemini's filters\.(?: They can|\Z)"
+    r"|The prompt could not be submitted\. The prompt contains"
 )
-_LONGEST_NOTICE = 600
+_RESETS_IN = rf"[Rr]esets?(?:in|after)({durations.PATTERN})"
+_UNKNOWN_CONVERSATION = r'(?m)^warning: conversation "\S+" not found'
+_QUOTE_OPENERS = (":", '"', "“", "'", "`", ">", "*")
+
+_MAX_FILTER_NOTICE_LENGTH = 600
+_MAX_SCANNED_LENGTH = 4000
+_MAX_QUOTE_LENGTH = 300
 
 
 def quoted(text: str) -> str:
-    """agy's words on one line. A URL may be a sign-in link, so none is repeated."""
-    return one_line(re.sub(r"https?://\S+", "[link removed]", text[:4000]), 300)
+    """Shorten agy's text to one line for a message. A URL may be a sign-in link, so all go."""
+    without_links = re.sub(r"https?://\S+", "[link removed]", text[:_MAX_SCANNED_LENGTH])
+    return one_line(without_links, _MAX_QUOTE_LENGTH)
 
 
 def recognise(text: str) -> ForemanError | None:
     """Classify text that agy itself wrote. A reply may mention quota without being an error."""
     for code, wording in _WORDINGS.items():
         if re.search(wording, text, re.IGNORECASE):
-            return ForemanError(code, f'agy says: "{quoted(text)}"', resets_in=_resets_in(text))
+            detail = f'agy says: "{quoted(text)}"'
+            return ForemanError(code, detail, resets_in=_read_seconds_to_reset(text))
     return None
 
 
-def _resets_in(text: str) -> float | None:
-    # A narrow screen may have broken the row anywhere.
-    found = re.search(rf"[Rr]esets?(?:in|after)({durations.PATTERN})", "".join(text[:4000].split()))
-    return durations.parse_seconds(found[1]) if found else None
+def _read_seconds_to_reset(text: str) -> float | None:
+    # A narrow screen may have broken the row anywhere, so all white space is dropped.
+    compact = "".join(text[:_MAX_SCANNED_LENGTH].split())
+    match = re.search(_RESETS_IN, compact)
+    if not match:
+        return None
+    return durations.parse_seconds(match[1])
 
 
 def filtered(reply: str) -> ForemanError | None:
     """Find the safety filter's notice, which agy passes off as the reply or as its ending."""
     reply = reply.strip()
-    notice = _FILTERED.search(reply, max(len(reply) - _LONGEST_NOTICE, 0))
-    if not notice or "\n\n" in reply[notice.start() :]:
+    earliest = max(len(reply) - _MAX_FILTER_NOTICE_LENGTH, 0)
+    match = re.compile(_FILTER_NOTICE).search(reply, pos=earliest)
+    if not match:
+        return None
+    before = reply[: match.start()]
+    notice = reply[match.start() :]
+    if "\n\n" in notice:
         return None
     # An answer that only mentions the notice introduces it or quotes it.
-    if reply[: notice.start()].rstrip().endswith((":", '"', "“", "'", "`", ">", "*")):
+    if before.rstrip().endswith(_QUOTE_OPENERS):
         return None
-    detail = f'Gemini\'s safety filter stopped the reply: "{quoted(reply[notice.start() :])}"'
+    detail = f'Gemini\'s safety filter stopped the reply: "{quoted(notice)}"'
     return ForemanError("safety_filter", detail)
 
 
 def resume_failed(text: str) -> bool:
-    """agy answers an unknown --conversation with this warning, and opens a new one."""
-    return re.search(r'^warning: conversation "\S+" not found', text, re.MULTILINE) is not None
+    """Return whether agy warned of an unknown --conversation. It then opens a new one."""
+    return re.search(_UNKNOWN_CONVERSATION, text) is not None

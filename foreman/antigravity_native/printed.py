@@ -5,18 +5,23 @@ from typing import Any, NamedTuple
 
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.log import is_uuid
-from foreman.antigravity_native.steps import load_json
+from foreman.antigravity_native.steps import as_object, load_json
 from foreman.errors import ForemanError
 
 DISPLAY_FIELDS = ("toolAction", "toolSummary")
-_COUNTS = ("input", "output", "thinking", "cache_read")
-_QUIET_FAILURE = re.compile(r"^(?:\[agy\] print timeout|.*no output produced).*", re.MULTILINE)
-_KILLED_TASKS = re.compile(r"terminating [1-9]\d* background task")
-_RESULT_EVENT = re.compile(rb'\{ ?"event": ?"result"')
+_TOKEN_KINDS = ("input", "output", "thinking", "cache_read")
+_QUIET_FAILURE = r"(?m)^(?:\[agy\] print timeout|.*no output produced).*"
+_KILLED_TASKS = r"terminating [1-9]\d* background task"
+_RESULT_EVENT = rb'\{ ?"event": ?"result"'
+
+_JsonObject = dict[str, Any]
 
 
 class Printed(NamedTuple):
-    """`fault` is None only for a clean, non-empty answer; the transcript must still prove it."""
+    """The output of one print-mode call.
+
+    `fault` is None only for a clean, non-empty answer; the transcript must still prove it.
+    """
 
     fault: ForemanError | None
     conversation: str | None
@@ -25,95 +30,158 @@ class Printed(NamedTuple):
     total_tokens: dict[str, int]  # of the whole conversation
     step_tokens: dict[str, int]  # of this call's steps
     turns: int
-    error: str = ""  # as a result with the status ERROR gave it
+    error: str = ""  # from a result with the status ERROR
     killed_tasks: bool = False
     denied_bypass: bool = False
-    fault_without_error: ForemanError | None = None  # what remains if `error` is excused
+    fault_without_error: ForemanError | None = None  # what remains if `error` is ignored
 
 
 def is_result(line: bytes) -> bool:
-    """Whether this line of the stream is agy's last word."""
-    return _RESULT_EVENT.match(line) is not None
-
-
-def _object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _tokens(usages: list[Any]) -> dict[str, int]:
-    listed = [usage for usage in usages if isinstance(usage, dict)]
-    counts = {name: [usage.get(f"{name}_tokens") for usage in listed] for name in _COUNTS}
-    return {
-        name: sum(n for n in values if type(n) is int) for name, values in counts.items() if values
-    }
+    """Return whether a line of the stream is the result, which is agy's last event."""
+    return re.match(_RESULT_EVENT, line) is not None
 
 
 def read_printed(stdout: str, stderr: str, exit_status: int | None) -> Printed:
     """Read `json` or `stream-json` output, finished or not."""
-    events = [_object(load_json(line)) for line in stdout.split("\n") if line.startswith("{")]
-    results = [_object(event.get("result", event)) for event in events]
-    envelope: dict[str, Any] = next(
-        (result for result in reversed(results) if "status" in result), {}
-    )
-    steps = [_object(event.get("step_update")) for event in events]
-    text = envelope.get("response")
-    if not (text and isinstance(text, str)):
-        text = "".join(delta for step in steps if isinstance(delta := step.get("text_delta"), str))
-    ids = (part.get("conversation_id") for part in (envelope, *events))
-    turns = envelope.get("num_turns")
-    excused = envelope | {"status": "SUCCESS", "error": ""}
+    events = [as_object(load_json(line)) for line in stdout.split("\n") if line.startswith("{")]
+    result = _find_result(events)
+    steps = [as_object(event.get("step_update")) for event in events]
+    text = _read_reply(result, steps)
+    step_usages = [step.get("usage") for step in steps if step.get("state") == "DONE"]
+
+    turns = result.get("num_turns")
+    if type(turns) is not int:
+        turns = 0
+    error = ""
+    if result.get("status") == "ERROR":
+        error = _read_error(result)
+    result_without_error = result | {"status": "SUCCESS", "error": ""}
+
     return Printed(
-        fault=_fault(envelope, text, stderr, exit_status),
-        conversation=next(filter(is_uuid, ids), None),
+        fault=_find_fault(result, text=text, stderr=stderr, exit_status=exit_status),
+        conversation=_find_conversation([result, *events]),
         text=text,
-        structured=envelope.get("structured_output"),
-        total_tokens=_tokens([envelope.get("usage")]),
-        step_tokens=_tokens([step.get("usage") for step in steps if step.get("state") == "DONE"]),
-        turns=turns if type(turns) is int else 0,
-        error=str(envelope.get("error") or "") if envelope.get("status") == "ERROR" else "",
-        killed_tasks=_KILLED_TASKS.search(stderr) is not None,
-        denied_bypass="unsandboxed" in _denied_actions(envelope),
-        fault_without_error=_fault(excused, text, stderr, 0),
+        structured=result.get("structured_output"),
+        total_tokens=_sum_tokens([result.get("usage")]),
+        step_tokens=_sum_tokens(step_usages),
+        turns=turns,
+        error=error,
+        killed_tasks=re.search(_KILLED_TASKS, stderr) is not None,
+        denied_bypass="unsandboxed" in _read_denied_actions(result),
+        fault_without_error=_find_fault(
+            result_without_error, text=text, stderr=stderr, exit_status=0
+        ),
     )
 
 
-def _denied_actions(envelope: dict[str, Any]) -> list[str]:
-    denied = envelope.get("denied_actions")
-    if not isinstance(denied, list):
+def _find_result(events: list[_JsonObject]) -> _JsonObject:
+    """Return the last result, or {}. `stream-json` wraps it in an event, and `json` does not."""
+    for event in reversed(events):
+        result = as_object(event.get("result", event))
+        if "status" in result:
+            return result
+    return {}
+
+
+def _read_reply(result: _JsonObject, steps: list[_JsonObject]) -> str:
+    """Return the result's text, or else the text that has been streamed so far."""
+    response = result.get("response")
+    if response and isinstance(response, str):
+        return response
+    deltas = [step.get("text_delta") for step in steps]
+    return "".join(delta for delta in deltas if isinstance(delta, str))
+
+
+def _read_error(result: _JsonObject) -> str:
+    return str(result.get("error") or "")
+
+
+def _find_conversation(objects: list[_JsonObject]) -> str | None:
+    for fields in objects:
+        conversation = fields.get("conversation_id")
+        if is_uuid(conversation):
+            return conversation
+    return None
+
+
+def _sum_tokens(usages: list[object]) -> dict[str, int]:
+    """Add up the tokens of each kind. Return {} if agy reported no usage at all."""
+    reported = [usage for usage in usages if isinstance(usage, dict)]
+    if not reported:
+        return {}
+    totals = {}
+    for kind in _TOKEN_KINDS:
+        counts = [usage.get(f"{kind}_tokens") for usage in reported]
+        totals[kind] = sum(count for count in counts if type(count) is int)
+    return totals
+
+
+def _read_denied_actions(result: _JsonObject) -> list[str]:
+    denials = result.get("denied_actions")
+    if not isinstance(denials, list):
         return []
-    return [re.sub(r"\W", "", str(_object(one).get("action", "command"))) for one in denied]
+    actions = []
+    for denial in denials:
+        action = as_object(denial).get("action", "command")
+        actions.append(re.sub(r"\W", "", str(action)))
+    return actions
 
 
-def _fault(
-    envelope: dict[str, Any], text: str, stderr: str, exit_status: int | None
+def _find_fault(
+    result: _JsonObject, *, text: str, stderr: str, exit_status: int | None
 ) -> ForemanError | None:
-    status, error = envelope.get("status"), str(envelope.get("error") or "")
+    """Return why the call has no usable answer. The most specific cause comes first."""
+    status = result.get("status")
+    finished_reason = result.get("finished_reason")
+    error = _read_error(result)
     failed = bool(exit_status) or status != "SUCCESS"
-    # After a success, stderr may still tell of errors that a retry overcame.
-    said = [error, stderr]
+    messages = [error, stderr]
     if not failed:
-        said = _QUIET_FAILURE.findall(stderr)
-        if not text.strip() and "auto-denied" in stderr:
-            said.append(stderr)
-    known = next(filter(None, map(notices.recognise, said)), None)
-    denied = _denied_actions(envelope)
-    if denied and (not known or known.code == "permission_required"):
+        messages = _list_quiet_failures(text, stderr)
+    notice = _recognise_first(messages)
+
+    denied = _read_denied_actions(result)
+    has_other_cause = notice is not None and notice.code != "permission_required"
+    if denied and not has_other_cause:
         detail = f"agy denied a tool that needs the {denied[0]} permission."
         return ForemanError("permission_required", detail)
-    if envelope.get("finished_reason") == "print_timeout":
-        spent = known and known.code == "quota_exhausted"
-        return known if spent else ForemanError("timed_out", "agy's print timeout expired.")
-    if known:
-        return known
-    if status in ("CANCELED", "INTERRUPTED") or envelope.get("finished_reason") == "interrupted":
+    if finished_reason == "print_timeout":
+        if notice and notice.code == "quota_exhausted":
+            return notice
+        return ForemanError("timed_out", "agy's print timeout expired.")
+    if notice:
+        return notice
+    if status in ("CANCELED", "INTERRUPTED") or finished_reason == "interrupted":
         return ForemanError("agy_interrupted", "agy cancelled the turn.")
     if failed:
-        detail = (
-            f'agy gave no result (exit status {exit_status}): "{notices.quoted(error or stderr)}"'
-        )
-        return ForemanError("agy_failed" if envelope else "agy_exited", detail)
-    if text.strip() or envelope.get("structured_output") is not None:
+        quote = notices.quoted(error or stderr)
+        detail = f'agy gave no result (exit status {exit_status}): "{quote}"'
+        if result:
+            return ForemanError("agy_failed", detail)
+        return ForemanError("agy_exited", detail)
+    return _check_reply(result, text)
+
+
+def _list_quiet_failures(text: str, stderr: str) -> list[str]:
+    """List the messages that contradict a success. A retry may have overcome any others."""
+    messages = re.findall(_QUIET_FAILURE, stderr)
+    if not text.strip() and "auto-denied" in stderr:
+        messages.append(stderr)
+    return messages
+
+
+def _recognise_first(messages: list[str]) -> ForemanError | None:
+    for message in messages:
+        notice = notices.recognise(message)
+        if notice:
+            return notice
+    return None
+
+
+def _check_reply(result: _JsonObject, text: str) -> ForemanError | None:
+    """Return an error if a successful result holds no answer."""
+    if text.strip() or result.get("structured_output") is not None:
         return None
-    if envelope.get("duration_seconds") == 0 and envelope.get("num_turns"):
+    if result.get("duration_seconds") == 0 and result.get("num_turns"):
         return ForemanError("timed_out", "agy left while the turn was still in progress.")
     return ForemanError("empty_reply", "The reply is empty.")

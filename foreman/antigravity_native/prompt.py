@@ -11,7 +11,9 @@ MAX_BYTES = 3500
 
 _MISREAD = (
     r"\A[/!?@:\s]"  # commands, shell mode, help, subagents, search; space is trimmed
-    r"|\s\Z|\\\Z|(?:\A|\s)@\S*\Z"  # trimmed; escapes Enter; opens a dropdown that takes Enter
+    r"|\s\Z"  # trimmed
+    r"|\\\Z"  # escapes Enter
+    r"|(?:\A|\s)@\S*\Z"  # opens a dropdown that takes Enter
     r"|\ufffd"  # turned into a space
     r"|(?m:^(?:ERROR: |[IWEF]\d{4} ))"  # could pass for a line of agy's own log
     rf"|{TAG}"
@@ -19,10 +21,12 @@ _MISREAD = (
 
 
 def round_trips(prompt: str) -> bool:
+    """Return whether the transcript will hold this prompt exactly as it is typed."""
+    if not prompt or len(prompt) > MAX_BYTES:
+        return False
     # isprintable() is false for what agy drops or blanks: controls, format and private characters.
-    return (
-        0 < len(prompt) <= MAX_BYTES
-        and prompt.replace("\n", "").isprintable()
-        and len(prompt.encode()) <= MAX_BYTES
-        and not re.search(_MISREAD, prompt)
-    )
+    if not prompt.replace("\n", "").isprintable():
+        return False
+    if len(prompt.encode()) > MAX_BYTES:
+        return False
+    return re.search(_MISREAD, prompt) is None

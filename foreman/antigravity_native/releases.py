@@ -17,6 +17,7 @@ NEWEST_KNOWN = max(FIRST_VERSION.values())
 
 
 def has(version: Version, feature: Feature) -> bool:
+    """Return whether this version of agy has the feature."""
     return version >= FIRST_VERSION[feature]
 
 
@@ -38,12 +39,14 @@ Purpose = Literal["pro", "flash", "flash-lo", "light"]
 
 
 class Preference(NamedTuple):
+    """Which models suit a purpose, and at what effort."""
+
     families: tuple[str, ...]  # best first; within a family, the highest version wins
     effort: str
 
 
 # Gemini comes first because its pool is the large one. Argon and Carbon have had small pools of
-# their own. An orchestrator hands its work to another model, so no pattern fits one.
+# their own. An orchestrator hands its work to another model, so no pattern matches one.
 _ANY_GEMINI = r"gemini-[\d.]+-[a-z]+"
 _STRONG = (r"gemini-.*-neon", r"gemini-.*-pro", r"gemini-.*-carbon", r"gemini-.*-argon")
 _QUICK = (r"gemini-.*-hydrogen", r"gemini-.*-flash")
@@ -57,37 +60,46 @@ PREFERENCES: dict[Purpose, Preference] = {
 
 
 def effort_in(model: str) -> str | None:
+    """Return the effort that a model id ends with, if any."""
     suffix = model.rpartition("-")[2]
-    return suffix if suffix in EFFORTS else None
+    if suffix not in EFFORTS:
+        return None
+    return suffix
 
 
 def without_effort(model: str) -> str:
-    return model.rpartition("-")[0] if effort_in(model) else model
+    """Return a model id without the effort that it ends with."""
+    if not effort_in(model):
+        return model
+    return model.rpartition("-")[0]
 
 
 def takes_no_effort(model: str) -> bool:
-    """Whether an effort is refused beside this id. agy 1.4.7 answered one by running Gemini."""
+    """Return whether to refuse an effort beside this id. With one, agy 1.4.7 ran Gemini instead."""
     return model.lower().startswith("claude-")
 
 
 def preferred(ids: Iterable[str], purpose: Purpose, effort: str | None = None) -> str | None:
     """Choose from an account's catalog: the best family, its newest model, the nearest effort."""
-    families, usual_effort = PREFERENCES[purpose]
-    wanted = EFFORTS.index(effort or usual_effort)
+    preference = PREFERENCES[purpose]
+    wanted_effort = EFFORTS.index(effort or preference.effort)
 
-    def merit(id: str) -> tuple[list[int], int]:
-        distance = abs(EFFORTS.index(effort_in(id) or usual_effort) - wanted)
-        return [int(number) for number in re.findall(r"\d+", id)], -distance
+    def rank(model: str) -> tuple[list[int], int]:
+        version = [int(number) for number in re.findall(r"\d+", model)]
+        model_effort = EFFORTS.index(effort_in(model) or preference.effort)
+        distance = abs(model_effort - wanted_effort)
+        return version, -distance
 
-    listed = sorted(ids)
-    for family in families:
-        if members := [id for id in listed if re.fullmatch(family, without_effort(id))]:
-            return max(members, key=merit)
+    models = sorted(ids)
+    for family in preference.families:
+        members = [model for model in models if re.fullmatch(family, without_effort(model))]
+        if members:
+            return max(members, key=rank)
     return None
 
 
 def purpose_of_gemini_name(name: str) -> Purpose | None:
-    """Say what one of the Gemini CLI's model names or aliases stands for."""
+    """Return what one of the Gemini CLI's model names or aliases stands for."""
     if name == "auto" or re.fullmatch(r"(?:gemini-)?(?:[\d.]+-)?pro(?:-.*)?", name):
         return "pro"
     if re.fullmatch(r"(?:gemini-)?(?:[\d.]+-)?flash-lite(?:-.*)?", name):
@@ -99,10 +111,13 @@ def purpose_of_gemini_name(name: str) -> Purpose | None:
 
 def quota_group(model: str, groups: Iterable[str]) -> str | None:
     """Find the /usage group that a model draws on: one named after it, else its maker's."""
-    words = set(re.findall(r"[a-z]+|[\d.]+", without_effort(model).lower()))
-    named = {group: set(group.lower().split()) for group in groups}
-    for group, its_words in named.items():
-        if len(its_words) > 1 and its_words <= words:
+    model_words = set(re.findall(r"[a-z]+|[\d.]+", without_effort(model).lower()))
+    words_by_group = {group: set(group.lower().split()) for group in groups}
+    for group, words in words_by_group.items():
+        if len(words) > 1 and words.issubset(model_words):
             return group
     maker = model.lower().partition("-")[0]
-    return next((group for group in named if {maker, "models"} <= named[group]), None)
+    for group, words in words_by_group.items():
+        if maker in words and "models" in words:
+            return group
+    return None

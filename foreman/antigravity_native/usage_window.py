@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 
 class Window(NamedTuple):
-    """`remaining_pct` is None for a disabled bucket, whose fraction is stale."""
+    """One bucket of quota: how much of it is left, and when it resets."""
 
     key: str
-    remaining_pct: float | None
+    remaining_pct: float | None  # None for a disabled bucket, whose fraction is stale
     resets: str | None
 
 
 def group_of(key: str) -> str:
-    """Give the group of a window's key, which is `GROUP/BUCKET`."""
+    """Return the group of a window's key, which is `GROUP/BUCKET`."""
     return key.rpartition("/")[0]
