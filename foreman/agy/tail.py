@@ -1,66 +1,90 @@
-"""Following a file of lines at the cost of its new bytes alone."""
+"""Following a growing file of lines, reading only its new bytes."""
 
 import os
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
-_SEAM_BYTES = 64
+_LAST_BYTES_KEPT = 64
 
 
 def bounded_lines(stream: BinaryIO) -> Iterator[bytes]:
-    """A whole file's lines, once. An over-long one comes in pieces."""
+    """Yield all the lines of a file. An over-long one comes in pieces."""
     while line := stream.readline(MAX_LINE_BYTES):
         yield line
 
 
 class Tail:
-    """`restarted` is called when the file was rewritten, before its lines come again."""
+    """Follows a file as `tail -F` does. The file need not exist yet.
+
+    Args:
+        opener: Opens the file. It is called for every read.
+        restarted: Called when the file was rewritten, before its lines come again.
+    """
 
     def __init__(self, opener: Callable[[], BinaryIO], restarted: Callable[[], None]) -> None:
         self._open = opener
         self._restarted = restarted
-        self._seen: tuple[int, int, int] | None = None
+        self._last_stat: os.stat_result | None = None  # as of the last read that reached the end
         self._offset = 0
-        self._seam = b""
-        self.unfinished = b""
+        self._last_bytes = b""  # just before the offset; they differ after a rewrite
+        self.unfinished = b""  # a last line that has no newline yet
 
     def lines(self) -> Iterator[bytes]:
-        """The whole lines added since the last call. An over-long line raises OSError."""
+        """Yield the whole lines added since the last call. An over-long line raises OSError."""
         try:
             stream = self._open()
         except FileNotFoundError:
             return
         with stream:
-            facts = os.fstat(stream.fileno())
-            state = (facts.st_ino, facts.st_size, facts.st_mtime_ns)
-            if state == self._seen:
+            stat = os.fstat(stream.fileno())
+            if self._is_unchanged(stat):
                 return
-            if self._was_rewritten(stream, state):
-                self._offset, self._seam = 0, b""
+            if self._was_rewritten(stream, stat):
+                self._offset = 0
+                self._last_bytes = b""
                 self._restarted()
             stream.seek(self._offset)
             self.unfinished = b""
             # Stop at the size just seen: an endless writer must not keep us here.
-            while self._offset < facts.st_size and (line := stream.readline(MAX_LINE_BYTES)):
+            while self._offset < stat.st_size:
+                line = stream.readline(MAX_LINE_BYTES)
                 if not line.endswith(b"\n"):
                     if len(line) == MAX_LINE_BYTES:
                         raise OSError(0, "A row is over the 64 MB limit")
                     self.unfinished = line
                     break
-                self._offset += len(line)
-                self._seam = line[-_SEAM_BYTES:]
+                self._advance_past(line)
                 yield line
-            self._seen = state
+            self._last_stat = stat
 
     def take_unfinished(self) -> bytes:
-        line, self.unfinished = self.unfinished, b""
-        self._offset += len(line)
-        self._seam = line[-_SEAM_BYTES:]
+        """Return the last line although it has no newline, and count it as read."""
+        line = self.unfinished
+        self.unfinished = b""
+        self._advance_past(line)
         return line
 
-    def _was_rewritten(self, stream: BinaryIO, state: tuple[int, int, int]) -> bool:
-        if self._seen and (state[0] != self._seen[0] or state[1] <= self._seen[1]):
-            return True
-        stream.seek(self._offset - len(self._seam))
-        return stream.read(len(self._seam)) != self._seam
+    def _advance_past(self, line: bytes) -> None:
+        self._offset += len(line)
+        self._last_bytes = line[-_LAST_BYTES_KEPT:]
+
+    def _is_unchanged(self, stat: os.stat_result) -> bool:
+        last = self._last_stat
+        return (
+            last is not None
+            and stat.st_ino == last.st_ino
+            and stat.st_size == last.st_size
+            and stat.st_mtime_ns == last.st_mtime_ns
+        )
+
+    def _was_rewritten(self, stream: BinaryIO, stat: os.stat_result) -> bool:
+        """Return whether a file that has changed was replaced or edited, and not just extended."""
+        last = self._last_stat
+        if last is not None:
+            was_replaced = stat.st_ino != last.st_ino
+            has_grown = stat.st_size > last.st_size
+            if was_replaced or not has_grown:
+                return True
+        stream.seek(self._offset - len(self._last_bytes))
+        return stream.read(len(self._last_bytes)) != self._last_bytes
