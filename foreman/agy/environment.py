@@ -25,7 +25,7 @@ AUTH_OVERRIDES = (
 )
 # These send agy, or the git that it runs, somewhere else.
 REDIRECTS = ("CLOUD_CODE_URL", *GIT_LOCATION)
-# It would hide the banner row that gives an API-key account away.
+# It would hide the banner row that reveals an API-key account.
 HIDES_ACCOUNT = "AGY_CLI_HIDE_ACCOUNT_INFO"
 MULTIPLEXERS = ("TMUX", "STY")
 # These describe the caller's terminal. With them, Herdr's hook would report to the caller's pane.
@@ -34,10 +34,12 @@ _SSH = ("SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY")
 
 
 def set_in(environment: Mapping[str, str], names: tuple[str, ...]) -> list[str]:
+    """Return those of the variables that are set and not empty."""
     return [name for name in names if environment.get(name)]
 
 
 def additions(launch_id: str) -> dict[str, str]:
+    """Return the variables that we set for every agy."""
     return {
         MARK_VARIABLE: launch_id,
         "AGY_CLI_DISABLE_AUTO_UPDATE": "true",
@@ -45,7 +47,7 @@ def additions(launch_id: str) -> dict[str, str]:
     }
 
 
-def _removed(inherit_auth: bool) -> list[str]:
+def _removed_variables(inherit_auth: bool) -> list[str]:
     removed = [*_CALLERS_TERMINAL, *REDIRECTS, HIDES_ACCOUNT]
     if not inherit_auth:
         removed += AUTH_OVERRIDES
@@ -53,7 +55,8 @@ def _removed(inherit_auth: bool) -> list[str]:
 
 
 def for_child(launch_id: str, *, inherit_auth: bool = False) -> dict[str, str]:
-    return environment_without(_removed(inherit_auth)) | additions(launch_id)
+    """Return our own environment, adjusted for an agy that we start."""
+    return environment_without(_removed_variables(inherit_auth)) | additions(launch_id)
 
 
 def for_worker(
@@ -74,17 +77,17 @@ def for_worker(
 
 
 def permitted(changes: Mapping[str, str | None], inherit_auth: bool) -> dict[str, str | None]:
-    """Keep a job's own variables from bringing back or changing one that agy signs in by."""
-    fixed = {*_removed(inherit_auth), *AUTH_OVERRIDES}
+    """Return the changes that a job may make: none to a variable that we remove, or a sign-in."""
+    fixed = {*_removed_variables(inherit_auth), *AUTH_OVERRIDES}
     return {name: value for name, value in changes.items() if name not in fixed}
 
 
 def explain_sign_out(error: ForemanError) -> ForemanError:
-    """Name SSH as the cause of a sign-out, where it may be."""
-    names = set_in(os.environ, _SSH)
-    if error.code != "not_signed_in" or not names:
+    """Add advice to a sign-out that SSH may have caused. Return any other error as it is."""
+    ssh_variables = set_in(os.environ, _SSH)
+    if error.code != "not_signed_in" or not ssh_variables:
         return error
-    unset = " ".join(f"-u {name}" for name in names)
+    unset = " ".join(f"-u {name}" for name in ssh_variables)
     advice = (
         "Under SSH agy ignores a sign-in made on the desktop. "
         f"Put `env {unset}` before this command, or run `agy` in this session and sign in."
