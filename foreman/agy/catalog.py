@@ -9,6 +9,8 @@ from foreman.antigravity_native.releases import PREFERENCES, preferred
 
 
 class ListedModel(TypedDict):
+    """One model of the account. It is admitted once its labels have been captured."""
+
     id: str
     label: str
     admitted: bool
@@ -30,13 +32,15 @@ def models(*, fresh: bool = True, inherit_auth: bool = False) -> Catalog:
         inherit_auth: Keep the API-key and project variables.
     """
     machine = Machine(inherit_auth=inherit_auth)
-    version, listed, admitted = (
-        machine.agy().version,
-        machine.models(fresh=fresh),
-        labels.admitted(),
-    )
+    version = machine.agy().version
+    labels_by_id = machine.models(fresh=fresh)
+    admitted = labels.admitted()
+    listed = [
+        ListedModel(id=model, label=label, admitted=model in admitted)
+        for model, label in labels_by_id.items()
+    ]
     return Catalog(
         agy=format_version(version),
-        models=[ListedModel(id=id, label=listed[id], admitted=id in admitted) for id in listed],
-        tiers={purpose: preferred(listed, purpose) for purpose in PREFERENCES},
+        models=listed,
+        tiers={purpose: preferred(labels_by_id, purpose) for purpose in PREFERENCES},
     )

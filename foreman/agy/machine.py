@@ -1,6 +1,6 @@
 """What must be asked of agy before a launch: its version, its models and the modes it grants.
 
-No answer costs quota, and each is remembered for a day.
+No answer costs quota, and each is cached for a day.
 """
 
 import os
@@ -33,7 +33,8 @@ _TRY_NAMESPACES = (
     " or libc.mount(None, b'/', None, ctypes.c_ulong(0x44000), None))"
 )
 _MAC_SANDBOX = "/usr/bin/sandbox-exec"
-_one_asker = {topic: threading.Lock() for topic in ("version", "models")}
+# Threads that start together share one lookup of each topic.
+_LOOKUP_LOCKS = {"version": threading.Lock(), "models": threading.Lock()}
 
 
 class Modes(NamedTuple):
@@ -44,7 +45,13 @@ class Modes(NamedTuple):
 
 
 class Machine:
-    """Asks agy, within a limit. With `asking` off it starts nothing and writes nothing."""
+    """Asks agy about itself and the account, and caches the answers.
+
+    Args:
+        limit: When to stop waiting for an answer.
+        inherit_auth: Keep the API-key and project variables, which select another account.
+        asking: False for a dry run, which starts nothing and writes nothing.
+    """
 
     def __init__(
         self, limit: Limit = NO_LIMIT, *, inherit_auth: bool = False, asking: bool = True
@@ -54,116 +61,152 @@ class Machine:
         self._inherit_auth = inherit_auth
 
     def signed_in_as(self, inherit_auth: bool) -> "Machine":
+        """Return a copy with another value of `inherit_auth`."""
         return Machine(self._limit, inherit_auth=inherit_auth, asking=self.asking)
 
     def agy(self, *, fresh: bool = False) -> Agy:
         """Find agy and its version. A dry run assumes a current one where it knows of none."""
         if not self.asking:
-            with suppress(ForemanError):
-                if version := self._recall("version"):
-                    return Agy(binary.locate(), tuple(version))
-            return Agy("agy", releases.NEWEST_KNOWN)
-        agy = Agy(binary.locate(), tuple(self._answer("version", self._ask_version, fresh)))
+            return self._assume_agy()
+        path = binary.locate()
+        version = self._look_up("version", self._ask_version, fresh=fresh)
+        agy = Agy(path, tuple(version))
         agy.require("model flag", "Honouring --model")
         return agy
 
+    def _assume_agy(self) -> Agy:
+        with suppress(ForemanError):  # a dry run works without agy
+            version = self._load_cached("version")
+            if version:
+                return Agy(binary.locate(), tuple(version))
+        return Agy("agy", releases.NEWEST_KNOWN)
+
     def models(self, *, fresh: bool = False) -> dict[str, str]:
-        """List the account's labels by model id."""
+        """Return the account's labels by model id."""
         if not self.asking:
             return self.remembered_models()
-        return dict(self._answer("models", self._ask_models, fresh))
+        return dict(self._look_up("models", self._ask_models, fresh=fresh))
 
     def remembered_models(self) -> dict[str, str]:
-        with suppress(ForemanError):
-            return dict(self._recall("models") or {})
-        return {}
+        """Return the cached labels by model id, without asking agy."""
+        try:
+            models = self._load_cached("models")
+        except ForemanError:
+            return {}
+        return dict(models or {})
 
     def modes(self) -> Modes:
-        """Test the host, whatever agy grants: in Docker it grants Auto, and no command starts."""
+        """Return the modes that a launch can use.
+
+        The host is tested whatever agy grants: in Docker it grants Auto, and no command starts.
+        """
         refusal = None
         with suppress(ForemanError):
-            refusal = self._recall("auto")
-        sandbox = refusal != "no sandbox" and self._host_can_sandbox()
-        return Modes(auto=sandbox and refusal is None, sandbox=sandbox)
+            refusal = self._load_cached("auto")
+        if refusal == "no sandbox":
+            return Modes(auto=False, sandbox=False)
+        can_sandbox = self._host_can_sandbox()
+        return Modes(auto=can_sandbox and refusal is None, sandbox=can_sandbox)
 
     def note_auto_refused(self, decision: AutoDecision) -> Modes:
-        """Return what is left to a launch without Auto. Only agy's own decision is remembered."""
+        """Return the modes left to a launch without Auto. Only agy's own refusal is cached."""
         if decision in AUTO_REFUSALS:
-            cache.save(self._topic("auto"), cache.stamp_of(binary.locate()), decision)
+            cache.save(self._cache_name("auto"), _agy_stamp(), decision)
         return self.modes()._replace(auto=False)
 
     def refuses_auto(self) -> bool:
         """Find out with no turn whether print mode is refused Auto. Its log may not say."""
         if not self.asking:
             return False
-        from tempfile import TemporaryDirectory
+        from tempfile import TemporaryDirectory  # slow to import, and rarely needed
 
-        facts = LogFacts()
+        log = LogFacts()
         with TemporaryDirectory(dir=paths.state_folder()) as folder:
-            log = Path(folder, "agy.log")
-            log.touch()
-            self.ask(*_TRY_AUTO, "--log-file", str(log))
-            for line in log.read_bytes().splitlines():
-                facts.feed(line)
-        return facts.auto in AUTO_REFUSALS
+            log_file = Path(folder, "agy.log")
+            log_file.touch()
+            self.ask(*_TRY_AUTO, "--log-file", str(log_file))
+            for line in log_file.read_bytes().splitlines():
+                log.feed(line)
+        return log.auto in AUTO_REFUSALS
 
     def _host_can_sandbox(self) -> bool:
-        told = os.environ.get(SANDBOX_VARIABLE)
-        if told in ("on", "off"):
-            return told == "on"
-        host = _host_stamp()
-        if not self.asking or cache.load("sandbox", host):
+        override = os.environ.get(SANDBOX_VARIABLE)
+        if override in ("on", "off"):
+            return override == "on"
+        if not self.asking:
             return True
-        starts = _sandbox_starts()
-        if starts:  # a failure is tried again, since the user may have fixed the host
-            cache.save("sandbox", host, True)
-        return starts
+        host = _host_stamp()
+        if cache.load("sandbox", host):
+            return True
+        if not _sandbox_starts():
+            return False  # and not cached, since the user may fix the host
+        cache.save("sandbox", host, True)
+        return True
 
     def ask(self, *arguments: str, seconds: float | None = None) -> Output:
         """Run agy for something that needs no model turn."""
         argv = [binary.locate(), *arguments]
-        return probe(argv, seconds or _PROBE_SECONDS, self._limit, inherit_auth=self._inherit_auth)
+        timeout = seconds or _PROBE_SECONDS
+        return probe(argv, timeout, self._limit, inherit_auth=self._inherit_auth)
 
-    def _topic(self, name: str) -> str:
-        """Another account has other models, and may lack Auto."""
-        return f"{name}-inherited" if self._inherit_auth and name != "version" else name
+    def _cache_name(self, topic: str) -> str:
+        """Return the name to cache under. Another account has other models, and may lack Auto."""
+        if self._inherit_auth and topic != "version":
+            return f"{topic}-inherited"
+        return topic
 
-    def _recall(self, name: str) -> Any:
-        return cache.load(self._topic(name), cache.stamp_of(binary.locate()))
+    def _load_cached(self, topic: str) -> Any:
+        return cache.load(self._cache_name(topic), _agy_stamp())
 
-    def _answer(self, name: str, ask: Callable[[], Any], fresh: bool = False) -> Any:
-        # Threads that start together share one lookup, but none waits past its own limit.
-        held = False
-        for _look in poll(self._limit.left):
-            held = _one_asker[name].acquire(blocking=False)
-            if held or self._limit.cancelled:
-                break
+    def _look_up(self, topic: str, ask: Callable[[], Any], *, fresh: bool) -> Any:
+        """Return the cached answer on a topic, or else call `ask` and cache what it returns."""
+        lock = _LOOKUP_LOCKS[topic]
+        is_locked = _acquire_within(lock, self._limit)
         try:
-            if not fresh and (known := self._recall(name)):
-                return known
-            stamp = cache.stamp_of(binary.locate())
+            if not fresh:
+                cached = self._load_cached(topic)
+                if cached:
+                    return cached
+            stamp = _agy_stamp()
             answer = ask()
-            cache.save(self._topic(name), stamp, answer)
+            cache.save(self._cache_name(topic), stamp, answer)
             return answer
         finally:
-            if held:
-                _one_asker[name].release()
+            if is_locked:
+                lock.release()
 
     def _ask_version(self) -> releases.Version:
         output = self.ask("--version")
-        if output.exit_status or not (version := catalog.parse_version(output.stdout)):
+        version = catalog.parse_version(output.stdout)
+        if output.exit_status or not version:
             raise output.failure
         return version
 
     def _ask_models(self) -> dict[str, str]:
         output = self.ask("models")
-        if output.exit_status or not (models := catalog.parse_models(output.stdout)):
+        models = catalog.parse_models(output.stdout)
+        if output.exit_status or not models:
             raise output.failure
         return models
 
 
+def _acquire_within(lock: threading.Lock, limit: Limit) -> bool:
+    """Acquire a lock, and return True. Return False if the limit comes first."""
+    for _ in poll(limit.left):
+        if lock.acquire(blocking=False):
+            return True
+        if limit.cancelled:
+            return False
+    return False
+
+
+def _agy_stamp() -> cache.Stamp:
+    """Return a value that changes when agy is updated."""
+    return cache.stamp_of(binary.locate())
+
+
 def _host_stamp() -> cache.Stamp:
-    """Tell a container from its host, with which it may share the state folder."""
+    """Return a value that tells a container from its host. They may share the state folder."""
     stamp: cache.Stamp = [os.uname().nodename]
     with suppress(OSError):
         stamp.append(os.readlink("/proc/self/ns/mnt"))
@@ -171,10 +214,11 @@ def _host_stamp() -> cache.Stamp:
 
 
 def _sandbox_starts() -> bool:
-    """Try what agy's sandbox needs."""
+    """Return whether this host allows what agy's sandbox needs, by trying it."""
     argv = [sys.executable, "-IS", "-c", _TRY_NAMESPACES]
     if sys.platform == "darwin":
         if not os.path.exists(_MAC_SANDBOX):
             return False
         argv = [_MAC_SANDBOX, "-p", "(version 1)(allow default)", "/usr/bin/true"]
-    return subprocess.call(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0
+    exit_status = subprocess.call(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return exit_status == 0

@@ -1,4 +1,4 @@
-"""Calls to agy that need no model turn, and clearing up after a caller that was killed in one."""
+"""Calls to agy that need no model turn, and cleaning up after a caller that was killed in one."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,8 @@ from foreman.files import Lock
 from foreman.system import durations, paths
 from foreman.system.waiting import NO_LIMIT, Limit
 
-_MAX_BYTES = 1024 * 1024
-_LOOK_EVERY = 1.0
+_MAX_OUTPUT_BYTES = 1024 * 1024
+_OUTPUT_CHECK_SECONDS = 1.0
 
 
 def probe(
@@ -21,43 +21,52 @@ def probe(
 ) -> calls.Output:
     """Run agy to its end in an empty folder, for `timeout` seconds at most."""
     end_abandoned_probes()
-    began = time.monotonic()
-    with _marked_folder() as folder:
+    started = time.monotonic()
+    with _probe_folder() as folder:
         variables = environment.for_child(folder.name, inherit_auth=inherit_auth)
-        call = calls.AgyProcess(argv, folder, folder, variables, limit=_MAX_BYTES)
+        process = calls.AgyProcess(
+            argv, folder, cwd=folder, variables=variables, limit=_MAX_OUTPUT_BYTES
+        )
         try:
-            call.child.survey()
-            answered = _awaited(call, folder, limit.within(timeout))
+            process.child.survey()
+            answered = _wait_for_answer(process, folder, limit.within(timeout))
         finally:
-            call.end()
+            process.end()
         if answered:
-            return calls.read_output(folder, _MAX_BYTES, call.exit_status)
+            return calls.read_output(folder, _MAX_OUTPUT_BYTES, process.exit_status)
     if limit.cancelled:
         raise cancellation()
-    command, waited = (
-        " ".join(["agy", *argv[1:3]]),
-        durations.format_seconds(time.monotonic() - began),
-    )
+
+    first_arguments = argv[1:3]
+    command = " ".join(["agy", *first_arguments])
+    waited = durations.format_seconds(time.monotonic() - started)
     advice = "Check the network and agy's MCP servers."
     raise ForemanError("timed_out", f"`{command}` gave no answer in {waited}.", advice)
 
 
-def _awaited(call: calls.AgyProcess, folder: Path, limit: Limit) -> bool:
-    """Wait for agy to end. Print mode may give its whole result and stay."""
+def _wait_for_answer(process: calls.AgyProcess, folder: Path, limit: Limit) -> bool:
+    """Wait until agy exits or has printed a whole JSON result. Return whether it did in time."""
     while limit.left > 0 and not limit.cancelled:
-        if call.wait(limit.within(_LOOK_EVERY).deadline, limit.wake):
+        next_check = limit.within(_OUTPUT_CHECK_SECONDS).deadline
+        if process.wait(next_check, limit.wake):
             return True
-        if isinstance(load_json(calls.read_output(folder, _MAX_BYTES).stdout), dict):
+        # Print mode may write its whole result and keep running.
+        output = calls.read_output(folder, _MAX_OUTPUT_BYTES)
+        if isinstance(load_json(output.stdout), dict):
             return True
     return False
 
 
 @contextmanager
-def _marked_folder() -> Iterator[Path]:
-    """Locked before it is marked, so a marked folder with a free lock has lost its owner."""
-    from tempfile import TemporaryDirectory
+def _probe_folder() -> Iterator[Path]:
+    """Make a temporary folder, with a marker in the state folder that links to it.
 
-    with TemporaryDirectory(prefix="agy-foreman-") as name, Lock(folder := Path(name)):
+    It is locked before it is marked, so a marked folder with a free lock has lost its owner.
+    """
+    from tempfile import TemporaryDirectory  # slow to import, and most answers are cached
+
+    with TemporaryDirectory(prefix="agy-foreman-") as name, Lock(Path(name)):
+        folder = Path(name)
         marker = paths.state_dir() / "probes" / folder.name
         with suppress(OSError):  # `doctor` has to work while the state folder doesn't
             paths.state_folder("probes")
@@ -71,10 +80,14 @@ def _marked_folder() -> Iterator[Path]:
 
 
 def end_abandoned_probes() -> None:
-    with suppress(OSError):
-        for marker in list((paths.state_dir() / "probes").iterdir()):
-            with suppress(OSError):  # its owner lives, or has just finished
-                _end_if_abandoned(marker)
+    """End the processes, and remove the folders, of probes whose caller was killed."""
+    try:
+        markers = list((paths.state_dir() / "probes").iterdir())
+    except OSError:
+        return
+    for marker in markers:
+        with suppress(OSError):  # its owner lives, or has just finished
+            _end_if_abandoned(marker)
 
 
 def _end_if_abandoned(marker: Path) -> None:
