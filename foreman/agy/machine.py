@@ -3,6 +3,7 @@
 No answer costs quota, and each is cached for a day.
 """
 
+import logging
 import os
 import subprocess
 import sys
@@ -21,6 +22,9 @@ from foreman.antigravity_native.log import AUTO_REFUSALS, AutoDecision, LogFacts
 from foreman.errors import ForemanError
 from foreman.system import cache, paths
 from foreman.system.waiting import NO_LIMIT, Limit, poll
+
+# The log goes into bug reports, so it gets no output, account or value of a variable.
+logger = logging.getLogger(__name__)
 
 SANDBOX_VARIABLE = "AGY_FOREMAN_SANDBOX"
 _PROBE_SECONDS = 30
@@ -104,6 +108,7 @@ class Machine:
         with suppress(ForemanError):
             refusal = self._load_cached("auto")
         if refusal == "no sandbox":
+            logger.debug("sandbox: cached refusal by agy")
             return Modes(auto=False, sandbox=False)
         can_sandbox = self._host_can_sandbox()
         return Modes(auto=can_sandbox and refusal is None, sandbox=can_sandbox)
@@ -124,7 +129,8 @@ class Machine:
         with TemporaryDirectory(dir=paths.state_folder()) as folder:
             log_file = Path(folder, "agy.log")
             log_file.touch()
-            self.ask(*_TRY_AUTO, "--log-file", str(log_file))
+            output = self.ask(*_TRY_AUTO, "--log-file", str(log_file))
+            logger.debug("auto mode: asked agy, exit status %s", output.exit_status)
             for line in log_file.read_bytes().splitlines():
                 log.feed(line)
         return log.auto in AUTO_REFUSALS
@@ -132,11 +138,13 @@ class Machine:
     def _host_can_sandbox(self) -> bool:
         override = os.environ.get(SANDBOX_VARIABLE)
         if override in ("on", "off"):
+            logger.debug("sandbox: not tested, since %s is set", SANDBOX_VARIABLE)
             return override == "on"
         if not self.asking:
             return True
         host = _host_stamp()
         if cache.load("sandbox", host):
+            logger.debug("sandbox: cached")
             return True
         if not _sandbox_starts():
             return False  # and not cached, since the user may fix the host
@@ -166,6 +174,7 @@ class Machine:
             if not fresh:
                 cached = self._load_cached(topic)
                 if cached:
+                    logger.debug("%s: cached", topic)
                     return cached
             stamp = _agy_stamp()
             answer = ask()
@@ -177,6 +186,7 @@ class Machine:
 
     def _ask_version(self) -> releases.Version:
         output = self.ask("--version")
+        logger.debug("version: asked agy, exit status %s", output.exit_status)
         version = catalog.parse_version(output.stdout)
         if output.exit_status or not version:
             raise output.failure
@@ -184,6 +194,7 @@ class Machine:
 
     def _ask_models(self) -> dict[str, str]:
         output = self.ask("models")
+        logger.debug("models: asked agy, exit status %s", output.exit_status)
         models = catalog.parse_models(output.stdout)
         if output.exit_status or not models:
             raise output.failure
@@ -218,7 +229,9 @@ def _sandbox_starts() -> bool:
     argv = [sys.executable, "-IS", "-c", _TRY_NAMESPACES]
     if sys.platform == "darwin":
         if not os.path.exists(_MAC_SANDBOX):
+            logger.debug("sandbox: sandbox-exec is missing")
             return False
         argv = [_MAC_SANDBOX, "-p", "(version 1)(allow default)", "/usr/bin/true"]
     exit_status = subprocess.call(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    logger.debug("sandbox: tested the host, exit status %s", exit_status)
     return exit_status == 0

@@ -1,5 +1,6 @@
 """Calls to agy that need no model turn, and cleaning up after a caller that was killed in one."""
 
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +12,8 @@ from foreman.errors import ForemanError, cancellation
 from foreman.files import Lock
 from foreman.system import durations, paths
 from foreman.system.waiting import NO_LIMIT, Limit
+
+logger = logging.getLogger(__name__)
 
 _MAX_OUTPUT_BYTES = 1024 * 1024
 _OUTPUT_CHECK_SECONDS = 1.0
@@ -40,6 +43,7 @@ def probe(
     first_arguments = argv[1:3]
     command = " ".join(["agy", *first_arguments])
     waited = durations.format_seconds(time.monotonic() - started)
+    logger.debug("probe: no answer from agy in %s", waited)
     advice = "Check the network and agy's MCP servers."
     raise ForemanError("timed_out", f"`{command}` gave no answer in {waited}.", advice)
 
