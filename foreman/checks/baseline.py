@@ -17,14 +17,14 @@ from typing import Any
 from foreman import files
 from foreman.checks import diagnosis, failures, routes
 from foreman.checks.confinement.policy import UNCONFINED
-from foreman.checks.diagnosis import Need
-from foreman.checks.environment import Environment, Prepared, run_as_written
+from foreman.checks.diagnosis import MissingAllowance
+from foreman.checks.environment import Environment, Preparation, run_as_written
 from foreman.checks.installs import Revision
 from foreman.checks.project import short_digest
+from foreman.checks.ready_folder import Purpose, open_command_context
+from foreman.checks.run_summary import RunSummary
 from foreman.checks.runner import Runner
-from foreman.checks.sites import Purpose, open_site
-from foreman.checks.tally import Tally
-from foreman.checks.verdict import BaseResult
+from foreman.checks.verdict import BaselineResult
 from foreman.errors import ForemanError
 from foreman.model.details import CheckOutcome
 from foreman.system import credentials, trees
@@ -46,9 +46,9 @@ class Baseline:
     def __init__(self, environment: Environment, base: Revision, mark: str) -> None:
         self._environment = environment
         self._base = base
-        self._slot = environment.slot("baseline")
-        self._prepared: Prepared | None = None
-        self._result: BaseResult | None = None
+        self._slot = environment.clean_checkout("baseline")
+        self._prepared: Preparation | None = None
+        self._result: BaselineResult | None = None
         self._began = time.monotonic()
         # Each is set once, and can be waited for together with the job's own cancellation.
         self._started = CancelToken()
@@ -69,7 +69,7 @@ class Baseline:
             self._thread.join()
         trees.remove(self._slot.path)
 
-    def early_result(self, runner: Runner) -> BaseResult | None:
+    def early_result(self, runner: Runner) -> BaselineResult | None:
         """Wait a few seconds at most: a check that can't start usually shows that at once."""
         # In place, the copy must be whole before the worker can touch what it is made from.
         in_place = self._environment.project.in_place
@@ -77,13 +77,13 @@ class Baseline:
         runner.wait_for(self._finished, self._began + HOLD_SECONDS - time.monotonic())
         return self._result
 
-    def result_beside(self, outcomes: Sequence[CheckOutcome], runner: Runner) -> BaseResult | None:
+    def result_for(self, outcomes: Sequence[CheckOutcome], runner: Runner) -> BaselineResult | None:
         """Return as much as is needed to judge these outcomes of the job's own checks."""
         # A base that takes far longer than the job did, or hangs, does not explain the job.
         patience = 1.5 * sum(outcome["seconds"] for outcome in outcomes) + HOLD_SECONDS
         runner.wait_for(self._started, runner.seconds)
         runner.wait_for(self._measured, self._began + patience - time.monotonic())
-        flawed = [one["command"] for one in outcomes if not Tally.of(one).is_flawless]
+        flawed = [one["command"] for one in outcomes if not RunSummary.parse(one).is_flawless]
         if self._result and flawed:
             runner.wait_for(self._finished, float("inf"))
             for text in self._untold:
@@ -93,7 +93,7 @@ class Baseline:
             self._diagnose(flawed, runner)
         return self._result
 
-    def whole_result(self, runner: Runner) -> BaseResult:
+    def whole_result(self, runner: Runner) -> BaselineResult:
         """Work all of it out on this thread."""
         self._measure(runner)
         self._diagnose(self._environment.spec.commands, runner)
@@ -136,7 +136,7 @@ class Baseline:
 
     def _mark_of_own_skips(self, outcome: CheckOutcome) -> Path:
         """It exists once this many skips have proved to be the suite's own, on any commit."""
-        return self._place_for(outcome["command"], Tally.of(outcome).skipped)
+        return self._place_for(outcome["command"], RunSummary.parse(outcome).skipped)
 
     def _measure(self, runner: Runner) -> None:
         if self._environment.project.in_place and not self._is_settled(self._load()):
@@ -152,34 +152,34 @@ class Baseline:
             self._began = time.monotonic()
             self._started.cancel()
 
-    def _prepare(self, runner: Runner) -> Prepared:
+    def _prepare(self, runner: Runner) -> Preparation:
         if not self._prepared:
             self._prepared = self._environment.check_out(self._slot, self._base, runner)
         return self._prepared
 
-    def _run_checks(self, runner: Runner) -> BaseResult:
+    def _run_checks(self, runner: Runner) -> BaselineResult:
         environment = self._environment
         prepared = self._prepare(runner)
         ready = prepared.ready
         self._note_start()
         if prepared.failure:
-            return BaseResult([], failed_setup=prepared.failure)
+            return BaselineResult([], failed_setup=prepared.failure)
         found = routes.find(ready, environment.spec, is_confined=environment.is_confined)
         if found and not environment.project.in_place:
-            return BaseResult([], route=found[0])
+            return BaselineResult([], route=found[0])
         outcomes = []
         for command in environment.spec.commands:
             outcome = environment.run(command, ready, Purpose.CHECK, runner)
             outcomes.append(outcome)
-            unstarted = failures.why_unstarted(outcome, ready)
-            if not unstarted or unstarted.lack is failures.Lack.TARGET:
+            start_failure = failures.find_start_failure(outcome, ready)
+            if not start_failure or start_failure.cause is failures.StartCause.TARGET:
                 continue
             # Neither is stored: the user may fix it at any moment.
             found = routes.settings_that_name_checkout(ready)
             if found and not environment.project.in_place:  # what it lacks is hidden there
-                return BaseResult(outcomes, route=found[0])
-            return BaseResult(outcomes, unstarted, prepared.failed_base_install)
-        return self._store(BaseResult(outcomes))
+                return BaselineResult(outcomes, route=found[0])
+            return BaselineResult(outcomes, start_failure, prepared.failed_base_install)
+        return self._store(BaselineResult(outcomes))
 
     def _suspects(self) -> list[str]:
         """List the checks that are worth a run without confinement before any job has failed."""
@@ -190,22 +190,24 @@ class Baseline:
             outcome["command"]
             for outcome in self._undiagnosed(self._result)
             if self._has_unexplained_skips(outcome)
-            or diagnosis.hints(outcome, self._prepared.ready, allowances)
+            or diagnosis.guess_allowances(outcome, self._prepared.ready, allowances)
         ]
 
     def _has_unexplained_skips(self, outcome: CheckOutcome) -> bool:
-        return Tally.of(outcome).skipped > 0 and not self._mark_of_own_skips(outcome).exists()
+        return (
+            RunSummary.parse(outcome).skipped > 0 and not self._mark_of_own_skips(outcome).exists()
+        )
 
-    def _undiagnosed(self, result: BaseResult) -> list[CheckOutcome]:
+    def _undiagnosed(self, result: BaselineResult) -> list[CheckOutcome]:
         is_confined = self._environment.is_confined
-        if result.unstarted or not (is_confined and self._base.is_users_code):
+        if result.start_failure or not (is_confined and self._base.is_users_code):
             return []
         flawed = [
             one for one in result.outcomes if one["exit"] != 0 or self._has_unexplained_skips(one)
         ]
         return [one for one in flawed if one["command"] not in result.diagnosed]
 
-    def _is_settled(self, result: BaseResult | None) -> bool:
+    def _is_settled(self, result: BaselineResult | None) -> bool:
         return result is not None and not self._undiagnosed(result)
 
     def _diagnose(self, commands: Sequence[str], runner: Runner) -> None:
@@ -223,7 +225,7 @@ class Baseline:
                     result = self._store(result._replace(needs=needs, diagnosed=diagnosed))
             self._result = result
 
-    def _need_of(self, outcome: CheckOutcome, runner: Runner) -> Need | None:
+    def _need_of(self, outcome: CheckOutcome, runner: Runner) -> MissingAllowance | None:
         environment = self._environment
         runner.announce(f"{outcome['command']} {_UNCONFINED}")
         quiet = runner.quiet()
@@ -235,14 +237,14 @@ class Baseline:
             ready = self._prepare(quiet).ready
             allowances = environment.spec.allowing(allow).allowances
             mechanism = UNCONFINED if allowances.everything else environment.mechanism
-            with open_site(ready, Purpose.CHECK, allowances, mechanism) as site:
+            with open_command_context(ready, Purpose.CHECK, allowances, mechanism) as site:
                 return run_as_written(command, ready, site, quiet)
 
         ready = self._prepare(quiet).ready
         allowances = environment.spec.allowances
         return diagnosis.diagnose(outcome, ready, allowances, self._slot.checkout.git, trial)
 
-    def _store(self, result: BaseResult) -> BaseResult:
+    def _store(self, result: BaselineResult) -> BaselineResult:
         stored = {
             "outcomes": result.outcomes,
             "diagnosed": result.diagnosed,
@@ -251,7 +253,7 @@ class Baseline:
         files.replace(self._folder / "result.json", json.dumps(stored), durable=False)
         return result
 
-    def _load(self) -> BaseResult | None:
+    def _load(self) -> BaselineResult | None:
         path = self._folder / "result.json"
         try:
             age = time.time() - path.stat().st_mtime
@@ -260,5 +262,5 @@ class Baseline:
             return None
         if not 0 <= age < _KEPT_SECONDS:
             return None
-        needs = [Need(**need) for need in stored["needs"]]
-        return BaseResult(stored["outcomes"], needs=needs, diagnosed=stored["diagnosed"])
+        needs = [MissingAllowance(**need) for need in stored["needs"]]
+        return BaselineResult(stored["outcomes"], needs=needs, diagnosed=stored["diagnosed"])

@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 
 from foreman.checks import commands, failures, routes, toolchains, variables, verdict
 from foreman.checks.baseline import HOLD_SECONDS, Baseline
-from foreman.checks.environment import Environment, Prepared
+from foreman.checks.environment import Environment, Preparation
 from foreman.checks.installs import Revision
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
+from foreman.checks.ready_folder import Purpose, ReadyFolder
 from foreman.checks.review import Review
 from foreman.checks.runner import Runner
-from foreman.checks.sites import Purpose, ReadyFolder
 from foreman.checks.verdict import Verdict
 from foreman.git import job_setup, starting_points, workspaces, worktree_include
 from foreman.git.command import Git
@@ -76,7 +76,7 @@ class Checker:
         self._baseline: Baseline | None = None
         self._worker_aside = environment.state / "worker"
         self._layout_path = environment.state / _LAYOUT
-        self._workers: Prepared | None = None
+        self._workers: Preparation | None = None
         paths.state_folder("checkouts", environment.state.name)
 
     def start_baseline(self, mark: str) -> None:
@@ -103,7 +103,7 @@ class Checker:
     def prepare_in_place(self, runner: Runner) -> None:
         if not self._workers:
             base = self.environment.base
-            self._workers = self.environment.in_place(self._worker_aside, base, runner)
+            self._workers = self.environment.prepare_in_place(self._worker_aside, base, runner)
 
     def _workers_folder(self, top: str) -> ReadyFolder:
         if self._workers:
@@ -150,36 +150,40 @@ class Checker:
         if not base:
             return Verdict(None)
         refusal = verdict.before_turn(base)
-        if refusal.fault and base.unstarted and self._starts_in_place(base.unstarted, runner):
+        if (
+            refusal.fault
+            and base.start_failure
+            and self._starts_in_place(base.start_failure, runner)
+        ):
             return Verdict(None)
         return refusal
 
-    def _inspect(self, prepared: Prepared) -> Verdict:
+    def _inspect(self, prepared: Preparation) -> Verdict:
         ready = prepared.ready
         found = routes.find(ready, self._spec, is_confined=self.environment.is_confined)
         if found:
             return Verdict(routes.as_error(found[0]))
         search_path = ready.variables(self._spec.allowances)["PATH"]
         for command in self._spec.commands:
-            program = commands.unknown_program(command, search_path)
+            program = commands.uninstalled_program(command, search_path)
             if program and not self._spec.setup:  # a set-up may put it elsewhere
-                unstarted = failures.without_program(command, program)
-                return Verdict(verdict.cannot_start(unstarted, prepared.failed_base_install))
+                start_failure = failures.program_not_found(command, program)
+                return Verdict(verdict.cannot_start(start_failure, prepared.failed_base_install))
         return Verdict(None)
 
-    def _starts_in_place(self, unstarted: failures.Unstarted, runner: Runner) -> bool:
+    def _starts_in_place(self, start_failure: failures.StartFailure, runner: Runner) -> bool:
         """The baseline's copy lacks the ignored files of the user's folder, which may be needed."""
         if not (self._workers and self.environment.project.in_place):
             return False
         ready = self._workers.ready
         brief = runner.quiet()._replace(seconds=HOLD_SECONDS)
-        outcome = self.environment.run(unstarted.command, ready, Purpose.CHECK, brief)
-        return failures.why_unstarted(outcome, ready) is None
+        outcome = self.environment.run(start_failure.command, ready, Purpose.CHECK, brief)
+        return failures.find_start_failure(outcome, ready) is None
 
     def check_merged(self, commit: str, changed: Sequence[str], runner: Runner) -> Verdict:
         """Run the job's checks on what the user's branch is about to become."""
         submodules = starting_points.submodules_at(self.environment.project.top, commit)
-        return self.review(runner).of_commit(Revision(commit, submodules), changed)
+        return self.review(runner).judge_commit(Revision(commit, submodules), changed)
 
     def close(self) -> None:
         if self._baseline:

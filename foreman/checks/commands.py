@@ -50,7 +50,7 @@ def folder_of(command: str, start: str) -> str:
     return os.path.normpath(folder)
 
 
-def is_known(program: str, cwd: str, search_path: str | None = None) -> bool:
+def is_available(program: str, cwd: str, search_path: str | None = None) -> bool:
     if "/" in program:
         return os.access(os.path.join(cwd, program), os.X_OK)
     if shutil.which(program, path=search_path):
@@ -59,15 +59,15 @@ def is_known(program: str, cwd: str, search_path: str | None = None) -> bool:
     return subprocess.call(is_builtin, stdout=subprocess.DEVNULL, env={"PATH": os.devnull}) == 0
 
 
-def unknown_program(command: str, search_path: str | None = None) -> str | None:
+def uninstalled_program(command: str, search_path: str | None = None) -> str | None:
     """Name a command's program if it is not installed. A script may be the worker's to write."""
     program = first_program(command)
-    if program and "/" not in program and not is_known(program, ".", search_path):
+    if program and "/" not in program and not is_available(program, ".", search_path):
         return program
     return None
 
 
-def runs_one_of(command: str, changed: Iterable[str]) -> bool:
+def runs_script_among(command: str, changed: Iterable[str]) -> bool:
     """Whether the command's program is a script among these paths."""
     program = first_program(command) or ""
     script = f"/{os.path.normpath(program)}"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from foreman.checks import relocation, routes, toolchains, variables
 from foreman.checks.ecosystems.base import listing
-from foreman.checks.sites import ReadyFolder
-from foreman.checks.tally import Tally
+from foreman.checks.ready_folder import ReadyFolder
+from foreman.checks.run_summary import RunSummary
 from foreman.git.command import Git
 from foreman.model.check_spec import Allowances
 from foreman.model.details import CheckOutcome
@@ -30,7 +30,7 @@ _NO_ACCESS = re.compile(
 Trial = Callable[[str, Sequence[str]], CheckOutcome]
 
 
-class Need(NamedTuple):
+class MissingAllowance(NamedTuple):
     """What confinement alone does to a check on the base. Its fields are stored by name."""
 
     command: str
@@ -39,13 +39,15 @@ class Need(NamedTuple):
     route: str | None = None  # if it needs the user's own sources, which must not be opened
 
 
-def hints(outcome: CheckOutcome, ready: ReadyFolder, allowances: Allowances) -> list[str]:
+def guess_allowances(
+    outcome: CheckOutcome, ready: ReadyFolder, allowances: Allowances
+) -> list[str]:
     """Guess from a check's output which values of --check-allow it lacked."""
     output = outcome["tail"]
     found = []
     if _NO_NETWORK.search(output) and not allowances.network:
         found.append("network")
-    found += [f"env:{name}" for name in variables.withheld(allowances) if name in output]
+    found += [f"env:{name}" for name in variables.withheld_names(allowances) if name in output]
     complaints = "\n".join(line for line in output.splitlines() if _NO_ACCESS.search(line))
     return [*found, *(f"read:{path}" for path in _closed_paths(complaints, ready))]
 
@@ -72,8 +74,8 @@ def _candidates(
     outcome: CheckOutcome, ready: ReadyFolder, allowances: Allowances, git: Git
 ) -> list[str]:
     """List what might help, the likeliest and narrowest first."""
-    found = [*hints(outcome, ready, allowances), "network"]
-    found += [f"env:{name}" for name in variables.withheld(allowances)]
+    found = [*guess_allowances(outcome, ready, allowances), "network"]
+    found += [f"env:{name}" for name in variables.withheld_names(allowances)]
     # A test that skips itself prints no path, but its source names one.
     search = ("grep", "--cached", "-h", "-I", "-i", "-E", "home|~/|expanduser|/tmp/")
     mentions = f"{outcome['command']}\n{git.attempt(*search).out}"
@@ -88,26 +90,26 @@ def _candidates(
 
 def diagnose(
     outcome: CheckOutcome, ready: ReadyFolder, allowances: Allowances, git: Git, trial: Trial
-) -> Need | None:
+) -> MissingAllowance | None:
     """Say what a check needs, if it does better unconfined than it did."""
     command = outcome["command"]
-    confined = Tally.of(outcome)
-    unconfined = Tally.of(trial(command, ["all"]))
+    confined = RunSummary.parse(outcome)
+    unconfined = RunSummary.parse(trial(command, ["all"]))
     if not confined.is_worse_than(unconfined):
         return None
-    if not Tally.of(trial(command, [])).is_worse_than(unconfined):
+    if not RunSummary.parse(trial(command, [])).is_worse_than(unconfined):
         return None  # it is flaky
     deadline = time.monotonic() + max(_SEARCH_SECONDS, 4 * outcome["seconds"])
 
     def is_enough(allow: Sequence[str]) -> bool:
         if time.monotonic() > deadline:
             return False
-        return not Tally.of(trial(command, allow)).is_worse_than(unconfined)
+        return not RunSummary.parse(trial(command, allow)).is_worse_than(unconfined)
 
     candidates = _candidates(outcome, ready, allowances, git)
     allow = _fewest(candidates, [], is_enough) if is_enough(candidates) else ["all"]
     only_skips = not confined.fails_more_than(unconfined)
-    return Need(command, only_skips, allow, _route_among(allow, ready))
+    return MissingAllowance(command, only_skips, allow, _route_among(allow, ready))
 
 
 def _fewest(

@@ -12,11 +12,17 @@ from foreman.checks.confinement import choice
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism
 from foreman.checks.ecosystems import ECOSYSTEMS
 from foreman.checks.ecosystems.base import Dependencies, Source, listing
-from foreman.checks.installs import Installer, InstallFailed, Revision, Slot, Supply
+from foreman.checks.installs import (
+    CleanCheckout,
+    InstalledDependencies,
+    Installer,
+    InstallFailed,
+    Revision,
+)
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
+from foreman.checks.ready_folder import GitAccess, Purpose, ReadyFolder, open_command_context
 from foreman.checks.runner import Runner, Site
-from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
 from foreman.git import job_repository
 from foreman.git.checkouts import OtherFiles, other_files
 from foreman.git.command import Git, submodules_of
@@ -33,7 +39,7 @@ _REFUSED_BY_REGISTRY = re.compile(
 _ProjectKey = tuple[type, str]  # an ecosystem's class, and the root of one of its projects
 
 
-class Prepared(NamedTuple):
+class Preparation(NamedTuple):
     ready: ReadyFolder
     failure: CheckOutcome | None = None  # of the set-up, or of an install that the change needed
     failed_base_install: CheckOutcome | None = None  # the checks may not need it
@@ -108,13 +114,13 @@ class Environment:
     def run(
         self, command: str, ready: ReadyFolder, purpose: Purpose, runner: Runner
     ) -> CheckOutcome:
-        with open_site(ready, purpose, self.spec.allowances, self.mechanism) as site:
+        with open_command_context(ready, purpose, self.spec.allowances, self.mechanism) as site:
             return run_as_written(command, ready, site, runner)
 
-    def slot(self, name: str) -> Slot:
-        return Slot(self.state / name, self._lender)
+    def clean_checkout(self, name: str) -> CleanCheckout:
+        return CleanCheckout(self.state / name, self._lender)
 
-    def check_out(self, slot: Slot, revision: Revision, runner: Runner) -> Prepared:
+    def check_out(self, slot: CleanCheckout, revision: Revision, runner: Runner) -> Preparation:
         """Make a clean checkout, with fresh dependencies, the included files and the set-up."""
         git = slot.reset(revision)
         prepared = self.prepare(slot.folder, revision, git, runner)
@@ -123,7 +129,9 @@ class Environment:
         outcome = self.run(self.spec.setup, prepared.ready, Purpose.SETUP, runner)
         return prepared._replace(failure=outcome if outcome["exit"] != 0 else None)
 
-    def in_place(self, aside: Path, revision: Revision | None, runner: Runner) -> Prepared:
+    def prepare_in_place(
+        self, aside: Path, revision: Revision | None, runner: Runner
+    ) -> Preparation:
         """Use the user's own folder as it is. Whatever must be installed goes beside it."""
         trees.make_room(aside.parent, aside.name).mkdir()
         folder = Folder(self.project.top, aside)
@@ -158,14 +166,14 @@ class Environment:
 
     def prepare(
         self, folder: Folder, revision: Revision | None, git: GitAccess, runner: Runner
-    ) -> Prepared:
+    ) -> Preparation:
         """Give a folder that holds `revision` its dependencies and the included files."""
         layout = Layout()
         found = installs.find_dependencies(self.project, self.users, folder.top)
         is_users_code = bool(revision and revision.is_users_code)
         ignored = self.users.others.ignored
         ready = ReadyFolder(self.project, folder, layout, git, is_users_code, found, ignored)
-        prepared = Prepared(ready)
+        prepared = Preparation(ready)
         for dependencies in found:
             source = self.users
             changed: list[str] = []
@@ -175,7 +183,7 @@ class Environment:
                 changed = self._installer.changed_since(supply, revision.commit)
             installs.provide(dependencies, source, changed, folder, layout)
         if folder.top != self.project.top:
-            installs.copy_included(self.included, ready)
+            installs.copy_included_files(self.included, ready)
             if trees.stays_inside(f"{prepared.ready.cwd}/-", folder.top):
                 os.makedirs(prepared.ready.cwd, exist_ok=True)
         return prepared
@@ -185,9 +193,9 @@ class Environment:
         dependencies: Dependencies,
         base: Revision,
         revision: Revision,
-        prepared: Prepared,
+        prepared: Preparation,
         runner: Runner,
-    ) -> tuple[Supply, Prepared]:
+    ) -> tuple[InstalledDependencies, Preparation]:
         """Install what the base needs and then what the change needs, if either needs anything."""
         supply = self._users_supply(dependencies, base)
         is_left_to_setup = _INSTALLS.search(self.spec.setup or "") is not None
@@ -211,15 +219,21 @@ class Environment:
             prepared = prepared._replace(failure=failed.outcome, is_failure_the_jobs=is_the_jobs)
         return supply, prepared
 
-    def _users_supply(self, dependencies: Dependencies, base: Revision) -> Supply:
+    def _users_supply(self, dependencies: Dependencies, base: Revision) -> InstalledDependencies:
         commit = self._installed_for or base.commit
         key = (type(dependencies), dependencies.root)
         if key not in self._missed:
-            self._missed[key] = staleness.missed_by_user(dependencies, self.users, commit)
-        return Supply(self.users, commit, self._missed[key])
+            self._missed[key] = staleness.changed_since_users_install(
+                dependencies, self.users, commit
+            )
+        return InstalledDependencies(self.users, commit, self._missed[key])
 
     def _installs_on_base(
-        self, dependencies: Dependencies, start: Supply, base: Revision, runner: Runner
+        self,
+        dependencies: Dependencies,
+        start: InstalledDependencies,
+        base: Revision,
+        runner: Runner,
     ) -> bool:
         key = (type(dependencies), dependencies.root)
         if key not in self._installable:
@@ -228,13 +242,19 @@ class Environment:
             self._installable.add(key)
         return True
 
-    def _is_outdated(self, dependencies: Dependencies, supply: Supply, base: Revision) -> bool:
+    def _is_outdated(
+        self, dependencies: Dependencies, supply: InstalledDependencies, base: Revision
+    ) -> bool:
         changed = self._installer.changed_since(supply, base.commit)
         return dependencies.outdated_by(supply.source, changed)
 
     def _install(
-        self, dependencies: Dependencies, start: Supply, revision: Revision, runner: Runner
-    ) -> Supply:
+        self,
+        dependencies: Dependencies,
+        start: InstalledDependencies,
+        revision: Revision,
+        runner: Runner,
+    ) -> InstalledDependencies:
         if not self.spec.all_commands and not choice.can_run(self.spec, self.project.top):
             return start  # a job with no command of the user's is not refused for this
         return self._installer.supply_for(dependencies, self.users, start, revision, runner)
@@ -243,6 +263,6 @@ class Environment:
 def run_as_written(command: str, ready: ReadyFolder, site: Site, runner: Runner) -> CheckOutcome:
     """Run a command on the folder's own environment, and report it as the user wrote it."""
     runner.announce(command)
-    outcome = runner.quiet().run(ready.repointed(command), site)
+    outcome = runner.quiet().run(ready.repoint_command(command), site)
     outcome["command"] = command
     return outcome

@@ -5,8 +5,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from foreman.checks import commands, ignored_files
-from foreman.checks.sites import ReadyFolder
-from foreman.checks.tally import Tally
+from foreman.checks.ready_folder import ReadyFolder
+from foreman.checks.run_summary import RunSummary
 from foreman.errors import ForemanError
 from foreman.model.details import CheckOutcome
 
@@ -30,7 +30,7 @@ _SHELL_COMPLAINS = re.compile(r"(?m)^/bin/sh: (?:line )?(?:1: )?\S.*$")
 _SHOWN_CHARACTERS = 1500
 
 
-class Lack(Enum):
+class StartCause(Enum):
     DEPENDENCY = "dependency"  # declared, and not installed
     PROGRAM = "program"  # one that the check's own command names
     INNER_PROGRAM = "inner program"  # one that a script calls, which the job may have changed
@@ -38,11 +38,11 @@ class Lack(Enum):
     TARGET = "target"  # a script, module or make target, which may be the job's to write
 
 
-class Unstarted(NamedTuple):
+class StartFailure(NamedTuple):
     """Why a check could not start."""
 
     command: str
-    lack: Lack
+    cause: StartCause
     reason: str
     next_step: str
 
@@ -51,14 +51,16 @@ class Unstarted(NamedTuple):
         return ForemanError("check_unrunnable", detail, self.next_step)
 
 
-def without_program(command: str, program: str, lack: Lack = Lack.PROGRAM) -> Unstarted:
+def program_not_found(
+    command: str, program: str, cause: StartCause = StartCause.PROGRAM
+) -> StartFailure:
     advice = "Install it, add it to the project's dependencies, or fix the command."
     if program in ("source", "[["):
         advice = "Checks run in /bin/sh. Write `.` for `source`, or use `bash -c`."
-    return Unstarted(command, lack, f"{program} was not found.", advice)
+    return StartFailure(command, cause, f"{program} was not found.", advice)
 
 
-def why_unstarted(outcome: CheckOutcome, ready: ReadyFolder) -> Unstarted | None:
+def find_start_failure(outcome: CheckOutcome, ready: ReadyFolder) -> StartFailure | None:
     command = outcome["command"]
     output = outcome["tail"]
     if not outcome["exit"]:
@@ -67,22 +69,28 @@ def why_unstarted(outcome: CheckOutcome, ready: ReadyFolder) -> Unstarted | None
         missing = one.missing_in(output)
         if missing:
             advice = f"Run `{missing.fix}` in the project."
-            return Unstarted(command, Lack.DEPENDENCY, f"{missing.what}.", advice)
-    lacked = None if Tally.of(outcome).ran_tests else ignored_files.named_in(output, ready)
+            return StartFailure(command, StartCause.DEPENDENCY, f"{missing.what}.", advice)
+    lacked = (
+        None if RunSummary.parse(outcome).ran_tests else ignored_files.find_missing(output, ready)
+    )
     if lacked:
         reason = f"it needs {lacked}, which git ignores, and a clean checkout lacks."
         is_generated_module = lacked.endswith(".py")  # we left it out as stale
-        lack = Lack.DEPENDENCY if is_generated_module else Lack.IGNORED_FILE
-        return Unstarted(command, lack, reason, ignored_files.ADVICE)
+        cause = StartCause.DEPENDENCY if is_generated_module else StartCause.IGNORED_FILE
+        return StartFailure(command, cause, reason, ignored_files.ADVICE)
     program = _missing_program(output)
     if program:
         is_named = program in command.split()
-        return without_program(command, program, Lack.PROGRAM if is_named else Lack.INNER_PROGRAM)
+        return program_not_found(
+            command, program, StartCause.PROGRAM if is_named else StartCause.INNER_PROGRAM
+        )
     quoted = f"\n{output.strip()[-_SHOWN_CHARACTERS:]}"
     if output.startswith("bwrap: "):
-        return Unstarted(command, Lack.PROGRAM, quoted, "Check the paths of --check-allow.")
+        return StartFailure(
+            command, StartCause.PROGRAM, quoted, "Check the paths of --check-allow."
+        )
     if _lacks_target(outcome, ready.cwd):
-        return Unstarted(command, Lack.TARGET, quoted, "Fix the command.")
+        return StartFailure(command, StartCause.TARGET, quoted, "Fix the command.")
     return None
 
 
@@ -104,4 +112,4 @@ def _lacks_target(outcome: CheckOutcome, cwd: str) -> bool:
     if _SHELL_COMPLAINS.search(outcome["tail"]):
         return True
     program = commands.first_program(outcome["command"]) or ""
-    return "/" in program and not commands.is_known(program, cwd)
+    return "/" in program and not commands.is_available(program, cwd)

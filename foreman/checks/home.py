@@ -54,7 +54,7 @@ class UserHome:
 
 
 @contextmanager
-def populated(home: Path, links: Mapping[str, str], texts: Mapping[str, str]) -> Iterator[None]:
+def populate(home: Path, links: Mapping[str, str], texts: Mapping[str, str]) -> Iterator[None]:
     """Put links and files into a private home for one command.
 
     An earlier command may have left anything there, so nothing that is found is followed.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from foreman.checks.ecosystems.base import folders_above
-from foreman.checks.sites import ReadyFolder
+from foreman.checks.ready_folder import ReadyFolder
 from foreman.system import paths
 
 ADVICE = "List it in .worktreeinclude, or make it with --setup."
@@ -18,7 +18,7 @@ _NO_MODULE = re.compile(
 )
 
 
-def named_in(output: str, ready: ReadyFolder) -> str | None:
+def find_missing(output: str, ready: ReadyFolder) -> str | None:
     """Find one that a check's output says is missing."""
     absent = _absent(ready)
     for path in _missing_paths(output, ready):
@@ -33,7 +33,7 @@ def named_in(output: str, ready: ReadyFolder) -> str | None:
     return None
 
 
-def settings_file(ready: ReadyFolder) -> str | None:
+def find_missing_dotenv(ready: ReadyFolder) -> str | None:
     """Find a `.env`, whose loaders say nothing when it is missing."""
     return next((name for name in _absent(ready) if os.path.basename(name) == ".env"), None)
 

@@ -18,8 +18,8 @@ from foreman.checks.ecosystems import ECOSYSTEMS
 from foreman.checks.ecosystems.base import Dependencies, Source
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project, short_digest
+from foreman.checks.ready_folder import GitAccess, Purpose, ReadyFolder, open_command_context
 from foreman.checks.runner import Runner
-from foreman.checks.sites import GitAccess, Purpose, ReadyFolder, open_site
 from foreman.errors import ForemanError
 from foreman.git import worktree_include
 from foreman.git.checkouts import Checkout, OtherFiles, other_files
@@ -39,7 +39,7 @@ class Revision(NamedTuple):
     is_users_code: bool = False
 
 
-class Supply(NamedTuple):
+class InstalledDependencies(NamedTuple):
     """Where a folder's dependencies come from."""
 
     source: Source
@@ -79,7 +79,7 @@ def provide(
                 relocation.copy_generated(source.top, folder.top, name)
 
 
-def copy_included(included: Sequence[str], ready: ReadyFolder) -> list[str]:
+def copy_included_files(included: Sequence[str], ready: ReadyFolder) -> list[str]:
     """Copy the files of `.worktreeinclude` that are no dependency or build, and list them."""
     provided = tuple(f"{path}/" for path in (*ready.layout.placed, *ready.layout.built))
     wanted = [path for path in included if not f"{path}/".startswith(provided)]
@@ -87,7 +87,7 @@ def copy_included(included: Sequence[str], ready: ReadyFolder) -> list[str]:
     return wanted
 
 
-class Slot:
+class CleanCheckout:
     """A place for one checkout of ours."""
 
     def __init__(self, path: Path, lender: Lender) -> None:
@@ -131,17 +131,17 @@ class Installer:
             self._changes[before, after] = staleness.changed_paths(git, before, after)
         return self._changes[before, after]
 
-    def changed_since(self, supply: Supply, commit: str) -> list[str]:
+    def changed_since(self, supply: InstalledDependencies, commit: str) -> list[str]:
         return [*supply.missed, *self.changed_paths(supply.commit, commit)]
 
     def supply_for(
         self,
         dependencies: Dependencies,
         users: Source,
-        start: Supply,
+        start: InstalledDependencies,
         revision: Revision,
         runner: Runner,
-    ) -> Supply:
+    ) -> InstalledDependencies:
         """Return dependencies that fit a revision, installing on a copy of `start` if none do."""
         shared = self._shelf(self._project.shared_state, dependencies, start)
         shelf = shared
@@ -171,7 +171,7 @@ class Installer:
         base: Revision,
         dependencies: Dependencies,
         users: Source,
-        start: Supply,
+        start: InstalledDependencies,
         runner: Runner,
     ) -> bool:
         """Whether an install passes on the base, with the rights that a worker's code gets."""
@@ -186,7 +186,7 @@ class Installer:
             trees.remove(place)
         return True
 
-    def _shelf(self, owner: Path, dependencies: Dependencies, start: Supply) -> Path:
+    def _shelf(self, owner: Path, dependencies: Dependencies, start: InstalledDependencies) -> Path:
         kind = type(dependencies).__name__
         is_confined = self._mechanism() is not UNCONFINED
         facts = (kind, dependencies.root, dependencies.stamp(), start.source.top, is_confined)
@@ -194,23 +194,25 @@ class Installer:
         shelf.mkdir(parents=True, exist_ok=True)
         return shelf
 
-    def _kept_in(self, place: Path, start: Supply) -> Supply | None:
+    def _kept_in(self, place: Path, start: InstalledDependencies) -> InstalledDependencies | None:
         try:
             receipt = files.read_object(place / _RECEIPT)
         except ForemanError:
             return None
         if not receipt:  # there was nothing to install
-            return Supply(start.source, place.name)
-        folder = Slot(place, self._lender).folder
+            return InstalledDependencies(start.source, place.name)
+        folder = CleanCheckout(place, self._lender).folder
         source = Source(
             top=folder.top,
             others=OtherFiles(receipt["ignored"], receipt["untracked"]),
             aside=folder.aside,
             downloads=Path(receipt["downloads"]) if receipt["downloads"] else None,
         )
-        return Supply(source, place.name)
+        return InstalledDependencies(source, place.name)
 
-    def _fits(self, dependencies: Dependencies, kept: Supply, revision: Revision) -> bool:
+    def _fits(
+        self, dependencies: Dependencies, kept: InstalledDependencies, revision: Revision
+    ) -> bool:
         try:
             changed = self.changed_paths(kept.commit, revision.commit)
         except ForemanError:  # git has collected that commit
@@ -221,12 +223,12 @@ class Installer:
         self,
         wanted: Dependencies,
         users: Source,
-        start: Supply,
+        start: InstalledDependencies,
         revision: Revision,
         place: Path,
         runner: Runner,
     ) -> None:
-        slot = Slot(place, self._lender)
+        slot = CleanCheckout(place, self._lender)
         git = slot.reset(revision)
         # Read the manifests again: those of `wanted` may be a worker's, and these the user's.
         found = find_dependencies(self._project, users, slot.folder.top)
@@ -268,7 +270,7 @@ class Installer:
             quiet = runner.quiet()
             if self._run(install.unless, ready, Purpose.CHECK, quiet)["exit"] == 0:
                 return False
-        included = copy_included(self._included, ready)
+        included = copy_included_files(self._included, ready)
         outcome = self._run(install.command, ready, Purpose.SETUP, runner)
         for name in included:  # the install is kept for days, and these may be secrets
             path = os.path.join(ready.folder.top, name)
@@ -281,7 +283,7 @@ class Installer:
     def _run(
         self, command: str, ready: ReadyFolder, purpose: Purpose, runner: Runner
     ) -> CheckOutcome:
-        with open_site(ready, purpose, self._spec.allowances, self._mechanism()) as site:
+        with open_command_context(ready, purpose, self._spec.allowances, self._mechanism()) as site:
             return runner.run(command, site)
 
 

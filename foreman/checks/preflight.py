@@ -26,9 +26,9 @@ def refuse_unrunnable(spec: CheckSpec, cwd: str) -> None:
     if spec.setup:  # it may install the program
         return
     for command in spec.commands:
-        program = commands.unknown_program(command)
+        program = commands.uninstalled_program(command)
         if program and not _may_have_environment(cwd, top):
-            raise failures.without_program(command, program).as_error()
+            raise failures.program_not_found(command, program).as_error()
 
 
 def _may_have_environment(cwd: str, top: str) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from foreman.checks import diagnosis, failures, ignored_files, oracles, routes, staleness, verdict
 from foreman.checks.baseline import Baseline
 from foreman.checks.ecosystems.python import builds
-from foreman.checks.environment import Environment, Prepared
+from foreman.checks.environment import Environment, Preparation
 from foreman.checks.hook_guard import HookGuard
 from foreman.checks.installs import Revision
+from foreman.checks.ready_folder import Purpose, ReadyFolder
 from foreman.checks.runner import Runner
-from foreman.checks.sites import Purpose, ReadyFolder
 from foreman.checks.verdict import Verdict
 from foreman.errors import ForemanError
 from foreman.git import changes, patterns, rebasing, workspaces
@@ -56,18 +56,18 @@ class Review:
         marked = rebasing.unresolved(workspace) if isinstance(workspace, Worktree) else []
         if marked:
             lines = [f"{path} still holds conflict markers" for path in marked]
-            return verdict.failed([_own_failure("conflict check", lines)])
+            return verdict.from_outcomes([_own_failure("conflict check", lines)])
         compared = []
         if self._spec.oracle:
             git = workspaces.scratch_git(workspace)
             oracle = self._spec.oracle
             compared.append(oracles.compare(oracle, git, workspace.base, change.tree, change.paths))
         if not self._spec.commands:
-            return verdict.failed(compared)
+            return verdict.from_outcomes(compared)
         revision = self._revision_of(change, workspace)
         if isinstance(workspace, InPlace):
             return self.in_place(revision, change.paths, compared)
-        return self.of_commit(revision, change.paths, compared)
+        return self.judge_commit(revision, change.paths, compared)
 
     def _revision_of(self, change: Change, workspace: Workspace) -> Revision:
         assert self._environment.base
@@ -78,12 +78,14 @@ class Review:
         commit = Git(workspace.repository).snapshot_commit(tree, _CHANGE_MESSAGE, parent)
         return Revision(commit, change.snapshot.submodules)
 
-    def of_commit(
+    def judge_commit(
         self, revision: Revision, changed: Sequence[str], earlier: Sequence[CheckOutcome] = ()
     ) -> Verdict:
         """Run the checks on a clean checkout of a commit."""
         environment = self._environment
-        prepared = environment.check_out(environment.slot("clean"), revision, self._runner)
+        prepared = environment.check_out(
+            environment.clean_checkout("clean"), revision, self._runner
+        )
         return self._run_checks(prepared, changed, earlier)
 
     def in_place(
@@ -93,7 +95,7 @@ class Review:
         earlier: Sequence[CheckOutcome] = (),
     ) -> Verdict:
         environment = self._environment
-        prepared = environment.in_place(environment.state / "clean", revision, self._runner)
+        prepared = environment.prepare_in_place(environment.state / "clean", revision, self._runner)
         mechanism = environment.mechanism
         guarded = prepared.ready.git.protected
         if mechanism.enforces_protected or not environment.is_confined:
@@ -109,41 +111,45 @@ class Review:
         builds.remove_bytecode(environment.project.top, changed)
         stale = staleness.stale_in_place(prepared.ready.dependencies, environment.users, changed)
         if stale and not decided.fault:
-            rejection = verdict.failed([*decided.outcomes, _own_failure("build check", stale)])
+            rejection = verdict.from_outcomes(
+                [*decided.outcomes, _own_failure("build check", stale)]
+            )
             decided = decided._replace(fault=rejection.fault, outcomes=rejection.outcomes)
         return decided._replace(warning=warning)
 
     def _run_checks(
-        self, prepared: Prepared, changed: Sequence[str], earlier: Sequence[CheckOutcome]
+        self, prepared: Preparation, changed: Sequence[str], earlier: Sequence[CheckOutcome]
     ) -> Verdict:
         mechanism = self._environment.mechanism
         decided = self._decide(prepared, changed, earlier)
         return decided._replace(confinement=mechanism.name, left_open=mechanism.leaves_open)
 
     def _decide(
-        self, prepared: Prepared, changed: Sequence[str], earlier: Sequence[CheckOutcome]
+        self, prepared: Preparation, changed: Sequence[str], earlier: Sequence[CheckOutcome]
     ) -> Verdict:
         environment = self._environment
         ready = prepared.ready
         if prepared.failure and not prepared.is_failure_the_jobs:
             return Verdict(verdict.cannot_install(prepared.failure), earlier)
         if prepared.failure:
-            return verdict.failed([*earlier, prepared.failure])
+            return verdict.from_outcomes([*earlier, prepared.failure])
         found = routes.find(ready, self._spec, is_confined=environment.is_confined)
         if found:
             return Verdict(routes.as_error(found[0]), earlier)
         # All of them run, even after one fails, so that a fix round hears of every failure.
         outcomes = []
-        unstarted = []
+        start_failure = []
         for command in self._spec.commands:
             outcome = environment.run(command, ready, Purpose.CHECK, self._runner)
             outcomes.append(outcome)
-            reason = failures.why_unstarted(outcome, ready)
+            reason = failures.find_start_failure(outcome, ready)
             if reason:
-                unstarted.append(reason)
-        base = self._baseline.result_beside(outcomes, self._runner) if self._baseline else None
+                start_failure.append(reason)
+        base = self._baseline.result_for(outcomes, self._runner) if self._baseline else None
         everything = [*earlier, *outcomes]
-        decided = verdict.decide(everything, unstarted, changed, base, prepared.failed_base_install)
+        decided = verdict.decide(
+            everything, start_failure, changed, base, prepared.failed_base_install
+        )
         undiagnosed = [one for one in outcomes if not (base and one["command"] in base.diagnosed)]
         return self._with_hints(decided, undiagnosed, ready)
 
@@ -167,11 +173,13 @@ class Review:
         ready: ReadyFolder,
     ) -> str | None:
         output = "\n".join(outcome["tail"] for outcome in outcomes if outcome["exit"] != 0)
-        lacked = ignored_files.named_in(output, ready) or ignored_files.settings_file(ready)
+        lacked = ignored_files.find_missing(output, ready) or ignored_files.find_missing_dotenv(
+            ready
+        )
         if lacked:
             return f"A clean checkout lacks your {lacked}, if that matters. {ignored_files.ADVICE}"
         for outcome in undiagnosed:
-            hints = diagnosis.hints(outcome, ready, self._spec.allowances)
+            hints = diagnosis.guess_allowances(outcome, ready, self._spec.allowances)
             if hints and outcome["exit"] != 0 and self._environment.is_confined:
                 return f"Checks are confined; if yours need {hints[0]}, add it with --check-allow."
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from foreman.checks import relocation
 from foreman.checks.ecosystems.base import read_manifest
-from foreman.checks.sites import ReadyFolder
+from foreman.checks.ready_folder import ReadyFolder
 from foreman.errors import ForemanError
 from foreman.model.check_spec import CheckSpec
 from foreman.system import paths
@@ -32,7 +32,7 @@ def find(ready: ReadyFolder, spec: CheckSpec, *, is_confined: bool) -> list[str]
     project = ready.project
     opened = [path for path in spec.allowances.paths if project.is_in_checkout(path)]
     for command in spec.commands:
-        if relocation.names_any(ready.repointed(command), project.checkouts, but=opened):
+        if relocation.names_any(ready.repoint_command(command), project.checkouts, but=opened):
             found.append(f"the path of your checkout in the check `{command}`")
     variables = ready.variables(spec.allowances)
     for dependencies in ready.dependencies:

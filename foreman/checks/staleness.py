@@ -27,7 +27,9 @@ def changed_paths(git: Git, before: str, after: str) -> list[str]:
     return changed
 
 
-def missed_by_user(dependencies: Dependencies, users: Source, commit: str) -> list[str]:
+def changed_since_users_install(
+    dependencies: Dependencies, users: Source, commit: str
+) -> list[str]:
     """List what a merge or a pull changed after the user's last install or build."""
     missed = []
     installed_at = dependencies.installed_at()

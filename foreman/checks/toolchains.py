@@ -33,7 +33,7 @@ def user_home() -> UserHome:
     return UserHome(moved_by)
 
 
-def located(names: Iterable[str]) -> dict[str, str]:
+def locate_existing(names: Iterable[str]) -> dict[str, str]:
     """Find those that exist, by their names in the home folder."""
     home = user_home()
     found = {name: home.locate(name) for name in names}
@@ -42,22 +42,22 @@ def located(names: Iterable[str]) -> dict[str, str]:
 
 def named_toolchains() -> dict[str, str]:
     names = [name for ecosystem in ECOSYSTEMS for name in ecosystem.toolchains]
-    return located([*names, *_OTHER_TOOLCHAINS])
+    return locate_existing([*names, *_OTHER_TOOLCHAINS])
 
 
 def stores() -> dict[str, str]:
-    return located(name for ecosystem in ECOSYSTEMS for name in ecosystem.stores)
+    return locate_existing(name for ecosystem in ECOSYSTEMS for name in ecosystem.stores)
 
 
 def build_settings() -> dict[str, str]:
-    return located(name for ecosystem in ECOSYSTEMS for name in ecosystem.build_settings)
+    return locate_existing(name for ecosystem in ECOSYSTEMS for name in ecosystem.build_settings)
 
 
 def is_free_of_credentials(path: str) -> bool:
     return not credentials.has_credentials(read_manifest(path))
 
 
-def readable(variables: Mapping[str, str]) -> list[str]:
+def readable_paths(variables: Mapping[str, str]) -> list[str]:
     """List what must be readable for the programs on PATH to run."""
     finder = _Finder(user_home().private_folders)
     for folder in variables.get("PATH", "").split(os.pathsep):
@@ -75,7 +75,7 @@ def readable(variables: Mapping[str, str]) -> list[str]:
 
 def for_worker(project: str) -> list[str]:
     """List what agy's sandbox must show. agy matches only resolved paths."""
-    found = outermost(map(os.path.realpath, readable(os.environ)))
+    found = outermost(map(os.path.realpath, readable_paths(os.environ)))
     if paths.contains_home(project):
         return found
     return [path for path in found if not paths.is_within(path, project)]

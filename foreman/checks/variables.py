@@ -25,7 +25,7 @@ _NAMES_A_CACHE = re.compile(r"(?i)\w*cache(?:_dir|_folder|_home|prefix)?")
 _PROXY = re.compile(r"(?i)\w+_proxy")
 
 
-def repointed(
+def for_folder(
     project: Project, folder: Folder, layout: Layout, allowances: Allowances
 ) -> dict[str, str]:
     """Return the user's variables, with each path in their checkout leading to this folder."""
@@ -61,7 +61,9 @@ def for_our_stores(layout: Layout) -> dict[str, str]:
     return variables
 
 
-def confined(variables: Mapping[str, str], home: Path, allowances: Allowances) -> dict[str, str]:
+def for_confinement(
+    variables: Mapping[str, str], home: Path, allowances: Allowances
+) -> dict[str, str]:
     """Leave out secrets, and turn whatever leads to the user's own folders to the private home."""
     moved = set(toolchains.user_home().moved_by.values())
     kept = {}
@@ -71,12 +73,12 @@ def confined(variables: Mapping[str, str], home: Path, allowances: Allowances) -
             continue
         kept[name] = value
     for ecosystem in ECOSYSTEMS:
-        kept |= in_home(ecosystem.confined_variables, home)
+        kept |= expand_home(ecosystem.confined_variables, home)
     kept["HOME"] = str(home)
     return kept | {name: variables[name] for name in allowances.variables if name in variables}
 
 
-def in_home(variables: Mapping[str, str], home: Path) -> dict[str, str]:
+def expand_home(variables: Mapping[str, str], home: Path) -> dict[str, str]:
     """Expand a leading ~ to a private home."""
     return {name: re.sub("^~", lambda _: str(home), value) for name, value in variables.items()}
 
@@ -97,7 +99,7 @@ def for_registries(settings: str, *, with_credentials: bool) -> dict[str, str]:
     return variables
 
 
-def withheld(allowances: Allowances) -> list[str]:
+def withheld_names(allowances: Allowances) -> list[str]:
     """Name the variables that a check doesn't get because they look like secrets."""
     names = [name for name, value in os.environ.items() if credentials.is_secret(name, value)]
     return [name for name in names if name not in (*allowances.variables, *_OF_THE_CALLER)]

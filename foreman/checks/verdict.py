@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foreman.checks import commands, routes
-from foreman.checks.diagnosis import Need
-from foreman.checks.failures import Lack, Unstarted
-from foreman.checks.tally import Tally
+from foreman.checks.diagnosis import MissingAllowance
+from foreman.checks.failures import StartCause, StartFailure
+from foreman.checks.run_summary import RunSummary
 from foreman.errors import ForemanError
 from foreman.model.details import CheckOutcome, Confinement
 
 _SHOWN_CHARACTERS = 2000
 
 
-class BaseResult(NamedTuple):
+class BaselineResult(NamedTuple):
     """What the checks did on the base."""
 
     outcomes: Sequence[CheckOutcome]
-    unstarted: Unstarted | None = None
+    start_failure: StartFailure | None = None
     failed_install: CheckOutcome | None = None
     failed_setup: CheckOutcome | None = None
     route: str | None = None
-    needs: Sequence[Need] = ()
+    needs: Sequence[MissingAllowance] = ()
     diagnosed: Sequence[str] = ()  # the checks that were compared with an unconfined run
 
 
@@ -45,7 +45,7 @@ def with_output(outcome: CheckOutcome) -> str:
     return f"{how_it_ended(outcome)}:\n{outcome['tail'].strip()[-_SHOWN_CHARACTERS:]}"
 
 
-def failed(outcomes: Sequence[CheckOutcome]) -> Verdict:
+def from_outcomes(outcomes: Sequence[CheckOutcome]) -> Verdict:
     """Reject a change if any of these failed. That earns a fix round."""
     failures = [outcome for outcome in outcomes if outcome["exit"] != 0]
     if not failures:
@@ -54,12 +54,12 @@ def failed(outcomes: Sequence[CheckOutcome]) -> Verdict:
     return Verdict(ForemanError("check_failed", detail), outcomes)
 
 
-def before_turn(base: BaseResult) -> Verdict:
+def before_turn(base: BaselineResult) -> Verdict:
     """Refuse a job that no change could get past its checks."""
     if base.route:
         return Verdict(routes.as_error(base.route))
-    if base.unstarted:
-        return Verdict(cannot_start(base.unstarted, base.failed_install))
+    if base.start_failure:
+        return Verdict(cannot_start(base.start_failure, base.failed_install))
     if base.needs:
         return _lacking(base.needs, ())
     return Verdict(None)
@@ -67,44 +67,44 @@ def before_turn(base: BaseResult) -> Verdict:
 
 def decide(
     outcomes: Sequence[CheckOutcome],
-    unstarted: Sequence[Unstarted],
+    start_failure: Sequence[StartFailure],
     changed: Sequence[str],
-    base: BaseResult | None,
+    base: BaselineResult | None,
     failed_install: CheckOutcome | None = None,
 ) -> Verdict:
     """Accept a change, blame it, or say why the checks could not judge it."""
-    if unstarted and base and base.route:
+    if start_failure and base and base.route:
         return Verdict(routes.as_error(base.route), outcomes)
-    for one in unstarted:
+    for one in start_failure:
         if not _is_the_jobs_doing(one, changed, base):
             return Verdict(cannot_start(one, failed_install), outcomes)
     needs = [need for need in (base.needs if base else ()) if _shows_in(need, outcomes)]
     if needs:
         return _lacking(needs, outcomes)
-    return failed(outcomes)
+    return from_outcomes(outcomes)
 
 
 def _is_the_jobs_doing(
-    unstarted: Unstarted, changed: Sequence[str], base: BaseResult | None
+    start_failure: StartFailure, changed: Sequence[str], base: BaselineResult | None
 ) -> bool:
-    if commands.runs_one_of(unstarted.command, changed):
+    if commands.runs_script_among(start_failure.command, changed):
         return True
-    if unstarted.lack not in (Lack.INNER_PROGRAM, Lack.IGNORED_FILE):
+    if start_failure.cause not in (StartCause.INNER_PROGRAM, StartCause.IGNORED_FILE):
         return False
-    return not (base and base.unstarted and base.unstarted.command == unstarted.command)
+    return not (base and base.start_failure and base.start_failure.command == start_failure.command)
 
 
-def _shows_in(need: Need, outcomes: Sequence[CheckOutcome]) -> bool:
+def _shows_in(need: MissingAllowance, outcomes: Sequence[CheckOutcome]) -> bool:
     for outcome in outcomes:
         if outcome["command"] != need.command:
             continue
-        tally = Tally.of(outcome)
+        tally = RunSummary.parse(outcome)
         return tally.skipped > 0 if need.only_skips else not tally.succeeded
     return False
 
 
-def cannot_start(unstarted: Unstarted, failed_install: CheckOutcome | None) -> ForemanError:
-    error = unstarted.as_error()
+def cannot_start(start_failure: StartFailure, failed_install: CheckOutcome | None) -> ForemanError:
+    error = start_failure.as_error()
     if not failed_install:
         return error
     detail = f"{error.detail}\nThe install {with_output(failed_install)}"
@@ -120,7 +120,7 @@ def cannot_install(outcome: CheckOutcome) -> ForemanError:
     return ForemanError("check_unrunnable", detail, advice)
 
 
-def _lacking(needs: Sequence[Need], outcomes: Sequence[CheckOutcome]) -> Verdict:
+def _lacking(needs: Sequence[MissingAllowance], outcomes: Sequence[CheckOutcome]) -> Verdict:
     for need in needs:
         if need.route:
             return Verdict(routes.as_error(need.route), outcomes)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from foreman.checks.confinement.policy import Access, Policy, Rule, Wrapper
+from foreman.checks.confinement.policy import PathAccess, PathRule, Policy, Wrapper
 from foreman.model.details import Confinement
 from foreman.system import paths
 
@@ -32,11 +32,11 @@ class Bubblewrap:
         yield Wrapper(argv, {"TMPDIR": "/tmp"})
 
 
-def _mount_for(rule: Rule) -> list[str]:
-    if rule.access is Access.HIDDEN:
+def _mount_for(rule: PathRule) -> list[str]:
+    if rule.access is PathAccess.HIDDEN:
         return ["--tmpfs", rule.path]
     source = os.path.realpath(rule.path)
-    if rule.access is Access.READ:
+    if rule.access is PathAccess.READ:
         return ["--ro-bind", source, rule.path]
     if paths.is_within(source, "/dev"):
         return ["--dev-bind", source, rule.path]

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from foreman.checks.confinement import kernel
-from foreman.checks.confinement.policy import Access, Policy, Rule, Wrapper
+from foreman.checks.confinement.policy import PathAccess, PathRule, Policy, Wrapper
 from foreman.model.details import Confinement
 from foreman.system import paths, trees
 
@@ -97,18 +97,18 @@ class Landlock:
             rights |= _CONNECT_TO_SOCKET
         return rights
 
-    def _grant_all(self, ruleset: int, rules: Sequence[Rule]) -> None:
-        hidden = [rule.path for rule in rules if rule.access is Access.HIDDEN]
-        for rule in [Rule("/", Access.READ), *rules]:
-            if rule.access is Access.WRITE:
+    def _grant_all(self, ruleset: int, rules: Sequence[PathRule]) -> None:
+        hidden = [rule.path for rule in rules if rule.access is PathAccess.HIDDEN]
+        for rule in [PathRule("/", PathAccess.READ), *rules]:
+            if rule.access is PathAccess.WRITE:
                 _grant(ruleset, rule.path, self._all_rights)
-            elif rule.access is Access.READ:
+            elif rule.access is PathAccess.READ:
                 for path in _all_but(rule.path, hidden):
                     _grant(ruleset, path, _READING)
 
 
-def _is_protected(rule: Rule, policy: Policy) -> bool:
-    return rule.access is Access.READ and rule.path in policy.protected
+def _is_protected(rule: PathRule, policy: Policy) -> bool:
+    return rule.access is PathAccess.READ and rule.path in policy.protected
 
 
 def _all_but(path: str, hidden: Sequence[str]) -> Iterator[str]:

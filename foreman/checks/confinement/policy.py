@@ -10,15 +10,15 @@ from foreman.model.details import NOTHING, Confinement
 from foreman.system import paths
 
 
-class Access(Enum):
+class PathAccess(Enum):
     HIDDEN = "hidden"
     READ = "read"
     WRITE = "write"
 
 
-class Rule(NamedTuple):
+class PathRule(NamedTuple):
     path: str
-    access: Access
+    access: PathAccess
 
 
 class Policy(NamedTuple):
@@ -31,29 +31,29 @@ class Policy(NamedTuple):
     network: bool = False
     listable: Sequence[str] = ()  # hidden folders whose readable entries must be found by listing
 
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[PathRule]:
         """Return the rules that make a difference, each after those of the folders around it."""
-        wanted = dict.fromkeys(self.hidden, Access.HIDDEN)
-        wanted |= dict.fromkeys([*self.readable, *self.protected], Access.READ)
-        wanted |= dict.fromkeys(self.writable, Access.WRITE)
-        rules: list[Rule] = []
+        wanted = dict.fromkeys(self.hidden, PathAccess.HIDDEN)
+        wanted |= dict.fromkeys([*self.readable, *self.protected], PathAccess.READ)
+        wanted |= dict.fromkeys(self.writable, PathAccess.WRITE)
+        rules: list[PathRule] = []
         for path in sorted(wanted):
             access = wanted[path]
             inherited = access_to(path, rules)
             if access is inherited or not os.path.exists(path):
                 continue
-            only_opens = access is Access.READ and path not in self.protected
-            if only_opens and inherited is Access.WRITE:
+            only_opens = access is PathAccess.READ and path not in self.protected
+            if only_opens and inherited is PathAccess.WRITE:
                 continue
-            rules.append(Rule(path, access))
+            rules.append(PathRule(path, access))
         return rules
 
 
-def access_to(path: str, rules: Sequence[Rule]) -> Access:
+def access_to(path: str, rules: Sequence[PathRule]) -> PathAccess:
     for rule in reversed(rules):
         if paths.is_within(path, rule.path):
             return rule.access
-    return Access.READ
+    return PathAccess.READ
 
 
 class Wrapper(NamedTuple):

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from foreman.checks.confinement.policy import Access, Policy, Wrapper
+from foreman.checks.confinement.policy import PathAccess, Policy, Wrapper
 from foreman.model.details import Confinement
 from foreman.system import trees
 
@@ -39,9 +39,9 @@ _NETWORK = """\
   (global-name "com.apple.SystemConfiguration.DNSConfiguration")
   (global-name "com.apple.trustd.agent"))"""
 _RULES = {
-    Access.HIDDEN: "(deny file-read-data file-write* {0})",
-    Access.READ: "(allow file-read-data {0}) (deny file-write* {0})",
-    Access.WRITE: "(allow file-read-data file-write* network-bind network-outbound {0})",
+    PathAccess.HIDDEN: "(deny file-read-data file-write* {0})",
+    PathAccess.READ: "(allow file-read-data {0}) (deny file-write* {0})",
+    PathAccess.WRITE: "(allow file-read-data file-write* network-bind network-outbound {0})",
 }
 
 

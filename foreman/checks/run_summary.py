@@ -18,7 +18,7 @@ _SKIPPED = re.compile(
 _PASSED = re.compile(r"(?m)\b(\d+) pass(?:ed|ing)\b|^[#ℹ] pass (\d+)")
 
 
-class Tally(NamedTuple):
+class RunSummary(NamedTuple):
     succeeded: bool
     passed: int
     failed: int
@@ -26,7 +26,7 @@ class Tally(NamedTuple):
     skipped: int
 
     @classmethod
-    def of(cls, outcome: CheckOutcome) -> "Tally":
+    def parse(cls, outcome: CheckOutcome) -> "RunSummary":
         output = _COLOUR.sub("", outcome["tail"])
         return cls(
             succeeded=outcome["exit"] == 0,
@@ -44,7 +44,7 @@ class Tally(NamedTuple):
     def ran_tests(self) -> bool:
         return bool(self.passed or self.failed)
 
-    def fails_more_than(self, other: "Tally") -> bool:
+    def fails_more_than(self, other: "RunSummary") -> bool:
         if self.succeeded:
             return False
         if other.succeeded or self.broken > other.broken:
@@ -53,7 +53,7 @@ class Tally(NamedTuple):
             return True
         return self.failed > other.failed and self.passed <= other.passed
 
-    def is_worse_than(self, other: "Tally") -> bool:
+    def is_worse_than(self, other: "RunSummary") -> bool:
         return self.fails_more_than(other) or self.skipped > other.skipped
 
 

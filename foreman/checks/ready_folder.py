@@ -65,7 +65,7 @@ class ReadyFolder(NamedTuple):
             return self.project.shared_state / "caches"
         return self.folder.aside / "caches"
 
-    def repointed(self, command: str) -> str:
+    def repoint_command(self, command: str) -> str:
         """Make a command that calls a program of the user's environment call the copy's."""
         moved = self.layout.moved_environments
         plain = {old: new for old, new in moved.items() if shlex.quote(new) == new}
@@ -77,11 +77,11 @@ class ReadyFolder(NamedTuple):
         return repointed
 
     def variables(self, allowances: Allowances) -> dict[str, str]:
-        return variables.repointed(self.project, self.folder, self.layout, allowances)
+        return variables.for_folder(self.project, self.folder, self.layout, allowances)
 
 
 @contextmanager
-def open_site(
+def open_command_context(
     ready: ReadyFolder, purpose: Purpose, allowances: Allowances, mechanism: Mechanism
 ) -> Iterator[Site]:
     given = ready.variables(allowances)
@@ -92,13 +92,13 @@ def open_site(
             given |= variables.for_our_stores(ready.layout)
         yield Site(ready.cwd, given)
         return
-    grants = _Grants(ready, variables.confined(given, ready.home, allowances))
+    grants = _Grants(ready, variables.for_confinement(given, ready.home, allowances))
     if purpose is Purpose.CHECK:
         grants.add_for_check(allowances)
     else:
         grants.add_for_setup()
     grants.add_allowances(allowances)
-    with home.populated(ready.home, grants.links, grants.texts):
+    with home.populate(ready.home, grants.links, grants.texts):
         yield Site(ready.cwd, grants.variables, mechanism, grants.policy())
 
 
@@ -134,10 +134,12 @@ class _Grants:
 
     def add_for_setup(self) -> None:
         self._network = True
-        self.variables |= variables.in_home(self._ready.layout.setup_variables, self._ready.home)
+        self.variables |= variables.expand_home(
+            self._ready.layout.setup_variables, self._ready.home
+        )
         self._add_caches([name for ecosystem in ECOSYSTEMS for name in ecosystem.download_caches])
         names = [name for ecosystem in ECOSYSTEMS for name in ecosystem.install_settings]
-        settings = toolchains.located(names) | toolchains.build_settings()
+        settings = toolchains.locate_existing(names) | toolchains.build_settings()
         is_trusted = self._ready.is_users_code
         self._add_settings(settings, with_credentials=is_trusted)
         own_npmrc = os.path.join(self._ready.cwd, ".npmrc")
@@ -205,7 +207,7 @@ def _users_toolchains(project: Project, folder: Folder) -> list[str]:
     """Search once for each folder, so that a long-lived process still sees new tools."""
     # The folder's own PATH entries are left out: its code could point a link in them anywhere.
     search_path = [one for one in os.get_exec_path() if not project.is_in_checkout(one)]
-    return toolchains.readable({**os.environ, "PATH": os.pathsep.join(search_path)})
+    return toolchains.readable_paths({**os.environ, "PATH": os.pathsep.join(search_path)})
 
 
 def _is_narrow(path: str) -> bool:
