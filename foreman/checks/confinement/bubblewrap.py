@@ -13,6 +13,8 @@ _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 
 
 class Bubblewrap:
+    """Confines a command by starting it through the `bwrap` at `program`."""
+
     name: Confinement = "bubblewrap"
     enforces_protected = True
     leaves_open = ()
@@ -26,13 +28,13 @@ class Bubblewrap:
         if policy.network:
             argv.append("--share-net")
         for rule in policy.rules():
-            argv += _mount_for(rule)
+            argv += _mount_arguments(rule)
         argv += ["--chdir", cwd, "--"]
         # A hidden folder is an empty, writable one, so /tmp is private.
-        yield Wrapper(argv, {"TMPDIR": "/tmp"})
+        yield Wrapper(argv, variables={"TMPDIR": "/tmp"})
 
 
-def _mount_for(rule: PathRule) -> list[str]:
+def _mount_arguments(rule: PathRule) -> list[str]:
     if rule.access is PathAccess.HIDDEN:
         return ["--tmpfs", rule.path]
     source = os.path.realpath(rule.path)

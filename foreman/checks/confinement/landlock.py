@@ -6,7 +6,6 @@ neighbours. Where the system allows user namespaces, they close the network and 
 
 import os
 import stat
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -18,6 +17,7 @@ from foreman.system import paths, trees
 # Version 1 refuses every rename between two folders, which ordinary suites need.
 OLDEST_VERSION = 2
 
+# Rights and scopes, from <linux/landlock.h>.
 _EXECUTE = 1 << 0
 _WRITE_FILE = 1 << 1
 _READ_FILE = 1 << 2
@@ -29,6 +29,7 @@ _READING = _EXECUTE | _READ_FILE | _READ_DIR
 _RIGHTS_OF_A_FILE = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _CONNECT_TO_SOCKET
 _ABSTRACT_SOCKETS_AND_SIGNALS = 0b11
 
+# The versions of Landlock that added each feature.
 _TRUNCATE_SINCE = 3
 _SCOPES_SINCE = 6
 _SOCKETS_SINCE = 9
@@ -38,20 +39,25 @@ _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "
 
 
 class Landlock:
+    """Confines a command by a ruleset that its process applies to itself before `exec`.
+
+    `version` is the kernel's Landlock ABI. With `namespaces` it also enters user namespaces.
+    """
+
     name: Confinement = "landlock"
 
     def __init__(self, version: int, *, namespaces: bool) -> None:
         self._version = version
-        self._namespaces = namespaces
+        self._uses_namespaces = namespaces
 
     @property
     def enforces_protected(self) -> bool:
-        return self._namespaces
+        return self._uses_namespaces
 
     @property
     def leaves_open(self) -> list[str]:
         gaps = []
-        if not self._namespaces:
+        if not self._uses_namespaces:
             gaps += ["the network", "the .git of a job that has no worktree"]
         if self._version < _SOCKETS_SINCE:
             gaps.append("Unix sockets such as Docker's")
@@ -63,27 +69,29 @@ class Landlock:
 
     @contextmanager
     def confine(self, policy: Policy, cwd: str) -> Iterator[Wrapper]:
+        import tempfile  # slow to import, and most runs confine nothing
+
         # Not under the state folder: the path of a Unix socket must be short.
         temporary = tempfile.mkdtemp(prefix="check-")
         devices = [f"/dev/{name}" for name in _DEVICES]
         widened = policy._replace(
-            hidden=[*policy.hidden, "/dev"], writable=[*policy.writable, temporary, *devices]
+            hidden=[*policy.hidden, "/dev"],
+            writable=[*policy.writable, temporary, *devices],
         )
         rules = widened.rules()
         read_only = [rule.path for rule in rules if _is_protected(rule, policy)]
-        scopes = _ABSTRACT_SOCKETS_AND_SIGNALS if self._version >= _SCOPES_SINCE else 0
-        ruleset = kernel.create_ruleset(self._all_rights, scopes)
+        ruleset = kernel.create_ruleset(handled_rights=self._all_rights, scopes=self._scopes)
 
-        def restrict() -> None:
-            if self._namespaces:
+        def restrict_child() -> None:
+            if self._uses_namespaces:
                 kernel.enter_namespaces(read_only, network=policy.network)
             kernel.restrict_self(ruleset)
 
         try:
-            self._grant_all(ruleset, rules)
+            self._grant_rules(ruleset, rules)
             for folder in policy.listable:
                 _grant(ruleset, folder, _READ_DIR)
-            yield Wrapper(variables={"TMPDIR": temporary}, before_exec=restrict)
+            yield Wrapper(variables={"TMPDIR": temporary}, before_exec=restrict_child)
         finally:
             os.close(ruleset)
             trees.remove(temporary)
@@ -97,13 +105,20 @@ class Landlock:
             rights |= _CONNECT_TO_SOCKET
         return rights
 
-    def _grant_all(self, ruleset: int, rules: Sequence[PathRule]) -> None:
+    @property
+    def _scopes(self) -> int:
+        if self._version >= _SCOPES_SINCE:
+            return _ABSTRACT_SOCKETS_AND_SIGNALS
+        return 0
+
+    def _grant_rules(self, ruleset: int, rules: Sequence[PathRule]) -> None:
         hidden = [rule.path for rule in rules if rule.access is PathAccess.HIDDEN]
-        for rule in [PathRule("/", PathAccess.READ), *rules]:
+        default_rule = PathRule("/", PathAccess.READ)
+        for rule in [default_rule, *rules]:
             if rule.access is PathAccess.WRITE:
                 _grant(ruleset, rule.path, self._all_rights)
             elif rule.access is PathAccess.READ:
-                for path in _all_but(rule.path, hidden):
+                for path in _visible_parts(rule.path, hidden):
                     _grant(ruleset, path, _READING)
 
 
@@ -111,16 +126,18 @@ def _is_protected(rule: PathRule, policy: Policy) -> bool:
     return rule.access is PathAccess.READ and rule.path in policy.protected
 
 
-def _all_but(path: str, hidden: Sequence[str]) -> Iterator[str]:
+def _visible_parts(path: str, hidden: Sequence[str]) -> Iterator[str]:
     """Yield paths that together cover `path`, except for what is hidden inside it."""
-    inside = [one for one in hidden if paths.is_within(one, path)]
-    if not inside:
+    hidden_inside = [hidden_path for hidden_path in hidden if paths.is_within(hidden_path, path)]
+    if not hidden_inside:
         yield path
-    elif path not in inside:
-        with suppress(OSError), os.scandir(path) as entries:
-            for entry in entries:
-                if not entry.is_symlink():
-                    yield from _all_but(entry.path, inside)
+        return
+    if path in hidden_inside:
+        return
+    with suppress(OSError), os.scandir(path) as entries:
+        for entry in entries:
+            if not entry.is_symlink():
+                yield from _visible_parts(entry.path, hidden_inside)
 
 
 def _grant(ruleset: int, path: str, rights: int) -> None:
