@@ -1,10 +1,11 @@
-"""`--check auto`: finding a project's usual test command."""
+"""`--check auto`: find a project's usual test command."""
 
 import os
 import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from foreman import files
 from foreman.checks.ecosystems.node import packages as node
@@ -13,48 +14,64 @@ from foreman.errors import usage_error
 from foreman.system import paths
 
 AUTO = "auto"
-# The first marker that is present, and holds its pattern, names the test command.
-_USUAL = (
-    ("go.mod", "", "go test ./..."),
-    ("package.json", r'"test"\s*:\s*"(?!echo \\"Error)', "npm test"),
-    ("Cargo.toml", "", "cargo test"),
-    ("pytest.ini", "", "pytest"),
-    ("pyproject.toml", "", "pytest"),
-    ("setup.cfg", "", "pytest"),
-    ("tox.ini", r"\[pytest\]", "pytest"),
-    ("Makefile", r"(?m)^\ufeff?test\s*:", "make test"),
-    ("pom.xml", "", "mvn -q test"),
-    ("gradlew", "", "./gradlew test"),
-    ("conftest.py", "", "pytest"),
-    ("manage.py", "django", "python3 manage.py test"),
-    ("go.work", "", "go test $(go list -m -f '{{.Path}}/...')"),
-    ("pnpm-workspace.yaml", "", "pnpm -r test"),
-    ("package.json", r'"workspaces"\s*:', "npm test --workspaces --if-present"),
+
+
+class _Convention(NamedTuple):
+    """The test command of a project that has this file, with this pattern in it."""
+
+    file: str
+    command: str
+    pattern: str = ""
+
+
+# The first that applies decides.
+_CONVENTIONS = (
+    _Convention("go.mod", "go test ./..."),
+    _Convention("package.json", "npm test", pattern=r'"test"\s*:\s*"(?!echo \\"Error)'),
+    _Convention("Cargo.toml", "cargo test"),
+    _Convention("pytest.ini", "pytest"),
+    _Convention("pyproject.toml", "pytest"),
+    _Convention("setup.cfg", "pytest"),
+    _Convention("tox.ini", "pytest", pattern=r"\[pytest\]"),
+    _Convention("Makefile", "make test", pattern=r"(?m)^\ufeff?test\s*:"),
+    _Convention("pom.xml", "mvn -q test"),
+    _Convention("gradlew", "./gradlew test"),
+    _Convention("conftest.py", "pytest"),
+    _Convention("manage.py", "python3 manage.py test", pattern="django"),
+    _Convention("go.work", "go test $(go list -m -f '{{.Path}}/...')"),
+    _Convention("pnpm-workspace.yaml", "pnpm -r test"),
+    _Convention("package.json", "npm test --workspaces --if-present", pattern=r'"workspaces"\s*:'),
 )
 
 
 def usual_command(folder: str) -> str:
-    """Detect the test command of the project in `folder`, or of the repository around it."""
-    for place in dict.fromkeys([folder, paths.project_of(folder)]):
-        command = _detect(Path(place))
-        if command and place == folder:
-            return command
+    """Return the test command of the project in `folder`, or of the repository around it."""
+    command = _detect_command(Path(folder))
+    if command:
+        return command
+    top = paths.project_of(folder)
+    if top != folder:
+        command = _detect_command(Path(top))
         if command:
-            return f"cd {os.path.relpath(place, folder)} && {command}"
+            return f"cd {os.path.relpath(top, folder)} && {command}"
     detail = f"No usual test command was found in {folder}."
     raise usage_error(detail, "Name the check, such as 'make test'.")
 
 
-def _detect(folder: Path) -> str | None:
-    for marker, pattern, command in _USUAL:
+def _detect_command(folder: Path) -> str | None:
+    for convention in _CONVENTIONS:
         with suppress(OSError):
-            if re.search(pattern, files.read_leniently(folder / marker)):
-                return _with_own_tool(command, folder)
-    has_tests = any(folder.glob("test_*.py")) or any(folder.glob("test*/test_*.py"))
-    return _with_own_tool("pytest", folder) if has_tests else None
+            text = files.read_leniently(folder / convention.file)
+            if re.search(convention.pattern, text):
+                return _use_projects_tool(convention.command, folder)
+    has_python_tests = any(folder.glob("test_*.py")) or any(folder.glob("test*/test_*.py"))
+    if has_python_tests:
+        return _use_projects_tool("pytest", folder)
+    return None
 
 
-def _with_own_tool(command: str, folder: Path) -> str:
+def _use_projects_tool(command: str, folder: Path) -> str:
+    """Adapt a generic command to the package manager or environment that the project uses."""
     if command == "npm test":
         return node.usual_check(str(folder))
     if command != "pytest":

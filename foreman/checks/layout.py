@@ -8,7 +8,11 @@ from foreman import files
 
 
 class Layout:
-    """Each ecosystem adds to it. A worktree's is stored by attribute name, for follow-ups."""
+    """Where one folder's dependencies were put, and how its commands find them.
+
+    It starts empty, and each ecosystem adds to it. A worktree's layout is stored for follow-ups,
+    by the names of these attributes, so they must not be renamed.
+    """
 
     def __init__(self, *, is_for_install: bool = False) -> None:
         self.is_for_install = is_for_install  # then it holds one project's dependencies alone
@@ -21,7 +25,7 @@ class Layout:
         self.programs_by_folder: dict[str, str] = {}  # the same, for commands that start there
         self.readable: list[str] = []
         self.listable: list[str] = []  # folders of which only some entries are readable
-        self.stores: dict[str, str] = {}  # by their names in the home folder, ours in their place
+        self.stores: dict[str, str] = {}  # our package stores, by their names in the home folder
         self.placed: list[str] = []  # folders of dependencies in the tree
         self.built: list[str] = []  # ignored files in the tree that a build made
         self.stand_ins: list[str] = []  # installed copies of the project that could not be replaced
@@ -31,7 +35,7 @@ class Layout:
 
     @classmethod
     def load(cls, path: Path) -> "Layout":
-        """A worktree that has none stored gets an empty one."""
+        """Return the stored layout, or an empty one if none is stored."""
         layout = cls()
         if os.path.exists(path):
             vars(layout).update(files.read_object(path, "state_error"))

@@ -1,39 +1,51 @@
 """The project whose checks run, and the folders that they run in."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from foreman.checks import commands
 from foreman.system import paths
 
+_DIGEST_CHARACTERS = 16
+
 
 class Project(NamedTuple):
+    """The user's project, as one job sees it."""
+
     top: str  # the user's checkout, or their folder if it is in no repository
     inside: str = "."  # where the job works, from the top
     commands: Sequence[str] = ()  # its set-up and its checks
     main: str | None = None  # the repository's main checkout, if `top` is a linked one
-    in_place: bool = False
+    in_place: bool = False  # the job works in `top` itself, and has no worktree
 
     @property
     def checkouts(self) -> list[str]:
         """The user's own copies of the code. A home folder is too broad to count as one."""
-        return [top for top in (self.top, self.main) if top and not paths.contains_home(top)]
+        checkouts = []
+        for folder in (self.top, self.main):
+            if folder and not paths.contains_home(folder):
+                checkouts.append(folder)
+        return checkouts
 
     def is_in_checkout(self, path: str) -> bool:
-        return any(paths.is_within(path, checkout) for checkout in self.checkouts)
+        return is_within_any(path, self.checkouts)
 
     @property
     def working_folders(self) -> list[str]:
-        """Where its commands run, from the top."""
-        folders = [commands.folder_of(command, self.inside) for command in self.commands]
-        inside = [folder for folder in folders if not folder.startswith(("/", ".."))]
-        return list(dict.fromkeys([*inside, self.inside]))
+        """The folders of the project in which its commands run, relative to the top."""
+        folders = []
+        for command in self.commands:
+            folder = commands.folder_of(command, self.inside)
+            if not folder.startswith(("/", "..")):
+                folders.append(folder)
+        folders.append(self.inside)
+        return list(dict.fromkeys(folders))
 
     @property
     def shared_state(self) -> Path:
-        """Holds what the project's jobs share. No worker's code may write there."""
+        """The folder for what the project's jobs share. No worker's code may write there."""
         return paths.state_path("projects", short_digest(self.top))
 
 
@@ -41,10 +53,17 @@ class Folder(NamedTuple):
     """A checkout, and a place beside it for what its commands need outside their tree."""
 
     top: str
-    aside: Path
+    aside: Path  # holds the private home, caches and copies of environments
 
 
-def short_digest(*facts: object) -> str:
-    import hashlib
+def is_within_any(path: str, folders: Iterable[str]) -> bool:
+    """Return whether a path is one of the folders, or lies inside one."""
+    return any(paths.is_within(path, folder) for folder in folders)
 
-    return hashlib.sha256(os.fsencode(repr(facts))).hexdigest()[:16]
+
+def short_digest(*values: object) -> str:
+    """Return a name for a cache folder that is made from the `repr` of these values."""
+    import hashlib  # slow to import, and most runs cache nothing
+
+    digest = hashlib.sha256(os.fsencode(repr(values))).hexdigest()
+    return digest[:_DIGEST_CHARACTERS]

@@ -1,13 +1,12 @@
-"""Running one shell command: a check, a set-up, an install or a notice."""
+"""Run one shell command: a check, a set-up, an install or a notice."""
 
+import logging
 import math
 import os
 import re
-import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -18,17 +17,23 @@ from foreman.model.details import CheckOutcome
 from foreman.system.spawning import Child
 from foreman.system.waiting import CancelToken, poll, ready
 
+logger = logging.getLogger(__name__)
+
 TAIL_BYTES = 8192
-_SURVEY_EVERY = 1.0
-_KILLED = 137  # as a shell reports SIGKILL
-# It reports the command's status and stays, so that a daemon is still found as its descendant.
-_KEEPER = 'exec 3>&2 2>&1; "$@" 3>&-; echo $? >&3; read done <&3'
+_READ_BYTES = 65536
+_MAX_READS_AT_ONCE = 32
+_STATUS_BYTES = 16
+_SURVEY_SECONDS = 1.0  # how often to look for processes that the command has started
+_KILLED_STATUS = 137  # as a shell reports SIGKILL
+# The shell around each command. It writes the command's exit status to a socket, which it gets as
+# its stderr. Then it stays alive, so that a daemon is still found as its descendant.
+_PARENT_SCRIPT = 'exec 3>&2 2>&1; "$@" 3>&-; echo $? >&3; read done <&3'
 # These make a program load code, perhaps the worker's, so they are set only once it is confined.
-_LOADS_CODE = re.compile(r"(?:LD|DYLD)_\w+|GCONV_PATH|BASH_ENV")
+_LOADER_VARIABLE = r"(?:LD|DYLD)_\w+|GCONV_PATH|BASH_ENV"
 
 
 class Site(NamedTuple):
-    """Where a command runs, and with which rights."""
+    """All that one command starts with: its working folder, its variables and its confinement."""
 
     cwd: str
     variables: Mapping[str, str]
@@ -36,18 +41,18 @@ class Site(NamedTuple):
     policy: Policy = Policy()
 
 
-def _say_nothing(command: str) -> None:
+def _announce_nothing(command: str) -> None:
     pass
 
 
 class Runner(NamedTuple):
     """Runs commands within a time limit, and ends whatever they started."""
 
-    mark: str
-    seconds: float
-    wake: list[int]
+    mark: str  # identifies the processes that its commands start
+    seconds: float  # the limit for each command
+    wake: list[int]  # descriptors that become readable when `is_cancelled` should be asked
     is_cancelled: Callable[[], bool]
-    announce: Callable[[str], object] = _say_nothing
+    announce: Callable[[str], object] = _announce_nothing  # tells the user what is about to run
 
     @classmethod
     def stopped_by(
@@ -55,33 +60,52 @@ class Runner(NamedTuple):
         cancel: CancelToken,
         mark: str,
         seconds: float,
-        announce: Callable[[str], object] = _say_nothing,
+        announce: Callable[[str], object] = _announce_nothing,
     ) -> "Runner":
-        return cls(mark, seconds, [cancel.fileno()], lambda: cancel.cancelled, announce)
+        """Return a runner that stops when the token is cancelled."""
+        return cls(
+            mark=mark,
+            seconds=seconds,
+            wake=[cancel.fileno()],
+            is_cancelled=lambda: cancel.cancelled,
+            announce=announce,
+        )
 
     def quiet(self) -> "Runner":
-        return self._replace(announce=_say_nothing)
+        """Return a copy that announces nothing."""
+        return self._replace(announce=_announce_nothing)
 
-    def run(self, command: str, site: Site, stdin: IO[bytes] | None = None) -> CheckOutcome:
-        """Return the command's exit status and the end of its output."""
+    def run(self, command: str, context: Site, stdin: IO[bytes] | None = None) -> CheckOutcome:
+        """Run a command, and return its exit status and the end of its output."""
+        import socket  # slow to import, and most runs have no command
+
         self.announce(command)
         began = time.monotonic()
-        ours, theirs = socket.socketpair()
-        with ours, theirs, site.mechanism.confine(site.policy, site.cwd) as wrapper:
-            child = self._start(command, site, wrapper, stdin, theirs)
+        deadline = began + self.seconds
+        status_reader, status_writer = socket.socketpair()
+        with (
+            status_reader,
+            status_writer,
+            context.mechanism.confine(context.policy, context.cwd) as wrapper,
+        ):
+            child = self._start(command, context, wrapper, stdin, status_writer.fileno())
             assert child.process.stdout
             with child.process.stdout as pipe:
-                output = _Tail(pipe.fileno())
+                output = _OutputTail(pipe.fileno())
                 try:
-                    status = self._await(child, output, ours, began + self.seconds)
+                    status = self._wait_for_status(child, output, status_reader.fileno(), deadline)
                 finally:
                     child.end()
                 output.read()
         seconds = round(time.monotonic() - began, 3)
+        if status is None:
+            logger.debug("command of %s ran out of time after %.3f s", self.mark, seconds)
+        else:
+            logger.debug("command of %s exited %d after %.3f s", self.mark, status, seconds)
         return CheckOutcome(command=command, exit=status, seconds=seconds, tail=output.text)
 
     def wait_for(self, event: CancelToken, seconds: float) -> None:
-        """Block until an event is set or the time is up, unless the work is cancelled first."""
+        """Block until an event is set or the time is up. Raises if the work is cancelled first."""
         deadline = time.monotonic() + seconds
         while not event.cancelled and time.monotonic() < deadline:
             ready([event.fileno(), *self.wake], deadline - time.monotonic())
@@ -90,7 +114,7 @@ class Runner(NamedTuple):
 
     def lock(self, folder: Path) -> files.Lock:
         """Wait for a lock that another job may hold. A blocking flock could not be cancelled."""
-        for _look in poll(math.inf, longest_pause=0.05):
+        for _ in poll(math.inf, longest_pause=0.05):
             lock = files.Lock.attempt(folder)
             if lock:
                 return lock
@@ -101,68 +125,87 @@ class Runner(NamedTuple):
     def _start(
         self,
         command: str,
-        site: Site,
+        context: Site,
         wrapper: Wrapper,
         stdin: IO[bytes] | None,
-        status_socket: socket.socket,
+        status_descriptor: int,
     ) -> Child:
-        variables = {**site.variables, **wrapper.variables}
-        shell = ["/bin/sh", "-c", command]
-        late = [f"{name}={variables.pop(name)}" for name in _loader_variables(variables)]
-        if late:
-            shell = ["/usr/bin/env", *late, *shell]
+        variables = {}
+        loader_assignments = []
+        for name, value in {**context.variables, **wrapper.variables}.items():
+            if re.fullmatch(_LOADER_VARIABLE, name):
+                loader_assignments.append(f"{name}={value}")
+            else:
+                variables[name] = value
+
+        confined_argv = ["/bin/sh", "-c", command]
+        if loader_assignments:
+            confined_argv = ["/usr/bin/env", *loader_assignments, *confined_argv]
         return Child(
-            ["/bin/sh", "-c", _KEEPER, "sh", *wrapper.argv, *shell],
+            ["/bin/sh", "-c", _PARENT_SCRIPT, "sh", *wrapper.argv, *confined_argv],
             self.mark,
-            cwd=site.cwd,
+            cwd=context.cwd,
             variables=variables,
             stdin=stdin or subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=status_socket.fileno(),
+            stderr=status_descriptor,
             before_exec=wrapper.before_exec,
         )
 
-    def _await(
-        self, child: Child, output: "_Tail", keeper: socket.socket, deadline: float
+    def _wait_for_status(
+        self, child: Child, output: "_OutputTail", status_descriptor: int, deadline: float
     ) -> int | None:
-        """Give the command's status, or None if its time runs out."""
-        surveyed = time.monotonic()
-        while not child.has_exited and (left := deadline - time.monotonic()) > 0:
-            awaited = [*self.wake, *output.descriptors, keeper.fileno()]
-            readable = child.wait(min(left, _SURVEY_EVERY), awaited)
+        """Return the command's exit status, or None if its time runs out."""
+        last_survey = time.monotonic()
+        while not child.has_exited:
+            seconds_left = deadline - time.monotonic()
+            if seconds_left <= 0:
+                break
+            awaited = [*self.wake, status_descriptor]
+            if output.is_open:
+                awaited.append(output.descriptor)
+            readable = child.wait(min(seconds_left, _SURVEY_SECONDS), awaited)
             output.read()
             if self.is_cancelled():
                 raise cancellation()
-            if keeper.fileno() in readable:
-                status = keeper.recv(16)
-                return int(status) if status else _KILLED
-            if time.monotonic() - surveyed > _SURVEY_EVERY:
-                surveyed = time.monotonic()
+            if status_descriptor in readable:
+                return _read_status(status_descriptor)
+            if time.monotonic() - last_survey > _SURVEY_SECONDS:
+                last_survey = time.monotonic()
                 child.survey()
         return child.process.poll()
 
 
-def _loader_variables(variables: Mapping[str, str]) -> list[str]:
-    return [name for name in variables if _LOADS_CODE.fullmatch(name)]
+def _read_status(descriptor: int) -> int:
+    status = os.read(descriptor, _STATUS_BYTES)
+    if not status:
+        return _KILLED_STATUS
+    return int(status)
 
 
-class _Tail:
+class _OutputTail:
+    """Reads a pipe without blocking, and keeps the end of what came through it."""
+
     def __init__(self, descriptor: int) -> None:
         os.set_blocking(descriptor, False)
-        self.descriptors = [descriptor]
-        self._kept = b""
+        self.descriptor = descriptor
+        self.is_open = True
+        self._tail = b""
 
     def read(self) -> None:
-        for _ in range(32):  # endless output must not keep us from the deadline
-            data = None
-            with suppress(BlockingIOError, IndexError):
-                data = os.read(self.descriptors[0], 65536)
-            if data == b"":
-                self.descriptors = []
-            if not data:
+        """Take what is waiting, up to a limit: endless output must not outlast the deadline."""
+        if not self.is_open:
+            return
+        for _ in range(_MAX_READS_AT_ONCE):
+            try:
+                data = os.read(self.descriptor, _READ_BYTES)
+            except BlockingIOError:
                 return
-            self._kept = (self._kept + data)[-TAIL_BYTES:]
+            if not data:
+                self.is_open = False
+                return
+            self._tail = (self._tail + data)[-TAIL_BYTES:]
 
     @property
     def text(self) -> str:
-        return self._kept.decode(errors="replace")
+        return self._tail.decode(errors="replace")
