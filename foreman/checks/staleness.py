@@ -1,8 +1,8 @@
-"""Which paths have changed since dependencies were installed or built."""
+"""Find the paths that have changed since dependencies were installed or built."""
 
+import math
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 
 from foreman.checks.ecosystems import ECOSYSTEMS
 from foreman.checks.ecosystems.base import Dependencies, Source
@@ -10,81 +10,108 @@ from foreman.git.command import Git
 
 # An install may write its lockfile last, and git's log of HEAD counts whole seconds.
 _SLACK_SECONDS = 1
-_READERS = {name: read for one in ECOSYSTEMS for name, read in one.manifest_readers.items()}
 
 
 def changed_paths(git: Git, before: str, after: str) -> list[str]:
-    """Leave out a manifest in which only the settings of other tools changed."""
+    """List the paths that differ between two commits, as far as an install can tell.
+
+    A manifest is left out if only the settings of other tools changed in it.
+    """
     changed = []
     for path in git.changed_paths(before, after):
-        read = _READERS.get(os.path.basename(path))
-        if read:
-            old = git.attempt("cat-file", "blob", f"{before}:{path}").out
-            new = git.attempt("cat-file", "blob", f"{after}:{path}").out
-            if read(old) == read(new):
+        read_relevant_part = _manifest_reader_for(os.path.basename(path))
+        if read_relevant_part:
+            old_text = git.attempt("cat-file", "blob", f"{before}:{path}").out
+            new_text = git.attempt("cat-file", "blob", f"{after}:{path}").out
+            if read_relevant_part(old_text) == read_relevant_part(new_text):
                 continue
         changed.append(path)
     return changed
 
 
+def _manifest_reader_for(name: str) -> Callable[[str], object] | None:
+    for ecosystem in ECOSYSTEMS:
+        if name in ecosystem.manifest_readers:
+            return ecosystem.manifest_readers[name]
+    return None
+
+
 def changed_since_users_install(
-    dependencies: Dependencies, users: Source, commit: str
+    dependencies: Dependencies, users_source: Source, commit: str
 ) -> list[str]:
     """List what a merge or a pull changed after the user's last install or build."""
+    top = users_source.top
     missed = []
     installed_at = dependencies.installed_at()
     if installed_at:
-        changed = _changed_since(installed_at, users.top, commit)
-        missed += dependencies.install_inputs(users, changed)
-    built = [os.path.join(users.top, name) for name in dependencies.built_files(users)]
-    if built:
-        changed = _changed_since(max(map(last_change, built)), users.top, commit)
-        if dependencies.stale_files(users, changed):
+        changed = _changed_since(installed_at, top, commit)
+        missed += dependencies.install_inputs(users_source, changed)
+    built_files = dependencies.built_files(users_source)
+    if built_files:
+        built_at = max(_newest_mtime(os.path.join(top, name)) for name in built_files)
+        changed = _changed_since(built_at, top, commit)
+        if dependencies.stale_files(users_source, changed):
             missed += changed
     return missed
 
 
 def _changed_since(moment: float, top: str, commit: str) -> list[str]:
-    """A file must be newer, and differ from what was checked out then."""
+    """List the files that are newer than a moment, and differ from what was checked out then."""
+    if moment == math.inf:
+        return []
     git = Git(top)
-    if moment == float("inf"):
+    timestamp = int(moment) - _SLACK_SECONDS
+    checked_out_then = git.commit_of(f"HEAD@{{@{timestamp} +0000}}")
+    if not checked_out_then:
         return []
-    earlier = git.commit_of(f"HEAD@{{@{int(moment) - _SLACK_SECONDS} +0000}}")
-    if not earlier:
-        return []
-    changed = changed_paths(git, earlier, commit)
-    return [path for path in changed if _touched_at(top, path) > moment + _SLACK_SECONDS]
+    changed = changed_paths(git, checked_out_then, commit)
+    return [path for path in changed if _modified_at(top, path) > moment + _SLACK_SECONDS]
 
 
-def _touched_at(top: str, path: str) -> float:
-    """For a deleted file, the time of the nearest folder that is left."""
+def _modified_at(top: str, path: str) -> float:
+    """Return a file's mtime or, for a deleted file, that of the nearest folder that is left."""
     while path:
-        with suppress(OSError):
+        try:
             return os.lstat(os.path.join(top, path)).st_mtime
-        path = os.path.dirname(path)
+        except OSError:
+            path = os.path.dirname(path)
     return os.stat(top).st_mtime
 
 
-def last_change(path: str) -> float:
+def _newest_mtime(path: str) -> float:
+    """Return when a built file, or any file in a built folder, last changed."""
     if not os.path.exists(path):
-        return float("inf")  # what is gone stands in for nothing
-    inner = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    return max(os.lstat(one).st_mtime for one in (path, *inner))
+        return math.inf  # a build that is gone can't be used by mistake, so it is never stale
+    newest = os.lstat(path).st_mtime
+    for folder, _, names in os.walk(path):
+        for name in names:
+            newest = max(newest, os.lstat(os.path.join(folder, name)).st_mtime)
+    return newest
 
 
 def stale_in_place(
-    found: Sequence[Dependencies], users: Source, changed: Sequence[str]
+    all_dependencies: Sequence[Dependencies], users_source: Source, changed: Sequence[str]
 ) -> list[str]:
-    """In the user's folder we build nothing, so a build must be newer than its changed sources."""
-    top = users.top
+    """Describe the builds that are older than a changed source, for the first source with any.
+
+    In the user's folder we build nothing, so the worker must have built again.
+    """
     sources = [path for path in changed if not path.endswith(".py")]
-    lines = []
-    for dependencies in found:
-        for source in filter(lambda path: os.path.exists(f"{top}/{path}"), sources):
-            for built in dependencies.stale_files(users, [source]):
-                is_older = last_change(f"{top}/{built}") < os.path.getmtime(f"{top}/{source}")
-                if is_older and not built.endswith(".py"):
-                    lines.append(f"{built} is older than {source}: build it again")
-            if lines:
-                return lines
-    return lines
+    for dependencies in all_dependencies:
+        for path in sources:
+            stale = _builds_older_than(path, dependencies, users_source)
+            if stale:
+                return [f"{built} is older than {path}: build it again" for built in stale]
+    return []
+
+
+def _builds_older_than(path: str, dependencies: Dependencies, users_source: Source) -> list[str]:
+    top = users_source.top
+    if not os.path.exists(f"{top}/{path}"):
+        return []
+    older = []
+    for built in dependencies.stale_files(users_source, [path]):
+        is_older = _newest_mtime(f"{top}/{built}") < os.path.getmtime(f"{top}/{path}")
+        if is_older and not built.endswith(".py"):
+            older.append(built)
+    return older
