@@ -1,5 +1,9 @@
-"""Finding the `--check-allow` that a check lacks, by running the user's own commit with more."""
+"""Find the `--check-allow` that a check needs, by running the user's own commit with more rights.
 
+Only the user's own code is ever run this way, never a worker's.
+"""
+
+import logging
 import os
 import re
 import time
@@ -15,126 +19,190 @@ from foreman.model.check_spec import Allowances
 from foreman.model.details import CheckOutcome
 from foreman.system import paths
 
+logger = logging.getLogger(__name__)
+
+# The search lasts this long, or as long as this many runs of the check if that is longer.
 _SEARCH_SECONDS = 120
-_MOST_PATHS = 12
-_NO_NETWORK = re.compile(
+_SEARCH_RUNS = 4
+_MAX_PATHS = 12
+_SYSTEM_FOLDERS = ("/usr", "/bin", "/lib", "/proc")
+_NETWORK_ERROR = (
     r"(?i:network is unreachable|name resolution|could not resolve|connection refused|dns error)"
     r"|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|dial tcp"
 )
-_NO_ACCESS = re.compile(
+_ACCESS_ERROR = (
     r"(?i)no such file|permission denied|read-only file|not permitted|nonexistent|not found"
     r"|ENOENT|EACCES|EROFS|can(?:no|')t (?:open|find|create)"
 )
+_MENTION_OF_HOME_OR_TMP = "home|~/|expanduser|/tmp/"
 
 # Runs a command on the base with these values of --check-allow added.
 Trial = Callable[[str, Sequence[str]], CheckOutcome]
 
 
 class MissingAllowance(NamedTuple):
-    """What confinement alone does to a check on the base. Its fields are stored by name."""
+    """What a check needs in order to do as well confined as unconfined. Stored by field name."""
 
     command: str
-    only_skips: bool
-    allow: Sequence[str]
+    only_skips: bool  # confinement makes it skip tests, and not fail
+    allow: Sequence[str]  # values of --check-allow
     route: str | None = None  # if it needs the user's own sources, which must not be opened
 
 
 def guess_allowances(
     outcome: CheckOutcome, ready: ReadyFolder, allowances: Allowances
 ) -> list[str]:
-    """Guess from a check's output which values of --check-allow it lacked."""
+    """Guess from a check's output which values of --check-allow it needed."""
     output = outcome["tail"]
-    found = []
-    if _NO_NETWORK.search(output) and not allowances.network:
-        found.append("network")
-    found += [f"env:{name}" for name in variables.withheld_names(allowances) if name in output]
-    complaints = "\n".join(line for line in output.splitlines() if _NO_ACCESS.search(line))
-    return [*found, *(f"read:{path}" for path in _closed_paths(complaints, ready))]
+    guesses = []
+    if re.search(_NETWORK_ERROR, output) and not allowances.network:
+        guesses.append("network")
+    for name in variables.withheld_names(allowances):
+        if name in output:
+            guesses.append(f"env:{name}")
+    error_lines = [line for line in output.splitlines() if re.search(_ACCESS_ERROR, line)]
+    for path in _users_paths_in("\n".join(error_lines), ready):
+        guesses.append(f"read:{path}")
+    return guesses
 
 
-def _closed_paths(text: str, ready: ReadyFolder) -> list[str]:
-    """Find the user's paths in a text. For one that doesn't exist, take the folder that does."""
-    home = toolchains.user_home().path
+def _users_paths_in(text: str, ready: ReadyFolder) -> list[str]:
+    """List the paths in a text that the user could open to a check."""
+    users_home = toolchains.user_home().path
+    text = text.replace(str(ready.home), users_home)
     found = []
-    for named in relocation.paths_in(text.replace(str(ready.home), home)):
-        path = named
-        while path.count("/") > 1 and not os.path.exists(path):
-            path = os.path.dirname(path)
-        if os.path.dirname(path) == "/tmp" and not os.path.isdir(path):
-            path = "/tmp"  # a file there comes and goes
-        is_ours = paths.is_within(path, paths.state_path())
-        is_system = path.startswith(("/usr", "/bin", "/lib", "/proc"))
-        is_broad = path != "/tmp" and paths.contains_home(path)
-        if os.path.exists(path) and not (is_ours or is_system or is_broad):
+    for mentioned in relocation.paths_in(text):
+        path = _nearest_lasting_path(mentioned)
+        if _is_worth_opening(path):
             found.append(path)
-    return list(dict.fromkeys(found))[:_MOST_PATHS]
+    return list(dict.fromkeys(found))[:_MAX_PATHS]
 
 
-def _candidates(
+def _nearest_lasting_path(path: str) -> str:
+    """Return the path or, if it does not exist, the nearest folder above it that does."""
+    while path.count("/") > 1 and not os.path.exists(path):
+        path = os.path.dirname(path)
+    if os.path.dirname(path) == "/tmp" and not os.path.isdir(path):
+        return "/tmp"  # a file there comes and goes
+    return path
+
+
+def _is_worth_opening(path: str) -> bool:
+    if paths.is_within(path, paths.state_path()):
+        return False
+    if path.startswith(_SYSTEM_FOLDERS):
+        return False
+    is_too_broad = path != "/tmp" and paths.contains_home(path)
+    if is_too_broad:
+        return False
+    return os.path.exists(path)
+
+
+def _list_candidates(
     outcome: CheckOutcome, ready: ReadyFolder, allowances: Allowances, git: Git
 ) -> list[str]:
-    """List what might help, the likeliest and narrowest first."""
-    found = [*guess_allowances(outcome, ready, allowances), "network"]
-    found += [f"env:{name}" for name in variables.withheld_names(allowances)]
-    # A test that skips itself prints no path, but its source names one.
-    search = ("grep", "--cached", "-h", "-I", "-i", "-E", "home|~/|expanduser|/tmp/")
-    mentions = f"{outcome['command']}\n{git.attempt(*search).out}"
+    """List the values of --check-allow that might help, the likeliest and narrowest first."""
+    candidates = guess_allowances(outcome, ready, allowances)
+    candidates.append("network")
+    candidates += [f"env:{name}" for name in variables.withheld_names(allowances)]
+    candidates += [f"read:{path}" for path in _paths_in_sources(outcome["command"], ready, git)]
+    candidates += [f"write:{path}" for path in Allowances.parse(candidates).readable]
+    candidates += [f"read:{checkout}" for checkout in ready.project.checkouts]
+    return list(dict.fromkeys(candidates))
+
+
+def _paths_in_sources(command: str, ready: ReadyFolder, git: Git) -> list[str]:
+    """List the user's paths that the command or the project's files mention.
+
+    A test that skips itself prints no path, but its source names one.
+    """
+    matches = git.attempt("grep", "--cached", "-h", "-I", "-i", "-E", _MENTION_OF_HOME_OR_TMP)
+    text = f"{command}\n{matches.out}"
+    found = _users_paths_in(text, ready)
     home = toolchains.user_home().path
-    words = set(re.findall(r"[\w.-]+", mentions))
-    found += [f"read:{path}" for path in _closed_paths(mentions, ready)]
-    found += [f"read:{home}/{name}" for name in listing(home) if name in words]
-    found += [one.replace("read:", "write:", 1) for one in found if one.startswith("read:")]
-    found += [f"read:{checkout}" for checkout in ready.project.checkouts]
-    return list(dict.fromkeys(found))
+    words = set(re.findall(r"[\w.-]+", text))
+    for name in listing(home):
+        if name in words:
+            found.append(f"{home}/{name}")
+    return found
 
 
 def diagnose(
     outcome: CheckOutcome, ready: ReadyFolder, allowances: Allowances, git: Git, trial: Trial
 ) -> MissingAllowance | None:
-    """Say what a check needs, if it does better unconfined than it did."""
+    """Return what a check needs, or None if confinement is not why it failed or skipped tests."""
     command = outcome["command"]
     confined = RunSummary.parse(outcome)
     unconfined = RunSummary.parse(trial(command, ["all"]))
     if not confined.is_worse_than(unconfined):
+        logger.debug("diagnosis: the check does no better unconfined")
         return None
-    if not RunSummary.parse(trial(command, [])).is_worse_than(unconfined):
-        return None  # it is flaky
-    deadline = time.monotonic() + max(_SEARCH_SECONDS, 4 * outcome["seconds"])
+    confined_again = RunSummary.parse(trial(command, []))
+    if not confined_again.is_worse_than(unconfined):
+        logger.debug("diagnosis: the check is flaky")
+        return None
+
+    deadline = time.monotonic() + max(_SEARCH_SECONDS, _SEARCH_RUNS * outcome["seconds"])
 
     def is_enough(allow: Sequence[str]) -> bool:
         if time.monotonic() > deadline:
             return False
-        return not RunSummary.parse(trial(command, allow)).is_worse_than(unconfined)
+        summary = RunSummary.parse(trial(command, allow))
+        return not summary.is_worse_than(unconfined)
 
-    candidates = _candidates(outcome, ready, allowances, git)
-    allow = _fewest(candidates, [], is_enough) if is_enough(candidates) else ["all"]
-    only_skips = not confined.fails_more_than(unconfined)
-    return MissingAllowance(command, only_skips, allow, _route_among(allow, ready))
+    candidates = _list_candidates(outcome, ready, allowances, git)
+    allow = ["all"]
+    if is_enough(candidates):
+        allow = _minimize(candidates, [], is_enough)
+    logger.debug("diagnosis: the check needs %d more values of --check-allow", len(allow))
+    return MissingAllowance(
+        command=command,
+        only_skips=not confined.fails_more_than(unconfined),
+        allow=allow,
+        route=_find_route_among(allow, ready),
+    )
 
 
-def _fewest(
-    candidates: list[str], given: list[str], is_enough: Callable[[Sequence[str]], bool]
+def _minimize(
+    candidates: list[str], granted: list[str], is_enough: Callable[[Sequence[str]], bool]
 ) -> list[str]:
-    """Halve the candidates. With all of them `given` is enough, and alone it is not."""
+    """Return the candidates that are really needed, by bisection.
+
+    `granted` must be enough together with all of the candidates, and not enough alone.
+    """
     if len(candidates) == 1:
         return candidates
     middle = len(candidates) // 2
-    first = candidates[:middle]
-    second = candidates[middle:]
-    if is_enough([*given, *first]):
-        return _fewest(first, given, is_enough)
-    of_second = _fewest(second, [*given, *first], is_enough)
-    if is_enough([*given, *of_second]):
-        return of_second
-    return [*_fewest(first, [*given, *of_second], is_enough), *of_second]
+    first_half = candidates[:middle]
+    second_half = candidates[middle:]
+    if is_enough(granted + first_half):
+        return _minimize(first_half, granted, is_enough)
+    needed_from_second = _minimize(second_half, granted + first_half, is_enough)
+    if is_enough(granted + needed_from_second):
+        return needed_from_second
+    needed_from_first = _minimize(first_half, granted + needed_from_second, is_enough)
+    return needed_from_first + needed_from_second
 
 
-def _route_among(allow: Sequence[str], ready: ReadyFolder) -> str | None:
-    """Opening an ignored data folder is fine. Opening sources would test the wrong ones."""
+def _find_route_among(allow: Sequence[str], ready: ReadyFolder) -> str | None:
+    """Describe the route to the user's own sources, if these values would open any of those."""
     for path in Allowances.parse(allow).paths:
-        for checkout in ready.project.checkouts:
-            own = os.path.join(ready.folder.top, os.path.relpath(path, checkout))
-            if paths.is_within(path, checkout) and os.path.lexists(own):
-                known = routes.links_to_checkout(ready) + routes.settings_that_name_checkout(ready)
-                return known[0] if known else f"a path to {path} in the project's files"
+        if not _is_users_source(path, ready):
+            continue
+        known = routes.links_to_checkout(ready) + routes.settings_that_name_checkout(ready)
+        if known:
+            return known[0]
+        return f"a path to {path} in the project's files"
     return None
+
+
+def _is_users_source(path: str, ready: ReadyFolder) -> bool:
+    """Return whether a path is in the user's checkout and has a counterpart in this folder.
+
+    Opening an ignored data folder is fine. Opening sources would test the wrong ones.
+    """
+    for checkout in ready.project.checkouts:
+        counterpart = os.path.join(ready.folder.top, os.path.relpath(path, checkout))
+        if paths.is_within(path, checkout) and os.path.lexists(counterpart):
+            return True
+    return False
