@@ -1,266 +1,293 @@
 """The result of a job's checks on its base. It is worked out beside the worker's turn.
 
-Jobs with the same commit and environment share one. The first runs it, and holds its folder's lock.
+There are two steps. First the checks run confined, as the job's own will. Then a check that failed
+or skipped tests may be diagnosed: run again unconfined, to see whether confinement is the cause.
+
+Jobs with the same commit and environment share one baseline. The first runs it, and holds the lock
+on its folder meanwhile.
 """
 
-import json
-import os
-import re
+import contextvars
+import logging
+import math
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from foreman import files
 from foreman.checks import diagnosis, failures, routes
+from foreman.checks.baseline_cache import BaselineCache
+from foreman.checks.clean_checkout import Revision
 from foreman.checks.confinement.policy import UNCONFINED
 from foreman.checks.diagnosis import MissingAllowance
 from foreman.checks.environment import Environment, Preparation, run_as_written
-from foreman.checks.installs import Revision
-from foreman.checks.project import short_digest
-from foreman.checks.ready_folder import Purpose, open_command_context
+from foreman.checks.failures import StartCause
+from foreman.checks.grants import Purpose, open_command_context
 from foreman.checks.run_summary import RunSummary
 from foreman.checks.runner import Runner
 from foreman.checks.verdict import BaselineResult
 from foreman.errors import ForemanError
 from foreman.model.details import CheckOutcome
-from foreman.system import credentials, trees
+from foreman.system import trees
 from foreman.system.waiting import CancelToken
-from foreman.version import VERSION
 
-HOLD_SECONDS = 3.0
-_UNCONFINED = "on your own commit, unconfined, to compare"
+logger = logging.getLogger(__name__)
+
+# A request waits this long for the baseline's checks to start, and then this long for their result.
 _PREPARING_SECONDS = 2.0
-_KEPT_SECONDS = 24 * 3600
-# These differ between two terminals of one environment.
-_OF_A_TERMINAL = re.compile(
-    r"_|(?:OLD)?PWD|SHLVL|COLUMNS|LINES|STY|WINDOW\w*|PYTEST_\w*(?:CURRENT|XDIST)\w*"
-    r"|(?:TERM|TMUX|SSH|HERDR|AGY|ITERM|KITTY|VSCODE|GPG)\w*|\w*(?:SESSION|_PID)\w*"
-)
+HOLD_SECONDS = 3.0
+# A verdict waits until the checks have taken this many times as long on the base as on the change.
+_SLOWDOWN_LIMIT = 1.5
+
+
+class _UnconfinedRun(NamedTuple):
+    """A run of a check without confinement, which the user is told about."""
+
+    command: str
+
+    def announce(self, runner: Runner) -> None:
+        runner.announce(f"{self.command} on your own commit, unconfined, to compare")
 
 
 class Baseline:
+    """Runs a job's checks on its base, on a thread of its own once `start` is called.
+
+    Each method that waits takes the job's runner, so that cancelling the job ends the wait.
+    """
+
     def __init__(self, environment: Environment, base: Revision, mark: str) -> None:
         self._environment = environment
         self._base = base
-        self._slot = environment.clean_checkout("baseline")
+        self._cache = BaselineCache(environment, base.commit)
+        self._checkout = environment.clean_checkout("baseline")
         self._prepared: Preparation | None = None
         self._result: BaselineResult | None = None
-        self._began = time.monotonic()
-        # Each is set once, and can be waited for together with the job's own cancellation.
-        self._started = CancelToken()
-        self._measured = CancelToken()
-        self._finished = CancelToken()
+        self._started_at = time.monotonic()
+        # These tokens serve as events: each is set once, by `cancel`. Unlike a threading.Event,
+        # a token can be waited for together with the job's own cancellation.
+        self._started = CancelToken()  # the checkout is ready, or another job is running the checks
+        self._measured = CancelToken()  # the confined checks have ended
+        self._finished = CancelToken()  # so has their diagnosis
         self._stop = CancelToken()
-        self._untold: list[str] = []  # listeners are called only on the job's own thread
-        seconds = environment.spec.seconds
-        self._runner = Runner.stopped_by(self._stop, mark, seconds, self._untold.append)
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._unannounced: list[_UnconfinedRun] = []
+        self._background_runner = Runner.stopped_by(self._stop, mark, environment.spec.seconds)
+        # In a copy of the caller's context, the thread's log lines reach the turn's log.
+        self._thread = threading.Thread(
+            target=contextvars.copy_context().run, args=(self._run_in_background,), daemon=True
+        )
 
     def start(self) -> None:
         self._thread.start()
 
     def close(self) -> None:
+        """Stop the thread, and delete the baseline's checkout."""
         self._stop.cancel()
         if self._thread.is_alive():
             self._thread.join()
-        trees.remove(self._slot.path)
+        trees.remove(self._checkout.path)
 
     def early_result(self, runner: Runner) -> BaselineResult | None:
-        """Wait a few seconds at most: a check that can't start usually shows that at once."""
-        # In place, the copy must be whole before the worker can touch what it is made from.
-        in_place = self._environment.project.in_place
-        runner.wait_for(self._started, runner.seconds if in_place else _PREPARING_SECONDS)
-        runner.wait_for(self._finished, self._began + HOLD_SECONDS - time.monotonic())
+        """Wait a few seconds for the result: a check that can't start usually shows it at once."""
+        if self._environment.project.in_place:
+            # The copy must be whole before the worker can touch what it is made from.
+            runner.wait_for(self._started, runner.seconds)
+        else:
+            runner.wait_for(self._started, _PREPARING_SECONDS)
+        runner.wait_for(self._finished, self._seconds_left_of(HOLD_SECONDS))
         return self._result
 
     def result_for(self, outcomes: Sequence[CheckOutcome], runner: Runner) -> BaselineResult | None:
         """Return as much as is needed to judge these outcomes of the job's own checks."""
         # A base that takes far longer than the job did, or hangs, does not explain the job.
-        patience = 1.5 * sum(outcome["seconds"] for outcome in outcomes) + HOLD_SECONDS
+        jobs_seconds = sum(outcome["seconds"] for outcome in outcomes)
+        time_limit = _SLOWDOWN_LIMIT * jobs_seconds + HOLD_SECONDS
         runner.wait_for(self._started, runner.seconds)
-        runner.wait_for(self._measured, self._began + patience - time.monotonic())
-        flawed = [one["command"] for one in outcomes if not RunSummary.parse(one).is_flawless]
-        if self._result and flawed:
-            runner.wait_for(self._finished, float("inf"))
-            for text in self._untold:
-                if text.endswith(_UNCONFINED):
-                    runner.announce(text)
-            self._untold.clear()
-            self._diagnose(flawed, runner)
+        runner.wait_for(self._measured, self._seconds_left_of(time_limit))
+
+        flawed_commands = []
+        for outcome in outcomes:
+            if not RunSummary.parse(outcome).is_flawless:
+                flawed_commands.append(outcome["command"])
+        if self._result and flawed_commands:
+            runner.wait_for(self._finished, math.inf)
+            for unconfined_run in self._unannounced:
+                unconfined_run.announce(runner)
+            self._unannounced.clear()
+            self._diagnose(flawed_commands, runner)
         return self._result
 
     def whole_result(self, runner: Runner) -> BaselineResult:
-        """Work all of it out on this thread."""
+        """Run and diagnose all of the checks on this thread, in place of `start`."""
         self._measure(runner)
         self._diagnose(self._environment.spec.commands, runner)
         assert self._result
         return self._result
 
-    def _work(self) -> None:
+    def _seconds_left_of(self, seconds: float) -> float:
+        return self._started_at + seconds - time.monotonic()
+
+    def _run_in_background(self) -> None:
         try:
-            with suppress(ForemanError, OSError):  # the job is then judged without it
-                self._measure(self._runner)
-                self._measured.cancel()
-                self._diagnose(self._suspects(), self._runner)
+            self._measure(self._background_runner)
+            self._measured.cancel()
+            self._diagnose(self._suspect_commands(), self._background_runner)
+        except ForemanError as error:  # the job is then judged without it
+            logger.debug("baseline: ended early with %s", error.code)
+        except OSError as error:
+            logger.debug("baseline: ended early with %s", type(error).__name__)
         finally:
-            for event in (self._started, self._measured, self._finished):
-                event.cancel()
-
-    @cached_property
-    def _environment_key(self) -> str:
-        environment = self._environment
-        variables = {
-            name: "" if credentials.is_secret(name, value) else value
-            for name, value in sorted(os.environ.items())
-            if not _OF_A_TERMINAL.fullmatch(name)
-        }
-        spec = environment.spec
-        return short_digest(
-            (VERSION, environment.project, environment.mechanism.name),
-            (spec.seconds, spec.allow, environment.stamp(), variables),
-        )
-
-    def _place_for(self, *facts: object) -> Path:
-        name = short_digest(self._environment_key, *facts)
-        return self._environment.project.shared_state / "baselines" / name
-
-    @cached_property
-    def _folder(self) -> Path:
-        folder = self._place_for(self._base.commit)
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
-
-    def _mark_of_own_skips(self, outcome: CheckOutcome) -> Path:
-        """It exists once this many skips have proved to be the suite's own, on any commit."""
-        return self._place_for(outcome["command"], RunSummary.parse(outcome).skipped)
+            self._started.cancel()
+            self._measured.cancel()
+            self._finished.cancel()
 
     def _measure(self, runner: Runner) -> None:
-        if self._environment.project.in_place and not self._is_settled(self._load()):
+        """Load the result of the confined checks, or run them if no job has."""
+        # In place, a copy that may be needed later must be made before the worker starts.
+        if self._environment.project.in_place and not self._is_complete(self._cache.load()):
             self._prepare(runner)
-        if files.is_locked(self._folder):  # another job is at it
-            self._note_start()
-        with runner.lock(self._folder):
-            self._result = self._load() or self._run_checks(runner)
-        self._note_start()
+        if files.is_locked(self._cache.folder):
+            logger.debug("baseline: waiting for another job's run on %s", self._base.commit)
+            self._mark_started()
+        with runner.lock(self._cache.folder):
+            result = self._cache.load()
+            if result:
+                logger.debug("baseline: reusing the stored result for %s", self._base.commit)
+            else:
+                logger.debug("baseline: running the checks on %s", self._base.commit)
+                result = self._run_checks(runner)
+            self._result = result
+        self._mark_started()
 
-    def _note_start(self) -> None:
+    def _mark_started(self) -> None:
         if not self._started.cancelled:
-            self._began = time.monotonic()
+            self._started_at = time.monotonic()
             self._started.cancel()
 
     def _prepare(self, runner: Runner) -> Preparation:
         if not self._prepared:
-            self._prepared = self._environment.check_out(self._slot, self._base, runner)
+            self._prepared = self._environment.check_out(self._checkout, self._base, runner)
         return self._prepared
 
     def _run_checks(self, runner: Runner) -> BaselineResult:
+        """Run the checks, confined. The result is stored only if they could run."""
         environment = self._environment
+        in_place = environment.project.in_place
         prepared = self._prepare(runner)
         ready = prepared.ready
-        self._note_start()
+        self._mark_started()
         if prepared.failure:
             return BaselineResult([], failed_setup=prepared.failure)
-        found = routes.find(ready, environment.spec, is_confined=environment.is_confined)
-        if found and not environment.project.in_place:
-            return BaselineResult([], route=found[0])
+        found_routes = routes.find(ready, environment.spec, is_confined=environment.is_confined)
+        if found_routes and not in_place:
+            return BaselineResult([], route=found_routes[0])
+
         outcomes = []
         for command in environment.spec.commands:
             outcome = environment.run(command, ready, Purpose.CHECK, runner)
             outcomes.append(outcome)
             start_failure = failures.find_start_failure(outcome, ready)
-            if not start_failure or start_failure.cause is failures.StartCause.TARGET:
+            if not start_failure or start_failure.cause is StartCause.TARGET:
                 continue
-            # Neither is stored: the user may fix it at any moment.
-            found = routes.settings_that_name_checkout(ready)
-            if found and not environment.project.in_place:  # what it lacks is hidden there
-                return BaselineResult(outcomes, route=found[0])
-            return BaselineResult(outcomes, start_failure, prepared.failed_base_install)
-        return self._store(BaselineResult(outcomes))
-
-    def _suspects(self) -> list[str]:
-        """List the checks that are worth a run without confinement before any job has failed."""
-        if not (self._result and self._prepared):
-            return []
-        allowances = self._environment.spec.allowances
-        return [
-            outcome["command"]
-            for outcome in self._undiagnosed(self._result)
-            if self._has_unexplained_skips(outcome)
-            or diagnosis.guess_allowances(outcome, self._prepared.ready, allowances)
-        ]
-
-    def _has_unexplained_skips(self, outcome: CheckOutcome) -> bool:
-        return (
-            RunSummary.parse(outcome).skipped > 0 and not self._mark_of_own_skips(outcome).exists()
-        )
-
-    def _undiagnosed(self, result: BaselineResult) -> list[CheckOutcome]:
-        is_confined = self._environment.is_confined
-        if result.start_failure or not (is_confined and self._base.is_users_code):
-            return []
-        flawed = [
-            one for one in result.outcomes if one["exit"] != 0 or self._has_unexplained_skips(one)
-        ]
-        return [one for one in flawed if one["command"] not in result.diagnosed]
-
-    def _is_settled(self, result: BaselineResult | None) -> bool:
-        return result is not None and not self._undiagnosed(result)
-
-    def _diagnose(self, commands: Sequence[str], runner: Runner) -> None:
-        if not self._result or not commands or self._is_settled(self._result):
-            return
-        with runner.lock(self._folder):
-            result = self._load() or self._result
-            for outcome in self._undiagnosed(result):
-                if outcome["command"] in commands:
-                    need = self._need_of(outcome, runner)
-                    if not need:
-                        self._mark_of_own_skips(outcome).mkdir(exist_ok=True)
-                    needs = [*result.needs, need] if need else result.needs
-                    diagnosed = [*result.diagnosed, outcome["command"]]
-                    result = self._store(result._replace(needs=needs, diagnosed=diagnosed))
-            self._result = result
-
-    def _need_of(self, outcome: CheckOutcome, runner: Runner) -> MissingAllowance | None:
-        environment = self._environment
-        runner.announce(f"{outcome['command']} {_UNCONFINED}")
-        quiet = runner.quiet()
-
-        def trial(command: str, allow: Sequence[str]) -> CheckOutcome:
-            # What one run downloads must not serve the next. In place no new copy is safe.
-            if not environment.project.in_place:
-                self._prepared = None
-            ready = self._prepare(quiet).ready
-            allowances = environment.spec.allowing(allow).allowances
-            mechanism = UNCONFINED if allowances.everything else environment.mechanism
-            with open_command_context(ready, Purpose.CHECK, allowances, mechanism) as site:
-                return run_as_written(command, ready, site, quiet)
-
-        ready = self._prepare(quiet).ready
-        allowances = environment.spec.allowances
-        return diagnosis.diagnose(outcome, ready, allowances, self._slot.checkout.git, trial)
-
-    def _store(self, result: BaselineResult) -> BaselineResult:
-        stored = {
-            "outcomes": result.outcomes,
-            "diagnosed": result.diagnosed,
-            "needs": [need._asdict() for need in result.needs],
-        }
-        files.replace(self._folder / "result.json", json.dumps(stored), durable=False)
+            logger.debug("baseline: a check can't start (%s)", start_failure.cause.value)
+            # Neither result is stored: the user may fix the cause at any moment.
+            found_routes = routes.settings_that_name_checkout(ready)
+            if found_routes and not in_place:  # what it lacks is in the hidden checkout
+                return BaselineResult(outcomes, route=found_routes[0])
+            return BaselineResult(
+                outcomes, start_failure=start_failure, failed_install=prepared.failed_base_install
+            )
+        result = BaselineResult(outcomes)
+        self._cache.store(result)
         return result
 
-    def _load(self) -> BaselineResult | None:
-        path = self._folder / "result.json"
-        try:
-            age = time.time() - path.stat().st_mtime
-            stored: dict[str, Any] = files.read_object(path)
-        except (ForemanError, OSError):
-            return None
-        if not 0 <= age < _KEPT_SECONDS:
-            return None
-        needs = [MissingAllowance(**need) for need in stored["needs"]]
-        return BaselineResult(stored["outcomes"], needs=needs, diagnosed=stored["diagnosed"])
+    def _suspect_commands(self) -> list[str]:
+        """List the checks that are worth a run without confinement before any job has failed."""
+        if not self._result or not self._prepared:
+            return []
+        ready = self._prepared.ready
+        allowances = self._environment.spec.allowances
+        suspects = []
+        for outcome in self._outcomes_to_diagnose(self._result):
+            has_skips = self._has_unexplained_skips(outcome)
+            if has_skips or diagnosis.guess_allowances(outcome, ready, allowances):
+                suspects.append(outcome["command"])
+        return suspects
+
+    def _has_unexplained_skips(self, outcome: CheckOutcome) -> bool:
+        if RunSummary.parse(outcome).skipped == 0:
+            return False
+        return not self._cache.has_explained_skips(outcome)
+
+    def _outcomes_to_diagnose(self, result: BaselineResult) -> list[CheckOutcome]:
+        """List the failures and skips that have not been compared with an unconfined run."""
+        if not self._environment.is_confined or result.start_failure:
+            return []
+        if not self._base.is_users_code:  # a worker's code never runs unconfined
+            return []
+        outcomes = []
+        for outcome in result.outcomes:
+            is_flawed = outcome["exit"] != 0 or self._has_unexplained_skips(outcome)
+            if is_flawed and outcome["command"] not in result.diagnosed:
+                outcomes.append(outcome)
+        return outcomes
+
+    def _is_complete(self, result: BaselineResult | None) -> bool:
+        """Return whether there is a result, and nothing in it is left to diagnose."""
+        if result is None:
+            return False
+        return not self._outcomes_to_diagnose(result)
+
+    def _diagnose(self, commands: Sequence[str], runner: Runner) -> None:
+        """Find out what these checks need, unless that is known, and store it."""
+        if not self._result or not commands:
+            return
+        if self._is_complete(self._result):
+            return
+        with runner.lock(self._cache.folder):
+            result = self._cache.load() or self._result  # another job may have got further
+            for outcome in self._outcomes_to_diagnose(result):
+                if outcome["command"] not in commands:
+                    continue
+                need = self._find_missing_allowance(outcome, runner)
+                if need:
+                    result = result._replace(needs=[*result.needs, need])
+                else:
+                    self._cache.note_explained_skips(outcome)
+                result = result._replace(diagnosed=[*result.diagnosed, outcome["command"]])
+                self._cache.store(result)
+            self._result = result
+
+    def _find_missing_allowance(
+        self, outcome: CheckOutcome, runner: Runner
+    ) -> MissingAllowance | None:
+        unconfined_run = _UnconfinedRun(outcome["command"])
+        if runner is self._background_runner:
+            # Listeners are called only on the job's own thread.
+            self._unannounced.append(unconfined_run)
+        else:
+            unconfined_run.announce(runner)
+        quiet_runner = runner.quiet()
+
+        def trial(command: str, allow: Sequence[str]) -> CheckOutcome:
+            return self._run_trial(command, allow, quiet_runner)
+
+        return diagnosis.diagnose(
+            outcome,
+            ready=self._prepare(quiet_runner).ready,
+            allowances=self._environment.spec.allowances,
+            git=self._checkout.checkout.git,
+            trial=trial,
+        )
+
+    def _run_trial(self, command: str, allow: Sequence[str], runner: Runner) -> CheckOutcome:
+        """Run a check on the base, with these values of --check-allow added."""
+        environment = self._environment
+        # What one run downloads must not serve the next. In place no new copy is safe.
+        if not environment.project.in_place:
+            self._prepared = None
+        ready = self._prepare(runner).ready
+        allowances = environment.spec.allowing(allow).allowances
+        mechanism = UNCONFINED if allowances.everything else environment.mechanism
+        with open_command_context(ready, Purpose.CHECK, allowances, mechanism) as context:
+            return run_as_written(command, ready, context, runner)

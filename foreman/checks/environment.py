@@ -1,5 +1,6 @@
-"""Making a folder ready: a job's worktree, a clean checkout, or the user's own folder."""
+"""Make a folder ready for commands: a job's worktree, a clean checkout, or the user's folder."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -7,21 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman.checks import installs, staleness
+from foreman.checks import provisioning, staleness
+from foreman.checks.clean_checkout import CleanCheckout, Revision
 from foreman.checks.confinement import choice
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism
 from foreman.checks.ecosystems import ECOSYSTEMS
 from foreman.checks.ecosystems.base import Dependencies, Source, listing
-from foreman.checks.installs import (
-    CleanCheckout,
-    InstalledDependencies,
-    Installer,
-    InstallFailed,
-    Revision,
-)
+from foreman.checks.grants import Purpose, open_command_context
+from foreman.checks.installs import InstalledDependencies, Installer, InstallFailed
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
-from foreman.checks.ready_folder import GitAccess, Purpose, ReadyFolder, open_command_context
+from foreman.checks.ready_folder import GitAccess, ReadyFolder
 from foreman.checks.runner import Runner, Site
 from foreman.git import job_repository
 from foreman.git.checkouts import OtherFiles, other_files
@@ -31,39 +28,47 @@ from foreman.model.check_spec import CheckSpec
 from foreman.model.details import CheckOutcome
 from foreman.system import paths, trees
 
-_INSTALLS = re.compile(r"\b(?:pip3?|uv|poetry|npm|pnpm|yarn|bun) (?:install|sync|ci|i|venv)\b")
-_REFUSED_BY_REGISTRY = re.compile(
-    r"\bE40[13]\b|\b401 (?:Unauthorized|Error)|\b403 Forbidden|_40[13]\b"
-)
+logger = logging.getLogger(__name__)
+
+_INSTALL_COMMAND = r"\b(?:pip3?|uv|poetry|npm|pnpm|yarn|bun) (?:install|sync|ci|i|venv)\b"
+_REFUSED_BY_REGISTRY = r"\bE40[13]\b|\b401 (?:Unauthorized|Error)|\b403 Forbidden|_40[13]\b"
 
 _ProjectKey = tuple[type, str]  # an ecosystem's class, and the root of one of its projects
 
 
 class Preparation(NamedTuple):
+    """A folder that was made ready, and whatever failed on the way."""
+
     ready: ReadyFolder
     failure: CheckOutcome | None = None  # of the set-up, or of an install that the change needed
     failed_base_install: CheckOutcome | None = None  # the checks may not need it
-    is_failure_the_jobs: bool = True  # False if no change could have passed that install
+    is_caused_by_change: bool = True  # False if no change could have avoided `failure`
 
 
-def users_source(top: str) -> Source:
-    if not os.path.lexists(os.path.join(top, ".git")):
+def scan_users_checkout(top: str) -> Source:
+    """Return the user's checkout as a source of dependencies."""
+    is_repository = os.path.lexists(os.path.join(top, ".git"))
+    if not is_repository:
         return Source(top, OtherFiles(listing(top), []))
     return Source(top, other_files(Git(top)))
 
 
 def installed_folders(top: str) -> list[str]:
     """List the folders of dependencies in the user's checkout."""
-    source = users_source(top)
-    finders = [one.installed_folders for one in ECOSYSTEMS if one.installed_folders]
-    return [folder for find in finders for folder in find(source)]
+    source = scan_users_checkout(top)
+    folders = []
+    for ecosystem in ECOSYSTEMS:
+        if ecosystem.installed_folders:
+            folders += ecosystem.installed_folders(source)
+    return folders
 
 
 class Environment:
-    """One job's view of the user's dependencies.
+    """Makes one job's folders ready, from the user's dependencies, and runs commands in them.
 
-    `base` is None outside a repository. The user's own dependencies are taken to fit the commit
-    `installed_for`. `state` is the job's own folder, which no worker can write.
+    `state` is the job's own folder, which no worker can write. `base` is None outside a
+    repository. The user's own dependencies are taken to fit the commit `installed_for`, or else
+    the base. `included` lists the files of `.worktreeinclude`.
     """
 
     def __init__(
@@ -81,15 +86,21 @@ class Environment:
         self.base = base
         self.included = included
         self._installed_for = installed_for
-        self._missed: dict[_ProjectKey, list[str]] = {}
-        self._installable: set[_ProjectKey] = set()
+        self._missed_by_user: dict[_ProjectKey, list[str]] = {}
+        self._installable_on_base: set[_ProjectKey] = set()
         self._lender = Lender(project.top)
         self._installer = Installer(
-            project, spec, lambda: self.mechanism, self._lender, state, included
+            project=project,
+            spec=spec,
+            get_mechanism=lambda: self.mechanism,
+            lender=self._lender,
+            job_state=state,
+            included=included,
         )
 
     @cached_property
     def mechanism(self) -> Mechanism:
+        """How the job's commands are confined. Raises if they must be and can't be."""
         return choice.mechanism_for(self.spec, self.project.top)
 
     @property
@@ -97,42 +108,50 @@ class Environment:
         return self.mechanism is not UNCONFINED
 
     @cached_property
-    def users(self) -> Source:
-        return users_source(self.project.top)
+    def users_source(self) -> Source:
+        return scan_users_checkout(self.project.top)
 
     def stamp(self) -> object:
         """Return a value that changes with what the user has installed or built."""
         top = self.project.top
         stamps = []
-        carried = list(self.included)
-        for dependencies in installs.find_dependencies(self.project, self.users, top):
+        copied = list(self.included)
+        for dependencies in provisioning.find_dependencies(self.project, self.users_source, top):
             stamps.append(dependencies.stamp())
-            carried += dependencies.built_files(self.users)
-        present = [path for path in carried if os.path.exists(os.path.join(top, path))]
-        return stamps, [(path, os.stat(os.path.join(top, path)).st_mtime_ns) for path in present]
+            copied += dependencies.built_files(self.users_source)
+        mtimes = []
+        for name in copied:
+            path = os.path.join(top, name)
+            if os.path.exists(path):
+                mtimes.append((name, os.stat(path).st_mtime_ns))
+        return stamps, mtimes
 
     def run(
         self, command: str, ready: ReadyFolder, purpose: Purpose, runner: Runner
     ) -> CheckOutcome:
-        with open_command_context(ready, purpose, self.spec.allowances, self.mechanism) as site:
-            return run_as_written(command, ready, site, runner)
+        """Run one of the job's commands in a ready folder, with the job's confinement."""
+        with open_command_context(ready, purpose, self.spec.allowances, self.mechanism) as context:
+            return run_as_written(command, ready, context, runner)
 
     def clean_checkout(self, name: str) -> CleanCheckout:
+        """Return the job's checkout of this name. Nothing is made until `check_out`."""
         return CleanCheckout(self.state / name, self._lender)
 
-    def check_out(self, slot: CleanCheckout, revision: Revision, runner: Runner) -> Preparation:
-        """Make a clean checkout, with fresh dependencies, the included files and the set-up."""
-        git = slot.reset(revision)
-        prepared = self.prepare(slot.folder, revision, git, runner)
+    def check_out(self, checkout: CleanCheckout, revision: Revision, runner: Runner) -> Preparation:
+        """Check out a revision, with fresh dependencies, the included files and the set-up."""
+        git_access = checkout.reset(revision)
+        prepared = self.prepare(checkout.folder, revision, git_access, runner)
         if prepared.failure or not self.spec.setup:
             return prepared
         outcome = self.run(self.spec.setup, prepared.ready, Purpose.SETUP, runner)
-        return prepared._replace(failure=outcome if outcome["exit"] != 0 else None)
+        if outcome["exit"] != 0:
+            return prepared._replace(failure=outcome)
+        return prepared
 
     def prepare_in_place(
         self, aside: Path, revision: Revision | None, runner: Runner
     ) -> Preparation:
-        """Use the user's own folder as it is. Whatever must be installed goes beside it."""
+        """Use the user's own folder as it is. Whatever must be installed goes into `aside`."""
         trees.make_room(aside.parent, aside.name).mkdir()
         folder = Folder(self.project.top, aside)
         return self.prepare(folder, revision, self.git_access(folder.top), runner)
@@ -142,53 +161,65 @@ class Environment:
         if not self.base:
             return GitAccess()
         is_in_place = top == self.project.top
-        protected = [] if is_in_place else [str(job_repository.folder_of(self.state.name))]
-        borrowed = []
+        readable = []
+        protected = []
+        if not is_in_place:
+            protected.append(str(job_repository.folder_of(self.state.name)))
         for name in (".", *submodules_of(self.project.top)):
             lender = Lender(os.path.join(self.project.top, name))
-            borrowed += lender.object_folders
+            readable += lender.object_folders
             protected.append(os.path.normpath(os.path.join(top, name, ".git")))
             if is_in_place:
                 protected.append(lender.common_dir)
-        return GitAccess(
-            readable=borrowed,
-            protected=[*protected, *self.hook_folders(top)],
-            user_config=self._lender.config("user", "init"),
-        )
+        protected += self._hook_folders(top)
+        user_config = self._lender.config("user", "init")
+        return GitAccess(readable=readable, protected=protected, user_config=user_config)
 
-    def hook_folders(self, top: str) -> list[str]:
-        """Find `core.hooksPath`, where that lies among the files of the user's checkout."""
-        named = self._lender.settings.get("core.hookspath")
-        if not named or top != self.project.top:
+    def _hook_folders(self, top: str) -> list[str]:
+        """List `core.hooksPath`, if that lies among the files of the user's checkout."""
+        hooks_path = self._lender.settings.get("core.hookspath")
+        if not hooks_path or top != self.project.top:
             return []
-        folder = os.path.realpath(os.path.join(top, os.path.expanduser(named)))
-        return [folder] if paths.is_within(folder, top) and folder != top else []
+        folder = os.path.realpath(os.path.join(top, os.path.expanduser(hooks_path)))
+        if folder == top or not paths.is_within(folder, top):
+            return []
+        return [folder]
 
     def prepare(
         self, folder: Folder, revision: Revision | None, git: GitAccess, runner: Runner
     ) -> Preparation:
-        """Give a folder that holds `revision` its dependencies and the included files."""
-        layout = Layout()
-        found = installs.find_dependencies(self.project, self.users, folder.top)
-        is_users_code = bool(revision and revision.is_users_code)
-        ignored = self.users.others.ignored
-        ready = ReadyFolder(self.project, folder, layout, git, is_users_code, found, ignored)
+        """Put its dependencies and the included files into a folder that holds `revision`."""
+        ready = ReadyFolder(
+            project=self.project,
+            folder=folder,
+            layout=Layout(),
+            git=git,
+            is_users_code=revision is not None and revision.is_users_code,
+            dependencies=provisioning.find_dependencies(
+                self.project, self.users_source, folder.top
+            ),
+            users_ignored=self.users_source.others.ignored,
+        )
         prepared = Preparation(ready)
-        for dependencies in found:
-            source = self.users
+        for dependencies in ready.dependencies:
+            source = self.users_source
             changed: list[str] = []
             if self.base and revision:
-                supply, prepared = self._supply(dependencies, self.base, revision, prepared, runner)
-                source = supply.source
-                changed = self._installer.changed_since(supply, revision.commit)
-            installs.provide(dependencies, source, changed, folder, layout)
+                installed, prepared = self._install_what_is_needed(
+                    dependencies, self.base, revision, prepared, runner
+                )
+                source = installed.source
+                changed = self._installer.changed_since(installed, revision.commit)
+            provisioning.provide(dependencies, source, changed, folder, ready.layout)
+
         if folder.top != self.project.top:
-            installs.copy_included_files(self.included, ready)
-            if trees.stays_inside(f"{prepared.ready.cwd}/-", folder.top):
-                os.makedirs(prepared.ready.cwd, exist_ok=True)
+            provisioning.copy_included_files(self.included, ready)
+            # Ask about an entry of the folder, so that the folder itself can't be a link out.
+            if trees.stays_inside(f"{ready.cwd}/-", folder.top):
+                os.makedirs(ready.cwd, exist_ok=True)
         return prepared
 
-    def _supply(
+    def _install_what_is_needed(
         self,
         dependencies: Dependencies,
         base: Revision,
@@ -196,57 +227,79 @@ class Environment:
         prepared: Preparation,
         runner: Runner,
     ) -> tuple[InstalledDependencies, Preparation]:
-        """Install what the base needs and then what the change needs, if either needs anything."""
-        supply = self._users_supply(dependencies, base)
-        is_left_to_setup = _INSTALLS.search(self.spec.setup or "") is not None
-        is_missing = not (is_left_to_setup or dependencies.are_installed())
-        try:
-            if is_missing or self._is_outdated(dependencies, supply, base):
-                supply = self._install(dependencies, supply, base, runner)
-        except InstallFailed as failed:
-            prepared = prepared._replace(failed_base_install=failed.outcome)
-            supply = supply._replace(missed=())  # what the user has must do
-        changed = self._installer.changed_paths(base.commit, revision.commit)
-        is_set_up_anew = is_left_to_setup and not dependencies.are_installed()
-        try:
-            if dependencies.outdated_by(supply.source, changed) and not is_set_up_anew:
-                supply = self._install(dependencies, supply, revision, runner)
-        except InstallFailed as failed:
-            is_the_jobs = not _REFUSED_BY_REGISTRY.search(failed.outcome["tail"])
-            if is_the_jobs:
-                start = supply._replace(missed=changed)
-                is_the_jobs = self._installs_on_base(dependencies, start, base, runner)
-            prepared = prepared._replace(failure=failed.outcome, is_failure_the_jobs=is_the_jobs)
-        return supply, prepared
+        """Install what the base needs and then what the change needs, if either needs anything.
 
-    def _users_supply(self, dependencies: Dependencies, base: Revision) -> InstalledDependencies:
+        Returns the best dependencies that there are, and `prepared` with any failure added.
+        """
+        installed = self._installed_by_user(dependencies, base)
+        if self._base_needs_install(dependencies, installed, base):
+            try:
+                installed = self._install(dependencies, installed, base, runner)
+            except InstallFailed as error:
+                prepared = prepared._replace(failed_base_install=error.outcome)
+                installed = installed._replace(missed=())  # what the user has must do
+        else:
+            logger.debug("%s: the base needs no install", type(dependencies).__name__)
+
+        changed = self._installer.changed_paths(base.commit, revision.commit)
+        is_left_to_setup = self._setup_installs() and not dependencies.are_installed()
+        if is_left_to_setup or not dependencies.outdated_by(installed.source, changed):
+            return installed, prepared
+        try:
+            installed = self._install(dependencies, installed, revision, runner)
+        except InstallFailed as error:
+            start = installed._replace(missed=changed)
+            is_caused_by_change = self._is_caused_by_change(error, dependencies, start, runner)
+            prepared = prepared._replace(
+                failure=error.outcome, is_caused_by_change=is_caused_by_change
+            )
+        return installed, prepared
+
+    def _setup_installs(self) -> bool:
+        """Return whether the job's own set-up installs dependencies."""
+        if not self.spec.setup:
+            return False
+        return re.search(_INSTALL_COMMAND, self.spec.setup) is not None
+
+    def _installed_by_user(
+        self, dependencies: Dependencies, base: Revision
+    ) -> InstalledDependencies:
         commit = self._installed_for or base.commit
         key = (type(dependencies), dependencies.root)
-        if key not in self._missed:
-            self._missed[key] = staleness.changed_since_users_install(
-                dependencies, self.users, commit
+        if key not in self._missed_by_user:
+            self._missed_by_user[key] = staleness.changed_since_users_install(
+                dependencies, self.users_source, commit
             )
-        return InstalledDependencies(self.users, commit, self._missed[key])
+        return InstalledDependencies(self.users_source, commit, self._missed_by_user[key])
 
-    def _installs_on_base(
+    def _base_needs_install(
+        self, dependencies: Dependencies, installed: InstalledDependencies, base: Revision
+    ) -> bool:
+        if not self._setup_installs() and not dependencies.are_installed():
+            return True
+        changed = self._installer.changed_since(installed, base.commit)
+        return dependencies.outdated_by(installed.source, changed)
+
+    def _is_caused_by_change(
         self,
+        error: InstallFailed,
         dependencies: Dependencies,
         start: InstalledDependencies,
-        base: Revision,
         runner: Runner,
     ) -> bool:
+        """Return whether an install that failed on the change passes on the base."""
+        assert self.base
+        if re.search(_REFUSED_BY_REGISTRY, error.outcome["tail"]):
+            return False
         key = (type(dependencies), dependencies.root)
-        if key not in self._installable:
-            if not self._installer.works_on(base, dependencies, self.users, start, runner):
-                return False
-            self._installable.add(key)
-        return True
-
-    def _is_outdated(
-        self, dependencies: Dependencies, supply: InstalledDependencies, base: Revision
-    ) -> bool:
-        changed = self._installer.changed_since(supply, base.commit)
-        return dependencies.outdated_by(supply.source, changed)
+        if key in self._installable_on_base:
+            return True
+        passes = self._installer.passes_on_base(
+            dependencies, self.users_source, start, self.base, runner
+        )
+        if passes:
+            self._installable_on_base.add(key)
+        return passes
 
     def _install(
         self,
@@ -256,13 +309,16 @@ class Environment:
         runner: Runner,
     ) -> InstalledDependencies:
         if not self.spec.all_commands and not choice.can_run(self.spec, self.project.top):
+            logger.debug("skipping an install, which can't be confined")
             return start  # a job with no command of the user's is not refused for this
-        return self._installer.supply_for(dependencies, self.users, start, revision, runner)
+        return self._installer.install_or_reuse(
+            dependencies, self.users_source, start, revision, runner
+        )
 
 
-def run_as_written(command: str, ready: ReadyFolder, site: Site, runner: Runner) -> CheckOutcome:
+def run_as_written(command: str, ready: ReadyFolder, context: Site, runner: Runner) -> CheckOutcome:
     """Run a command on the folder's own environment, and report it as the user wrote it."""
     runner.announce(command)
-    outcome = runner.quiet().run(ready.repoint_command(command), site)
+    outcome = runner.quiet().run(ready.repoint_command(command), context)
     outcome["command"] = command
     return outcome
