@@ -1,4 +1,7 @@
-"""Answers that are dear to get, kept for a day. Only speed depends on them."""
+"""A cache on disk for answers that are slow to get. Only speed depends on it.
+
+Each topic holds one value, which is valid for a day and only while its stamp matches.
+"""
 
 import json
 import os
@@ -11,7 +14,7 @@ from foreman import files
 from foreman.errors import ForemanError
 from foreman.system import paths
 
-_KEPT_SECONDS = 24 * 3600
+_MAX_AGE_SECONDS = 24 * 3600
 
 Stamp = list[str | int]
 
@@ -21,21 +24,27 @@ def _path(topic: str) -> Path:
 
 
 def stamp_of(path: str | Path) -> Stamp:
-    """Give a value that changes whenever the file does."""
-    facts = os.stat(path)
-    return [str(path), facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns]
+    """Return a value that changes whenever the file does."""
+    status = os.stat(path)
+    return [str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 def load(topic: str, stamp: Stamp) -> Any:
-    """Give what was remembered under this stamp, or None."""
-    with suppress(ForemanError, KeyError, TypeError):
+    """Return the value that was saved under this stamp, or None."""
+    try:
         entry = files.read_object(_path(topic))
-        if entry["stamp"] == stamp and 0 <= time.time() - entry["at"] < _KEPT_SECONDS:
+        if entry["stamp"] != stamp:
+            return None
+        age = time.time() - entry["at"]
+        if 0 <= age < _MAX_AGE_SECONDS:
             return entry["value"]
+    except (ForemanError, KeyError, TypeError):
+        pass  # a missing or damaged file is a cache miss
     return None
 
 
 def save(topic: str, stamp: Stamp, value: object) -> None:
+    """Replace the topic's value. A failure to write is ignored."""
     entry = {"stamp": stamp, "at": time.time(), "value": value}
     with suppress(OSError):
         paths.state_folder()
@@ -43,5 +52,6 @@ def save(topic: str, stamp: Stamp, value: object) -> None:
 
 
 def clear(topic: str) -> None:
+    """Forget the topic's value, if it has one."""
     with suppress(OSError):
         _path(topic).unlink()

@@ -19,16 +19,18 @@ _SECRET_VALUE = re.compile(
 )
 # A password in any URL, or a bare name in a web address, where it is usually a token.
 _URL_LOGIN = re.compile(r"(?<=://)[^\s/@:]*:[^\s/]*@|(?:(?<=https://)|(?<=http://))[^\s/@]+@")
+# The name in `name = value` or `"name": value`, or the first word of `name value`.
 _SETTING_NAME = re.compile(r"""([\w-]{1,100})["']?\s*[=:]|^\s*([\w-]+)\s""")
 
 
 def is_secret_name(name: str) -> bool:
+    """Return whether a snake_case or camelCase name has a word such as "token" in it."""
     words = re.findall(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])", name)
     return any(_SECRET_WORD.fullmatch(word.lower()) for word in words)
 
 
 def is_secret(name: str, value: str) -> bool:
-    """Whether a variable looks like a secret."""
+    """Return whether a variable looks like a secret, by its name or its value."""
     if is_secret_name(name) and not name.startswith("GIT_CONFIG_KEY_"):
         return True
     return bool(_SECRET_VALUE.search(value) or _URL_LOGIN.search(value))
@@ -41,7 +43,8 @@ def without_secrets(variables: Mapping[str, str], passed: Collection[str] = ()) 
         if name in passed or not value or not is_secret(name, value):
             kept[name] = value
     # git refuses to start if one of the settings that this counts is missing.
-    if any(name.startswith("GIT_CONFIG_") and name not in kept for name in variables):
+    removed = variables.keys() - kept.keys()
+    if any(name.startswith("GIT_CONFIG_") for name in removed):
         kept.pop("GIT_CONFIG_COUNT", None)
     return kept
 
@@ -65,6 +68,7 @@ def without_credentials(settings: str) -> str:
 
 
 def has_credentials(settings: str) -> bool:
+    """Return whether a settings file holds a credential, even in a comment."""
     if _URL_LOGIN.search(settings):
         return True
     return any(_holds_credential(line.lstrip("#; \t")) for line in settings.splitlines())
@@ -73,5 +77,8 @@ def has_credentials(settings: str) -> bool:
 def _holds_credential(line: str) -> bool:
     if _SECRET_VALUE.search(line):
         return True
-    names = [assigned or leading for assigned, leading in _SETTING_NAME.findall(line)]
-    return any(is_secret_name(name) for name in names if name != "credential-provider")
+    for assigned_name, leading_name in _SETTING_NAME.findall(line):
+        name = assigned_name or leading_name
+        if name != "credential-provider" and is_secret_name(name):
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""Keeping other people's text as text."""
+"""Shortening and printing text that others wrote, so that it can't control the terminal."""
 
 import re
 import sys
@@ -11,13 +11,21 @@ _CONTROL = re.compile(
 
 
 def printable(text: str) -> str:
-    """Spell out whatever a terminal would act on."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    """Replace each character that a terminal would act on by its Python escape."""
+    return _CONTROL.sub(_escape, text)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return ascii(match[0]).strip("'")
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(text[: limit * 8].split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    """Collapse white space, and cut the text to `limit` characters."""
+    start = text[: limit * 8]  # the text may be huge, and most of its start may be white space
+    line = " ".join(start.split())
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def show(text: str) -> None:
@@ -30,18 +38,26 @@ def show(text: str) -> None:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+    """Return "1 file" or "2 files"."""
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number} {noun}s"
 
 
 def some_of(items: Sequence[str], most: int = 5) -> str:
     """List the first few, and count the rest."""
     listed = ", ".join(items[:most])
-    return listed if len(items) <= most else f"{listed} and {len(items) - most} more"
+    if len(items) <= most:
+        return listed
+    return f"{listed} and {len(items) - most} more"
 
 
 def say(text: str, style: Callable[[str], str] = str) -> None:
-    """Progress or advice, on stderr. A reader that has gone away must not end the work."""
+    """Print progress or advice on stderr. `style` applies only on a terminal."""
+    # A reader that has gone away must not end the work.
     with suppress(OSError, AttributeError):
         line = printable(text)
-        sys.stderr.write((style(line) if sys.stderr.isatty() else line) + "\n")
+        if sys.stderr.isatty():
+            line = style(line)
+        sys.stderr.write(line + "\n")
         sys.stderr.flush()

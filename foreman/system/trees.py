@@ -12,44 +12,50 @@ from foreman.system import paths
 from foreman.system.text import one_line
 
 # Creating files is what takes the time, and it goes faster on several processors.
-_MOST_COPIERS = 8
-_ENTRIES_FOR_ONE_CALL = 24
+_MAX_COPY_PROCESSES = 8
+_ENTRIES_PER_COMMAND = 24
 _FEW_ENTRIES = 12
-_DEEPEST_SPLIT = 4
+_MAX_SPLIT_DEPTH = 4
+_CP = ("cp", "-RPp", "--")  # recursive, links as links, with modes and times
 
 
 @contextmanager
 def copying(source: str | Path, target: str | Path) -> Iterator[None]:
     """Copy a folder while the block runs. `cp` is faster than Python, and clones where it can."""
-    from concurrent.futures import ThreadPoolExecutor  # most jobs copy nothing
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and most jobs copy nothing
 
     os.makedirs(os.path.dirname(target), exist_ok=True)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COPIERS)) as pool:
-        calls = pool.map(_run_quietly, _copy_commands(os.fspath(source), os.fspath(target)))
+    workers = min(os.cpu_count() or 1, _MAX_COPY_PROCESSES)
+    with ThreadPoolExecutor(workers) as pool:
+        commands = _copy_commands(os.fspath(source), os.fspath(target))
+        results = pool.map(_run_quietly, commands)
         yield
-        complaints = [os.fsdecode(call.stderr) for call in calls if call.returncode]
-    if complaints:
-        detail = f'{source} could not be copied: "{one_line(complaints[0])}"'
+        failures = [result for result in results if result.returncode]
+    if failures:
+        reason = one_line(os.fsdecode(failures[0].stderr))
+        detail = f'{source} could not be copied: "{reason}"'
         raise ForemanError("state_error", detail, "Check its permissions and the disk space.")
 
 
 def _copy_commands(source: str, target: str, depth: int = 0) -> Iterator[list[str]]:
-    """Make the target, and split the work. A folder with few entries has its bulk further down."""
+    """Create the target folder, and yield `cp` commands that can fill it in parallel."""
     try:
         entries = list(os.scandir(source))
     except OSError:
-        yield ["cp", "-RPp", "--", source, target]  # it will say what is wrong
+        yield [*_CP, source, target]  # cp will say what is wrong
         return
     os.mkdir(target)
-    whole = []
+    unsplit = []
     for entry in entries:
-        may_be_bulk = len(entries) <= _FEW_ENTRIES or entry.name.startswith(".")
-        if may_be_bulk and depth < _DEEPEST_SPLIT and entry.is_dir(follow_symlinks=False):
+        # A folder with few entries has most of its files further down.
+        may_be_large = len(entries) <= _FEW_ENTRIES or entry.name.startswith(".")
+        if may_be_large and depth < _MAX_SPLIT_DEPTH and entry.is_dir(follow_symlinks=False):
             yield from _copy_commands(entry.path, os.path.join(target, entry.name), depth + 1)
         else:
-            whole.append(entry.path)
-    for start in range(0, len(whole), _ENTRIES_FOR_ONE_CALL):
-        yield ["cp", "-RPp", "--", *whole[start : start + _ENTRIES_FOR_ONE_CALL], target]
+            unsplit.append(entry.path)
+    for start in range(0, len(unsplit), _ENTRIES_PER_COMMAND):
+        sources = unsplit[start : start + _ENTRIES_PER_COMMAND]
+        yield [*_CP, *sources, target]
 
 
 def _run_quietly(argv: list[str]) -> subprocess.CompletedProcess[bytes]:
@@ -57,6 +63,7 @@ def _run_quietly(argv: list[str]) -> subprocess.CompletedProcess[bytes]:
 
 
 def copy(source: str | Path, target: str | Path) -> None:
+    """Copy a folder, and wait until that is done."""
     with copying(source, target):
         pass
 
@@ -74,7 +81,7 @@ def remove(path: str | Path) -> None:
 
 
 def stays_inside(path: str | Path, folder: str | Path) -> bool:
-    """Whether no link among the folders above `path` leads out of `folder`."""
+    """Return whether no link among the folders above `path` leads out of `folder`."""
     return paths.is_within(os.path.realpath(os.path.dirname(path)), folder)
 
 

@@ -13,18 +13,21 @@ from typing import NamedTuple
 
 # macOS cannot poll() a terminal.
 _Selector = selectors.SelectSelector if sys.platform == "darwin" else selectors.PollSelector
-_LONGEST_WAIT = 86400.0
+_MAX_WAIT_SECONDS = 86400.0
+_EXIT_POLL_SECONDS = 0.005
+_FIRST_PAUSE_SECONDS = 0.0005
 
 
 def ready(readers: Iterable[int], timeout: float, writers: Iterable[int] = ()) -> set[int]:
-    """The descriptors that became readable or writable within `timeout` seconds."""
+    """Return the descriptors that become readable or writable within `timeout` seconds."""
+    timeout = min(max(timeout, 0), _MAX_WAIT_SECONDS)
     with _Selector() as selector:
         interest = dict.fromkeys(readers, selectors.EVENT_READ)
         for descriptor in writers:
             interest[descriptor] = interest.get(descriptor, 0) | selectors.EVENT_WRITE
         for descriptor, events in interest.items():
             selector.register(descriptor, events)
-        return {key.fd for key, _ in selector.select(min(max(timeout, 0), _LONGEST_WAIT))}
+        return {key.fd for key, _ in selector.select(timeout)}
 
 
 class CancelToken:
@@ -44,7 +47,8 @@ class CancelToken:
         self.cancelled = True
         os.write(self._writer, b"!")
         for reference in self._children:
-            if child := reference():
+            child = reference()
+            if child is not None:
                 child.cancel()
 
     def child(self) -> "CancelToken":
@@ -56,11 +60,11 @@ class CancelToken:
         return child
 
     def fileno(self) -> int:
-        """Give a descriptor that becomes readable on cancellation."""
+        """Return a descriptor that becomes readable on cancellation."""
         return self._reader
 
     def wait(self, timeout: float) -> bool:
-        """Block for up to `timeout` seconds; True if the token is cancelled."""
+        """Block for up to `timeout` seconds, and return whether the token is cancelled."""
         ready([self._reader], timeout)
         return self.cancelled
 
@@ -73,17 +77,22 @@ class Limit(NamedTuple):
 
     @property
     def left(self) -> float:
+        """The seconds until the deadline. Negative once it has passed."""
         return self.deadline - time.monotonic()
 
     @property
     def wake(self) -> list[int]:
-        return [self.cancel.fileno()] if self.cancel else []
+        """The descriptors that a wait must watch in order to notice cancellation."""
+        if self.cancel is None:
+            return []
+        return [self.cancel.fileno()]
 
     @property
     def cancelled(self) -> bool:
         return self.cancel is not None and self.cancel.cancelled
 
     def within(self, seconds: float) -> "Limit":
+        """Return a limit that ends in `seconds`, or when this one does if that is sooner."""
         return self._replace(deadline=min(self.deadline, time.monotonic() + seconds))
 
 
@@ -101,13 +110,14 @@ class ExitWatch:
             weakref.finalize(self, os.close, self._descriptors[0])
 
     def wait(self, timeout: float, wake: Iterable[int] = ()) -> set[int]:
-        """Block until the child may have ended; gives those of `wake` that are readable."""
+        """Block until the child may have ended. Return those of `wake` that are readable."""
         if not self._descriptors:
-            timeout = min(timeout, 0.005)
+            timeout = min(timeout, _EXIT_POLL_SECONDS)
         return ready([*self._descriptors, *wake], timeout) - set(self._descriptors)
 
 
 def _exit_descriptor(pid: int) -> int:
+    """Open a descriptor that becomes readable when the process ends: a pidfd, or a kqueue."""
     if sys.platform == "linux":
         return os.pidfd_open(pid)
     with closing(select.kqueue()) as queue:
@@ -117,9 +127,9 @@ def _exit_descriptor(pid: int) -> int:
 
 
 def poll(timeout: float, longest_pause: float = 0.02) -> Iterator[None]:
-    """Pace a check of something that raises no event: at once, then less and less often."""
+    """Yield at once, then less and less often until `timeout`, to pace a polling loop."""
     deadline = time.monotonic() + timeout
-    pause = 0.0005
+    pause = _FIRST_PAUSE_SECONDS
     yield
     while time.monotonic() < deadline:
         time.sleep(pause)
@@ -130,5 +140,5 @@ def poll(timeout: float, longest_pause: float = 0.02) -> Iterator[None]:
 def wait_until(
     condition: Callable[[], object], timeout: float, longest_pause: float = 0.02
 ) -> bool:
-    """Poll a condition that raises no event. Returns whether it came true in time."""
+    """Poll a condition that raises no event. Return whether it came true in time."""
     return any(condition() for _ in poll(timeout, longest_pause))
