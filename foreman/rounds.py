@@ -31,6 +31,10 @@ ROLE_ROUNDS = {
 ROUNDS = frozenset({"coordination"}.union(*ROLE_ROUNDS.values()))
 FIRST_REVIEWED_FIX = 4  # from this fix round on, the work goes to the review row
 NEVER_AGY = ("foreman", "judge", "observer")
+_SPLITTABLE_ROLES = ("reviewer", "tester")  # these may be written as role#part
+_FAILED_GATES_FOR_REVIEW = 2
+_HIGH_RISK_FLAG_COUNT = 2
+_HIGH_RISK_INPUT_BYTES = 250_000
 
 
 class Risk(NamedTuple):
@@ -45,8 +49,10 @@ class Risk(NamedTuple):
     has_oracle: bool = False
 
     @property
-    def high(self) -> bool:
-        return len(set(self.risk_flags)) >= 2 or self.input_bytes > 250_000 or self.prior_high_miss
+    def is_high(self) -> bool:
+        has_many_flags = len(set(self.risk_flags)) >= _HIGH_RISK_FLAG_COUNT
+        has_large_input = self.input_bytes > _HIGH_RISK_INPUT_BYTES
+        return has_many_flags or has_large_input or self.prior_high_miss
 
 
 class Seat(NamedTuple):
@@ -60,20 +66,27 @@ class Seat(NamedTuple):
 
     @property
     def agy_objection(self) -> str | None:
+        """Why agy may not take this seat, or None if it may."""
         if self.row in JUDGMENT_ROUNDS:
-            moved = f" ({self.why})" if self.why else ""
-            return f"{self.role} needs the {self.row} row{moved}, and agy fills no judgment round"
+            need = f"{self.role} needs the {self.row} row"
+            if self.why:
+                need += f" ({self.why})"
+            return f"{need}, and agy fills no judgment round"
         if self.high_risk:
             return "the work is high-risk, and agy has no effort step for it"
         return None
 
 
 def base_role(role: str) -> str:
-    base, _, part = role.partition("#")
+    """Return a role without its `#part`, or raise if it is unknown or not for agy."""
+    base, separator, part = role.partition("#")
     if base in NEVER_AGY:
         raise ForemanError("tier_refused", f"agy is only ever a worker, never the {base}.")
-    sliced = base in ("reviewer", "tester") and re.fullmatch(r"[\w.-]+", part)
-    if base not in ROLE_ROUNDS or (role != base and not sliced):
+    if separator:
+        is_valid = base in _SPLITTABLE_ROLES and re.fullmatch(r"[\w.-]+", part) is not None
+    else:
+        is_valid = base in ROLE_ROUNDS
+    if not is_valid:
         raise usage_error(f"{role!r} is not a role.", f"Use one of {', '.join(ROLE_ROUNDS)}.")
     return base
 
@@ -81,24 +94,44 @@ def base_role(role: str) -> str:
 def choose_seat(role: str, asked: str | None, fix_round: int | None, risk: Risk) -> Seat:
     """Work out a role's round, and the row that must fill it, by the host's rules."""
     base = base_role(role)
+    chosen = _choose_round(base, asked, fix_round, risk)
+    seat = Seat(role=role, round=chosen, row=chosen, high_risk=risk.is_high)
+    if fix_round and fix_round >= FIRST_REVIEWED_FIX:
+        return seat._replace(row="review", why=f"fix round {fix_round}")
+    if chosen == "build" and risk.failed_gates >= _FAILED_GATES_FOR_REVIEW:
+        return seat._replace(row="review", why=f"{risk.failed_gates} failed gates")
+    if _is_escalated(base, risk):
+        return seat._replace(why="the round context")
+    return seat
+
+
+def _choose_round(base: str, asked: str | None, fix_round: int | None, risk: Risk) -> str:
+    """Return the round that was asked for, if it is allowed, or else the role's default."""
     rounds = ROLE_ROUNDS[base]
     if asked and asked not in rounds:
         raise usage_error(f"A {base} has no {asked} round.", f"Use one of {', '.join(rounds)}.")
     if fix_round is not None and fix_round < 1:
         raise usage_error("Fix rounds count from 1.")
-    escalated = {
-        "investigator": risk.diagnosis_input or risk.prior_high_miss,
-        "advisor": risk.security_trigger,
-    }.get(base)
-    if escalated and asked == "consultation":
+    is_escalated = _is_escalated(base, risk)
+    if is_escalated and asked == "consultation":
         detail = f"The round context moves this {base} to {rounds[1]}."
         raise usage_error(detail, "Don't ask for consultation.")
-    takes_second = escalated or (base == "developer" and fix_round)
-    chosen = asked or (rounds[1] if takes_second else rounds[0])
-    if chosen == "mechanical" and not risk.has_oracle:
+    if asked == "mechanical" and not risk.has_oracle:
         raise usage_error("A mechanical round needs an oracle.", "Add one to --round-context.")
-    if fix_round and fix_round >= FIRST_REVIEWED_FIX:
-        return Seat(role, chosen, "review", f"fix round {fix_round}", risk.high)
-    if chosen == "build" and risk.failed_gates >= 2:
-        return Seat(role, chosen, "review", f"{risk.failed_gates} failed gates", risk.high)
-    return Seat(role, chosen, chosen, "the round context" if escalated else "", risk.high)
+
+    if asked:
+        return asked
+    if is_escalated:
+        return rounds[1]
+    if base == "developer" and fix_round:
+        return "fix"
+    return rounds[0]
+
+
+def _is_escalated(base: str, risk: Risk) -> bool:
+    """Return whether the round context moves a consultation to the role's second round."""
+    if base == "investigator":
+        return risk.diagnosis_input or risk.prior_high_miss
+    if base == "advisor":
+        return risk.security_trigger
+    return False
