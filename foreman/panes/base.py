@@ -1,71 +1,86 @@
 """What a worker needs from a terminal."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.screen import Screen
 from foreman.errors import ForemanError
 from foreman.system.marks import Leftovers
+from foreman.system.processes import Process
 
-if TYPE_CHECKING:
-    from foreman.system.processes import Process
+_EXIT_MESSAGE_ROWS = 6
 
 
 class PaneSpec(NamedTuple):
+    """What to start in a new pane."""
+
     launch_id: str
     argv: list[str]
     cwd: str
     role: str
     model: str
     inherit_auth: bool = False
-    variables: Mapping[str, str | None] = {}  # None removes one
-    passed: Sequence[str] = ()  # the variables that it gets although they look like secrets
+    variables: Mapping[str, str | None] = {}  # a value of None removes the variable
+    passed: Sequence[str] = ()  # the variables that agy gets although they look like secrets
 
 
 class Identity(NamedTuple):
-    """`process` is None until agy runs. `session` is None for a pane that names no conversation."""
+    """What a pane is running."""
 
-    process: "Process | None"
-    session: str | None = None
+    process: Process | None  # None until agy runs
+    session: str | None = None  # agy's conversation; None if this kind of pane never knows it
 
 
 class Pane(Protocol):
+    """A terminal with agy in it."""
+
     attended: bool  # a person can answer a dialog in it
-    gone: ForemanError | None  # why agy is no longer there, as of the last `screen`
+    gone: ForemanError | None  # why agy is no longer there, as of the last call of `screen`
 
     @property
     def record(self) -> dict[str, Any]:
-        """What another process needs to find this pane again."""
+        """What another process needs to find this pane again. It is stored as JSON."""
 
-    def screen(self) -> Screen: ...
+    def screen(self) -> Screen:
+        """Return what the pane shows now, and update `gone`."""
 
-    def paste(self, text: str) -> None: ...
+    def paste(self, text: str) -> None:
+        """Paste text without submitting it."""
 
-    def enter(self) -> None: ...
+    def enter(self) -> None:
+        """Press Enter."""
 
     def wait(self, timeout: float, wake: Sequence[int] = ()) -> set[int]:
-        """Until the screen changes (a spinner aside) or `wake` is readable; gives the latter."""
+        """Block until the screen may have changed, a spinner aside, or `wake` is readable.
 
-    def identity(self) -> Identity: ...
+        Return those of `wake` that are readable.
+        """
+
+    def identity(self) -> Identity:
+        """Return the process and the conversation that are in the pane now."""
 
     def show(self, state: str) -> None:
-        """Tell anyone watching how the work stands."""
+        """Show the state of the work to anyone who is watching."""
 
     def survey(self) -> None:
-        """Note agy's descendants while it works, so that none is lost and closing is quick."""
+        """Record agy's descendants while it works, so that none is lost and closing is quick."""
 
     def close(self, conversation: str | None = None) -> Leftovers | None:
-        """End the pane and its processes. None if that has to be tried again later."""
+        """End the pane and its processes. Return None if that has to be tried again later."""
 
 
-def bracketed(text: str) -> str:
+def bracketed_paste(text: str) -> str:
+    """Wrap text as a terminal wraps a paste, so that a newline in it does not submit it."""
     return f"\x1b[200~{text}\x1b[201~"
 
 
-def exited(how: str, screen: Screen) -> ForemanError:
-    """Rows at the margin are agy's own words; replies are indented."""
-    own = [row for row in screen.text.split("\n")[-6:] if row[:1] not in ("", " ", ">", "─")]
-    return ForemanError(
-        "agy_exited", f'agy {how}. Its last words: "{notices.quoted(" ".join(own))}"'
-    )
+def exit_error(how: str, screen: Screen) -> ForemanError:
+    """Return the error for an agy that has ended, quoting its last messages."""
+    messages = []
+    for row in screen.text.split("\n")[-_EXIT_MESSAGE_ROWS:]:
+        # agy's own messages start at the margin. Replies are indented; > and ─ draw the composer.
+        if row and not row.startswith((" ", ">", "─")):
+            messages.append(row)
+    quote = notices.quoted(" ".join(messages))
+    return ForemanError("agy_exited", f'agy {how}. Its last words: "{quote}"')

@@ -5,27 +5,41 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from foreman import tiers
 from foreman.antigravity_native.log import is_uuid
 from foreman.antigravity_native.screen import Screen, only_spinner_moved, read_screen
 from foreman.errors import ForemanError
 from foreman.panes import herdr_shell, herdr_socket, saved
-from foreman.panes.base import Identity, PaneSpec, bracketed, exited
-from foreman.panes.herdr_socket import SESSION, Refused
+from foreman.panes.base import Identity, PaneSpec, bracketed_paste, exit_error
+from foreman.panes.herdr_socket import SESSION, RefusedError
 from foreman.system import processes
 from foreman.system.marks import Leftovers
 from foreman.system.waiting import poll, ready
 
-# Herdr has no event for new output, so the screen is read: often after a change, then less so.
-_QUICKEST, _SLOWEST = 0.005, 0.2
-_SHELL_SECONDS = 15
+# Herdr has no event for new output, so the screen is polled: often after a change, then less so.
+_MIN_PAUSE = 0.005
+_MAX_PAUSE_WHILE_ACTIVE = 0.025
+_MAX_PAUSE_WHILE_QUIET = 0.2
+_QUIET_AFTER_SECONDS = 2
+
+_SHELL_START_SECONDS = 15
+_AGY_START_SECONDS = 20
 _OUTAGE_SECONDS = 5  # a live handoff keeps the panes but drops connections
-_START_SECONDS = 20
+_MAX_ROLE_LENGTH = 18
+
+
+class _Foreground(NamedTuple):
+    """A pane's shell, and Herdr's entries for its foreground processes, their leader first."""
+
+    shell_pid: int | None
+    entries: list[dict[str, Any]]
 
 
 class HerdrPane:
+    """A `Pane` in Herdr. The constructor takes the fields of `record`; see `open` and `attach`."""
+
     attended = True
 
     def __init__(
@@ -38,43 +52,43 @@ class HerdrPane:
         model: str = "",
     ) -> None:
         self.gone: ForemanError | None = None
-        self._socket, self._pane_id, self._terminal_id = socket, pane_id, terminal_id
-        self._launch_id, self._name, self._model = launch_id, name, model
+        self._socket = socket
+        self._pane_id = pane_id
+        self._terminal_id = terminal_id
+        self._launch_id = launch_id
+        self._name = name
+        self._model = model
         self._tree = processes.Tree(launch_id)
-        self._info: dict[str, Any] = {}
+        self._info: dict[str, Any] = {}  # Herdr's latest description of the pane
         self._shown = Screen((), finished=False)
         self._changed_at = time.monotonic()
         self._failing_since: float | None = None
         self._agy: processes.Process | None = None
-        self._starting_until = 0.0
+        self._start_deadline: float | None = None  # set once we have asked Herdr to start agy
 
     @classmethod
     def attach(cls, pane_id: str) -> "HerdrPane":
-        """A pane that something else launched."""
+        """Return a pane that something else launched."""
         socket = herdr_socket.socket_path()
         info = herdr_socket.call(socket, "pane.get", pane_id=pane_id)["pane"]
-        return cls(socket, info["pane_id"], info["terminal_id"])
+        return cls(socket, pane_id=info["pane_id"], terminal_id=info["terminal_id"])
 
     @classmethod
     def open(cls, spec: PaneSpec) -> "HerdrPane":
+        """Create a tab, and start agy in it."""
         socket = herdr_socket.socket_path()
         herdr_socket.require_integration()
-        name = f"{re.sub('[^a-z0-9_-]', '', spec.role)[:18]}-{spec.launch_id}"
-        where = (
-            {"workspace_id": workspace}
-            if (workspace := os.environ.get("HERDR_WORKSPACE_ID"))
-            else {}
-        )
-        root = herdr_socket.call(
+        role = re.sub("[^a-z0-9_-]", "", spec.role)[:_MAX_ROLE_LENGTH]
+        name = f"{role}-{spec.launch_id}"
+        info = _create_tab(socket, spec, label=name)
+        pane = cls(
             socket,
-            "tab.create",
-            cwd=spec.cwd,
-            env=herdr_shell.prepare(spec),
-            label=name,
-            focus=False,
-            **where,
-        )["root_pane"]
-        pane = cls(socket, root["pane_id"], root["terminal_id"], spec.launch_id, name, spec.model)
+            pane_id=info["pane_id"],
+            terminal_id=info["terminal_id"],
+            launch_id=spec.launch_id,
+            name=name,
+            model=spec.model,
+        )
         try:
             pane._start_agy(spec.argv[1:])
         except BaseException:
@@ -82,22 +96,6 @@ class HerdrPane:
             raise
         pane.show("starting")
         return pane
-
-    def _call(self, method: str, **params: Any) -> dict[str, Any]:
-        return herdr_socket.call(self._socket, method, pane_id=self._pane_id, **params)
-
-    def _start_agy(self, arguments: list[str]) -> None:
-        for _ in poll(_SHELL_SECONDS, longest_pause=0.1):
-            try:
-                self._call("agent.start", name=self._name, kind="agy", args=arguments)
-            except Refused as error:
-                # The shell is still reading its rc files, or an earlier start still has the name.
-                if error.reason not in ("agent_pane_busy", "agent_name_taken"):
-                    raise
-            else:
-                self._starting_until = time.monotonic() + _START_SECONDS
-                return
-        raise ForemanError("herdr_failed", "The new pane's shell never became ready.")
 
     @property
     def record(self) -> dict[str, Any]:
@@ -111,112 +109,47 @@ class HerdrPane:
             "model": self._model,
         }
 
-    def _locate(self) -> None:
-        """Pane ids change on a move and return after a restart; the terminal id does neither."""
-        try:
-            info = self._call("pane.get")["pane"]
-        except Refused as error:
-            if error.reason != "pane_not_found":
-                raise
-            raise ForemanError("pane_lost", "The pane was closed.") from None
-        if info["terminal_id"] != self._terminal_id:
-            raise ForemanError("pane_lost", "The pane holds another terminal: Herdr restarted.")
-        self._info, self._pane_id = info, info["pane_id"]
-
-    def _read(self) -> Screen:
-        scroll = self._info.get("scroll") or {}
-        # `visible` follows a person's scrolling; the most recent rows are still the live screen.
-        scrolled = {"source": "recent", "lines": scroll.get("viewport_rows")}
-        view = scrolled if scroll.get("offset_from_bottom") else {"source": "visible"}
-        return saved.from_rows(self._call("pane.read", format="ansi", **view)["read"]["text"])
-
     def screen(self) -> Screen:
         try:
-            self._locate()
-            screen = self._read()
-            self._check_agy(screen)
+            self._refresh_info()
+            screen = self._read_screen()
+            self._check_agy_is_running(screen)
         except ForemanError as error:
-            self._failing_since = self._failing_since or time.monotonic()
-            if error.code != "herdr_failed":
-                self.gone = error
-            elif time.monotonic() - self._failing_since > _OUTAGE_SECONDS:
-                self.gone = ForemanError("pane_lost", error.detail)
+            self._record_failure(error)
             return self._shown._replace(finished=False)
         self._failing_since = None
         if not only_spinner_moved(self._shown, screen):
             self._changed_at = time.monotonic()
         # Herdr can drop the hook's session report until it has detected agy.
-        self._shown = screen._replace(finished=self._info.get("agent") == "agy")
+        has_detected_agy = self._info.get("agent") == "agy"
+        self._shown = screen._replace(finished=has_detected_agy)
         return self._shown
 
-    def _foreground(self) -> tuple[int | None, list[dict[str, Any]]]:
-        """The shell's pid, and the foreground processes, their leader first."""
-        info = self._call("pane.process_info")["process_info"]
-        leader = info.get("foreground_process_group_id")
-        found = sorted(info.get("foreground_processes") or [], key=lambda one: one["pid"] != leader)
-        return info.get("shell_pid"), found
-
-    def _find_agy(self) -> processes.Process | None:
-        running = (
-            one
-            for one in self._foreground()[1]
-            if tiers.agy_arguments(one.get("argv") or []) is not None
-        )
-        return next(filter(None, (processes.describe(one["pid"]) for one in running)), None)
-
-    def _check_agy(self, screen: Screen) -> None:
-        if self._agy is None:
-            self._agy = self._find_agy()
-            if self._agy:
-                return
-            since_typed = screen.text.replace("\n", "").partition("/agy.log")[2]
-            drew = read_screen(screen).state != "other"  # its own screen hides the command line
-            failed = drew or re.search("not found|Error: ", since_typed)
-            if time.monotonic() < self._starting_until and not failed:
-                return
-        elif (now := processes.describe(self._agy.pid)) and now.started == self._agy.started:
-            return
-        raise exited("is not running in the pane", screen)
-
     def wait(self, timeout: float, wake: Sequence[int] = ()) -> set[int]:
-        quiet = time.monotonic() - self._changed_at
-        pause = min(max(quiet / 4, _QUICKEST), 0.025 if quiet < 2 else _SLOWEST)
+        unchanged_for = time.monotonic() - self._changed_at
+        pause = max(unchanged_for / 4, _MIN_PAUSE)
+        if unchanged_for < _QUIET_AFTER_SECONDS:
+            pause = min(pause, _MAX_PAUSE_WHILE_ACTIVE)
+        else:
+            pause = min(pause, _MAX_PAUSE_WHILE_QUIET)
         return ready(wake, min(timeout, pause))
 
     def paste(self, text: str) -> None:
-        self._send("pane.send_text", text=bracketed(text))
+        self._send("pane.send_text", text=bracketed_paste(text))
 
     def enter(self) -> None:
         self._send("pane.send_keys", keys=["enter"])
 
-    def _send(self, method: str, **params: Any) -> None:
-        """Herdr types into whatever the pane holds, so look first."""
-        self._locate()
-        if not self._agy or not (now := self._find_agy()) or now.pid != self._agy.pid:
-            raise ForemanError("pane_lost", "agy is no longer in the pane's foreground.")
-        try:
-            self._call(method, **params)
-        except Refused:
-            raise
-        except ForemanError:
-            pass  # the reply was lost; the screen and the transcript will say what arrived
-        self._changed_at = time.monotonic()
-
-    def _session(self, info: dict[str, Any]) -> str:
-        session = info.get("agent_session") or {}
-        official = SESSION.items() <= session.items() and is_uuid(session.get("value"))
-        return session["value"] if official else ""
-
     def identity(self) -> Identity:
         try:
-            return Identity(self._find_agy(), self._session(self._info))
+            return Identity(self._find_agy(), _conversation_in(self._info))
         except ForemanError:
             return Identity(None, "")
 
     def show(self, state: str) -> None:
         tokens = {"model": self._model, "assignment": self._launch_id, "state": state}
         with suppress(ForemanError):
-            self._locate()
+            self._refresh_info()
             self._call(
                 "pane.report_metadata",
                 source="agy-foreman",
@@ -235,36 +168,168 @@ class HerdrPane:
             return None
         return self._tree.end(spare=spared)
 
-    def _close_pane(self, conversation: str | None) -> set[int]:
-        """Close the pane; gives the processes of a person who has taken the pane over."""
+    def _call(self, method: str, **params: Any) -> dict[str, Any]:
+        return herdr_socket.call(self._socket, method, pane_id=self._pane_id, **params)
+
+    def _start_agy(self, arguments: list[str]) -> None:
+        for _ in poll(_SHELL_START_SECONDS, longest_pause=0.1):
+            try:
+                self._call("agent.start", name=self._name, kind="agy", args=arguments)
+            except RefusedError as error:
+                # The shell is still reading its rc files, or an earlier start still has the name.
+                if error.reason in ("agent_pane_busy", "agent_name_taken"):
+                    continue
+                raise
+            self._start_deadline = time.monotonic() + _AGY_START_SECONDS
+            return
+        raise ForemanError("herdr_failed", "The new pane's shell never became ready.")
+
+    def _refresh_info(self) -> None:
+        """Ask Herdr about the pane, and raise `pane_lost` if it is no longer ours."""
         try:
-            self._locate()
+            info = self._call("pane.get")["pane"]
+        except RefusedError as error:
+            if error.reason != "pane_not_found":
+                raise
+            raise ForemanError("pane_lost", "The pane was closed.") from None
+        # A pane's id changes on a move and is reused after a restart. Its terminal's is neither.
+        if info["terminal_id"] != self._terminal_id:
+            raise ForemanError("pane_lost", "The pane holds another terminal: Herdr restarted.")
+        self._info = info
+        self._pane_id = info["pane_id"]
+
+    def _read_screen(self) -> Screen:
+        scroll = self._info.get("scroll") or {}
+        if scroll.get("offset_from_bottom"):
+            # `visible` follows a person's scrolling; the most recent rows are the live screen.
+            lines = scroll.get("viewport_rows")
+            reply = self._call("pane.read", format="ansi", source="recent", lines=lines)
+        else:
+            reply = self._call("pane.read", format="ansi", source="visible")
+        return saved.from_rows(reply["read"]["text"])
+
+    def _record_failure(self, error: ForemanError) -> None:
+        """Set `gone`, unless Herdr has only been unreachable for a moment."""
+        if self._failing_since is None:
+            self._failing_since = time.monotonic()
+        if error.code != "herdr_failed":
+            self.gone = error
+        elif time.monotonic() - self._failing_since > _OUTAGE_SECONDS:
+            self.gone = ForemanError("pane_lost", error.detail)
+
+    def _foreground(self) -> _Foreground:
+        info = self._call("pane.process_info")["process_info"]
+        leader_pid = info.get("foreground_process_group_id")
+        entries = info.get("foreground_processes") or []
+        leader_first = sorted(entries, key=lambda entry: entry["pid"] != leader_pid)
+        return _Foreground(info.get("shell_pid"), leader_first)
+
+    def _find_agy(self) -> processes.Process | None:
+        """Return the agy that is in the pane's foreground now, if any."""
+        for entry in self._foreground().entries:
+            argv = entry.get("argv") or []
+            if tiers.agy_arguments(argv) is None:
+                continue
+            process = processes.describe(entry["pid"])
+            if process is not None:
+                return process
+        return None
+
+    def _check_agy_is_running(self, screen: Screen) -> None:
+        """Raise `agy_exited` if agy has ended, or has failed to start."""
+        if self._agy is None:
+            self._agy = self._find_agy()
+            if self._agy is not None or self._may_still_start(screen):
+                return
+        else:
+            current = processes.describe(self._agy.pid)
+            if current is not None and current.started == self._agy.started:
+                return
+        raise exit_error("is not running in the pane", screen)
+
+    def _may_still_start(self, screen: Screen) -> bool:
+        """Return whether an agy that was never seen running can still be expected."""
+        if self._start_deadline is None or time.monotonic() >= self._start_deadline:
+            return False
+        # It has come and gone if it drew its own screen, which also hides the command line.
+        if read_screen(screen).state != "other":
+            return False
+        _, _, after_command = screen.text.replace("\n", "").partition("/agy.log")
+        return "not found" not in after_command and "Error: " not in after_command
+
+    def _send(self, method: str, **params: Any) -> None:
+        """Type into the pane. Herdr types into whatever it holds, so check that first."""
+        self._refresh_info()
+        if not self._is_our_agy_in_foreground():
+            raise ForemanError("pane_lost", "agy is no longer in the pane's foreground.")
+        try:
+            self._call(method, **params)
+        except RefusedError:
+            raise
+        except ForemanError:
+            pass  # the reply was lost; the screen and the transcript will say what arrived
+        self._changed_at = time.monotonic()
+
+    def _is_our_agy_in_foreground(self) -> bool:
+        if self._agy is None:
+            return False
+        current = self._find_agy()
+        return current is not None and current.pid == self._agy.pid
+
+    def _close_pane(self, conversation: str | None) -> set[int]:
+        """Close the pane, unless a person has taken it over. Return the pids to leave running."""
+        try:
+            self._refresh_info()
         except ForemanError as error:
             if error.code != "pane_lost":
                 raise
-            self._close_restored(conversation)
+            if conversation:
+                self._close_restored_panes(conversation)
             return set()
-        shell, foreground = self._foreground()
-        leader = processes.describe(foreground[0]["pid"]) if foreground else None
-        # Our agy's arguments name the launch's own log file.
-        if (
-            shell
-            and leader
-            and leader.pid != shell
-            and self._launch_id not in " ".join(leader.argv)
-        ):
-            if self._starting_until and not self._agy:
-                leader = None  # still the shell's start-up, or an alias of agy that we started
-            if leader:
-                return processes.family(shell)
-        self._tree.end(spare=[shell or 0])
-        with suppress(Refused):
+        foreground = self._foreground()
+        if foreground.shell_pid and self._is_taken_over(foreground):
+            return processes.pid_and_descendants(foreground.shell_pid)
+        self._tree.end(spare=[foreground.shell_pid or 0])
+        with suppress(RefusedError):
             self._call("pane.close")
         return set()
 
-    def _close_restored(self, conversation: str | None) -> None:
-        """After a restart Herdr resumes our conversation on the default model, in our old tab."""
-        for info in herdr_socket.call(self._socket, "pane.list")["panes"] if conversation else ():
+    def _is_taken_over(self, foreground: _Foreground) -> bool:
+        """Return whether a person is running a program of their own in the pane."""
+        if not foreground.entries:
+            return False
+        leader = processes.describe(foreground.entries[0]["pid"])
+        if leader is None or leader.pid == foreground.shell_pid:
+            return False
+        # Our agy's arguments name the launch's own log file.
+        if self._launch_id in " ".join(leader.argv):
+            return False
+        # Until our agy has been seen, it is the shell's start-up, or an alias that we started.
+        is_starting = self._start_deadline is not None and self._agy is None
+        return not is_starting
+
+    def _close_restored_panes(self, conversation: str) -> None:
+        """Close our old tab, where a restarted Herdr resumes us on the default model."""
+        for info in herdr_socket.call(self._socket, "pane.list")["panes"]:
             tab = herdr_socket.call(self._socket, "tab.get", tab_id=info["tab_id"])["tab"]
-            if tab["label"] == self._name and self._session(info) == conversation:
+            if tab["label"] == self._name and _conversation_in(info) == conversation:
                 herdr_socket.call(self._socket, "pane.close", pane_id=info["pane_id"])
+
+
+def _create_tab(socket: str, spec: PaneSpec, label: str) -> dict[str, Any]:
+    """Create a tab in the caller's workspace, and return Herdr's description of its pane."""
+    params = {"cwd": spec.cwd, "env": herdr_shell.prepare(spec), "label": label, "focus": False}
+    workspace = os.environ.get("HERDR_WORKSPACE_ID")
+    if workspace:
+        params["workspace_id"] = workspace
+    info: dict[str, Any] = herdr_socket.call(socket, "tab.create", **params)["root_pane"]
+    return info
+
+
+def _conversation_in(info: dict[str, Any]) -> str:
+    """Return the conversation that Herdr's own agy hook reported for a pane, or ""."""
+    session = info.get("agent_session") or {}
+    is_from_hook = SESSION.items() <= session.items()
+    if is_from_hook and is_uuid(session.get("value")):
+        return str(session["value"])
+    return ""

@@ -17,34 +17,45 @@ _STARTER = str(Path(__file__).with_name("herdr_start.py"))
 
 
 def prepare(spec: PaneSpec) -> dict[str, str]:
-    """Write the `agy` that the shell will find first; gives the pane's extra variables."""
+    """Write the `agy` that the shell will find first, and return the pane's extra variables."""
     folder = paths.state_folder("launches", spec.launch_id, "bin")
-    # Herdr knows agy by its program's name.
+    # Herdr recognises agy by its program's name.
     link = paths.state_folder("launches", spec.launch_id, "bin", "real") / "agy"
     link.unlink(missing_ok=True)
     link.symlink_to(spec.argv[0])
-    command = [os.path.realpath(sys.executable), "-IS", _STARTER, ",".join(spec.passed), str(link)]
+    files.replace(folder / "agy", _wrapper_script(spec, link), mode=0o700, durable=False)
+    return _pane_variables(spec, folder)
+
+
+def _wrapper_script(spec: PaneSpec, agy: Path) -> str:
+    """Return a shell script that adjusts the environment, then starts agy through our starter."""
     # An empty GIT_DIR is an error to git, so these must really go.
-    unset = " ".join([*environment.REDIRECTS, *environment.MULTIPLEXERS])
-    lines = ["#!/bin/sh", f"unset {unset}"]
+    removed = " ".join([*environment.REDIRECTS, *environment.MULTIPLEXERS])
+    lines = ["#!/bin/sh", f"unset {removed}"]
     # Here, and not among the pane's variables: the shell's start-up files may set them again.
     for name, value in spec.variables.items():
-        if name.isidentifier():
-            lines.append(
-                f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}"
-            )
-    script = "\n".join([*lines, f'exec {shlex.join(command)} "$@"\n'])
-    files.replace(folder / "agy", script, mode=0o700, durable=False)
-    auth = dict.fromkeys(environment.AUTH_OVERRIDES, "")
-    if spec.inherit_auth:
-        auth = {name: os.environ.get(name, "") for name in auth}
-    # These go over the socket, so that no value is written to the disk.
-    passed = {name: os.environ[name] for name in spec.passed if name in os.environ}
-    return {
-        **passed,
-        **auth,
-        **environment.additions(spec.launch_id),
-        environment.HIDES_ACCOUNT: "",
-        "PATH": os.pathsep.join([str(folder), *os.get_exec_path()]),
-        "XDG_STATE_HOME": str(paths.state_home()),
-    }
+        if not name.isidentifier():
+            continue
+        if value is None:
+            lines.append(f"unset {name}")
+        else:
+            lines.append(f"export {name}={shlex.quote(value)}")
+    python = os.path.realpath(sys.executable)
+    command = shlex.join([python, "-IS", _STARTER, ",".join(spec.passed), str(agy)])
+    lines.append(f'exec {command} "$@"')
+    return "\n".join(lines) + "\n"
+
+
+def _pane_variables(spec: PaneSpec, wrapper_folder: Path) -> dict[str, str]:
+    # These go over the socket, so that no secret is written to the disk.
+    variables = {name: os.environ[name] for name in spec.passed if name in os.environ}
+    for name in environment.AUTH_OVERRIDES:
+        if spec.inherit_auth:
+            variables[name] = os.environ.get(name, "")
+        else:
+            variables[name] = ""
+    variables.update(environment.additions(spec.launch_id))
+    variables[environment.HIDES_ACCOUNT] = ""
+    variables["PATH"] = os.pathsep.join([str(wrapper_folder), *os.get_exec_path()])
+    variables["XDG_STATE_HOME"] = str(paths.state_home())
+    return variables

@@ -16,13 +16,16 @@ class Leftovers(NamedTuple):
     left: tuple[str, ...] = ()
 
 
-class Census(NamedTuple):
-    """The processes that ran before a launch. None is its own, so none needs a closer look."""
+class PidSnapshot(NamedTuple):
+    """The processes that ran before a launch. None belongs to it, so a scan can skip them all."""
 
     pids: frozenset[int]
-    taken: float
+    taken_at: float  # on the monotonic clock
 
     @classmethod
-    def now(cls) -> "Census":
-        names = os.listdir("/proc") if sys.platform == "linux" else []
-        return cls(frozenset(map(int, filter(str.isdigit, names))), time.monotonic())
+    def take(cls) -> "PidSnapshot":
+        """List the running processes without loading psutil. Only Linux can; elsewhere, none."""
+        if sys.platform != "linux":
+            return cls(frozenset(), time.monotonic())
+        pids = frozenset(int(name) for name in os.listdir("/proc") if name.isdigit())
+        return cls(pids, time.monotonic())

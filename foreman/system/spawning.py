@@ -1,20 +1,16 @@
 """Starting a process so that all that it starts can be found, and waiting for it to end."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
-from foreman.system.marks import MARK_VARIABLE, Census, Leftovers
+from foreman.system.marks import MARK_VARIABLE, Leftovers, PidSnapshot
+from foreman.system.processes import Tree
 from foreman.system.waiting import ExitWatch
-
-if TYPE_CHECKING:
-    from foreman.system.processes import Tree
 
 # With any of these, git works on the caller's repository wherever it is started.
 GIT_LOCATION = (
@@ -33,19 +29,20 @@ Stream = IO[bytes] | int
 
 
 def environment_without(names: Iterable[str]) -> dict[str, str]:
+    """Return a copy of our environment that lacks these variables."""
     removed = set(names)
     return {name: value for name, value in os.environ.items() if name not in removed}
 
 
 @cache
 def orphan_adopter() -> Callable[[], None] | None:
-    """Give what a child calls before exec so that its orphans stay its descendants.
+    """Return a function for a child to call before exec, so that its orphans stay its descendants.
 
     A daemon that overwrites or hides its environment can be found no other way. Only Linux has it.
     """
     if sys.platform != "linux":
         return None
-    import ctypes
+    import ctypes  # slow to import, and needed only to start a child
 
     prctl = ctypes.CDLL(None).prctl
 
@@ -78,7 +75,7 @@ class Child:
             if before_exec:
                 before_exec()
 
-        self._mark, self._before = mark, Census.now()
+        already_running = PidSnapshot.take()
         self.process = subprocess.Popen(
             argv,
             cwd=cwd,
@@ -91,27 +88,22 @@ class Child:
         )
         self.pid = self.process.pid
         self._exit = ExitWatch(self.pid)
-
-    @cached_property
-    def _tree(self) -> Tree:
-        from foreman.system.processes import Tree  # psutil loads while the child works
-
-        return Tree(self._mark, session=self.pid, before=self._before)
+        self._tree = Tree(mark, session=self.pid, before=already_running)
 
     @property
     def has_exited(self) -> bool:
         return self.process.poll() is not None
 
     def survey(self) -> None:
-        """Note its descendants while it lives. That also makes ending it quick."""
+        """Record the child's descendants while it runs. That also makes ending it quick."""
         self._tree.members()
 
     def wait(self, timeout: float, wake: Iterable[int] = ()) -> set[int]:
-        """Block until it may have exited; gives those of `wake` that are readable."""
+        """Block until the child may have exited. Return those of `wake` that are readable."""
         return self._exit.wait(timeout, wake)
 
     def end(self) -> Leftovers:
-        """End it and whatever it started."""
+        """End the child and whatever it started."""
         leftovers = self._tree.end()
         self.process.poll()
         return leftovers
