@@ -1,12 +1,10 @@
 """One turn as a state machine: observations and the time go in, the next action comes out.
 
-    proving ──Paste──▶ drafting ──Enter──▶ watching ──▶ Finish
-
-No transition leads back, so Paste comes out at most once. Enter is repeated once, and only while
-the composer plainly still holds our draft.
+It does no I/O. The driver observes agy, calls `Turn.step`, carries out the action, and reports
+a paste or an Enter back with `Turn.pasted` or `Turn.entered`, until the action is `Finish`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from foreman.antigravity_native import notices
@@ -18,295 +16,433 @@ from foreman.proof.delivery import Delivery, lasting_quota_error
 from foreman.proof.pane import Objection, Patience, Wanted
 from foreman.system import durations
 
+Phase = Literal["proving", "drafting", "watching"]
+_Event = Literal["pasted", "entered", "request_recorded"]
+
+# The phases, and the events that lead from one to the next. Any phase can end with Finish.
+#
+# proving   Nothing has been typed. Paste comes out once the screen and the process pass the proof.
+#           No event leads back here, so a request is pasted at most once.
+# drafting  The request was pasted. Enter comes out only if the proof still holds and the composer
+#           shows our request alone, since Enter would also answer a dialog. If the transcript
+#           shows a new request first, it went in without our Enter, and none must follow.
+# watching  The request may have been sent, so only the transcript can settle the turn. agy can
+#           swallow an Enter, so it is repeated once, while the composer plainly holds our draft.
+_TRANSITIONS: dict[Phase, dict[_Event, Phase]] = {
+    "proving": {
+        "pasted": "drafting",
+    },
+    "drafting": {
+        "entered": "watching",
+        "request_recorded": "watching",
+    },
+    "watching": {
+        "entered": "watching",
+    },
+}
+
 PATIENCE = Patience()
-# The screen wakes the worker. The transcript raises no event, so it is looked at this often:
-_WHEN_DUE, _WHEN_BUSY = 0.02, 0.5
+
+# A change on the screen ends a Wait early. The transcript raises no event, so it is polled:
+_FASTEST_POLL = 0.002  # just after Enter
+_FAST_POLL = 0.02  # while a row is due at any moment
+_SLOW_POLL = 0.5  # otherwise
 
 
 class Observation(NamedTuple):
+    """What the driver saw at one moment.
+
+    Args:
+        now: The time, on the monotonic clock.
+        reading: What the screen shows.
+        verdict: What the transcript shows. None only before the paste.
+        revision: A number that rises with each row of the transcript.
+        mismatch: Why the process, folder or conversation is not the expected one.
+        gone: Why agy is no longer in the pane.
+        cancelled: Whether the caller has asked to stop.
+        auto: What agy's log says about Auto mode.
+    """
+
     now: float
     reading: Reading
     verdict: Delivery | None = None
     revision: int = 0
-    mismatch: ForemanError | None = (
-        None  # the process, folder or conversation is not the proven one
-    )
+    mismatch: ForemanError | None = None
     gone: ForemanError | None = None
     cancelled: bool = False
     auto: AutoDecision = "undecided"
 
 
 class Terms(NamedTuple):
+    """What a turn is to do, and within which limits.
+
+    Args:
+        wanted: What the screen must show.
+        deadline: When the turn times out, on the monotonic clock.
+        timeout: The seconds that were allowed, for the message.
+        request: The text to send. With None, the turn proves the pane and stops.
+        attended: Whether a person can answer a dialog.
+        grace: The seconds that background tasks may run on after a final reply.
+        patience: Default: PATIENCE.
+    """
+
     wanted: Wanted
     deadline: float
     timeout: float
-    request: str | None = None  # None proves the pane and stops
+    request: str | None = None
     attended: bool = False
     grace: float = 30
     patience: Patience | None = None
 
 
 class Wait(NamedTuple):
+    """Observe again after this long, or sooner if the screen changes."""
+
     seconds: float
     blocked: ForemanError | None = None  # a person is needed, and can answer
 
 
 class Paste(NamedTuple):
+    """Paste this text, then call `Turn.pasted`."""
+
     text: str
 
 
 class Enter(NamedTuple):
-    pass
+    """Press Enter, then call `Turn.entered`."""
 
 
 class Finish(NamedTuple):
+    """The turn is over. It passed the proof if there is no fault."""
+
     fault: ForemanError | None
-    stopped: Sequence[str] = ()
+    stopped: Sequence[str] = ()  # the background tasks that are still running
 
 
 Action = Wait | Paste | Enter | Finish
-Phase = Literal["proving", "drafting", "watching"]
 
 
-class _Look(NamedTuple):
-    """One observation of a sent turn, with what follows from it."""
+class _Moment(NamedTuple):
+    """A time, and the transcript's revision at that time."""
 
-    seen: Observation
-    verdict: Delivery
-    dialog: ForemanError | None
-    swap: Objection | None
-    background: Sequence[str]
-    at_rest: bool
-    second: bool  # the look before found this same transcript delivered
-
-    @property
-    def fault(self) -> ForemanError:
-        assert self.verdict.fault
-        return self.verdict.fault
+    time: float
+    revision: int
 
 
 class Turn:
+    """Decide, one observation at a time, what to do next in an interactive turn.
+
+    Args:
+        terms: What to send, and the limits.
+        now: The time, on the monotonic clock.
+        already_sent: Start by watching, because an earlier owner may have sent the request.
+    """
+
     def __init__(self, terms: Terms, now: float, *, already_sent: bool = False) -> None:
         self._terms = terms
-        self._wait = terms.patience or PATIENCE
-        self.phase: Phase = "watching" if already_sent else "proving"
-        self._may_repeat_enter = not already_sent
+        self._patience = terms.patience or PATIENCE
+        self.phase: Phase = "proving"
+        if already_sent:
+            self.phase = "watching"
         self._phase_began = now
+        self._may_repeat_enter = not already_sent
+        # The one condition that is being timed. See `_time_in`.
         self._condition: object = None
         self._condition_began = now
+        # An error that was on the screen before the paste, and so is not about our request.
         self._earlier_notice: str | None = None
-        self._background_seen: tuple[float, int] | None = None
-        self._grace_began = (now, -1)
+        self._background_last_seen: _Moment | None = None
+        self._grace_began: _Moment | None = None
+        # Set only if the previous observation found the turn delivered.
         self._delivered_at_revision: int | None = None
 
     @property
     def sent(self) -> bool:
+        """Whether the request may have reached agy."""
         return self.phase == "watching"
 
     def step(self, seen: Observation) -> Action:
-        if self.phase == "drafting" and seen.verdict and seen.verdict.turn:
-            self._begin("watching", seen.now)  # it went in without our Enter
+        """Return the next action."""
+        is_recorded = seen.verdict is not None and seen.verdict.turn is not None
+        if self.phase == "drafting" and is_recorded:
+            self._advance("request_recorded", seen.now)
         if seen.cancelled:
             return Finish(cancellation())
         if seen.gone:
-            return Finish(self._why_gone(seen, seen.gone))
-        steps = {"proving": self._prove, "drafting": self._draft, "watching": self._watch}
-        action = steps[self.phase](seen)
-        left = self._terms.deadline - seen.now
-        if isinstance(action, Finish) or (left > 0 and not isinstance(action, Wait)):
-            return action
-        if isinstance(action, Wait) and (left > 0 or action.seconds == 0):
-            return action._replace(seconds=min(action.seconds, max(left, 0)))
-        spoken = durations.format_seconds(self._terms.timeout)
-        return Finish(
-            ForemanError("timed_out", f"agy was still {seen.reading.state} after {spoken}.")
-        )
+            return Finish(self._explain_gone(seen, seen.gone))
+
+        if self.phase == "proving":
+            action = self._prove(seen)
+        elif self.phase == "drafting":
+            action = self._draft(seen)
+        else:
+            action = self._watch(seen)
+        return self._apply_deadline(action, seen)
 
     def pasted(self, now: float) -> None:
-        self._begin("drafting", now)
+        """Record that a Paste was carried out."""
+        self._advance("pasted", now)
 
     def entered(self, now: float) -> None:
-        self._begin("watching", now)
+        """Record that an Enter was carried out."""
+        self._advance("entered", now)
 
-    def _begin(self, phase: Phase, now: float) -> None:
-        self.phase, self._phase_began, self._condition = phase, now, None
+    # In every phase
 
-    def _lasted(self, condition: object, now: float) -> float:
-        if condition != self._condition:
-            self._condition, self._condition_began = condition, now
-        return now - self._condition_began
+    def _advance(self, event: _Event, now: float) -> None:
+        self.phase = _TRANSITIONS[self.phase][event]
+        self._phase_began = now
+        self._condition = None
 
-    def _endure(self, objection: Objection, seen: Observation, tick: float = _WHEN_BUSY) -> Action:
-        """Wait, unless the objection has outlasted its patience with no new transcript row."""
-        error, patience = objection
-        left = patience - self._lasted((error.code, error.detail, seen.revision), seen.now)
-        return Wait(min(left, tick)) if left > 0 else Finish(error)
+    def _apply_deadline(self, action: Action, seen: Observation) -> Action:
+        """Shorten a wait to the time that is left. With none left, nothing more is typed."""
+        if isinstance(action, Finish):
+            return action
+        if isinstance(action, Wait) and action.seconds == 0:
+            return action  # a delivery's second look takes no time
+        left = self._terms.deadline - seen.now
+        if left <= 0:
+            timeout = durations.format_seconds(self._terms.timeout)
+            detail = f"agy was still {seen.reading.state} after {timeout}."
+            return Finish(ForemanError("timed_out", detail))
+        if isinstance(action, Wait):
+            return action._replace(seconds=min(action.seconds, left))
+        return action
 
-    def _why_gone(self, seen: Observation, gone: ForemanError) -> ForemanError:
+    def _explain_gone(self, seen: Observation, gone: ForemanError) -> ForemanError:
         if self.sent and seen.verdict and not seen.verdict.fault:
             detail = f"The transcript looks finished, but the second look failed: {gone.detail}"
             return ForemanError("pane_lost", detail)
-        return (gone.code == "agy_exited" and notices.recognise(gone.detail)) or gone
+        if gone.code == "agy_exited":
+            return notices.recognise(gone.detail) or gone
+        return gone
 
-    def _objection(self, seen: Observation) -> Objection | None:
-        objection = pane.screen_objection(seen.reading, self._terms.wanted, self._wait, seen.auto)
+    def _set_condition(self, condition: object, now: float) -> None:
+        """Say what holds now. A condition that differs from the last one restarts the timer."""
+        if condition != self._condition:
+            self._condition = condition
+            self._condition_began = now
+
+    def _time_in(self, condition: object, now: float) -> float:
+        """Say what holds now, and return for how long it has held without a break."""
+        self._set_condition(condition, now)
+        return now - self._condition_began
+
+    def _wait_or_fail(
+        self, objection: Objection, seen: Observation, poll: float = _SLOW_POLL
+    ) -> Wait | Finish:
+        """Wait, unless the objection has outlasted its patience with no new transcript row."""
+        error = objection.error
+        condition = (error.code, error.detail, seen.revision)
+        left = objection.patience - self._time_in(condition, seen.now)
+        if left > 0:
+            return Wait(min(left, poll))
+        return Finish(error)
+
+    def _pane_objection(self, seen: Observation) -> Objection | None:
+        """Return what speaks against the screen or the process, whatever the composer holds."""
+        wanted = self._terms.wanted
+        objection = pane.screen_objection(seen.reading, wanted, self._patience, seen.auto)
         if objection:
             return objection
-        return Objection(seen.mismatch, self._wait.decisive) if seen.mismatch else None
+        if seen.mismatch:
+            return Objection(seen.mismatch, self._patience.decisive)
+        return None
 
     def _shows_our_draft(self, seen: Observation) -> bool:
         return shows_draft(seen.reading.composer_text, self._terms.request or "")
 
+    # Proving and drafting
+
     def _prove(self, seen: Observation) -> Action:
-        if objection := self._objection(seen) or pane.composer_objection(seen.reading, self._wait):
-            if seen.now - self._phase_began > self._wait.start:
+        objection = self._pane_objection(seen)
+        if objection is None:
+            objection = pane.composer_objection(seen.reading, self._patience)
+        if objection:
+            if seen.now - self._phase_began > self._patience.start:
                 return Finish(objection.error)
-            return self._endure(objection, seen)
-        self._earlier_notice = seen.reading.notice.detail if seen.reading.notice else None
-        return Paste(self._terms.request) if self._terms.request else Finish(None)
+            return self._wait_or_fail(objection, seen)
+
+        self._earlier_notice = None
+        if seen.reading.notice:
+            self._earlier_notice = seen.reading.notice.detail
+        if self._terms.request:
+            return Paste(self._terms.request)
+        return Finish(None)
 
     def _draft(self, seen: Observation) -> Action:
-        objection = self._objection(seen)
-        if not objection and self._shows_our_draft(seen):
+        objection = self._pane_objection(seen)
+        if objection is None and self._shows_our_draft(seen):
             return Enter()
-        if seen.now - self._phase_began > self._wait.draft:
+        if seen.now - self._phase_began > self._patience.draft:
             detail = "The composer never showed the pasted request alone, so Enter was withheld."
             return Finish(ForemanError("draft_not_drawn", detail))
-        return self._endure(objection, seen) if objection else Wait(_WHEN_BUSY)
+        if objection:
+            return self._wait_or_fail(objection, seen)
+        return Wait(_SLOW_POLL)
+
+    # Watching
 
     def _watch(self, seen: Observation) -> Action:
-        look = self._look_at(seen)
-        return next(act for holds, act in _WATCH if holds(look))(self, look)
-
-    def _look_at(self, seen: Observation) -> _Look:
-        reading, verdict = seen.reading, seen.verdict
-        assert verdict is not None
-        second = self._delivered_at_revision == seen.revision
+        """Apply the first rule that holds. Only the last can deliver; the rest say why not."""
+        delivery = seen.verdict
+        assert delivery is not None
+        is_second_look = self._delivered_at_revision == seen.revision
         self._delivered_at_revision = None
-        background = reading.background or (verdict.turn.tasks.open if verdict.turn else ())
+        background = _background_tasks(seen.reading, delivery)
         if background:
-            self._background_seen = (seen.now, seen.revision)
-        # A survey needs no answer, and the turn goes on beneath it. A busy footer may linger
-        # there, so a proven reply needs no idle one. Nor does finished work wait for a review.
-        under_survey = reading.state == "survey"
-        unimportant = under_survey or (reading.offers_review and not verdict.fault)
-        return _Look(
-            seen,
-            verdict,
-            dialog=None if unimportant else pane.dialog_error(reading),
-            swap=self._model_swap(reading),
-            background=background,
-            at_rest=reading.at_rest or (under_survey and not verdict.fault),
-            second=second,
-        )
+            self._background_last_seen = _Moment(seen.now, seen.revision)
 
-    def _model_swap(self, reading: Reading) -> Objection | None:
+        # The transcript shows another request or model, which no later row can fix.
+        if delivery.final:
+            assert delivery.fault
+            return Finish(delivery.fault)
+
+        # A dialog stops all work, whatever the transcript says.
+        dialog = _blocking_dialog(seen.reading, delivery)
+        if dialog:
+            return self._await_person(seen, dialog)
+
+        # The footer has changed to another model.
+        substitution = self._model_substitution(seen.reading)
+        if substitution:
+            return self._wait_or_fail(substitution, seen)
+
+        # The request has not reached the transcript yet.
+        if delivery.turn is None:
+            return self._await_request(seen, delivery)
+
+        # agy is still at work, so a reply may not be its last.
+        if not _is_at_rest(seen.reading, delivery):
+            return self._await_rest(seen, delivery)
+
+        # What is at rest is another process, or is in another conversation.
+        if seen.mismatch:
+            objection = Objection(seen.mismatch, self._patience.unclear)
+            return self._wait_or_fail(objection, seen, _FAST_POLL)
+
+        # agy is at rest without a whole reply; its last rows or a background task may bring one.
+        if delivery.fault:
+            return self._await_reply(seen, delivery.fault, background)
+
+        return self._deliver(seen, background, is_second_look)
+
+    def _model_substitution(self, reading: Reading) -> Objection | None:
         if not reading.finished or reading.draft is None:
             return None
-        objection = pane.label_objection(reading, self._terms.wanted.footers, self._wait)
-        return objection if objection and objection.error.code == "model_substituted" else None
+        objection = pane.label_objection(reading, self._terms.wanted.footers, self._patience)
+        if objection and objection.error.code == "model_substituted":
+            return objection
+        return None
 
-    def _give_up(self, look: _Look) -> Action:
-        return Finish(look.fault)
-
-    def _await_person(self, look: _Look) -> Action:
-        assert look.dialog
-        action = self._endure(Objection(look.dialog, self._wait.decisive), look.seen)
+    def _await_person(self, seen: Observation, dialog: ForemanError) -> Action:
+        """Fail on a dialog that stays, unless a person is there to answer it."""
+        action = self._wait_or_fail(Objection(dialog, self._patience.decisive), seen)
         if isinstance(action, Finish) and self._terms.attended:
-            return Wait(_WHEN_BUSY, blocked=look.dialog)
+            return Wait(_SLOW_POLL, blocked=dialog)
         return action
 
-    def _endure_swap(self, look: _Look) -> Action:
-        assert look.swap
-        return self._endure(look.swap, look.seen)
-
-    def _await_receipt(self, look: _Look) -> Action:
-        seen, notice = look.seen, look.seen.reading.notice
+    def _await_request(self, seen: Observation, delivery: Delivery) -> Action:
+        """Wait for the transcript to show the request. It is never pasted again."""
+        notice = seen.reading.notice
         if notice and seen.reading.at_rest and notice.detail != self._earlier_notice:
-            return self._endure(Objection(notice, self._wait.decisive), seen, _WHEN_DUE)
-        if self._enter_was_swallowed(seen):
+            return self._wait_or_fail(Objection(notice, self._patience.decisive), seen, _FAST_POLL)
+        if self._was_enter_swallowed(seen):
             self._may_repeat_enter = False
             return Enter()
         waited = seen.now - self._phase_began
-        if waited > self._wait.receipt:
-            detail = (
-                f"No transcript shows the request {durations.format_seconds(waited)} after Enter."
-            )
-            unrecorded = ForemanError(look.fault.code, f"{detail} It was not resent.")
-            return Finish(seen.mismatch or unrecorded)
-        return Wait(min(0.002 + waited / 4, _WHEN_DUE))
+        if waited <= self._patience.receipt:
+            return Wait(min(_FASTEST_POLL + waited / 4, _FAST_POLL))
+        if seen.mismatch:
+            return Finish(seen.mismatch)
+        assert delivery.fault
+        duration = durations.format_seconds(waited)
+        detail = f"No transcript shows the request {duration} after Enter. It was not resent."
+        return Finish(ForemanError(delivery.fault.code, detail))
 
-    def _enter_was_swallowed(self, seen: Observation) -> bool:
-        """Whether our draft has long stood unsent on a screen that passes the proof."""
-        stands = (
-            self._may_repeat_enter and self._shows_our_draft(seen) and not self._objection(seen)
-        )
-        lasted = self._lasted("unsent" if stands else None, seen.now)
-        return stands and lasted >= self._wait.swallowed_enter
+    def _was_enter_swallowed(self, seen: Observation) -> bool:
+        """Return whether our draft has long been left unsent on a screen that passes the proof."""
+        is_unsent = self._may_repeat_enter and self._shows_our_draft(seen)
+        if not is_unsent or self._pane_objection(seen):
+            self._set_condition(None, seen.now)
+            return False
+        return self._time_in("unsent", seen.now) >= self._patience.swallowed_enter
 
-    def _await_rest(self, look: _Look) -> Action:
-        seen = look.seen
-        if spent := lasting_quota_error(look.verdict):
-            left = self._wait.quota_retries - self._lasted("quota", seen.now)
-            return Wait(min(left, _WHEN_BUSY)) if left > 0 else Finish(spent)
-        if seen.reading.state == "working" or look.verdict.fault:
-            self._lasted("working", seen.now)
-            return Wait(_WHEN_BUSY)
+    def _await_rest(self, seen: Observation, delivery: Delivery) -> Action:
+        """Wait while agy works, but not through its retries of a spent quota."""
+        quota_error = lasting_quota_error(delivery)
+        if quota_error:
+            left = self._patience.quota_retries - self._time_in("quota", seen.now)
+            if left > 0:
+                return Wait(min(left, _SLOW_POLL))
+            return Finish(quota_error)
+        if seen.reading.state == "working" or delivery.fault:
+            self._set_condition("working", seen.now)
+            return Wait(_SLOW_POLL)
         detail = "The transcript looks finished, but the screen is unknown."
-        return self._endure(
-            Objection(ForemanError("pane_lost", detail), self._wait.unreadable), seen
-        )
+        objection = Objection(ForemanError("pane_lost", detail), self._patience.unreadable)
+        return self._wait_or_fail(objection, seen)
 
-    def _endure_mismatch(self, look: _Look) -> Action:
-        assert look.seen.mismatch
-        return self._endure(Objection(look.seen.mismatch, self._wait.unclear), look.seen, _WHEN_DUE)
+    def _await_reply(
+        self, seen: Observation, fault: ForemanError, background: Sequence[str]
+    ) -> Action:
+        """Wait a little for a whole reply. An error on the screen best explains its absence."""
+        notice = seen.reading.notice
+        if notice and notice.detail == self._earlier_notice:
+            return self._wait_or_fail(Objection(notice, self._patience.silence), seen, _FAST_POLL)
+        if notice:
+            return self._wait_or_fail(Objection(notice, self._patience.decisive), seen, _FAST_POLL)
+        if background:  # the reply is interim
+            self._set_condition("background", seen.now)
+            return Wait(_SLOW_POLL)
+        return self._wait_or_fail(Objection(fault, self._patience.silence), seen, _FAST_POLL)
 
-    def _await_reply(self, look: _Look) -> Action:
-        seen = look.seen
-        if notice := seen.reading.notice:
-            stale = notice.detail == self._earlier_notice
-            patience = self._wait.silence if stale else self._wait.decisive
-            return self._endure(Objection(notice, patience), seen, _WHEN_DUE)
-        if look.background:  # the reply is interim
-            self._lasted("background", seen.now)
-            return Wait(_WHEN_BUSY)
-        return self._endure(Objection(look.fault, self._wait.silence), seen, _WHEN_DUE)
+    def _deliver(
+        self, seen: Observation, background: Sequence[str], is_second_look: bool
+    ) -> Action:
+        """Finish once two observations in a row have found the same transcript delivered."""
+        left = self._time_left_for_another_reply(seen, background)
+        if left > 0:
+            return Wait(min(left, _SLOW_POLL))
+        self._delivered_at_revision = seen.revision
+        if is_second_look:
+            return Finish(None, stopped=background)
+        return Wait(0)
 
-    def _deliver(self, look: _Look) -> Action:
-        if (linger := self._linger(look.seen, look.background)) > 0:
-            return Wait(min(linger, _WHEN_BUSY))
-        self._delivered_at_revision = look.seen.revision
-        return Finish(None, look.background) if look.second else Wait(0)
-
-    def _linger(self, seen: Observation, background: Sequence[str]) -> float:
-        """How much longer a reply with the marker might be followed by another."""
+    def _time_left_for_another_reply(self, seen: Observation, background: Sequence[str]) -> float:
+        """Return for how much longer a background task might wake the model after its reply."""
         if background:
-            # Not `_lasted`: the tray ticks, and each half-drawn frame would start that again.
-            if self._grace_began[1] != seen.revision:
-                self._grace_began = (seen.now, seen.revision)
-            return self._grace_began[0] + self._terms.grace - seen.now
-        if self._background_seen and self._background_seen[1] == seen.revision:
+            # Not `_time_in`: the tray ticks, and each half-drawn frame would restart that timer.
+            if self._grace_began is None or self._grace_began.revision != seen.revision:
+                self._grace_began = _Moment(seen.now, seen.revision)
+            return self._grace_began.time + self._terms.grace - seen.now
+        last_seen = self._background_last_seen
+        if last_seen and last_seen.revision == seen.revision:
             # The tray empties a moment before the message that wakes the model is written.
-            return self._background_seen[0] + _WHEN_BUSY + self._wait.wake_up - seen.now
+            return last_seen.time + _SLOW_POLL + self._patience.wake_up - seen.now
         return 0
 
 
-# What a watched turn does: the first row that holds applies. Only the last can deliver, so every
-# row above it is a reason not to.
-_WATCH: tuple[tuple[Callable[[_Look], object], Callable[[Turn, _Look], Action]], ...] = (
-    # The transcript shows another request or model, which no later row can fix.
-    (lambda look: look.verdict.final, Turn._give_up),
-    # A dialog stops all work, whatever the transcript says.
-    (lambda look: look.dialog, Turn._await_person),
-    # The footer has changed to another model.
-    (lambda look: look.swap, Turn._endure_swap),
-    # The request has not reached the transcript yet.
-    (lambda look: look.verdict.turn is None, Turn._await_receipt),
-    # agy is still at work, so a reply may not be its last.
-    (lambda look: not look.at_rest, Turn._await_rest),
-    # What is at rest is another process, or is in another conversation.
-    (lambda look: look.seen.mismatch, Turn._endure_mismatch),
-    # agy is at rest without a whole reply; its last rows or a background task may bring one.
-    (lambda look: look.verdict.fault, Turn._await_reply),
-    (lambda look: True, Turn._deliver),
-)
+def _background_tasks(reading: Reading, delivery: Delivery) -> Sequence[str]:
+    """Return the running tasks that the screen shows, or else those that the transcript does."""
+    if reading.background:
+        return reading.background
+    if delivery.turn:
+        return delivery.turn.tasks.open
+    return ()
+
+
+def _blocking_dialog(reading: Reading, delivery: Delivery) -> ForemanError | None:
+    """Return the error for a dialog that keeps the turn from going on."""
+    if reading.state == "survey":  # it needs no answer, and the turn goes on beneath it
+        return None
+    if reading.offers_review and not delivery.fault:  # finished work waits for no review
+        return None
+    return pane.dialog_error(reading)
+
+
+def _is_at_rest(reading: Reading, delivery: Delivery) -> bool:
+    # A busy footer may linger under a survey, so a proven reply needs no idle one there.
+    if reading.state == "survey" and not delivery.fault:
+        return True
+    return reading.at_rest
