@@ -10,55 +10,93 @@ from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.system.text import one_line
 
-_RETRIED_IN_VAIN = 600  # seconds until the reset
+# If a quota's reset is further away than this, agy's retries are not worth waiting for.
+_MAX_RESET_WAIT_SECONDS = 600
+_QUOTE_LENGTH = 80
+_BLOCK_REASON_LENGTH = 600
 
 
 class Files(NamedTuple):
-    """What was found on disk beside the transcript's rows."""
+    """What was found on disk, apart from the transcript's rows."""
 
     report_written: bool = False
     brief_intact: bool = True
-    mid_row: bool = False
-    unreadable: str | None = None
+    mid_row: bool = False  # the transcript ends in the middle of a row
+    unreadable: str | None = None  # why the transcript can't be read
 
 
 class Delivery(NamedTuple):
-    """`turn` is set once a new request shows. `final` faults can't be fixed by further rows."""
+    """What a transcript shows about our request. It was delivered if there is no fault."""
 
     fault: ForemanError | None
-    turn: TurnFacts | None = None
-    final: bool = False
+    turn: TurnFacts | None = None  # set once the transcript shows a new request
+    final: bool = False  # no further row can fix the fault
 
     @property
     def response(self) -> str | None:
-        ours = self.fault is None or self.fault.code != "request_mismatch"
-        return self.turn.spoken.content if ours and self.turn and self.turn.spoken else None
+        """The model's latest text, unless it answers someone else's request."""
+        if self.fault and self.fault.code == "request_mismatch":
+            return None
+        if self.turn is None or self.turn.spoken is None:
+            return None
+        return self.turn.spoken.content
 
 
 def judge(expected: Expectation, turn: TurnFacts | None, found: Files) -> Delivery:
-    """Say whether the latest turn is our request, answered whole by the expected model."""
+    """Decide whether the latest turn is our request, answered whole by the expected model."""
     if found.unreadable:
         return Delivery(ForemanError("transcript_damaged", f"{found.unreadable}."), final=True)
     if turn is None or turn.request.index == expected.earlier_request:
         return Delivery(ForemanError("request_unrecorded", "The transcript lacks the request."))
     if turn.request.is_cut:
-        return Delivery(_cut("request"), turn)
-    if fault := _request_fault(expected, turn) or _model_fault(expected, turn):
+        return Delivery(_truncation_error("request"), turn)
+    fault = _request_fault(expected, turn.request)
+    if fault is None:
+        fault = _model_fault(expected, turn)
+    if fault:
         return Delivery(fault, turn, final=True)
     return Delivery(_ending_fault(expected, turn, found), turn)
 
 
-def _cut(what: str) -> ForemanError:
+def lasting_quota_error(delivery: Delivery) -> ForemanError | None:
+    """Return the fault if it is a spent quota that agy would retry silently and in vain."""
+    if delivery.fault is None or delivery.turn is None:
+        return None
+    last = delivery.turn.last
+    if last is None or last.type != "ERROR_MESSAGE":  # a tool's own quota error stops nothing
+        return None
+    resets_in = delivery.fault.resets_in or 0
+    if resets_in > _MAX_RESET_WAIT_SECONDS:
+        return delivery.fault
+    return None
+
+
+def worker_block(report: str) -> ForemanError | None:
+    """Return an error if the text of a proven report says that the worker is blocked."""
+    reason = marker.blocked_reason(report)
+    if reason is None:
+        return None
+    detail = f"The worker is blocked: {one_line(reason, _BLOCK_REASON_LENGTH)}"
+    return ForemanError("worker_blocked", detail)
+
+
+def _truncation_error(what: str) -> ForemanError:
     detail = f"agy cut the {what} short, and its full transcript does not restore it."
     return ForemanError("transcript_damaged", detail)
 
 
-def _request_fault(expected: Expectation, turn: TurnFacts) -> ForemanError | None:
-    recorded = user_request(turn.request.content) if turn.request.status == "DONE" else None
+def _request_fault(expected: Expectation, request: Step) -> ForemanError | None:
+    recorded = None
+    if request.status == "DONE":
+        recorded = user_request(request.content)
     if recorded == expected.request:
         return None
-    seen = "has no valid envelope" if recorded is None else f'reads "{one_line(recorded, 80)}"'
-    return ForemanError("request_mismatch", f"The latest request is not the one sent: it {seen}.")
+    if recorded is None:
+        difference = "it has no valid envelope"
+    else:
+        difference = f'it reads "{one_line(recorded, _QUOTE_LENGTH)}"'
+    detail = f"The latest request is not the one sent: {difference}."
+    return ForemanError("request_mismatch", detail)
 
 
 def _model_fault(expected: Expectation, turn: TurnFacts) -> ForemanError | None:
@@ -73,53 +111,68 @@ def _model_fault(expected: Expectation, turn: TurnFacts) -> ForemanError | None:
     return None
 
 
-def _error_in(step: Step) -> str:
-    if step.type == "ERROR_MESSAGE":
-        return step.error or step.content
-    return "" if step.is_from_model else step.error
-
-
 def _ending_fault(expected: Expectation, turn: TurnFacts, found: Files) -> ForemanError | None:
-    last = turn.last
-    if turn.damage or found.mid_row:
-        how = turn.damage or "the last row is unfinished"
-        return ForemanError("transcript_damaged", f"In this turn, {how}.")
+    """Return why the turn has not ended in a whole reply, with its report if one is due."""
+    if turn.damage:
+        return ForemanError("transcript_damaged", f"In this turn, {turn.damage}.")
+    if found.mid_row:
+        return ForemanError("transcript_damaged", "In this turn, the last row is unfinished.")
     if not found.brief_intact:
         return ForemanError("brief_changed", f"{expected.brief} changed after it was frozen.")
-    if last and (error := _error_in(last)):
-        detail = f'The turn ended on an error: "{notices.quoted(error)}"'
-        return notices.recognise(error) or ForemanError("reply_missing", detail)
-    if last and last.is_reply and (filtered := notices.filtered(last.content)):
-        return filtered
-    if last and expected.structured:
+
+    last = turn.last
+    if last is None:
+        return _no_reply_error()
+    error = _error_in(last)
+    if error:
+        return error
+    if expected.structured:  # the answer is print mode's structured output, not a reply
         return None
-    if not last or not last.is_reply:
-        return ForemanError("reply_missing", "The turn ended without a final reply.")
+    if not last.is_reply:
+        return _no_reply_error()
     if last.is_cut:
-        return _cut("reply")
+        return _truncation_error("reply")
+
     if expected.report is None:
         return None
     if not marker.ends_with_marker(last.content, expected.report):
-        ending = one_line(last.content.rstrip().rpartition("\n")[2], 80)
-        detail = f'The reply does not end with the bare REPORT line; it ends "{ending}".'
-        if last.content.rstrip("\r\n").endswith(f"\n{marker.PREFIX}{expected.report}"):
-            detail = "The reply's REPORT line is inside a list, a quote or a code fence."
-        return ForemanError("marker_missing", detail)
+        return _marker_error(last.content, expected.report)
     if not found.report_written:
         return ForemanError("report_missing", f"{expected.report} is not a non-empty regular file.")
     return None
 
 
-def lasting_quota_error(verdict: Delivery) -> ForemanError | None:
-    """Find a quota error that agy would retry in silence. A tool's own stops nothing."""
-    fault, turn = verdict.fault, verdict.turn
-    if not (fault and turn and turn.last and turn.last.type == "ERROR_MESSAGE"):
-        return None
-    return fault if (fault.resets_in or 0) > _RETRIED_IN_VAIN else None
+def _no_reply_error() -> ForemanError:
+    return ForemanError("reply_missing", "The turn ended without a final reply.")
 
 
-def worker_block(report: str) -> ForemanError | None:
-    """Find the block that a proven report declares."""
-    if (reason := marker.blocked_reason(report)) is None:
-        return None
-    return ForemanError("worker_blocked", f"The worker is blocked: {one_line(reason, 600)}")
+def _error_in(last: Step) -> ForemanError | None:
+    """Return the error that a turn's last step reports, or the safety filter's refusal."""
+    message = _error_message(last)
+    if message:
+        recognised = notices.recognise(message)
+        if recognised:
+            return recognised
+        detail = f'The turn ended on an error: "{notices.quoted(message)}"'
+        return ForemanError("reply_missing", detail)
+    if last.is_reply:
+        return notices.filtered(last.content)
+    return None
+
+
+def _error_message(step: Step) -> str:
+    if step.type == "ERROR_MESSAGE":
+        return step.error or step.content
+    if step.is_from_model:
+        return ""
+    return step.error
+
+
+def _marker_error(reply: str, report: str) -> ForemanError:
+    if reply.rstrip("\r\n").endswith(f"\n{marker.PREFIX}{report}"):
+        detail = "The reply's REPORT line is inside a list, a quote or a code fence."
+    else:
+        _, _, last_line = reply.rstrip().rpartition("\n")
+        ending = one_line(last_line, _QUOTE_LENGTH)
+        detail = f'The reply does not end with the bare REPORT line; it ends "{ending}".'
+    return ForemanError("marker_missing", detail)

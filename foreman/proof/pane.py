@@ -1,7 +1,7 @@
-"""The pane proof: why nothing may be typed into this screen or process, if anything."""
+"""The pane proof: find any reason why nothing may be typed into this screen or process."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from foreman.agy import environment
 from foreman.antigravity_native import labels
@@ -9,33 +9,36 @@ from foreman.antigravity_native.log import AutoDecision
 from foreman.antigravity_native.screen import Reading
 from foreman.antigravity_native.settings import Mode
 from foreman.errors import ForemanError
+from foreman.system.processes import Process
 from foreman.system.text import one_line
 
-if TYPE_CHECKING:
-    from foreman.system.processes import Process
+_DIALOG_QUOTE_LENGTH = 100
+_DRAFT_QUOTE_LENGTH = 60
 
 
 class Patience(NamedTuple):
-    """Seconds for which a condition must last before it ends the work."""
+    """The seconds for which each condition must last before we act on it."""
 
-    decisive: float = 0.25  # outlasts a frame that was read half-drawn
-    unclear: float = 3
-    standing_still: float = 1  # outlasts the frame that follows Enter
-    label: float = 20
-    auto: float = 10  # for the account's switches, which come over the network
-    after_switches: float = 1  # for the footer to follow them
-    start: float = 60
-    draft: float = 10
-    swallowed_enter: float = 2
-    receipt: float = 30
-    silence: float = 3
-    wake_up: float = 1
-    quota_retries: float = 10
-    unreadable: float = 30
-    after_result: float = 2  # print mode has given its result, and has not exited
+    decisive: float = 0.25  # a clear objection; this outlasts a frame that was read half-drawn
+    unclear: float = 3  # a screen or process that may yet turn out to be right
+    standing_still: float = 1  # an unchanged screen; this outlasts the frame that follows Enter
+    label: float = 20  # a footer with no model yet, or an agy that is still busy
+    auto: float = 10  # no Auto mode yet: the account's feature switches come over the network
+    after_switches: float = 1  # for the footer to follow those switches
+    start: float = 60  # the whole proof before the paste
+    draft: float = 10  # the composer does not show the paste
+    swallowed_enter: float = 2  # the composer still holds the request after Enter
+    receipt: float = 30  # the transcript does not show the request
+    silence: float = 3  # agy is at rest without a whole reply
+    wake_up: float = 1  # a background task has ended, and may still wake the model
+    quota_retries: float = 10  # agy retries a spent quota
+    unreadable: float = 30  # the transcript looks finished, but the screen is unknown
+    after_result: float = 2  # print mode has printed its result, and has not exited
 
 
 class Objection(NamedTuple):
+    """A reason not to go on. It becomes the turn's error if it lasts for `patience` seconds."""
+
     error: ForemanError
     patience: float
 
@@ -49,111 +52,109 @@ class Wanted(NamedTuple):
     subscription: bool = True
 
 
-def unknown_conversation() -> ForemanError:
+def unknown_conversation_error() -> ForemanError:
+    """Return the error for a conversation that agy could not resume."""
     detail = "agy does not know that conversation, and would open a new one."
     return ForemanError("not_found", detail, "Start afresh without --resume.")
 
 
 def shown_label(reading: Reading, footers: Sequence[str]) -> str | None:
-    """Give the one of these labels that the footer shows."""
-    return next(filter(reading.footer.shows, footers), None) if reading.footer else None
+    """Return the first of these labels that the footer shows."""
+    if reading.footer is None:
+        return None
+    for label in footers:
+        if reading.footer.shows(label):
+            return label
+    return None
 
 
 def dialog_error(reading: Reading) -> ForemanError | None:
-    asks = f"agy asks:\n{reading.dialog}"
+    """Return the error for the dialog that is on the screen, if there is one."""
     match reading.state:
         case "trust":
             return ForemanError("trust_required", "agy asks whether to trust this folder.")
         case "sign_in":
             return ForemanError("not_signed_in", "agy shows its sign-in screen.")
         case "permission":
-            return ForemanError("permission_required", asks)
+            return ForemanError("permission_required", f"agy asks:\n{reading.dialog}")
         case "question":
-            return ForemanError("question_asked", asks)
+            return ForemanError("question_asked", f"agy asks:\n{reading.dialog}")
         case "onboarding" | "survey" | "menu" | "usage":
-            detail = f'agy shows its {reading.state} screen: "{one_line(reading.dialog, 100)}".'
+            quote = one_line(reading.dialog, _DIALOG_QUOTE_LENGTH)
+            detail = f'agy shows its {reading.state} screen: "{quote}".'
             return ForemanError("dialog_open", detail, "Run `agy` yourself once and answer it.")
     return None
 
 
-def label_objection(reading: Reading, footers: Sequence[str], wait: Patience) -> Objection | None:
+def screen_objection(
+    reading: Reading, wanted: Wanted, patience: Patience, auto: AutoDecision = "undecided"
+) -> Objection | None:
+    """Return what speaks against this screen, whatever its composer holds."""
+    dialog = dialog_error(reading)
+    answers_review = wanted.follow_up and reading.offers_review
+    if dialog and not answers_review:
+        return Objection(dialog, patience.decisive)
+    if reading.api_key and wanted.subscription:
+        detail = "agy's banner shows an API key, not a subscription."
+        return Objection(ForemanError("not_subscription", detail), patience=0)
+    if reading.resume_failed:
+        return Objection(unknown_conversation_error(), patience=0)
+    # In a follow-up, an error above the composer belongs to the turn before.
+    if reading.notice and not wanted.follow_up:
+        return _notice_objection(reading.notice, patience)
+    if reading.state == "starting" or reading.draft is None or not reading.finished:
+        return _not_ready("agy showed no composer.", patience.start)
+    objection = label_objection(reading, wanted.footers, patience)
+    if objection:
+        return objection
+    objection = _mode_objection(reading, wanted.mode, patience, auto)
+    if objection:
+        return objection
+    if reading.state == "working" or reading.background:
+        return _not_ready("agy is busy.", patience.label)
+    return None
+
+
+def label_objection(
+    reading: Reading, footers: Sequence[str], patience: Patience
+) -> Objection | None:
+    """Return an objection unless the footer shows one of these model labels."""
     if shown_label(reading, footers):
         return None
     if reading.footer is None:
         detail = "agy's own footer is not on screen; a custom status line may replace it."
-        return Objection(ForemanError("label_unreadable", detail), wait.unclear)
+        return Objection(ForemanError("label_unreadable", detail), patience.unclear)
     if reading.label is None:
-        return Objection(ForemanError("label_unreadable", "The footer names no model."), wait.label)
+        detail = "The footer names no model."
+        return Objection(ForemanError("label_unreadable", detail), patience.label)
     if any(labels.is_clipped(reading.label, footer) for footer in footers):
         detail = f'The footer\'s label is clipped to "{reading.label}".'
-        return Objection(ForemanError("label_unreadable", detail), wait.unclear)
-    warned = f' agy warned: "{one_line(reading.fallback)}"' if reading.fallback else ""
-    detail = f"The footer shows {reading.label}, not {footers[-1]}.{warned}"
-    return Objection(ForemanError("model_substituted", detail), wait.decisive)
+        return Objection(ForemanError("label_unreadable", detail), patience.unclear)
+    detail = f"The footer shows {reading.label}, not {footers[-1]}."
+    if reading.fallback:
+        detail += f' agy warned: "{one_line(reading.fallback)}"'
+    return Objection(ForemanError("model_substituted", detail), patience.decisive)
 
 
-def screen_objection(
-    reading: Reading, wanted: Wanted, wait: Patience, auto: AutoDecision = "undecided"
-) -> Objection | None:
-    """Say what speaks against this screen, whatever its composer holds."""
-    answers_review = wanted.follow_up and reading.offers_review
-    if (error := dialog_error(reading)) and not answers_review:
-        return Objection(error, wait.decisive)
-    if reading.api_key and wanted.subscription:
-        detail = "agy's banner shows an API key, not a subscription."
-        return Objection(ForemanError("not_subscription", detail), 0)
-    if reading.resume_failed:
-        return Objection(unknown_conversation(), 0)
-    # In a follow-up, an error above the composer belongs to the turn before.
-    if reading.notice and not wanted.follow_up:
-        transient = reading.notice.code == "agy_failed"  # agy retries its eligibility check
-        return Objection(reading.notice, wait.label / 2 if transient else wait.decisive)
-    if reading.state == "starting" or reading.draft is None or not reading.finished:
-        return _not_ready("agy showed no composer", wait.start)
-    if objection := label_objection(reading, wanted.footers, wait):
-        return objection
-    mode = reading.footer.mode if reading.footer else None
-    if mode == "plan":
-        return Objection(ForemanError("plan_mode", "agy is in plan mode."), wait.decisive)
-    if wanted.mode == "auto" and mode != "auto":
-        return _without_auto(auto, wait)
-    if wanted.mode not in (None, mode):
-        detail = f"agy does not grant {wanted.mode} mode."
-        return Objection(ForemanError("mode_unavailable", detail), wait.decisive)
-    if reading.state == "working" or reading.background:
-        return _not_ready("agy is busy", wait.label)
-    return None
-
-
-def _without_auto(decision: AutoDecision, wait: Patience) -> Objection:
-    """Each decision has words of its own, so the patience starts anew when agy makes it."""
-    if decision in ("undecided", "granted"):
-        return Objection(ForemanError("mode_unavailable", "Auto never showed."), wait.auto)
-    detail = "agy does not grant Auto to this account or host."
-    if decision == "timed out":
-        detail = "agy could not find out whether this account has Auto."
-    return Objection(ForemanError("mode_unavailable", detail), wait.after_switches)
-
-
-def composer_objection(reading: Reading, wait: Patience) -> Objection | None:
+def composer_objection(reading: Reading, patience: Patience) -> Objection | None:
+    """Return an objection unless the composer is empty and idle."""
     if reading.draft:
-        detail = f'The composer already holds "{one_line(reading.draft, 60)}".'
-        return Objection(ForemanError("composer_occupied", detail), wait.decisive)
-    # An error or a plan of the turn before may stand over a composer that takes a follow-up.
-    if reading.state == "other" or not reading._replace(state="idle").ready:
-        patience = wait.label if reading.may_be_idle else wait.unclear
-        return _not_ready("agy's footer does not show it idle", patience)
-    return None
-
-
-def _not_ready(why: str, patience: float) -> Objection:
-    return Objection(ForemanError("pane_not_ready", f"{why}."), patience)
+        detail = f'The composer already holds "{one_line(reading.draft, _DRAFT_QUOTE_LENGTH)}".'
+        return Objection(ForemanError("composer_occupied", detail), patience.decisive)
+    # An error or a plan of the turn before may be shown over a composer that takes a follow-up.
+    is_otherwise_ready = reading._replace(state="idle").ready
+    if reading.state != "other" and is_otherwise_ready:
+        return None
+    detail = "agy's footer does not show it idle."
+    if reading.may_be_idle:
+        return _not_ready(detail, patience.label)
+    return _not_ready(detail, patience.unclear)
 
 
 def process_error(
-    process: "Process | None", argv_fits: bool, cwd: str | None, subscription: bool = True
+    process: Process | None, argv_fits: bool, cwd: str | None, subscription: bool = True
 ) -> ForemanError | None:
-    """Say why this is not the agy that was meant."""
+    """Return why this is not the agy that was meant. With no `cwd`, any folder will do."""
     if process is None:
         return ForemanError("process_mismatch", "agy's process is not in the pane.")
     if not argv_fits:
@@ -161,10 +162,49 @@ def process_error(
         return ForemanError("process_mismatch", f"The pane runs `{command}`.")
     if cwd and process.cwd != cwd:
         return ForemanError("process_mismatch", f"agy runs in {process.cwd}, not in {cwd}.")
-    if redirects := environment.set_in(process.variables, environment.REDIRECTS):
+    redirects = environment.set_in(process.variables, environment.REDIRECTS)
+    if redirects:
         detail = f"agy's process has {', '.join(redirects)} set."
         return ForemanError("process_mismatch", detail, "Unset that in the pane's shell.")
     overrides = environment.set_in(process.variables, environment.AUTH_OVERRIDES)
     if overrides and subscription:
         return ForemanError("not_subscription", f"agy's process has {', '.join(overrides)} set.")
     return None
+
+
+def _not_ready(detail: str, seconds: float) -> Objection:
+    return Objection(ForemanError("pane_not_ready", detail), seconds)
+
+
+def _notice_objection(notice: ForemanError, patience: Patience) -> Objection:
+    if notice.code == "agy_failed":  # it may pass: agy retries its eligibility check
+        return Objection(notice, patience.label / 2)
+    return Objection(notice, patience.decisive)
+
+
+def _mode_objection(
+    reading: Reading, wanted: Mode | None, patience: Patience, auto: AutoDecision
+) -> Objection | None:
+    shown = None
+    if reading.footer:
+        shown = reading.footer.mode
+    if shown == "plan":
+        return Objection(ForemanError("plan_mode", "agy is in plan mode."), patience.decisive)
+    if wanted is None or wanted == shown:
+        return None
+    if wanted == "auto":
+        return _auto_objection(auto, patience)
+    detail = f"agy does not grant {wanted} mode."
+    return Objection(ForemanError("mode_unavailable", detail), patience.decisive)
+
+
+def _auto_objection(decision: AutoDecision, patience: Patience) -> Objection:
+    """Return the objection to a footer that lacks Auto mode."""
+    # Each decision has a message of its own, so the turn's timer restarts when agy makes it.
+    if decision in ("undecided", "granted"):
+        return Objection(ForemanError("mode_unavailable", "Auto never showed."), patience.auto)
+    if decision == "timed out":
+        detail = "agy could not find out whether this account has Auto."
+    else:
+        detail = "agy does not grant Auto to this account or host."
+    return Objection(ForemanError("mode_unavailable", detail), patience.after_switches)

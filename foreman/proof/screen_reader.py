@@ -1,4 +1,4 @@
-"""Reading a live screen, which says more by standing still than one frame can."""
+"""Reading a live screen, where a frame that stays unchanged can mean more than a passing one."""
 
 import time
 
@@ -8,6 +8,8 @@ from foreman.proof import turn
 
 
 class ScreenReader:
+    """Read one pane's screens in turn, and keep the latest screen and its reading."""
+
     def __init__(self, glyph: str = GLYPH) -> None:
         self.screen = Screen(())
         self.reading = Reading("starting", finished=False)
@@ -15,6 +17,7 @@ class ScreenReader:
         self._changed_at = time.monotonic()
 
     def read(self, screen: Screen) -> Reading:
+        """Return what the screen shows. It is parsed only if it has changed."""
         if screen != self.screen:
             self.screen = screen
             self.reading = read_screen(screen, self._glyph)

@@ -2,9 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from foreman import files, tiers
 from foreman.agy import labels, transcripts
@@ -17,15 +16,15 @@ from foreman.model.expectation import Expectation
 from foreman.model.result import ModelSeen, Result, TurnResult
 from foreman.model.turn import ending_for
 from foreman.model.values import Duration, Location
+from foreman.panes.herdr import HerdrPane
 from foreman.proof import pane as pane_proof
 from foreman.proof import turn
+from foreman.proof.delivery import Delivery
 from foreman.proof.evidence import check_delivery
 from foreman.proof.screen_reader import ScreenReader
 from foreman.system import durations
 from foreman.system.paths import absolute
-
-if TYPE_CHECKING:
-    from foreman.panes.herdr import HerdrPane
+from foreman.system.processes import Process
 
 
 class PaneProof(TypedDict):
@@ -39,15 +38,11 @@ class PaneProof(TypedDict):
     native_model: dict[str, str]
 
 
-class _Place(NamedTuple):
+class _WorkerState(NamedTuple):
+    """The conversation that a worker is in, and its process if it is in a pane."""
+
     conversation: str
-    pid: int = 0
-
-
-def _pane(pane_id: str) -> "HerdrPane":
-    from foreman.panes.herdr import HerdrPane  # loads psutil
-
-    return HerdrPane.attach(pane_id)
+    pid: int | None = None
 
 
 def prove(pane: str, model: str, effort: str | None = None, *, timeout: Duration = 10) -> PaneProof:
@@ -59,28 +54,16 @@ def prove(pane: str, model: str, effort: str | None = None, *, timeout: Duration
         effort: Its effort, if the id has none.
         timeout: How long the pane may take to be ready.
     """
-    tier, seconds = tiers.parse_tier(model, effort), durations.parse_seconds(timeout)
-    footer, attached, now = labels.labels_for(tier).footer, _pane(pane), time.monotonic()
-    terms = turn.Terms(pane_proof.Wanted([footer]), now + seconds + 1, seconds)
-    machine = turn.Turn(terms._replace(patience=turn.PATIENCE._replace(start=seconds)), now)
-    reader = ScreenReader()
-    while True:
-        reading, process = reader.read(attached.screen()), attached.identity().process
-        fits = process is not None and tiers.argv_runs(process.argv, tier)
-        mismatch = pane_proof.process_error(process, fits, None)
-        seen = turn.Observation(time.monotonic(), reading, mismatch=mismatch, gone=attached.gone)
-        if not isinstance(action := machine.step(seen), turn.Wait):
-            break
-        attached.wait(action.seconds)
-    if isinstance(action, turn.Finish) and action.fault:
-        raise action.fault
-    assert process
+    tier = tiers.parse_tier(model, effort)
+    seconds = durations.parse_seconds(timeout)
+    footer = labels.labels_for(tier).footer
+    process = _prove_pane(HerdrPane.attach(pane), tier, footer, seconds)
     return PaneProof(
         proven=True,
         pane_id=pane,
         pid=process.pid,
         argv=process.argv,
-        model=ModelSeen(tier.model, tier.effort, footer)._asdict(),
+        model=ModelSeen(requested=tier.model, effort=tier.effort, footer=footer)._asdict(),
         native_model={
             "source": "native_display",
             "label": footer,
@@ -89,9 +72,31 @@ def prove(pane: str, model: str, effort: str | None = None, *, timeout: Duration
     )
 
 
-def _as_typed(text: str) -> str:
-    """Undo what editors add: a final newline, or CRLF. agy drops trailing space itself."""
-    return text.replace("\r\n", "\n").rstrip()
+def _prove_pane(pane: HerdrPane, tier: tiers.Tier, footer: str, timeout: float) -> Process:
+    """Run a turn that has no request. Return the proven process, or raise the turn's fault."""
+    now = time.monotonic()
+    terms = turn.Terms(
+        wanted=pane_proof.Wanted([footer]),
+        deadline=now + timeout + 1,  # later than the patience, whose error says what is wrong
+        timeout=timeout,
+        patience=turn.PATIENCE._replace(start=timeout),
+    )
+    machine = turn.Turn(terms, now)
+    reader = ScreenReader()
+    while True:
+        reading = reader.read(pane.screen())
+        process = pane.identity().process
+        argv_fits = process is not None and tiers.argv_runs(process.argv, tier)
+        mismatch = pane_proof.process_error(process, argv_fits, cwd=None)
+        seen = turn.Observation(time.monotonic(), reading, mismatch=mismatch, gone=pane.gone)
+        action = machine.step(seen)
+        if not isinstance(action, turn.Wait):
+            break
+        pane.wait(action.seconds)
+    if isinstance(action, turn.Finish) and action.fault:
+        raise action.fault
+    assert process
+    return process
 
 
 def verify(
@@ -116,65 +121,113 @@ def verify(
     if not (conversation or pane):
         raise usage_error("Nothing to verify.", "Give --conversation or --pane.")
     tier = tiers.parse_tier(model, effort)
-    # The marker holds the path as the request wrote it, `..` and all.
-    path = str(report) if os.path.isabs(report) else absolute(report)
-    expected = Expectation(request, tier.slug, labels.labels_for(tier).transcript, path)
-    conversation = conversation and transcripts.conversation_id(conversation)
-    result: Result = TurnResult(
-        None, "unconfirmed", None, "", True, conversation, ModelSeen(*tier), path
+    report_path = _path_in_marker(report)
+    label = labels.labels_for(tier).transcript
+    expected = Expectation(request=request, slug=tier.slug, label=label, report=report_path)
+    if conversation:
+        conversation = transcripts.conversation_id(conversation)
+    result = TurnResult(
+        id=None,
+        status="unconfirmed",
+        sent=True,
+        conversation_id=conversation,
+        model=ModelSeen(requested=tier.model, effort=tier.effort),
+        report=report_path,
     )
-    look = _pane_looker(pane) if pane else lambda: _Place(conversation or "")
+    attached = None
+    if pane:
+        attached = HerdrPane.attach(pane)
     try:
-        result, fault = _judged(result, expected, look)
+        return _verify_worker(result, expected, attached)
     except ForemanError as error:
-        fault = error
-    if fault is None:
-        return replace(result, status="delivered", message="Delivered.")
+        return _with_fault(result, error)
+
+
+def _path_in_marker(report: Location) -> str:
+    """Return the report's path as the request wrote it: an absolute one keeps any `..`."""
+    if os.path.isabs(report):
+        return str(report)
+    return absolute(report)
+
+
+def _verify_worker(result: Result, expected: Expectation, pane: HerdrPane | None) -> Result:
+    """Judge the worker's transcript, and return `result` with the outcome filled in."""
+    worker = _WorkerState(result.conversation_id or "")
+    if pane is not None:
+        worker = _idle_worker_in(pane)
+    if result.conversation_id not in (None, worker.conversation):
+        detail = f"The pane is in conversation {worker.conversation}."
+        raise ForemanError("conversation_changed", detail)
+
+    transcript = TranscriptFile(worker.conversation).refresh()
+    delivery = check_delivery(transcript, _allow_editor_changes(expected, transcript))
+    details = _details(worker.conversation, delivery)
+    fault = delivery.fault
+    if fault is None and _has_moved_on(worker, pane, transcript):
+        fault = ForemanError("conversation_changed", "The worker moved on during the proof.")
+
+    result = replace(result, conversation_id=worker.conversation, details=details)
+    if delivery.turn:
+        model = result.model._replace(transcript=delivery.turn.selection)
+        result = replace(result, model=model, response=delivery.response, usage=delivery.turn.usage)
+    if fault:
+        return _with_fault(result, fault)
+    return replace(result, status="delivered", message="Delivered.")
+
+
+def _idle_worker_in(pane: HerdrPane) -> _WorkerState:
+    """Return the state of the pane's worker, or raise if it is gone or not idle."""
+    reading = read_screen(pane.screen())
+    identity = pane.identity()
+    if pane.gone:
+        raise ForemanError("pane_lost", pane.gone.detail)
+    if identity.process is None:
+        raise ForemanError("pane_lost", "agy is not in the pane.")
+    if not identity.session:
+        raise ForemanError("request_unrecorded", "Herdr names no agy session for the pane.")
+    # The pane is looked at twice, so a screen that may be idle can be taken for idle.
+    if not reading.after_standing_still().at_rest:
+        dialog = pane_proof.dialog_error(reading)
+        if dialog:
+            raise dialog
+        raise ForemanError("reply_missing", "agy is not idle.", "Wait.")
+    return _WorkerState(identity.session, identity.process.pid)
+
+
+def _allow_editor_changes(expected: Expectation, transcript: TranscriptFile) -> Expectation:
+    """Expect the recorded request, if it differs from ours only in what an editor adds."""
+    if transcript.turn is None:
+        return expected
+    recorded = user_request(transcript.turn.request.content)
+    if recorded and _as_typed(recorded) == _as_typed(expected.request):
+        return expected._replace(request=recorded)
+    return expected
+
+
+def _as_typed(text: str) -> str:
+    """Undo what editors add: a final newline, or CRLF. agy drops trailing space itself."""
+    return text.replace("\r\n", "\n").rstrip()
+
+
+def _details(conversation: str, delivery: Delivery) -> Details:
+    """Name the transcript. For delivered work, add its digest and any task that still runs."""
+    path = transcripts.transcript_path(conversation)
+    if delivery.fault:
+        return Details(source={"path": str(path), "sha256": None})
+    details = Details(source={"path": str(path), "sha256": files.digest(path)})
+    if delivery.turn and delivery.turn.tasks.open:
+        details["running"] = delivery.turn.tasks.open
+    return details
+
+
+def _has_moved_on(worker: _WorkerState, pane: HerdrPane | None, transcript: TranscriptFile) -> bool:
+    """Look a second time, and return whether the pane or the transcript has changed."""
+    if pane is not None and _idle_worker_in(pane) != worker:
+        return True
+    judged_revision = transcript.revision
+    return transcript.refresh().revision != judged_revision
+
+
+def _with_fault(result: Result, fault: ForemanError) -> Result:
     message = fault.about(result.conversation_id or "UUID")
     return replace(result, status=ending_for(fault, sent=True), code=fault.code, message=message)
-
-
-def _judged(
-    result: Result, expected: Expectation, look: Callable[[], _Place]
-) -> tuple[Result, ForemanError | None]:
-    place = look()
-    if result.conversation_id not in (None, place.conversation):
-        detail = f"The pane is in conversation {place.conversation}."
-        raise ForemanError("conversation_changed", detail)
-    transcript = TranscriptFile(place.conversation).refresh()
-    recorded = user_request(transcript.turn.request.content) if transcript.turn else None
-    if recorded and _as_typed(recorded) == _as_typed(expected.request):
-        expected = expected._replace(request=recorded)
-    fault, facts, _ = verdict = check_delivery(transcript, expected)
-    source = transcripts.transcript_path(place.conversation)
-    details = Details(
-        source={"path": str(source), "sha256": None if fault else files.digest(source)}
-    )
-    if not fault and facts and facts.tasks.open:
-        details["running"] = facts.tasks.open
-    revision = transcript.revision
-    if not fault and (look() != place or transcript.refresh().revision != revision):
-        fault = ForemanError("conversation_changed", "The worker moved on during the proof.")
-    result = replace(result, conversation_id=place.conversation, details=details)
-    if facts:
-        model = result.model._replace(transcript=facts.selection)
-        result = replace(result, model=model, response=verdict.response, usage=facts.usage)
-    return result, fault
-
-
-def _pane_looker(pane_id: str) -> Callable[[], _Place]:
-    pane = _pane(pane_id)
-
-    def look() -> _Place:
-        reading, (process, session) = read_screen(pane.screen()), pane.identity()
-        if pane.gone or process is None:
-            detail = pane.gone.detail if pane.gone else "agy is not in the pane."
-            raise ForemanError("pane_lost", detail)
-        if not session:
-            raise ForemanError("request_unrecorded", "Herdr names no agy session for the pane.")
-        if not reading.after_standing_still().at_rest:  # it is looked at twice
-            busy = ForemanError("reply_missing", "agy is not idle.", "Wait.")
-            raise pane_proof.dialog_error(reading) or busy
-        return _Place(session, process.pid)
-
-    return look
