@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from foreman import files
 from foreman.errors import ForemanError
-from foreman.panes import kinds
+from foreman.panes import opening
 from foreman.system import paths
 from foreman.system.marks import Leftovers
 from foreman.turns import leases
@@ -62,7 +62,7 @@ class Launch:
             return None
         with suppress(ForemanError):
             marker = files.read_object(launch._marker)
-            launch.pane = kinds.find_again(marker["pane"])
+            launch.pane = opening.find_again(marker["pane"])
             launch.conversation, launch.session = marker["conversation"], marker["session"]
         return launch
 

@@ -10,7 +10,7 @@ from foreman.antigravity_native.screen import Reading, Screen, composer_glyph
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.model.turn import LaunchFacts, TurnRecord
-from foreman.panes import kinds
+from foreman.panes import opening
 from foreman.panes.base import Pane, PaneSpec
 from foreman.proof import pane as pane_proof
 from foreman.proof.evidence import Evidence, check_delivery
@@ -43,7 +43,7 @@ class Session:
             spec = PaneSpec(launch.id, argv, plan.cwd, role, plan.model.tier.slug, inherit_auth)
             variables = environment.permitted(plan.variables, inherit_auth)
             spec = spec._replace(variables=variables, passed=plan.passed_variables)
-            launch.pane = kinds.open_pane(options.pane or "pty", spec)
+            launch.pane = opening.open_pane(options.pane or "pty", spec)
             launch.session = launch.pane.record.get("pid")
             launch.mark()
         except BaseException:
