@@ -5,13 +5,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from foreman.admin import check_health, verified
+from foreman.admin.rule_flaws import find_flaw
 from foreman.agy import environment, labels, settings
 from foreman.agy.machine import Machine
-from foreman.antigravity_native import rules
 from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.settings import LEVELS
 from foreman.checks import verdict
@@ -149,7 +148,7 @@ class _Examination:
 
     def permissions(self) -> Findings:
         for position, rule in enumerate(settings.read_saved().permissions.allow):
-            if flaw := _rule_flaw(rule):
+            if flaw := find_flaw(rule):
                 fix = "Name one command or one real folder, without patterns."
                 yield Finding("warn", "permissions", f"permissions.allow[{position}] {flaw}", fix)
 
@@ -231,26 +230,6 @@ class _Examination:
             f"{plan.model.tier.slug} is proven here, and may do {LEVELS[plan.access.level].meaning}"
         )
         yield Finding("ok", "launch", text)
-
-
-def _rule_flaw(text: str) -> str | None:
-    rule = rules.parse_rule(text)
-    if not rule or rule.action not in rules.ACTIONS:
-        return "is no rule, and grants nothing"
-    action, target = rule
-    if target in ("*", "regex:.*", "regex:^.*$") or target.rstrip("/") in ("~", str(Path.home())):
-        return "grants everything"
-    if target == "/":
-        return "grants everything"
-    if action == "command" and (target in ("", "time", "()") or target.startswith("#")):
-        return "names no command: it grants nothing, or on an old agy everything"
-    if not target or re.search(r"<\w+>", target) or ("*" in target and "regex:" not in target):
-        return (
-            None
-            if action == "mcp" and target
-            else "has a placeholder or pattern, and grants nothing"
-        )
-    return None
 
 
 def _findings_of(topics: Sequence[Callable[[], Findings]]) -> list[Finding]:

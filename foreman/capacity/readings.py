@@ -7,7 +7,7 @@ from contextlib import suppress
 from foreman.agy.machine import Machine
 from foreman.antigravity_native import releases, usage
 from foreman.antigravity_native.usage_window import Window, group_of
-from foreman.capacity.snapshot import timestamp
+from foreman.capacity.times import timestamp
 from foreman.errors import ForemanError
 from foreman.ledger.quota import THIS_MACHINE, Reading
 from foreman.ledger.store import Ledger

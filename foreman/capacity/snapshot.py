@@ -2,13 +2,13 @@
 
 import math
 import time
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from foreman import config, files
+from foreman.capacity.times import timestamp as timestamp
 from foreman.errors import ForemanError
 from foreman.system import paths
 
@@ -55,19 +55,6 @@ class Snapshot(config.Document):
 
     def updated_by(self, newer: "Snapshot") -> "Snapshot":
         return Snapshot(measured_at=self.measured_at, agents=self.agents | newer.agents)
-
-
-def moment(text: str | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text or "").astimezone()
-    except (ValueError, OverflowError):
-        return None
-
-
-def timestamp(text: str | None) -> float | None:
-    """Give a reset in seconds since 1970. agy writes 1970 itself where it has none."""
-    when = moment(text)
-    return when.timestamp() if when and when.year > 1970 else None
 
 
 def read(path: Path) -> tuple[dict[str, Any], Snapshot]:

@@ -10,7 +10,7 @@ from foreman.cli import options
 from foreman.system.text import show
 
 if TYPE_CHECKING:
-    from foreman.history.cost import CostRow, Grouping
+    from foreman.history.cost_records import CostRow, Grouping
 
 _FOLLOW_EVERY = 0.2  # a transcript raises no event
 
@@ -93,6 +93,7 @@ def cost(
     """Show tokens and their list-price equivalent."""
     from foreman.cli import output, tables
     from foreman.history import cost as costing
+    from foreman.history.cost_records import KINDS
 
     priced = costing.cost(*ids, by=by, claude_logs=claude_log, prices=prices)
     if as_json:
@@ -100,10 +101,10 @@ def cost(
         return 0
 
     def cells(row: CostRow) -> list[object]:
-        tokens = (f"{row[kind]:,}" for kind in costing.KINDS)
+        tokens = (f"{row[kind]:,}" for kind in KINDS)
         return [row.get(by, "total"), row["count"], *tokens, _dollars(row)]
 
-    names = (by, "count", *costing.KINDS, "list price")
+    names = (by, "count", *KINDS, "list price")
     columns = [name.upper().replace("_", " ") for name in names]
     tables.show_table(columns, map(cells, [*priced["rows"], priced["total"]]))
     return 0

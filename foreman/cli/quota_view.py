@@ -47,7 +47,7 @@ def _record_lines(name: str, record: QuotaRecord, costs: Mapping[str, JobCost]) 
 
 
 def _remarks(key: str, window: WindowRecord, cost: JobCost | None) -> Iterator[str]:
-    from foreman.capacity.snapshot import timestamp
+    from foreman.capacity.times import timestamp
 
     resets_at = timestamp(window.get("resets"))
     yield f"resets {format_time(resets_at)}" if resets_at else ""

@@ -8,7 +8,7 @@ from typing import Any
 from foreman import files
 from foreman.agy.tail import bounded_lines
 from foreman.antigravity_native.steps import load_json
-from foreman.capacity.snapshot import moment
+from foreman.capacity.times import moment
 from foreman.errors import usage_error
 from foreman.history.prices import Spend
 

@@ -3,39 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Literal, NotRequired, TypedDict
 
 from foreman.history import claude_logs as claude
+from foreman.history.cost_records import KINDS, Cost, CostRow, Grouping
 from foreman.history.prices import Prices, Spend
 from foreman.ledger.store import Ledger
 from foreman.model.values import Location
 from foreman.tiers import Tier
-
-Grouping = Literal["assignment", "model", "day"]
-TokenKind = Literal["input", "output", "cache_read", "cache_write"]
-KINDS: tuple[TokenKind, ...] = ("input", "output", "cache_read", "cache_write")
-
-
-class CostRow(TypedDict):
-    """`usd` is None if any part is unpriced; `known_usd` adds up the rest."""
-
-    assignment: NotRequired[str]
-    model: NotRequired[str]
-    day: NotRequired[str]
-    count: int
-    input: int
-    output: int
-    cache_read: int
-    cache_write: int
-    known_usd: float
-    unpriced: int
-    usd: float | None
-
-
-class Cost(TypedDict):
-    by: Grouping
-    rows: list[CostRow]
-    total: CostRow
 
 
 def cost(
