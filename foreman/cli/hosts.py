@@ -1,11 +1,17 @@
 """`install`, `package` and `mcp`."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
-from foreman.cli import options
+from foreman.cli import console, options, output
+from foreman.errors import EXIT_USAGE, usage_error
+from foreman.hosts import install as installing
+from foreman.hosts import packages
+from foreman.hosts.mcp_server import clients
+from foreman.hosts.mcp_server.scope import Scope
 from foreman.system.paths import absolute
 from foreman.system.text import show
 
@@ -22,16 +28,15 @@ def install() -> None:
 @options.as_json
 def hook(undo: bool, as_json: bool) -> int:
     """Add our SessionStart block to agy's hooks.json."""
-    from foreman.cli import output
-    from foreman.hosts import install as installing
-
     path, changed = installing.hook(undo=undo)
     if as_json:
         output.emit({"path": str(path), "changed": changed})
     elif not changed:
         show(f"Nothing to change in {path}")
+    elif undo:
+        show(f"Removed the hook from {path}")
     else:
-        show(f"Removed the hook from {path}" if undo else f"Added the hook to {path}")
+        show(f"Added the hook to {path}")
     return 0
 
 
@@ -47,17 +52,19 @@ def shims(names: tuple[str, ...], folder: str, undo: bool, as_json: bool) -> int
 
     NAME is a command of another wrapper, such as agy-delegate, agy-bridge or gemini. Default: all.
     """
-    from foreman.cli import output
-    from foreman.hosts import install as installing
-
-    placed = installing.shims(names, Path(absolute(folder)), undo=undo)
+    results = installing.shims(names, Path(absolute(folder)), undo=undo)
     if as_json:
-        output.emit({"shims": [one._asdict() for one in placed]})
+        output.emit({"shims": [shim._asdict() for shim in results]})
     else:
-        for one in placed:
-            show("; ".join(filter(None, [f"{one.path}: {one.outcome}", one.note])))
-    was_refused = not undo and any(one.outcome == "kept" for one in placed)
-    return 2 if was_refused else 0
+        for shim in results:
+            line = f"{shim.path}: {shim.outcome}"
+            if shim.note:
+                line += f"; {shim.note}"
+            show(line)
+    # "kept" means that somebody else's file has the name.
+    if not undo and any(shim.outcome == "kept" for shim in results):
+        return EXIT_USAGE
+    return 0
 
 
 @install.command("mcp")
@@ -67,14 +74,12 @@ def shims(names: tuple[str, ...], folder: str, undo: bool, as_json: bool) -> int
 @options.as_json
 def mcp_entries(client: str | None, as_json: bool) -> int:
     """Print the entry that adds the MCP server to each client. Changes no client's file."""
-    from foreman.cli import output
-    from foreman.hosts.mcp_server.clients import entries
-
-    chosen = [entry for entry in entries() if client in (None, entry.client)]
+    entries = [entry for entry in clients.entries() if client in (None, entry.client)]
     if as_json:
-        output.emit({entry.client: entry._asdict() for entry in chosen})
+        output.emit({entry.client: entry._asdict() for entry in entries})
     else:
-        show("\n\n".join(f"# {one.client}: {one.place}\n{one.text.strip()}" for one in chosen))
+        sections = [f"# {entry.client}: {entry.place}\n{entry.text.strip()}" for entry in entries]
+        show("\n\n".join(sections))
     return 0
 
 
@@ -95,25 +100,23 @@ def mcp_entries(client: str | None, as_json: bool) -> int:
     help="The longest that a call waits. Default: 45.",
 )
 @options.pane_work
-def mcp(folders: tuple[str, ...], prose: bool, wait: float, **chosen: Any) -> int:
+def mcp(folders: tuple[str, ...], prose: bool, wait: float, **arguments: Any) -> int:
     """Serve ask, run and the rest over MCP, on stdio.
 
     Run's options given here apply to every job, over the project's defaults. No call widens them.
     """
-    import asyncio
-    from importlib.util import find_spec
-
-    from foreman.cli import console
-    from foreman.errors import usage_error
-
     if not find_spec("mcp"):
         raise usage_error("The MCP server needs the mcp package.", "Install agy-foreman[mcp].")
-    from foreman.hosts.mcp_server.scope import Scope
-    from foreman.hosts.mcp_server.server import serve
 
-    scope, stop = Scope.of(folders, options.given(chosen)), console.cancel_on_signals()
+    import asyncio  # slow to import, and only this command needs it
+
+    from foreman.hosts.mcp_server.server import serve  # loads pydantic, and the optional mcp
+
+    scope = Scope.of(folders, options.given(arguments))
+    cancel = console.cancel_on_signals()
     # Not asyncio.run: it would wait for the thread that reads stdin, which a signal leaves blocked.
-    asyncio.new_event_loop().run_until_complete(serve(scope, stop, prose=prose, longest_wait=wait))
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(serve(scope, cancel, prose=prose, longest_wait=wait))
     return 0
 
 
@@ -129,11 +132,8 @@ def mcp(folders: tuple[str, ...], prose: bool, wait: float, **chosen: Any) -> in
 @options.as_json
 def package(host: str, out: str, name: str, as_json: bool) -> int:
     """Build a package for a host."""
-    from foreman.cli import output
-    from foreman.hosts.packages import build
-
     folder = Path(absolute(out))
-    written = build(host, folder, name)
+    written = packages.build(host, folder, name)
     if as_json:
         output.emit({"out": str(folder), "files": written})
     else:

@@ -8,24 +8,46 @@ from foreman.git.command import Git
 from foreman.system.text import printable
 
 # git's own colours. One that a file holds may pass too, but none that hides or moves text.
-_COLOUR = re.compile(r"(\x1b\[(?:(?:0|1|2|7|[349][1-7]);?)*m)")
+_COLOUR_CODE = r"(\x1b\[(?:(?:0|1|2|7|[349][1-7]);?)*m)"
+_EXIT_COMMAND_NOT_FOUND = 127
+_STDOUT = 1
 
 
 def page(git: Git, arguments: list[str]) -> int:
     """Run `git diff`, and page what it prints. The files' own escapes are spelt out."""
-    wanted = git.run("config", "--get-colorbool", "color.diff", "true") == "true"
-    colour = "--color=always" if wanted and not os.environ.get("NO_COLOR") else "--no-color"
-    verb, *rest = arguments
-    pieces = _COLOUR.split(git.run(verb, colour, *rest))
-    pieces[::2] = map(printable, pieces[::2])
-    if not (text := "".join(pieces)):
+    subcommand, *rest = arguments
+    diff = git.run(subcommand, _colour_flag(git), *rest)
+    text = _escape_all_but_colours(diff)
+    if not text:
         return 0
-    chosen = git.attempt("config", "pager.diff").out.strip()
-    if chosen in ("", "true"):
-        chosen = git.run("var", "GIT_PAGER")
-    variables = {"LESS": "FRX", **os.environ}
     data = f"{text}\n".encode()
-    pager = "cat" if chosen == "false" else chosen
-    if subprocess.run(pager, shell=True, input=data, env=variables).returncode == 127:
-        os.write(1, data)  # no such pager
+    environment = {"LESS": "FRX", **os.environ}
+    pager = subprocess.run(_pager_command(git), shell=True, input=data, env=environment)
+    if pager.returncode == _EXIT_COMMAND_NOT_FOUND:
+        os.write(_STDOUT, data)
     return 0
+
+
+def _colour_flag(git: Git) -> str:
+    wants_colour = git.run("config", "--get-colorbool", "color.diff", "true") == "true"
+    if wants_colour and not os.environ.get("NO_COLOR"):
+        return "--color=always"
+    return "--no-color"
+
+
+def _escape_all_but_colours(diff: str) -> str:
+    pieces = re.split(_COLOUR_CODE, diff)
+    # The pieces alternate: text, colour code, text.
+    for index in range(0, len(pieces), 2):
+        pieces[index] = printable(pieces[index])
+    return "".join(pieces)
+
+
+def _pager_command(git: Git) -> str:
+    """Return the pager that `git diff` itself would use."""
+    command = git.attempt("config", "pager.diff").out.strip()
+    if command in ("", "true"):
+        command = git.run("var", "GIT_PAGER")
+    if command == "false":
+        return "cat"
+    return command

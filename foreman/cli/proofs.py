@@ -1,11 +1,15 @@
-"""The proofs on their own, and the models that they admit."""
+"""`verify` and `prove`, which run a proof on its own, and `models` and `capture`."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from foreman.cli import options
+import foreman
+from foreman import files
+from foreman.cli import console, options, output, tables
+from foreman.errors import EXIT_UNCONFIRMED
+from foreman.proof.host_probe import as_probe
 from foreman.system.text import say, show
 
 
@@ -21,20 +25,17 @@ from foreman.system.text import say, show
 @options.required_model
 @options.flag("--probe", help="Print the host foreman's probe shape.")
 @options.as_json
-def verify(request_file: str, probe: bool, as_json: bool, **chosen: Any) -> int:
+def verify(request_file: str, probe: bool, as_json: bool, **arguments: Any) -> int:
     """Prove the delivery of work that something else sent."""
-    from foreman import files
-    from foreman.cli import output
-    from foreman.errors import EXIT_UNCONFIRMED
-    from foreman.proof import standalone
-
     request = files.read_text(Path(request_file))
-    result = standalone.verify(request=request, **chosen)
+    result = foreman.verify(request=request, **arguments)
     if probe:
-        from foreman.proof.host_probe import as_probe
-
-        output.emit(found := as_probe(result, request))
-        return 0 if found["found"] else result.exit_status or EXIT_UNCONFIRMED
+        probe_result = as_probe(result, request)
+        output.emit(probe_result)
+        if probe_result["found"]:
+            return 0
+        # The host's rules are stricter, so it may not find what we call delivered.
+        return result.exit_status or EXIT_UNCONFIRMED
     if as_json:
         output.emit(result.to_json())
     else:
@@ -48,12 +49,9 @@ def verify(request_file: str, probe: bool, as_json: bool, **chosen: Any) -> int:
 @options.required_model
 @click.option("--timeout", metavar="TIME", default="10s", help="How long it may take to be ready.")
 @options.as_json
-def prove(as_json: bool, **chosen: Any) -> int:
+def prove(as_json: bool, **arguments: Any) -> int:
     """Prove a Herdr pane that something else launched. Sends nothing."""
-    from foreman.cli import output
-    from foreman.proof import standalone
-
-    proof = standalone.prove(**chosen)
+    proof = foreman.prove(**arguments)
     if as_json:
         output.emit(proof)
     else:
@@ -66,19 +64,16 @@ def prove(as_json: bool, **chosen: Any) -> int:
 @options.as_json
 def models(inherit_auth: bool | None, as_json: bool) -> int:
     """List the account's models, which are admitted, and which each tier takes."""
-    from foreman.agy import catalog
-    from foreman.cli import output, tables
-
-    found = catalog.models(inherit_auth=bool(inherit_auth))
+    catalog = foreman.models(inherit_auth=bool(inherit_auth))
     if as_json:
-        output.emit(found)
+        output.emit(catalog)
         return 0
-
-    def cells(model: catalog.ListedModel) -> tuple[str, ...]:
-        purposes = [purpose for purpose, id in found["tiers"].items() if id == model["id"]]
-        return model["id"], model["label"], "yes" if model["admitted"] else "", ", ".join(purposes)
-
-    tables.show_table(("ID", "LABEL", "ADMITTED", "CHOSEN FOR"), map(cells, found["models"]))
+    rows = []
+    for model in catalog["models"]:
+        admitted = "yes" if model["admitted"] else ""
+        tiers = [tier for tier, model_id in catalog["tiers"].items() if model_id == model["id"]]
+        rows.append((model["id"], model["label"], admitted, ", ".join(tiers)))
+    tables.show_table(("ID", "LABEL", "ADMITTED", "CHOSEN FOR"), rows)
     say("`ask` takes any of these. For `run`, admit one with `agy-foreman capture --model ID`.")
     return 0
 
@@ -89,11 +84,8 @@ def models(inherit_auth: bool | None, as_json: bool) -> int:
 @options.as_json
 def capture(model: str, effort: str | None, inherit_auth: bool | None, as_json: bool) -> int:
     """Admit a model by launching it. Spends no quota."""
-    from foreman.cli import console, output
-    from foreman.jobs import capture as capturing
-
     cancel = console.cancel_on_signals()
-    entry = capturing.capture(model, effort, inherit_auth=bool(inherit_auth), cancel=cancel)
+    entry = foreman.capture(model, effort, inherit_auth=bool(inherit_auth), cancel=cancel)
     if as_json:
         output.emit(entry)
     else:
