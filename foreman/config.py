@@ -1,6 +1,9 @@
-"""The operator's config, in the host foreman's schema. It is read here and never written."""
+"""The user's config, in the host foreman's schema. It is read here and never written.
 
-from collections.abc import Iterator, Mapping
+Importing this module loads pydantic. `run` reads the config through `capacity.profile` instead.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -14,17 +17,27 @@ from foreman.system import paths
 OLDEST_SCHEMA = 7
 NEWEST_HOST_SCHEMA = 9
 AGY = "agy"
+
+_AGY_SPELLINGS = (AGY, "antigravity", "antigravity-cli")
+_MAX_PROBLEMS_SHOWN = 50
+_KEYS_REQUIRED_BY_HOST = ("usage_prompt", "usage_marker", "usage_read_source", "clear_prompt")
+_ROWS_REQUIRED_BY_HOST = ("consultation", "coordination")
+
 Text = Annotated[str, Field(min_length=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Document(BaseModel):
-    """Unknown keys are kept. Schemas are built on first use, as start-up is paid per command."""
+    """The base of our models of outside files. Types are strict, and unknown keys are kept."""
 
+    # Schemas are built on first use, because every command pays for its start-up.
     model_config = ConfigDict(extra="allow", strict=True, frozen=True, defer_build=True)
 
 
-class Row(Document):
+class TierRow(Document):
+    """The model and effort that a worker kind uses for one round."""
+
     model: Annotated[str, Field(pattern=f"^{tiers.MODEL_ID}$")]
     effort: str | None = None
     multiplier: Annotated[Amount, Field(gt=0)] = 1.0
@@ -36,20 +49,24 @@ class Row(Document):
 
 
 class WorkerKind(Document):
+    """One element of `worker_kinds`: a provider's CLI, and its model for each round."""
+
     name: Text
     kind: Text
     composer_glyph: str = ""
     window_group: str = ""
     launch_args: list[str] = []
-    tiers: dict[str, Row] = {}
+    tiers: dict[str, TierRow] = {}
 
     @property
     def pool(self) -> str:
-        """Kinds with the same window group share their quota."""
+        """The name of the quota that it draws on. Kinds in the same window group share one."""
         return self.window_group or f"({self.name})"
 
 
 class Config(Document):
+    """A whole config file."""
+
     worker_kinds: list[WorkerKind]
     role_costs: dict[str, Amount] = {}
     judge: dict[str, Any] | None = None
@@ -59,113 +76,162 @@ class Config(Document):
         return [kind for kind in self.worker_kinds if kind.kind == AGY]
 
 
-class Loaded(NamedTuple):
+class ConfigFile(NamedTuple):
+    """A valid config, and the file that it came from."""
+
     path: Path
     config: Config
 
-    def agy_kinds(self) -> list[WorkerKind]:
+    def require_agy_kinds(self) -> list[WorkerKind]:
+        """Return the agy worker kinds, or raise if there are none."""
         if not self.config.agy_kinds:
             detail = f"{self.path} has no worker kind of kind agy."
             raise ForemanError("config_error", detail, "Run `agy-foreman init`.")
         return self.config.agy_kinds
 
 
-Model = TypeVar("Model", bound=BaseModel)
+def load(explicit: str | Path | None = None) -> ConfigFile:
+    """Read and validate the config in use. If there is none, use the example profile."""
+    path = paths.config_in_use(explicit) or paths.EXAMPLE_PROFILE
+    data = files.read_object(path, "config_error")
+    return ConfigFile(path, parse(data, path))
 
 
-def validated(
-    model: type[Model], data: object, path: Path, faults: list[str] | None = None, root: str = "$"
+def parse(data: dict[str, Any], path: Path) -> Config:
+    """Validate a whole config, or one bare `worker_kinds` element such as the example profile."""
+    if "kind" in data and "worker_kinds" not in data:
+        problems = list(_worker_kind_problems(data, "$"))
+        kind = validate(WorkerKind, data, path, other_problems=problems)
+        return Config(worker_kinds=[kind])
+    problems = list(_config_problems(data))
+    return validate(Config, {"worker_kinds": []} | data, path, other_problems=problems)
+
+
+def validate(
+    model: type[Model],
+    data: object,
+    path: Path,
+    *,
+    other_problems: Sequence[str] = (),
+    root: str = "$",
 ) -> Model:
-    """Raises one error that lists `faults` and whatever else is wrong with the shape."""
-    faults = list(faults or ())
+    """Return `data` as a `model`, or raise one error that lists all that is wrong with it.
+
+    Args:
+        model: The shape that the data must have.
+        data: The parsed content of the file.
+        path: The file, for the error message.
+        other_problems: What the caller has already found wrong.
+        root: The JSON path of `data` within the file.
+    """
+    problems = list(other_problems)
     try:
         value = model.model_validate(data)
     except ValidationError as error:
         for problem in error.errors(include_input=False):
-            steps = (
-                f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"]
-            )
-            faults.append(f"{root}{''.join(steps)}: {problem['msg']}.")
-    if faults:
-        listed = "".join(f"\n  {fault}" for fault in faults[:50])
+            problems.append(f"{_json_path(root, problem['loc'])}: {problem['msg']}.")
+    if problems:
+        listed = "".join(f"\n  {problem}" for problem in problems[:_MAX_PROBLEMS_SHOWN])
         raise ForemanError("config_error", f"{path} needs fixing:{listed}", "")
     return value
 
 
-def load(explicit: str | Path | None = None) -> Loaded:
-    path = paths.config_in_use(explicit) or paths.EXAMPLE_PROFILE
-    return Loaded(path, parse(files.read_object(path, "config_error"), path))
+def _json_path(root: str, steps: Sequence[int | str]) -> str:
+    path = root
+    for step in steps:
+        if isinstance(step, int):
+            path += f"[{step}]"
+        else:
+            path += f".{step}"
+    return path
 
 
-def parse(data: dict[str, Any], path: Path) -> Config:
-    """A whole config, or one bare `worker_kinds` element such as the example profile."""
-    if "kind" in data and "worker_kinds" not in data:
-        return Config(
-            worker_kinds=[validated(WorkerKind, data, path, list(_agy_faults(data, "$")))]
-        )
-    faults = list(_config_faults(data))
-    return validated(Config, {"worker_kinds": []} | data, path, faults)
+def _as_mapping(value: object) -> Mapping[str, Any]:
+    """Treat a value of the wrong type as empty. pydantic reports the type."""
+    if isinstance(value, dict):
+        return value
+    return {}
 
 
-def _mapping(value: object) -> Mapping[str, Any]:
-    return value if isinstance(value, dict) else {}
+def _config_problems(data: dict[str, Any]) -> Iterator[str]:
+    """Yield the problems that the models' types can't express."""
+    schema_problem = _schema_problem(data)
+    if schema_problem:
+        yield schema_problem
+
+    kinds = []
+    if isinstance(data.get("worker_kinds"), list):
+        kinds = [_as_mapping(kind) for kind in data["worker_kinds"]]
+    names: set[str] = set()
+    for position, kind in enumerate(kinds):
+        location = f"$.worker_kinds[{position}]"
+        name = str(kind.get("name"))
+        if name in names:
+            yield f"{location}.name: {name} is used twice. Rename one."
+        names.add(name)
+        yield from _worker_kind_problems(kind, location)
+
+    agy_names = [kind.get("name") for kind in kinds if kind.get("kind") == AGY]
+    agy_names.append(AGY)
+    for role in rounds.NEVER_AGY:
+        section = _as_mapping(data.get(role))
+        for key in ("kind", "worker_kind"):
+            if key in section and section[key] in agy_names:
+                yield f"$.{role}.{key}: agy is only ever a worker. Choose another provider."
 
 
-def _config_faults(data: dict[str, Any]) -> Iterator[str]:
-    version, listed = data.get("schema_version"), data.get("worker_kinds")
+def _schema_problem(data: dict[str, Any]) -> str | None:
+    version = data.get("schema_version")
     if type(version) is not int:
-        yield f"$.schema_version: write a whole number, {OLDEST_SCHEMA} or later, without quotes."
-    elif version < OLDEST_SCHEMA:
-        yield (
+        return f"$.schema_version: write a whole number, {OLDEST_SCHEMA} or later, without quotes."
+    if version < OLDEST_SCHEMA:
+        return (
             f"$.schema_version: {version} can't take a worker kind. Upgrade the config to schema "
             f"{OLDEST_SCHEMA} or later, where `worker_kinds` replaces `agents`."
         )
-    elif "agents" in data:
-        yield "$.agents: this schema has none. Move its entries to `worker_kinds`."
-    elif not listed:
-        yield "$.worker_kinds: there is none. Add one; `agy-foreman init` proposes it."
-    kinds = [_mapping(kind) for kind in listed] if isinstance(listed, list) else []
-    names: set[str] = set()
-    for position, kind in enumerate(kinds):
-        if (name := str(kind.get("name"))) in names:
-            yield f"$.worker_kinds[{position}].name: {name} is used twice. Rename one."
-        names.add(name)
-        yield from _agy_faults(kind, f"$.worker_kinds[{position}]")
-    agy_names = [AGY, *(kind.get("name") for kind in kinds if kind.get("kind") == AGY)]
-    for seat in rounds.NEVER_AGY:
-        for key in ("kind", "worker_kind"):
-            if key in (holder := _mapping(data.get(seat))) and holder[key] in agy_names:
-                yield f"$.{seat}.{key}: agy is only ever a worker. Choose another provider."
+    if "agents" in data:
+        return "$.agents: this schema has none. Move its entries to `worker_kinds`."
+    if not data.get("worker_kinds"):
+        return "$.worker_kinds: there is none. Add one; `agy-foreman init` proposes it."
+    return None
 
 
-def _agy_faults(kind: Mapping[str, Any], at: str) -> Iterator[str]:
-    if (named := kind.get("kind")) != AGY:
-        # It would pass for another provider, and none of agy's rules would apply.
-        if str(named).strip(" .").lower() in (AGY, "antigravity", "antigravity-cli"):
-            yield f'{at}.kind: write "{AGY}", not {named!r}.'
+def _worker_kind_problems(kind: Mapping[str, Any], location: str) -> Iterator[str]:
+    provider = kind.get("kind")
+    if provider != AGY:
+        # A misspelt agy would pass for another provider, and none of agy's rules would apply.
+        if str(provider).strip(" .").lower() in _AGY_SPELLINGS:
+            yield f'{location}.kind: write "{AGY}", not {provider!r}.'
         return
-    if not str(kind.get("composer_glyph") or "").strip():
-        yield f'{at}.composer_glyph: the pane proof needs it. Add "composer_glyph": "> ".'
+    glyph = kind.get("composer_glyph") or ""
+    if not str(glyph).strip():
+        yield f'{location}.composer_glyph: the pane proof needs it. Add "composer_glyph": "> ".'
     if kind.get("launch_args", []) not in ([], [tiers.SKIP_PERMISSIONS]):
-        yield f"{at}.launch_args: remove everything but one {tiers.SKIP_PERMISSIONS}."
+        yield f"{location}.launch_args: remove everything but one {tiers.SKIP_PERMISSIONS}."
     if not kind.get("tiers"):
-        yield f"{at}.tiers: there is no row. Add at least `build`."
-    for round_name, row in _mapping(kind.get("tiers")).items():
-        where, model, effort = (
-            f"{at}.tiers.{round_name}",
-            *map(_mapping(row).get, ("model", "effort")),
-        )
+        yield f"{location}.tiers: there is no row. Add at least `build`."
+    for round_name, row in _as_mapping(kind.get("tiers")).items():
+        row_location = f"{location}.tiers.{round_name}"
         if round_name in rounds.JUDGMENT_ROUNDS:
-            yield f"{where}: agy fills no judgment round. Remove this row."
-        elif isinstance(model, str) and (fault := _effort_fault(model, effort)):
-            yield f"{where}.effort: {fault}"
+            yield f"{row_location}: agy fills no judgment round. Remove this row."
+            continue
+        effort_problem = _effort_problem(_as_mapping(row))
+        if effort_problem:
+            yield f"{row_location}.effort: {effort_problem}"
 
 
-def _effort_fault(model: str, effort: object) -> str | None:
+def _effort_problem(row: Mapping[str, Any]) -> str | None:
+    model = row.get("model")
+    effort = row.get("effort")
+    if not isinstance(model, str):
+        return None
     if releases.takes_no_effort(model):
-        return None if effort is None else f"{model} takes no effort. Remove this field."
+        if effort is None:
+            return None
+        return f"{model} takes no effort. Remove this field."
     if effort is None:
-        return f'{model} needs one. Add "effort": "{releases.effort_in(model) or "high"}".'
+        suggested = releases.effort_in(model) or "high"
+        return f'{model} needs one. Add "effort": "{suggested}".'
     try:
         tiers.parse_tier(model, str(effort))
     except ForemanError as error:
@@ -173,29 +239,31 @@ def _effort_fault(model: str, effort: object) -> str | None:
     return None
 
 
-_HOST_NEEDS = ("usage_prompt", "usage_marker", "usage_read_source", "clear_prompt")
-_HOST_NEEDS_ROWS = ("consultation", "coordination")
-
-
 def host_objections(config: Config) -> Iterator[str]:
-    """Say what the host foreman would refuse in a config that we can still use."""
-    version = (config.model_extra or {}).get("schema_version", OLDEST_SCHEMA)
+    """Yield what the host foreman would refuse in a config that we can still use."""
+    version = _extra_keys(config).get("schema_version", OLDEST_SCHEMA)
     if version > NEWEST_HOST_SCHEMA:
         yield f"schema_version {version} is past the newest that is known, {NEWEST_HOST_SCHEMA}"
     for kind in config.agy_kinds:
-        missing = [key for key in _HOST_NEEDS if not (kind.model_extra or {}).get(key)]
-        missing += [f"tiers.{row}" for row in _HOST_NEEDS_ROWS if row not in kind.tiers]
+        missing = [key for key in _KEYS_REQUIRED_BY_HOST if not _extra_keys(kind).get(key)]
+        missing += [f"tiers.{row}" for row in _ROWS_REQUIRED_BY_HOST if row not in kind.tiers]
         if missing:
             yield f"{kind.name} lacks {', '.join(missing)}"
-        if unknown := {row.model for row in kind.tiers.values()} - releases.RECORDED_LABELS.keys():
-            yield f"it has no label for {', '.join(sorted(unknown))}, and sends that nothing"
+        models = {row.model for row in kind.tiers.values()}
+        unlabelled = sorted(models - releases.RECORDED_LABELS.keys())
+        if unlabelled:
+            yield f"it has no label for {', '.join(unlabelled)}, and sends that nothing"
 
 
 def misspellings(config: Config) -> Iterator[str]:
-    """List the rounds and row keys that nothing reads. The host foreman refuses both."""
+    """Yield the rounds and row keys that nothing reads. The host foreman refuses both."""
     for kind in config.agy_kinds:
         for name, row in kind.tiers.items():
             if name not in rounds.ROUNDS:
                 yield f"{kind.name}.tiers.{name} is no round"
-            for key in row.model_extra or ():
+            for key in _extra_keys(row):
                 yield f"{kind.name}.tiers.{name}.{key} is no key of a row"
+
+
+def _extra_keys(document: Document) -> dict[str, Any]:
+    return document.model_extra or {}

@@ -1,20 +1,22 @@
-"""The stored readings, with the jobs that ran among them."""
+"""The stored quota readings, with the jobs that ran between them."""
 
-from itertools import groupby
 from typing import NamedTuple
 
 from foreman.capacity import pace
-from foreman.capacity.pace import JobCost, Span
+from foreman.capacity.pace import JobCost, JobSpan
 from foreman.ledger.quota import THIS_MACHINE, Reading
 from foreman.ledger.store import Ledger
 
 
 class QuotaHistory(NamedTuple):
+    """Each quota window's readings, oldest first, and when each job ran."""
+
     by_window: dict[str, list[Reading]]
-    spans: list[Span]
+    spans: list[JobSpan]
 
     @property
     def job_costs(self) -> dict[str, JobCost]:
+        """What a job typically uses of each window, where that can be estimated."""
         return pace.job_costs(self.by_window, self.spans)
 
 
@@ -25,8 +27,12 @@ def quota_history(machine: str = THIS_MACHINE, since: float = 0) -> QuotaHistory
         machine: The ssh target that was measured. Default: this machine.
         since: The earliest moment, in seconds since 1970.
     """
+    spans = []
     with Ledger() as ledger:
         readings = ledger.quota.readings(machine, since)
-        worked = ledger.turns.job_spans(since) if machine == THIS_MACHINE else []
-    by_window = {key: list(group) for key, group in groupby(readings, lambda one: one.window)}
-    return QuotaHistory(by_window, [Span(*facts) for facts in worked])
+        if machine == THIS_MACHINE:
+            spans = [JobSpan(*row) for row in ledger.turns.job_spans(since)]
+    by_window: dict[str, list[Reading]] = {}
+    for reading in readings:
+        by_window.setdefault(reading.window, []).append(reading)
+    return QuotaHistory(by_window, spans)

@@ -9,6 +9,7 @@ from foreman.rounds import Seat
 from foreman.system import paths
 from foreman.tiers import Tier
 
+# The capability of the host's qualification table that each round or role needs.
 _CAPABILITIES = {
     "build": "implementation",
     "fix": "implementation",
@@ -20,19 +21,19 @@ _CAPABILITIES = {
 }
 
 
-def _sidecar(topic: str) -> dict[str, Any]:
-    path = Path(f"{paths.host_state()}.{topic}.json")
-    return files.read_object(path, "config_error") if path.exists() else {}
+def refuse_seat(seat: Seat, tier: Tier | None = None) -> None:
+    """Raise if the host's rules forbid agy to take this work."""
+    reason = seat.agy_objection
+    if not reason and tier:
+        reason = disqualification(tier, seat)
+    if reason:
+        raise ForemanError("tier_refused", f"Refused: {reason}.")
+    check_no_open_hold()
 
 
-def _objects(listed: object) -> list[dict[str, Any]]:
-    if isinstance(listed, dict):
-        listed = list(listed.values())
-    return [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
-
-
-def refuse_under_hold() -> None:
-    for hold in _objects(_sidecar("supervision").get("holds")):
+def check_no_open_hold() -> None:
+    """Raise if the host foreman has put all work on hold."""
+    for hold in _objects_in(_read_sidecar("supervision").get("holds")):
         if hold.get("resumed_at") is None:
             until = hold.get("resume_condition") or "it is resumed"
             detail = f"The host foreman's hold {hold.get('id')} is open until: {until}."
@@ -40,25 +41,46 @@ def refuse_under_hold() -> None:
 
 
 def is_remote() -> bool:
-    """Whether the host foreman drives the workers of another machine."""
-    binding = _sidecar("supervision").get("binding")
-    identity = binding.get("identity") if isinstance(binding, dict) else None
+    """Return whether the host foreman drives the workers of another machine."""
+    binding = _read_sidecar("supervision").get("binding")
+    if not isinstance(binding, dict):
+        return False
+    identity = binding.get("identity")
     return isinstance(identity, dict) and identity.get("kind") == "attested-remote"
 
 
-def inadequacy(tier: Tier, seat: Seat) -> str | None:
-    """Say why the host bars a pair. Only the verdict `inadequate` does; an unknown one does not."""
+def disqualification(tier: Tier, seat: Seat) -> str | None:
+    """Return why the host bars this model and effort from the seat, or None if it does not.
+
+    Only the verdict `inadequate` bars them. An unknown verdict does not.
+    """
     capability = _CAPABILITIES.get(seat.role) or _CAPABILITIES.get(seat.round)
-    barred = (tier.model, tier.effort or "default", capability, "inadequate")
-    for entry in _objects(_sidecar("capabilities").get("entries")):
-        effort = entry.get("effort") or "default"
-        if (entry.get("model"), effort, entry.get("capability"), entry.get("verdict")) == barred:
+    for entry in _objects_in(_read_sidecar("capabilities").get("entries")):
+        if not _is_about(entry, tier):
+            continue
+        if entry.get("capability") == capability and entry.get("verdict") == "inadequate":
             return f"the host's qualification table rates {tier.model} inadequate for {capability}"
     return None
 
 
-def refuse_seat(seat: Seat, tier: Tier | None = None) -> None:
-    """Apply the host's rules to work that agy is about to take."""
-    if objection := seat.agy_objection or (tier and inadequacy(tier, seat)):
-        raise ForemanError("tier_refused", f"Refused: {objection}.")
-    refuse_under_hold()
+def _is_about(entry: dict[str, Any], tier: Tier) -> bool:
+    rated_effort = entry.get("effort") or "default"
+    wanted_effort = tier.effort or "default"
+    return entry.get("model") == tier.model and rated_effort == wanted_effort
+
+
+def _read_sidecar(topic: str) -> dict[str, Any]:
+    """Read one of the files beside the host's state file. A missing one is empty."""
+    path = Path(f"{paths.host_state()}.{topic}.json")
+    if not path.exists():
+        return {}
+    return files.read_object(path, "config_error")
+
+
+def _objects_in(collection: object) -> list[dict[str, Any]]:
+    """Return the JSON objects among the items of a list or the values of a dict."""
+    if isinstance(collection, dict):
+        collection = list(collection.values())
+    if not isinstance(collection, list):
+        return []
+    return [item for item in collection if isinstance(item, dict)]

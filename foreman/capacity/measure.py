@@ -13,105 +13,11 @@ from foreman.capacity import host as host_foreman
 from foreman.capacity import readings, remote
 from foreman.capacity import snapshot as snapshots
 from foreman.capacity.records import Failure, Measurement, QuotaRecord, WindowRecord
+from foreman.capacity.snapshot import QuotaSnapshot
 from foreman.config import WorkerKind
 from foreman.errors import ForemanError, usage_error
 from foreman.model.values import Location
 from foreman.system import paths
-
-
-def saved_snapshot() -> Path:
-    return paths.state_dir() / "snapshot.json"
-
-
-def _refuse_remote(transport: str) -> None:
-    if transport != "native" or host_foreman.is_remote():
-        detail = "The host foreman is remote, and this machine's account says nothing about it."
-        raise ForemanError("config_error", detail, "Measure that machine with --host TARGET.")
-
-
-def _unavailable(error: ForemanError) -> QuotaRecord:
-    failure = Failure(code=error.code, message=str(error), details={})
-    return QuotaRecord(windows=None, headroom_pct=None, error=failure)
-
-
-def _available(windows: Sequence[Window]) -> QuotaRecord:
-    live = {
-        key: WindowRecord(remaining_pct=left, used_pct=round(100 - left, 6), resets=resets)
-        for key, left, resets in windows
-        if left is not None
-    }
-    limiting = min(live, key=lambda key: live[key]["remaining_pct"])
-    return QuotaRecord(
-        state="idle",
-        pane_id=None,
-        windows=live,
-        disabled_windows=[window.key for window in windows if window.key not in live],
-        headroom_pct=live[limiting]["remaining_pct"],
-        limiting_window=limiting,
-    )
-
-
-def _look_up() -> QuotaRecord:
-    try:
-        return _available(readings.read_windows(Machine()))
-    except ForemanError as error:
-        return _unavailable(error)
-
-
-def _record(kind: WorkerKind | None, reading: QuotaRecord, now: str) -> QuotaRecord:
-    rows = kind.tiers if kind else {}
-    empty = QuotaRecord(state=None, herdr_state=None, state_source=None, credits=None, plan=None)
-    return {
-        "kind": configuration.AGY,
-        **empty,
-        **reading,
-        "measured_at": now,
-        "window_group": kind.window_group if kind else "",
-        "skipped": False,
-        "tier_billing": {
-            name: {
-                "model": row.model,
-                "effort": row.effort,
-                "window": snapshots.billing_window(row),
-            }
-            for name, row in rows.items()
-        },
-    }
-
-
-def _is_reusable(kind: WorkerKind, earlier: snapshots.Snapshot) -> bool:
-    reading = earlier.agents.get(kind.name)
-    return (
-        reading is not None
-        and (reading.kind, reading.window_group) == (kind.kind, kind.window_group)
-        and reading.headroom is not None
-        and earlier.is_fresh(kind.name)
-    )
-
-
-def _measure_here(
-    kinds: Sequence[WorkerKind], earlier: snapshots.Snapshot | None, reuse: bool, now: str
-) -> dict[str, QuotaRecord]:
-    """Measure each window group once. A kind that stands for another machine is left alone."""
-    elsewhere = {name for name, one in earlier.agents.items() if one.machine} if earlier else set()
-    kinds = [kind for kind in kinds if kind.name not in elsewhere]
-    stale = {kind.pool for kind in kinds if not (reuse and earlier and _is_reusable(kind, earlier))}
-    by_pool = {pool: _look_up() for pool in sorted(stale)}
-    return {
-        kind.name: _record(kind, by_pool[kind.pool], now) for kind in kinds if kind.pool in stale
-    }
-
-
-def _measure_there(
-    targets: dict[str, str], kinds: Sequence[WorkerKind], now: str
-) -> dict[str, QuotaRecord]:
-    by_name, found = {kind.name: kind for kind in kinds}, remote.read_all(set(targets.values()))
-    records = {}
-    for name, target in targets.items():
-        answer = found[target]
-        reading = _unavailable(answer) if isinstance(answer, ForemanError) else _available(answer)
-        records[name] = _record(by_name.get(name), reading, now) | QuotaRecord(machine=target)
-    return records
 
 
 def measure(
@@ -133,48 +39,179 @@ def measure(
         host: Measure these machines through ssh instead. `KIND=TARGET` names a record.
         kind: The record's name, where there is one host.
     """
-    loaded = configuration.load(config)
-    targets = remote.named_targets([host] if isinstance(host, str) else host, kind)
-    path = Path(snapshot) if snapshot else saved_snapshot()
-    if str(path.resolve()).startswith(str(paths.host_state())):  # or a file beside it
-        raise _hosts_own(path)
-    data: dict[str, Any] = {}
-    earlier = None
+    config_file = configuration.load(config)
+    hosts = [host] if isinstance(host, str) else host
+    targets = remote.parse_targets(hosts, kind)
+    path = _snapshot_path(snapshot)
+
+    previous_data: dict[str, Any] = {}
+    previous = QuotaSnapshot(agents={})
     if (snapshot or retry_failed) and path.exists():
-        data, earlier = snapshots.read(path)
+        previous_data = snapshots.read_raw(path)
+        previous = configuration.validate(QuotaSnapshot, previous_data, path)
         if "snapshots" in files.read_object(path):
-            raise _hosts_own(path)
+            raise _host_state_error(path)
+
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    kinds = loaded.config.agy_kinds if targets else loaded.agy_kinds()
     if targets:
-        measured = _measure_there(targets, kinds, now)
+        kinds = config_file.config.agy_kinds
+        measured = _measure_remote(targets, kinds, now)
     else:
-        _refuse_remote(transport)
-        measured = _measure_here(kinds, earlier, retry_failed, now)
-    agents = data.get("agents", {}) | measured
-    result = {"measurement_context_sha256": None} | data
-    result |= {
-        "schema_version": snapshots.SCHEMA,
-        # The host dates every record by this, so it must not make kept ones look fresh.
-        "measured_at": now if len(agents) == len(measured) else data.get("measured_at"),
-        "reused_agents": [one.name for one in kinds if one.name in agents.keys() - measured.keys()],
-        "agents": agents,
-        "failed_agents": [name for name, record in agents.items() if record.get("error")],
-    }
+        kinds = config_file.require_agy_kinds()
+        _check_host_is_local(transport)
+        measured = _measure_local(kinds, previous, now, reuse_fresh=retry_failed)
+
+    measurement = _merge(previous_data, measured, kinds, now)
     if snapshot:
-        files.replace_json(path, result)
+        files.replace_json(path, measurement)
     elif not host:
         paths.state_folder()
-        files.replace_json(path, result)
-    return cast(Measurement, result)
+        files.replace_json(path, measurement)
+    return measurement
 
 
-def _hosts_own(path: Path) -> ForemanError:
+def _snapshot_path(explicit: Location | None) -> Path:
+    """Return the snapshot to update, which must not be a file of the host foreman's."""
+    path = paths.state_dir() / "snapshot.json"
+    if explicit:
+        path = Path(explicit)
+    # The prefix also matches the files that the host keeps beside its state.
+    if str(path.resolve()).startswith(str(paths.host_state())):
+        raise _host_state_error(path)
+    return path
+
+
+def _host_state_error(path: Path) -> ForemanError:
     detail = f"{path} is the host foreman's own state, which is only ever read."
     return usage_error(detail, "Save the snapshot that its `measure` prints, and give that file.")
 
 
-def own_failure(measurement: Measurement) -> Failure | None:
-    """Give the first error among agy's records; other providers' are not ours to report."""
-    ours = (one for one in measurement["agents"].values() if one.get("kind") == configuration.AGY)
-    return next(filter(None, (record.get("error") for record in ours)), None)
+def _check_host_is_local(transport: str) -> None:
+    if transport != "native" or host_foreman.is_remote():
+        detail = "The host foreman is remote, and this machine's account says nothing about it."
+        raise ForemanError("config_error", detail, "Measure that machine with --host TARGET.")
+
+
+def _measure_local(
+    kinds: Sequence[WorkerKind], previous: QuotaSnapshot, now: str, *, reuse_fresh: bool
+) -> dict[str, QuotaRecord]:
+    """Measure each window group once. A kind that stands for another machine is left alone."""
+    remote_names = {name for name, record in previous.agents.items() if record.machine}
+    local_kinds = [kind for kind in kinds if kind.name not in remote_names]
+
+    stale_pools = set()
+    for kind in local_kinds:
+        if not reuse_fresh or not _is_reusable(kind, previous):
+            stale_pools.add(kind.pool)
+    reading_by_pool = {pool: _read_local_quota() for pool in sorted(stale_pools)}
+
+    records = {}
+    for kind in local_kinds:
+        if kind.pool in stale_pools:
+            records[kind.name] = _full_record(kind, reading_by_pool[kind.pool], now)
+    return records
+
+
+def _is_reusable(kind: WorkerKind, previous: QuotaSnapshot) -> bool:
+    record = previous.agents.get(kind.name)
+    if record is None or record.headroom is None:
+        return False
+    if record.kind != kind.kind or record.window_group != kind.window_group:
+        return False
+    return previous.is_fresh(kind.name)
+
+
+def _read_local_quota() -> QuotaRecord:
+    try:
+        return _successful_reading(readings.read_windows(Machine()))
+    except ForemanError as error:
+        return _failed_reading(error)
+
+
+def _measure_remote(
+    targets: dict[str, str], kinds: Sequence[WorkerKind], now: str
+) -> dict[str, QuotaRecord]:
+    kind_by_name = {kind.name: kind for kind in kinds}
+    answers = remote.read_all(set(targets.values()))
+    records = {}
+    for name, target in targets.items():
+        answer = answers[target]
+        if isinstance(answer, ForemanError):
+            reading = _failed_reading(answer)
+        else:
+            reading = _successful_reading(answer)
+        records[name] = _full_record(kind_by_name.get(name), reading, now)
+        records[name]["machine"] = target
+    return records
+
+
+def _failed_reading(error: ForemanError) -> QuotaRecord:
+    failure = Failure(code=error.code, message=str(error), details={})
+    return QuotaRecord(windows=None, headroom_pct=None, error=failure)
+
+
+def _successful_reading(windows: Sequence[Window]) -> QuotaRecord:
+    active = {}
+    for window in windows:
+        if window.remaining_pct is not None:
+            active[window.key] = WindowRecord(
+                remaining_pct=window.remaining_pct,
+                used_pct=round(100 - window.remaining_pct, 6),
+                resets=window.resets,
+            )
+    limiting = min(active, key=lambda key: active[key]["remaining_pct"])
+    return QuotaRecord(
+        state="idle",
+        pane_id=None,
+        windows=active,
+        disabled_windows=[window.key for window in windows if window.key not in active],
+        headroom_pct=active[limiting]["remaining_pct"],
+        limiting_window=limiting,
+    )
+
+
+def _full_record(kind: WorkerKind | None, reading: QuotaRecord, now: str) -> QuotaRecord:
+    """Add the fields that the host expects in every record. A remote machine may have no kind."""
+    record = QuotaRecord(
+        kind=configuration.AGY,
+        state=None,
+        herdr_state=None,
+        state_source=None,
+        credits=None,
+        plan=None,
+    )
+    record.update(reading)
+    record.update(QuotaRecord(measured_at=now, window_group="", skipped=False, tier_billing={}))
+    if kind is None:
+        return record
+    record["window_group"] = kind.window_group
+    for name, row in kind.tiers.items():
+        record["tier_billing"][name] = {
+            "model": row.model,
+            "effort": row.effort,
+            "window": snapshots.billing_window(row),
+        }
+    return record
+
+
+def _merge(
+    previous: dict[str, Any],
+    measured: dict[str, QuotaRecord],
+    kinds: Sequence[WorkerKind],
+    now: str,
+) -> Measurement:
+    """Return the previous snapshot with the new records in it. Unknown keys are kept."""
+    agents = previous.get("agents", {}) | measured
+    kept_names = agents.keys() - measured.keys()
+    # The host dates every record by this, so it must not make the kept ones look fresh.
+    measured_at = previous.get("measured_at") if kept_names else now
+    merged = {
+        "measurement_context_sha256": None,
+        **previous,
+        "schema_version": snapshots.SCHEMA,
+        "measured_at": measured_at,
+        "reused_agents": [kind.name for kind in kinds if kind.name in kept_names],
+        "agents": agents,
+        "failed_agents": [name for name, record in agents.items() if record.get("error")],
+    }
+    return cast(Measurement, merged)

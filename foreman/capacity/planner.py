@@ -1,20 +1,28 @@
-"""Choosing the worker kind for one role at a time."""
+"""Choosing the worker kind for one role at a time, by the host foreman's rules."""
 
-from collections.abc import Sequence
-from typing import Any, cast
+from collections.abc import Collection
+from typing import Any, NamedTuple, cast
 
 from foreman.capacity import host, pace
-from foreman.capacity import snapshot as snapshots
 from foreman.capacity.records import Candidate, QuotaRecord, Seating
-from foreman.config import AGY, Config, Row, WorkerKind
+from foreman.capacity.snapshot import QuotaSnapshot, SnapshotRecord, billing_window
+from foreman.config import AGY, Config, WorkerKind
 from foreman.rounds import JUDGMENT_ROUNDS, Seat
 from foreman.tiers import Tier
 
-# These are the host foreman's own figures.
-_COSTS = {"developer": 12, "tester": 10, "reviewer": 5, "judge": 15, "architect": 10, "critic": 5}
-_COSTS |= {"lead": 12, "investigator": 10}
-_USUAL_COST = 8
-_PRESSURE_PCT = 20.0
+# These are the host foreman's own figures. A cost is in points of headroom.
+_ROLE_COSTS = {
+    "developer": 12,
+    "tester": 10,
+    "reviewer": 5,
+    "judge": 15,
+    "architect": 10,
+    "critic": 5,
+    "lead": 12,
+    "investigator": 10,
+}
+_DEFAULT_ROLE_COST = 8
+_LOW_HEADROOM_PCT = 20.0
 _TOP_MODELS = {
     "claude": ("opus-5", "claude-opus-5", "claude-opus-5-5"),
     "codex": ("gpt-5.6-sol",),
@@ -22,126 +30,195 @@ _TOP_MODELS = {
 }
 
 
-def _for_high_risk(kind: WorkerKind, name: str, row: Row) -> tuple[str, str | None]:
-    """Give the row and the effort that high-risk work takes on another provider."""
-    if row.model not in _TOP_MODELS.get(kind.kind, ()) and name not in JUDGMENT_ROUNDS:
-        name = "review"
-    effort = kind.tiers[name].effort if name in kind.tiers else None
-    return name, effort if kind.kind == "grok" or effort == "max" else "xhigh"
+class _RowChoice(NamedTuple):
+    """A row of a worker kind, by name, and the effort to run it with."""
+
+    name: str
+    effort: str | None
 
 
 class Planner:
-    def __init__(
-        self, config: Config, snapshot: snapshots.Snapshot | None, admitted: set[str]
-    ) -> None:
+    """Seats roles one by one, and charges each role's cost to the quota pool that takes it.
+
+    Args:
+        config: The worker kinds to choose from.
+        snapshot: Their measured quota, if there is any.
+        admitted: The ids of the agy models that may be launched.
+    """
+
+    def __init__(self, config: Config, snapshot: QuotaSnapshot | None, admitted: set[str]) -> None:
         self._config = config
         self._admitted = admitted
-        self._readings: dict[str, snapshots.Reading] = {}
-        self._measured: dict[str, float] = {}
+        self._charged_by_pool = {kind.pool: 0.0 for kind in config.worker_kinds}
+        # Both are by the kind's name, and hold only the kinds that have a usable measurement.
+        self._records: dict[str, SnapshotRecord] = {}
+        self._measured_headroom: dict[str, float] = {}
+        if snapshot is None:
+            return
         for kind in config.worker_kinds:
-            reading = snapshot.agents.get(kind.name) if snapshot else None
-            if reading and reading.kind in ("", kind.kind) and reading.headroom is not None:
-                self._readings[kind.name], self._measured[kind.name] = reading, reading.headroom
-        self._spent = dict.fromkeys((kind.pool for kind in config.worker_kinds), 0.0)
+            record = snapshot.agents.get(kind.name)
+            if record is None or record.headroom is None:
+                continue
+            if record.kind in ("", kind.kind):
+                self._records[kind.name] = record
+                self._measured_headroom[kind.name] = record.headroom
 
     def cost(self, role: str) -> float:
-        base = role.partition("#")[0]
-        return self._config.role_costs.get(base, _COSTS.get(base, _USUAL_COST))
+        """Return how many points of headroom a role is expected to use."""
+        name = role_without_suffix(role)
+        default = _ROLE_COSTS.get(name, _DEFAULT_ROLE_COST)
+        return self._config.role_costs.get(name, default)
 
-    def _headroom(self, kind: WorkerKind) -> float | None:
-        """The least that the kind's window group measured, less the seats charged to it."""
-        pool = [one.name for one in self._config.worker_kinds if one.pool == kind.pool]
-        known = [self._measured[name] for name in pool if name in self._measured]
-        return min(known) - self._spent[kind.pool] if known else None
-
-    def _tier(self, kind: WorkerKind, seat: Seat) -> dict[str, Any] | None:
-        if seat.role == "judge":
-            judge = self._config.judge or {}
-            pinned = judge.get("worker_kind") == kind.name
-            return {"model": judge.get("model"), "effort": judge.get("effort")} if pinned else None
-        if not (row := kind.tiers.get(seat.row)):
-            return None
-        usual = seat.row, row.effort
-        raised = _for_high_risk(kind, seat.row, row) if seat.high_risk else usual
-        pressed = self._measured.get(kind.name, 100) <= _PRESSURE_PCT
-        de_escalated = raised != usual and pressed and seat.row not in JUDGMENT_ROUNDS
-        name, effort = usual if de_escalated else raised
-        if not (row := kind.tiers.get(name)):
-            return None
-        window = snapshots.billing_window(row)
-        return row.model_dump(exclude_none=True) | {
-            "effort": effort,
-            "tier_row": name,
-            "de_escalated": de_escalated,
-            "billing_window": window,
-            # A discount counts only with evidence of the window that it applies to.
-            "effective_multiplier": max(row.multiplier, 1.0 if window == "unknown" else 0),
-        }
-
-    def _objection(self, kind: WorkerKind, seat: Seat, tier: dict[str, Any] | None) -> str | None:
-        if kind.kind == AGY and seat.agy_objection:
-            return seat.agy_objection
-        if seat.role == "judge":
-            return self._objection_to_judge(kind, tier)
-        if tier is None:
-            return f"it has no row for {seat.row}"
-        pair = Tier(tier["model"], tier["effort"])
-        own = self._objection_to_agy(kind, pair) if kind.kind == AGY else None
-        return own or host.inadequacy(pair, seat)
-
-    def _objection_to_judge(self, kind: WorkerKind, tier: dict[str, Any] | None) -> str | None:
-        if tier is None:
-            return "it is not the config's judge"
-        headroom = self._headroom(kind)
-        if headroom is not None and headroom < self.cost("judge"):
-            return f"its headroom is under the judge's cost of {self.cost('judge'):g}"
-        return None
-
-    def _objection_to_agy(self, kind: WorkerKind, pair: Tier) -> str | None:
-        if pair.slug not in self._admitted:
-            return f"{pair.slug} is not admitted; run `agy-foreman capture {pair.flags}`"
-        if kind.name not in self._measured:
-            return "its quota is unmeasured or unavailable"
-        if self._measured[kind.name] > 0:
-            return None
-        reading = self._readings[kind.name]
-        if reading.has_reset:
-            return "its quota was spent, and has been reset since; measure again"
-        cause = pace.held_at_zero(cast(QuotaRecord, reading.model_dump()))
-        return f"its quota is spent: {cause}" if cause else "its quota is spent"
-
-    def _rank(self, kind: WorkerKind) -> tuple[bool, bool, float, str]:
-        headroom = self._headroom(kind)
-        return self._measured.get(kind.name) == 0, headroom is None, -(headroom or 0), kind.name
-
-    def seat(self, seat: Seat, excluded: Sequence[str]) -> Seating:
-        candidates: dict[str, Candidate] = {}
-        for kind in self._config.worker_kinds:
-            why = self._objection(kind, seat, self._tier(kind, seat))
-            if kind.name in excluded:
-                why = "excluded for independence"
-            headroom = self._headroom(kind)
-            candidates[kind.name] = Candidate(
-                eligible=why is None, headroom_pct=headroom, reason=why
-            )
-        eligible = [kind for kind in self._config.worker_kinds if candidates[kind.name]["eligible"]]
-        chosen = min(eligible, key=self._rank, default=None)
-        if chosen:
-            for kind in eligible:
-                candidates[kind.name]["reason"] = self._standing(kind, chosen)
-            self._spent[chosen.pool] += self.cost(seat.role)
-        return Seating(
+    def assign(self, seat: Seat, excluded: Collection[str]) -> Seating:
+        """Choose the eligible worker kind with the most headroom, and say why not the others."""
+        kinds = self._config.worker_kinds
+        candidates = {kind.name: self._candidate(kind, seat, excluded) for kind in kinds}
+        seating = Seating(
             role=seat.role,
             round=seat.round,
             cost=self.cost(seat.role),
-            worker_kind=chosen.name if chosen else None,
-            kind=chosen.kind if chosen else None,
-            tier=self._tier(chosen, seat) if chosen else None,
+            worker_kind=None,
+            kind=None,
+            tier=None,
             candidates=candidates,
         )
+        eligible = [kind for kind in kinds if candidates[kind.name]["eligible"]]
+        if not eligible:
+            return seating
 
-    def _standing(self, kind: WorkerKind, chosen: WorkerKind) -> str:
-        known = self._headroom(kind) is not None
+        chosen = min(eligible, key=self._rank)
+        for kind in eligible:
+            candidates[kind.name]["reason"] = self._explain_choice(kind, chosen)
+        self._charged_by_pool[chosen.pool] += self.cost(seat.role)
+        seating["worker_kind"] = chosen.name
+        seating["kind"] = chosen.kind
+        seating["tier"] = self._tier(chosen, seat)
+        return seating
+
+    def _candidate(self, kind: WorkerKind, seat: Seat, excluded: Collection[str]) -> Candidate:
+        reason = self._why_ineligible(kind, seat)
+        if kind.name in excluded:
+            reason = "excluded for independence"
+        return Candidate(eligible=reason is None, headroom_pct=self._headroom(kind), reason=reason)
+
+    def _headroom(self, kind: WorkerKind) -> float | None:
+        """Return the lowest headroom measured in the kind's pool, less the roles charged to it."""
+        measured = []
+        for other in self._config.worker_kinds:
+            if other.pool == kind.pool and other.name in self._measured_headroom:
+                measured.append(self._measured_headroom[other.name])
+        if not measured:
+            return None
+        return min(measured) - self._charged_by_pool[kind.pool]
+
+    def _rank(self, kind: WorkerKind) -> tuple[bool, bool, float, str]:
+        """Return a sort key: most headroom first, then unknown headroom, then spent quota."""
+        is_spent = self._measured_headroom.get(kind.name) == 0
+        headroom = self._headroom(kind)
+        return is_spent, headroom is None, -(headroom or 0), kind.name
+
+    def _explain_choice(self, kind: WorkerKind, chosen: WorkerKind) -> str:
+        is_measured = self._headroom(kind) is not None
         if kind is chosen:
-            return "chosen: most headroom" if known else "chosen, though its headroom is unknown"
-        return f"no more headroom than {chosen.name}" if known else "its headroom is unknown"
+            if is_measured:
+                return "chosen: most headroom"
+            return "chosen, though its headroom is unknown"
+        if is_measured:
+            return f"no more headroom than {chosen.name}"
+        return "its headroom is unknown"
+
+    def _tier(self, kind: WorkerKind, seat: Seat) -> dict[str, Any] | None:
+        """Return the plan's `tier` object for this kind in this seat, or None if it has no row."""
+        if seat.role == "judge":
+            return self._judge_tier(kind)
+        if seat.row not in kind.tiers:
+            return None
+
+        usual = _RowChoice(seat.row, kind.tiers[seat.row].effort)
+        choice = usual
+        if seat.high_risk:
+            choice = _escalate(kind, seat.row)
+        is_low = self._measured_headroom.get(kind.name, 100) <= _LOW_HEADROOM_PCT
+        de_escalated = choice != usual and is_low and seat.row not in JUDGMENT_ROUNDS
+        if de_escalated:
+            choice = usual
+
+        row = kind.tiers.get(choice.name)
+        if row is None:
+            return None
+        window = billing_window(row)
+        multiplier = row.multiplier
+        if window == "unknown":
+            # A discount counts only with evidence of the window that it applies to.
+            multiplier = max(multiplier, 1.0)
+        return row.model_dump(exclude_none=True) | {
+            "effort": choice.effort,
+            "tier_row": choice.name,
+            "de_escalated": de_escalated,
+            "billing_window": window,
+            "effective_multiplier": multiplier,
+        }
+
+    def _judge_tier(self, kind: WorkerKind) -> dict[str, Any] | None:
+        judge = self._config.judge or {}
+        if judge.get("worker_kind") != kind.name:
+            return None
+        return {"model": judge.get("model"), "effort": judge.get("effort")}
+
+    def _why_ineligible(self, kind: WorkerKind, seat: Seat) -> str | None:
+        if kind.kind == AGY and seat.agy_objection:
+            return seat.agy_objection
+        if seat.role == "judge":
+            return self._why_not_judge(kind)
+        row = self._tier(kind, seat)
+        if row is None:
+            return f"it has no row for {seat.row}"
+        tier = Tier(row["model"], row["effort"])
+        if kind.kind == AGY:
+            reason = self._why_agy_is_unavailable(kind, tier)
+            if reason:
+                return reason
+        return host.disqualification(tier, seat)
+
+    def _why_not_judge(self, kind: WorkerKind) -> str | None:
+        if self._judge_tier(kind) is None:
+            return "it is not the config's judge"
+        headroom = self._headroom(kind)
+        cost = self.cost("judge")
+        if headroom is not None and headroom < cost:
+            return f"its headroom is under the judge's cost of {cost:g}"
+        return None
+
+    def _why_agy_is_unavailable(self, kind: WorkerKind, tier: Tier) -> str | None:
+        if tier.slug not in self._admitted:
+            return f"{tier.slug} is not admitted; run `agy-foreman capture {tier.flags}`"
+        if kind.name not in self._measured_headroom:
+            return "its quota is unmeasured or unavailable"
+        if self._measured_headroom[kind.name] > 0:
+            return None
+        record = self._records[kind.name]
+        if record.has_reset:
+            return "its quota was spent, and has been reset since; measure again"
+        cause = pace.explain_zero_headroom(cast(QuotaRecord, record.model_dump()))
+        if cause:
+            return f"its quota is spent: {cause}"
+        return "its quota is spent"
+
+
+def _escalate(kind: WorkerKind, row_name: str) -> _RowChoice:
+    """Return the row and the effort that high-risk work takes on a provider other than agy."""
+    has_top_model = kind.tiers[row_name].model in _TOP_MODELS.get(kind.kind, ())
+    if not has_top_model and row_name not in JUDGMENT_ROUNDS:
+        row_name = "review"
+    effort = None
+    if row_name in kind.tiers:
+        effort = kind.tiers[row_name].effort
+    if kind.kind != "grok" and effort != "max":
+        effort = "xhigh"
+    return _RowChoice(row_name, effort)
+
+
+def role_without_suffix(role: str) -> str:
+    """Return `reviewer` for `reviewer#api`. Unlike `rounds.base_role`, it accepts any role."""
+    name, _, _ = role.partition("#")
+    return name

@@ -10,19 +10,30 @@ from foreman.errors import ForemanError
 from foreman.system import paths
 
 
-def propose(ids: Iterable[str]) -> dict[str, Any]:
-    """Make a `worker_kinds` element whose rows follow the preference table."""
-    usable = [id for id in ids if releases.takes_no_effort(id) or releases.effort_in(id)]
+def propose(model_ids: Iterable[str]) -> dict[str, Any]:
+    """Return a `worker_kinds` element that has the preferred listed model in each row."""
+    usable = [model for model in model_ids if _has_known_effort(model)]
     element = files.read_object(paths.EXAMPLE_PROFILE)
-    for row in element["tiers"]:
-        if not (choice := releases.preferred(usable, purpose_of(row))):
+    for row_name in element["tiers"]:
+        choice = releases.preferred(usable, purpose_of(row_name))
+        if not choice:
             raise ForemanError("model_unlisted", "The account lists no model that a row can use.")
-        model, effort = tiers.listed_tier(choice)
-        element["tiers"][row] = {"model": model, "effort": effort} if effort else {"model": model}
+        tier = tiers.listed_tier(choice)
+        row = {"model": tier.model}
+        if tier.effort:
+            row["effort"] = tier.effort
+        element["tiers"][row_name] = row
     return element
 
 
-def propose_for_host(ids: Iterable[str]) -> dict[str, Any] | None:
-    """Make one that the host will launch. None if neither model that it knows is listed."""
-    known = [id for id in ids if id in releases.RECORDED_LABELS]
-    return propose(known) if known else None
+def propose_for_host(model_ids: Iterable[str]) -> dict[str, Any] | None:
+    """Return an element that the host will launch, or None if no model it knows is listed."""
+    known = [model for model in model_ids if model in releases.RECORDED_LABELS]
+    if not known:
+        return None
+    return propose(known)
+
+
+def _has_known_effort(model: str) -> bool:
+    """Return whether the id alone says which effort to use, or that the model takes none."""
+    return releases.takes_no_effort(model) or bool(releases.effort_in(model))

@@ -4,12 +4,16 @@ from typing import Any, TypedDict
 
 
 class WindowRecord(TypedDict):
+    """One quota window, and when it resets."""
+
     remaining_pct: float
     used_pct: float
     resets: str | None
 
 
 class Failure(TypedDict):
+    """Why a worker kind's quota could not be read."""
+
     code: str
     message: str
     details: dict[str, Any]
@@ -49,6 +53,8 @@ class Measurement(TypedDict):
 
 
 class Candidate(TypedDict):
+    """Whether one worker kind may take a role, and why it was or was not chosen."""
+
     eligible: bool
     headroom_pct: float | None
     reason: str | None
@@ -73,3 +79,9 @@ class Plan(TypedDict):
     stale: list[str]
     seats: list[Seating]
     unseated: list[str]
+
+
+def agy_records(measurement: Measurement) -> dict[str, QuotaRecord]:
+    """Return agy's records, by name. Other providers' are not ours to report."""
+    records = measurement["agents"]
+    return {name: record for name, record in records.items() if record.get("kind") == "agy"}

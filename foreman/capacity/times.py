@@ -2,8 +2,11 @@
 
 from datetime import datetime
 
+_EPOCH_YEAR = 1970
 
-def moment(text: str | None) -> datetime | None:
+
+def parse_time(text: str | None) -> datetime | None:
+    """Return the time in the local zone, or None if the text is not a time."""
     try:
         return datetime.fromisoformat(text or "").astimezone()
     except (ValueError, OverflowError):
@@ -11,6 +14,9 @@ def moment(text: str | None) -> datetime | None:
 
 
 def timestamp(text: str | None) -> float | None:
-    """Give a reset in seconds since 1970. agy writes 1970 itself where it has none."""
-    when = moment(text)
-    return when.timestamp() if when and when.year > 1970 else None
+    """Return the time in seconds since 1970, or None if there is none."""
+    parsed = parse_time(text)
+    # agy writes 1970 where it has no time.
+    if parsed is None or parsed.year <= _EPOCH_YEAR:
+        return None
+    return parsed.timestamp()

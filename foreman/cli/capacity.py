@@ -1,29 +1,24 @@
 """`measure` and `plan`."""
 
-from __future__ import annotations
-
+import shutil
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn
 
 import click
 
-from foreman.cli import options
-from foreman.system.text import say, show
+import foreman
+from foreman.capacity.history import QuotaHistory
+from foreman.capacity.records import Measurement, Seating, agy_records
+from foreman.cli import options, output
+from foreman.cli.quota_view import describe_history, describe_quota
+from foreman.errors import CAUSES, ForemanError
+from foreman.ledger.quota import THIS_MACHINE
+from foreman.system.durations import parse_seconds
+from foreman.system.text import printable, say, show
+from foreman.system.waiting import ready
 
-if TYPE_CHECKING:
-    from foreman.capacity.records import Measurement, Plan
-
-_WATCH_EVERY = 60
-_ESTIMATED_OVER = 30 * 86400
-
-
-def quota_text(measurement: Measurement) -> str:
-    from foreman.capacity.history import quota_history
-    from foreman.cli.quota_view import quota_lines
-
-    costs = quota_history(since=time.time() - _ESTIMATED_OVER).job_costs
-    return "\n".join(quota_lines(measurement, costs))
+_WATCH_INTERVAL_SECONDS = 60
 
 
 @click.command()
@@ -61,101 +56,111 @@ def measure(
     since: str | None,
     watch: bool,
     as_json: bool,
-    **chosen: Any,
+    **arguments: Any,
 ) -> int:
     """Read the remaining quota, and its pace. Spends none."""
     if watch and (as_json or not sys.stdout.isatty()):
         raise click.UsageError("--watch needs a terminal.")
     if history and min_remaining is not None:
         raise click.UsageError("--min-remaining takes a new reading, and --history takes none.")
-    machine = chosen["host"][0].rpartition("=")[2] if chosen["host"] else ""
     if watch:
-        return _watch(chosen, machine if history else None, since)
+        _watch(arguments, since, with_history=history)
     if history:
-        return _show_history(machine, since, as_json)
-    from foreman.capacity import measure as measuring
-    from foreman.cli import output
+        stored = _load_history(arguments["host"], since)
+        if as_json:
+            output.emit(_history_as_json(stored))
+        else:
+            show(_chart(stored))
+        return 0
 
-    measurement = measuring.measure(**chosen)
+    measurement = foreman.measure(**arguments)
     if as_json:
         output.emit(measurement)
     else:
-        show(quota_text(measurement))
-    return _exit_status(measurement, min_remaining)
+        show(describe_quota(measurement))
+    if min_remaining is None:
+        return _failure_status(measurement)
+    return _threshold_status(measurement, min_remaining)
 
 
-def _exit_status(measurement: Measurement, least: float | None) -> int:
-    from foreman.capacity.measure import own_failure
-    from foreman.errors import CAUSES
-
-    unknown, failure = CAUSES["quota_unavailable"], own_failure(measurement)
-    if least is None:
-        return CAUSES.get(failure.get("code", ""), unknown).exit_status if failure else 0
-    ours = [one for one in measurement["agents"].values() if one.get("kind") == "agy"]
-    known = [left for one in ours if (left := one.get("headroom_pct")) is not None]
-    if any(left < least for left in known):
-        return CAUSES["quota_exhausted"].exit_status
-    return unknown.exit_status if failure or not known else 0
-
-
-def _history_text(machine: str, since: str | None) -> str:
-    import shutil
-
-    from foreman.capacity.history import quota_history
-    from foreman.cli.quota_view import history_lines
-
-    lines = history_lines(
-        quota_history(machine, _moment(since)), shutil.get_terminal_size().columns
-    )
-    return "\n".join(lines) or "No reading is stored yet. Each `agy-foreman measure` stores one."
-
-
-def _moment(ago: str | None) -> float:
-    from foreman.system.durations import parse_seconds
-
-    return time.time() - parse_seconds(ago) if ago else 0
-
-
-def _show_history(machine: str, since: str | None, as_json: bool) -> int:
-    if not as_json:
-        show(_history_text(machine, since))
-        return 0
-    from foreman.capacity.history import quota_history
-    from foreman.cli import output
-
-    history = quota_history(machine, _moment(since))
-    readings = [
-        {"window": window, "taken": taken, "remaining_pct": remaining, "resets_at": resets_at}
-        for series in history.by_window.values()
-        for _, window, taken, remaining, resets_at in series
-    ]
-    output.emit({"readings": readings, "job_costs": history.job_costs})
+def _failure_status(measurement: Measurement) -> int:
+    """Return the exit status of the first error among agy's records, or 0."""
+    for record in agy_records(measurement).values():
+        error = record.get("error")
+        if error:
+            cause = CAUSES.get(error.get("code", ""), CAUSES["quota_unavailable"])
+            return cause.exit_status
     return 0
 
 
-def _watch(chosen: dict[str, Any], charted: str | None, since: str | None) -> int:
+def _threshold_status(measurement: Measurement, min_remaining: float) -> int:
+    """Return the exit status for --min-remaining. Low headroom outranks a failed reading."""
+    records = agy_records(measurement).values()
+    headrooms = [record.get("headroom_pct") for record in records]
+    known_headrooms = [headroom for headroom in headrooms if headroom is not None]
+    if any(headroom < min_remaining for headroom in known_headrooms):
+        return CAUSES["quota_exhausted"].exit_status
+    if not known_headrooms or any(record.get("error") for record in records):
+        return CAUSES["quota_unavailable"].exit_status
+    return 0
+
+
+def _load_history(hosts: tuple[str, ...], since: str | None) -> QuotaHistory:
+    """Read the stored readings of the first --host, or else of this machine."""
+    machine = THIS_MACHINE
+    if hosts:
+        _, _, machine = hosts[0].rpartition("=")
+    earliest = 0.0
+    if since:
+        earliest = time.time() - parse_seconds(since)
+    return foreman.quota_history(machine, earliest)
+
+
+def _chart(history: QuotaHistory) -> str:
+    return describe_history(history, columns=shutil.get_terminal_size().columns)
+
+
+def _history_as_json(history: QuotaHistory) -> dict[str, object]:
+    readings = []
+    for series in history.by_window.values():
+        for reading in series:
+            entry = {
+                "window": reading.window,
+                "taken": reading.taken,
+                "remaining_pct": reading.remaining,
+                "resets_at": reading.resets_at,
+            }
+            readings.append(entry)
+    return {"readings": readings, "job_costs": history.job_costs}
+
+
+def _watch(arguments: dict[str, Any], since: str | None, *, with_history: bool) -> NoReturn:
+    """Measure and redraw until Ctrl-C."""
+    # rich is slow to import, and only --watch needs it.
     from rich.live import Live
     from rich.text import Text
 
-    from foreman.capacity.measure import measure
-    from foreman.system.text import printable
-    from foreman.system.waiting import ready
-
     with Live(auto_refresh=False) as live:
         while True:
-            text = quota_text(measure(**chosen))
-            if charted is not None:
-                text = f"{_history_text(charted, since)}\n{text}"
+            text = describe_quota(foreman.measure(**arguments))
+            if with_history:
+                chart = _chart(_load_history(arguments["host"], since))
+                text = f"{chart}\n{text}"
             live.update(Text(printable(text)), refresh=True)
-            ready([], _WATCH_EVERY)
+            ready([], _WATCH_INTERVAL_SECONDS)
 
 
-def _pairs(
+def _parse_pairs(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> list[tuple[str, str]]:
-    if any("=" not in value for value in values):
-        raise click.BadParameter(f"write it as {option.metavar}")
-    return [value.partition("=")[::2] for value in values]
+    """Split each of an option's `KEY=VALUE` values."""
+    pairs = []
+    for text in values:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise click.BadParameter(f"write it as {option.metavar}")
+        pairs.append((key, value))
+    return pairs
 
 
 @click.command()
@@ -170,7 +175,7 @@ def _pairs(
     "rounds",
     metavar="ROLE=ROUND",
     multiple=True,
-    callback=_pairs,
+    callback=_parse_pairs,
     help="A role's round.",
 )
 @options.rounds
@@ -178,7 +183,7 @@ def _pairs(
     "--exclude",
     metavar="ROLE=A,B",
     multiple=True,
-    callback=_pairs,
+    callback=_parse_pairs,
     help="Worker kinds that may not take a role.",
 )
 @options.as_json
@@ -188,40 +193,37 @@ def plan(
     rounds: list[tuple[str, str]],
     exclude: list[tuple[str, str]],
     as_json: bool,
-    **chosen: Any,
+    **arguments: Any,
 ) -> int:
     """Seat each role on the worker kind with the most headroom."""
-    from foreman.capacity import plan as planning
-    from foreman.cli import output
-    from foreman.errors import ForemanError
-
-    barred: dict[str, list[str]] = {}
+    excluded_by_role: dict[str, list[str]] = {}
     for role, names in exclude:
-        barred.setdefault(role, []).extend(names.split(","))
-    wanted = ",".join([*roles, *more_roles]).replace(",", " ").split()
-    planned = planning.plan(wanted, rounds=dict(rounds), exclude=barred, **chosen)
+        excluded_by_role.setdefault(role, []).extend(names.split(","))
+    # Roles may be separated by commas or by spaces.
+    all_roles = " ".join([*roles, *more_roles]).replace(",", " ").split()
+    planned = foreman.plan(all_roles, rounds=dict(rounds), exclude=excluded_by_role, **arguments)
     if as_json:
         output.emit(planned)
     else:
-        _show_plan(planned)
-    if stale := planned["stale"]:
-        say(f"warning: the quota of {', '.join(stale)} is stale: old, undated, or since reset")
+        for seating in planned["seats"]:
+            _show_seating(seating)
+    if planned["stale"]:
+        stale = ", ".join(planned["stale"])
+        say(f"warning: the quota of {stale} is stale: old, undated, or since reset")
     if planned["unseated"]:
-        return output.report_error(
-            ForemanError("no_candidate", f"Nobody can take {', '.join(planned['unseated'])}."),
-            False,
-        )
+        error = ForemanError("no_candidate", f"Nobody can take {', '.join(planned['unseated'])}.")
+        return output.report_error(error, as_json=False)
     return 0
 
 
-def _show_plan(planned: Plan) -> None:
-    for seat in planned["seats"]:
-        tier = seat["tier"] or {}
-        where = " ".join(filter(None, (seat["worker_kind"], tier.get("model"), tier.get("effort"))))
-        show(f"{seat['role']} ({seat['round']}): {where or 'nobody'}")
-        width = max(map(len, seat["candidates"]))
-        for name, candidate in seat["candidates"].items():
-            headroom = (
-                "?" if candidate["headroom_pct"] is None else f"{candidate['headroom_pct']:.0f}%"
-            )
-            show(f"  {name:{width}} {headroom:>5}  {candidate['reason']}")
+def _show_seating(seating: Seating) -> None:
+    tier = seating["tier"] or {}
+    parts = [seating["worker_kind"], tier.get("model"), tier.get("effort")]
+    worker = " ".join(part for part in parts if part) or "nobody"
+    show(f"{seating['role']} ({seating['round']}): {worker}")
+    width = max(len(name) for name in seating["candidates"])
+    for name, candidate in seating["candidates"].items():
+        headroom = "?"
+        if candidate["headroom_pct"] is not None:
+            headroom = f"{candidate['headroom_pct']:.0f}%"
+        show(f"  {name:{width}} {headroom:>5}  {candidate['reason']}")

@@ -4,100 +4,164 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from foreman.capacity import pace
-from foreman.capacity.history import QuotaHistory
-from foreman.capacity.pace import JobCost, Span
-from foreman.capacity.records import Measurement, QuotaRecord, WindowRecord
+from foreman.capacity.history import QuotaHistory, quota_history
+from foreman.capacity.pace import JobCost, JobSpan, Pace
+from foreman.capacity.records import Measurement, QuotaRecord, WindowRecord, agy_records
+from foreman.capacity.times import timestamp
 from foreman.ledger.quota import Reading
 from foreman.system.durations import format_time
 from foreman.system.text import counted
 
+_JOB_COST_PERIOD_SECONDS = 30 * 86400
 _BAR_CELLS = 20
-_ON_PACE = 2  # points
+_ON_PACE_POINTS = 2
 _CHART_ROWS = 5
-_EIGHTHS = " ▁▂▃▄▅▆▇█"
-_MARGIN = 7
+_MIN_CHART_WIDTH = 20
+_AXIS_WIDTH = 7
+_BLOCKS = " ▁▂▃▄▅▆▇█"  # by height
+_LEVELS_PER_ROW = len(_BLOCKS) - 1
 
 
-def quota_lines(measurement: Measurement, costs: Mapping[str, JobCost]) -> Iterator[str]:
-    for name, record in measurement["agents"].items():
-        if record.get("kind") == "agy":
-            yield from _record_lines(name, record, {} if record.get("machine") else costs)
+def describe_quota(measurement: Measurement) -> str:
+    """Format agy's records, with what a job has cost lately on this machine."""
+    job_costs = quota_history(since=time.time() - _JOB_COST_PERIOD_SECONDS).job_costs
+    lines: list[str] = []
+    for name, record in agy_records(measurement).items():
+        if record.get("machine"):
+            lines += _record_lines(name, record, job_costs={})
+        else:
+            lines += _record_lines(name, record, job_costs)
+    return "\n".join(lines)
 
 
-def _record_lines(name: str, record: QuotaRecord, costs: Mapping[str, JobCost]) -> Iterator[str]:
-    machine, error = record.get("machine"), record.get("error")
+def _record_lines(
+    name: str, record: QuotaRecord, job_costs: Mapping[str, JobCost]
+) -> Iterator[str]:
+    machine = record.get("machine")
     if machine not in (None, name):
         name = f"{name} on {machine}"
-    if error or record.get("headroom_pct") is None:
-        yield f"{name}: unavailable. {error['message'] if error else ''}"
+    error = record.get("error")
+    if error:
+        yield f"{name}: unavailable. {error['message']}"
         return
-    windows, disabled = record.get("windows") or {}, record.get("disabled_windows", [])
-    limit = f", limited by {key}" if (key := record.get("limiting_window")) else ""
-    yield f"{name}: {record['headroom_pct']:.4g}% headroom{limit}"
-    if cause := pace.held_at_zero(record):
+    if record.get("headroom_pct") is None:
+        yield f"{name}: unavailable. "
+        return
+
+    heading = f"{name}: {record['headroom_pct']:.4g}% headroom"
+    if record.get("limiting_window"):
+        heading += f", limited by {record['limiting_window']}"
+    yield heading
+    cause = pace.explain_zero_headroom(record)
+    if cause:
         yield f"  {cause}"
-    width = max(map(len, [*windows, *disabled]), default=0)
+
+    windows = record.get("windows") or {}
+    disabled = record.get("disabled_windows", [])
+    key_width = max((len(key) for key in [*windows, *disabled]), default=0)
     for key, window in windows.items():
-        bar = ("█" * round(window["remaining_pct"] * _BAR_CELLS / 100)).ljust(_BAR_CELLS, "░")
-        reset, *remarks = _remarks(key, window, costs.get(key))
-        yield f"  {key:{width}}  {bar} {window['remaining_pct']:3.0f}%  {reset}".rstrip()
-        yield from (f"      {remark}" for remark in remarks)
+        yield from _window_lines(key, key_width, window, job_costs.get(key))
     for key in disabled:
-        yield f"  {key:{width}}  does not apply now"
+        yield f"  {key:{key_width}}  does not apply now"
 
 
-def _remarks(key: str, window: WindowRecord, cost: JobCost | None) -> Iterator[str]:
-    from foreman.capacity.times import timestamp
-
+def _window_lines(
+    key: str, key_width: int, window: WindowRecord, job_cost: JobCost | None
+) -> Iterator[str]:
+    remaining_pct = window["remaining_pct"]
     resets_at = timestamp(window.get("resets"))
-    yield f"resets {format_time(resets_at)}" if resets_at else ""
-    if found := pace.pace_of(key, window["remaining_pct"], resets_at, time.time()):
-        yield _pace_text(found, window["remaining_pct"])
-    if cost:
-        yield cost_text(cost)
+    filled_cells = round(remaining_pct * _BAR_CELLS / 100)
+    bar = ("█" * filled_cells).ljust(_BAR_CELLS, "░")
+    line = f"  {key:{key_width}}  {bar} {remaining_pct:3.0f}%"
+    if resets_at:
+        line += f"  resets {format_time(resets_at)}"
+    yield line
+    window_pace = pace.pace_of(key, remaining_pct, resets_at, time.time())
+    if window_pace:
+        yield f"      {_describe_pace(window_pace, remaining_pct)}"
+    if job_cost:
+        yield f"      {_describe_job_cost(job_cost)}"
 
 
-def _pace_text(found: pace.Pace, remaining: float) -> str:
-    if remaining <= 0:
+def _describe_pace(window_pace: Pace, remaining_pct: float) -> str:
+    if remaining_pct <= 0:
         return "spent until the reset"
-    side = "ahead of" if found.ahead_pct > 0 else "behind"
-    use = f"use is {abs(found.ahead_pct):.0f} points {side} the clock"
-    if abs(found.ahead_pct) < _ON_PACE:
+    points = abs(window_pace.ahead_pct)
+    if points < _ON_PACE_POINTS:
         use = "use is in step with the clock"
-    if found.runs_out_at:
-        return f"{use}; at this pace it runs out {format_time(found.runs_out_at)}"
+    elif window_pace.ahead_pct > 0:
+        use = f"use is {points:.0f} points ahead of the clock"
+    else:
+        use = f"use is {points:.0f} points behind the clock"
+    if window_pace.runs_out_at:
+        return f"{use}; at this pace it runs out {format_time(window_pace.runs_out_at)}"
     return f"{use}; at this pace it lasts"
 
 
-def cost_text(cost: JobCost) -> str:
+def _describe_job_cost(cost: JobCost) -> str:
     sample = counted(cost["jobs"], "job")
     return f"a job takes about {cost['median_pct']:.2g}% (an estimate from {sample})"
 
 
-def history_lines(history: QuotaHistory, columns: int) -> Iterator[str]:
-    costs = history.job_costs
+def describe_history(history: QuotaHistory, columns: int) -> str:
+    """Draw a chart of each window's readings, to fit a terminal of this many columns."""
+    if not history.by_window:
+        return "No reading is stored yet. Each `agy-foreman measure` stores one."
+    width = max(columns - _AXIS_WIDTH - 1, _MIN_CHART_WIDTH)
+    job_costs = history.job_costs
+    lines = []
     for key, readings in history.by_window.items():
-        yield f"{key}: {readings[-1].remaining:.0f}% left, {counted(len(readings), 'reading')}"
-        yield from _chart(readings, history.spans, max(columns - _MARGIN - 1, 20))
-        if key in costs:
-            yield f"{' ' * _MARGIN}{cost_text(costs[key])}"
-        yield ""
+        latest = readings[-1]
+        lines.append(f"{key}: {latest.remaining:.0f}% left, {counted(len(readings), 'reading')}")
+        lines += _chart_lines(readings, history.spans, width)
+        if key in job_costs:
+            lines.append(" " * _AXIS_WIDTH + _describe_job_cost(job_costs[key]))
+        lines.append("")
+    return "\n".join(lines)
 
 
-def _chart(readings: Sequence[Reading], spans: Sequence[Span], width: int) -> Iterator[str]:
-    """Draw the lowest reading of each column. A column with no reading stays empty."""
-    first, last = readings[0].taken, readings[-1].taken
-    per_column = max(last - first, 1) / (width - 1)
-    lowest: dict[int, float] = {}
+def _chart_lines(
+    readings: Sequence[Reading], spans: Sequence[JobSpan], width: int
+) -> Iterator[str]:
+    """Draw the lowest reading of each column, and mark the columns in which a job began."""
+    start = readings[0].taken
+    end = readings[-1].taken
+    seconds_per_column = max(end - start, 1) / (width - 1)
+
+    def column_at(moment: float) -> int:
+        return int((moment - start) / seconds_per_column)
+
+    lowest_by_column: dict[int, float] = {}
     for reading in readings:
-        column = int((reading.taken - first) / per_column)
-        lowest[column] = min(reading.remaining, lowest.get(column, 100))
-    heights = {column: max(round(lowest[column] * _CHART_ROWS * 8 / 100), 1) for column in lowest}
+        column = column_at(reading.taken)
+        lowest_by_column[column] = min(reading.remaining, lowest_by_column.get(column, 100))
+    yield from _bar_lines(lowest_by_column, width)
+
+    job_columns = {column_at(span.began) for span in spans if span.began >= start}
+    axis = "jobs └".rjust(_AXIS_WIDTH)
+    for column in range(width):
+        axis += "▲" if column in job_columns else "─"
+    yield axis
+
+    start_label = _format_minute(start)
+    end_label = _format_minute(end).rjust(width - len(start_label))
+    yield " " * _AXIS_WIDTH + start_label + end_label
+
+
+def _bar_lines(pct_by_column: Mapping[int, float], width: int) -> Iterator[str]:
+    """Draw a bar in each column that has a value, from the top row down."""
+    heights = {}
+    for column, pct in pct_by_column.items():
+        # Even 0% gets a sliver, to tell it from a column with no reading.
+        heights[column] = max(round(pct * _CHART_ROWS * _LEVELS_PER_ROW / 100), 1)
     for row in reversed(range(_CHART_ROWS)):
-        cells = (min(max(heights.get(column, 0) - row * 8, 0), 8) for column in range(width))
-        label = f"{(row + 1) * 100 // _CHART_ROWS}% ┤".rjust(_MARGIN)
-        yield (label + "".join(_EIGHTHS[cell] for cell in cells)).rstrip()
-    marked = {int((span.began - first) / per_column) for span in spans if span.began >= first}
-    yield "jobs └".rjust(_MARGIN) + "".join("▲" if at in marked else "─" for at in range(width))
-    start, end = (time.strftime("%Y-%m-%d %H:%M", time.localtime(one)) for one in (first, last))
-    yield " " * _MARGIN + start + end.rjust(width - len(start))
+        top_pct = (row + 1) * 100 // _CHART_ROWS
+        line = f"{top_pct}% ┤".rjust(_AXIS_WIDTH)
+        for column in range(width):
+            height_in_row = heights.get(column, 0) - row * _LEVELS_PER_ROW
+            line += _BLOCKS[min(max(height_in_row, 0), _LEVELS_PER_ROW)]
+        yield line.rstrip()
+
+
+def _format_minute(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
