@@ -1,18 +1,19 @@
 """`trace` and `cost`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import sys
+from pathlib import Path
 
 import click
 
-from foreman.cli import options
+import foreman
+from foreman.cli import console, options, output, tables
+from foreman.history import trace as tracing
+from foreman.history.cost_records import TOKEN_KINDS, CostRow, Grouping
+from foreman.jobs.status import conversation_under_way
 from foreman.system.text import show
 
-if TYPE_CHECKING:
-    from foreman.history.cost_records import CostRow, Grouping
-
-_FOLLOW_EVERY = 0.2  # a transcript raises no event
+_POLL_SECONDS = 0.2  # a transcript raises no event when it grows
+_CONVERSATION_FOLDER = 2  # its place among a transcript's parent folders
 
 
 @click.command()
@@ -29,45 +30,46 @@ def trace(
 
     ID is a job's name, a turn's id, a conversation's UUID or the path of a transcript.
     """
-    from foreman.cli import output
-    from foreman.history import trace as tracing
-
     if bool(id) == last:
         raise click.UsageError("Give an ID or --last.")
     if follow and (audit or as_json):
         raise click.UsageError("--follow prints steps as they come, so not with --audit or --json.")
     if follow:
-        return _follow(id, tail)
-    path = tracing.locate(id)
-    if as_json:
-        output.emit(tracing.audit(path) if audit else tracing.trace(path, tail))
+        _follow(id, tail)
+        return 0
+    path = tracing.find_transcript(id)
+    if audit and as_json:
+        output.emit(tracing.audit(path))
     elif audit:
         show(tracing.describe_audit(tracing.audit(path)))
+    elif as_json:
+        output.emit(tracing.trace(path, tail))
     else:
         show(tracing.describe_trace(tracing.trace(path, tail)))
     return 0
 
 
-def _follow(id: str | None, tail: int | None) -> int:
-    import sys
-
-    from foreman.cli import console
-    from foreman.history.trace import Follower, locate, step_line
-    from foreman.jobs.status import conversation_under_way
-
-    stop = console.cancel_on_signals()
-    path = locate(id)
-    follower = Follower(path)
+def _follow(id: str | None, tail: int | None) -> None:
+    """Print steps as they are written, until no turn of ours is running in the conversation."""
+    cancel = console.cancel_on_signals()
+    path = tracing.find_transcript(id)
+    follower = tracing.StepFollower(path)
     show(f"# {path}")
     while True:
-        goes_on = conversation_under_way(path.parents[2].name if len(path.parents) > 2 else "")
-        steps = list(follower.new_steps())
-        for step in steps if tail is None else steps[max(len(steps) - tail, 0) :]:
-            show(step_line(step))
+        # Ask before reading, so that the last steps of a turn that ends meanwhile are printed.
+        is_running = conversation_under_way(_conversation_id(path))
+        for step in tracing.last_steps(list(follower.new_steps()), tail):
+            show(tracing.step_line(step))
         sys.stdout.flush()
-        tail = None
-        if not goes_on or stop.wait(_FOLLOW_EVERY):
-            return 0
+        tail = None  # it limits only the steps that were there at the start
+        if not is_running or cancel.wait(_POLL_SECONDS):
+            return
+
+
+def _conversation_id(transcript: Path) -> str:
+    if len(transcript.parents) <= _CONVERSATION_FOLDER:
+        return ""
+    return transcript.parents[_CONVERSATION_FOLDER].name
 
 
 @click.command()
@@ -91,27 +93,26 @@ def cost(
     as_json: bool,
 ) -> int:
     """Show tokens and their list-price equivalent."""
-    from foreman.cli import output, tables
-    from foreman.history import cost as costing
-    from foreman.history.cost_records import KINDS
-
-    priced = costing.cost(*ids, by=by, claude_logs=claude_log, prices=prices)
+    report = foreman.cost(*ids, by=by, claude_logs=claude_log, prices=prices)
     if as_json:
-        output.emit(priced)
+        output.emit(report)
         return 0
-
-    def cells(row: CostRow) -> list[object]:
-        tokens = (f"{row[kind]:,}" for kind in KINDS)
-        return [row.get(by, "total"), row["count"], *tokens, _dollars(row)]
-
-    names = (by, "count", *KINDS, "list price")
+    names = (by, "count", *TOKEN_KINDS, "list price")
     columns = [name.upper().replace("_", " ") for name in names]
-    tables.show_table(columns, map(cells, [*priced["rows"], priced["total"]]))
+    rows = [*report["rows"], report["total"]]
+    tables.show_table(columns, [_cost_cells(row, by) for row in rows])
     return 0
 
 
-def _dollars(row: CostRow) -> str:
+def _cost_cells(row: CostRow, by: Grouping) -> list[object]:
+    token_counts = [f"{row[kind]:,}" for kind in TOKEN_KINDS]
+    return [row.get(by, "total"), row["count"], *token_counts, _format_price(row)]
+
+
+def _format_price(row: CostRow) -> str:
     known = f"${row['known_usd']:.4f}"
     if row["usd"] is not None:
         return known
-    return f"{known} + unknown" if row["known_usd"] else "unknown"
+    if row["known_usd"]:
+        return f"{known} + unknown"
+    return "unknown"

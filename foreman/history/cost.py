@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from foreman.history import claude_logs as claude
-from foreman.history.cost_records import KINDS, Cost, CostRow, Grouping
+from foreman.history.cost_records import TOKEN_KINDS, Cost, CostRow, Grouping
 from foreman.history.prices import Prices, Spend
 from foreman.ledger.store import Ledger
 from foreman.model.values import Location
@@ -28,24 +28,58 @@ def cost(
         prices: A price table that outranks the others.
         priced_as: Price every token as if this model had used it.
     """
-    spends = claude.spends_in(map(Path, claude_logs)) if claude_logs else _recorded(ids)
+    spends: Iterable[Spend]
+    if claude_logs:
+        spends = claude.read_spends(Path(log) for log in claude_logs)
+    else:
+        spends = _spends_in_ledger(ids)
     if priced_as:
         spends = (spend._replace(model=priced_as) for spend in spends)
-    return add_up(spends, by, Prices(Path(prices) if prices else None))
+    override = Path(prices) if prices else None
+    return _add_up(spends, by, Prices(override))
 
 
-def _recorded(ids: Sequence[str]) -> Iterator[Spend]:
+def _spends_in_ledger(ids: Sequence[str]) -> Iterator[Spend]:
+    """Yield the tokens of each turn that was sent, and of its subagents."""
     with Ledger() as ledger:
-        named = {turn.id: turn for id in ids for turn in ledger.turns_called(id)}
-        records = list(named.values()) if ids else ledger.turns.listing()
-    for record in filter(lambda record: record.sent, records):
-        # The tokens of a substituted model must not be priced as the one that was asked for.
-        swapped = record.code in ("model_substituted", "model_unproven")
-        model = "unproven" if swapped else Tier(record.model or "", record.effort).slug
-        day = date.fromtimestamp(record.created)
-        yield Spend(record.id, model, day, record.usage or None)
-        for subagent in record.details.get("subagents", ()):
-            yield Spend(record.id, subagent["model"] or "unknown", day, subagent["usage"])
+        if ids:
+            turn_by_id = {}  # a turn may be named twice: by its id, and by its job
+            for id in ids:
+                for turn in ledger.turns_called(id):
+                    turn_by_id[turn.id] = turn
+            turns = list(turn_by_id.values())
+        else:
+            turns = ledger.turns.listing()
+    for turn in turns:
+        if not turn.sent:
+            continue
+        if turn.code in ("model_substituted", "model_unproven"):
+            # Another model's tokens must not be priced as the model that was asked for.
+            model = "unproven"
+        else:
+            model = Tier(turn.model or "", turn.effort).slug
+        day = date.fromtimestamp(turn.created)
+        yield Spend(turn.id, model, day, tokens=turn.usage or None)
+        for subagent in turn.details.get("subagents", ()):
+            yield Spend(turn.id, subagent["model"] or "unknown", day, tokens=subagent["usage"])
+
+
+def _add_up(spends: Iterable[Spend], by: Grouping, prices: Prices) -> Cost:
+    total = _empty_row()
+    rows: dict[str, CostRow] = {}
+    for spend in spends:
+        group = str(getattr(spend, by))
+        if group not in rows:
+            rows[group] = _empty_row()
+            rows[group][by] = group
+        dollars = prices.dollars(spend)
+        _add_to_row(total, spend, dollars)
+        _add_to_row(rows[group], spend, dollars)
+    for row in (total, *rows.values()):
+        row["known_usd"] = round(row["known_usd"], 6)
+        if not row["unpriced"]:
+            row["usd"] = row["known_usd"]
+    return Cost(by=by, rows=list(rows.values()), total=total)
 
 
 def _empty_row() -> CostRow:
@@ -54,23 +88,12 @@ def _empty_row() -> CostRow:
     )
 
 
-def add_up(spends: Iterable[Spend], by: Grouping, prices: Prices) -> Cost:
-    total = _empty_row()
-    rows: dict[str, CostRow] = {}
-    for spend in spends:
-        if (key := str(getattr(spend, by))) not in rows:
-            rows[key] = _empty_row()
-            rows[key][by] = key
-        dollars, tokens = prices.dollars(spend), spend.tokens or {}
-        for row in (total, rows[key]):
-            row["count"] += 1
-            for kind in KINDS:
-                row[kind] += tokens.get(kind, 0)
-            if dollars is None:
-                row["unpriced"] += 1
-            else:
-                row["known_usd"] += dollars
-    for row in (total, *rows.values()):
-        row["known_usd"] = round(row["known_usd"], 6)
-        row["usd"] = None if row["unpriced"] else row["known_usd"]
-    return Cost(by=by, rows=list(rows.values()), total=total)
+def _add_to_row(row: CostRow, spend: Spend, dollars: float | None) -> None:
+    row["count"] += 1
+    tokens = spend.tokens or {}
+    for kind in TOKEN_KINDS:
+        row[kind] += tokens.get(kind, 0)
+    if dollars is None:
+        row["unpriced"] += 1
+    else:
+        row["known_usd"] += dollars

@@ -4,11 +4,14 @@ from typing import Literal, NotRequired, TypedDict
 
 Grouping = Literal["assignment", "model", "day"]
 TokenKind = Literal["input", "output", "cache_read", "cache_write"]
-KINDS: tuple[TokenKind, ...] = ("input", "output", "cache_read", "cache_write")
+TOKEN_KINDS: tuple[TokenKind, ...] = ("input", "output", "cache_read", "cache_write")
 
 
 class CostRow(TypedDict):
-    """`usd` is None if any part is unpriced; `known_usd` adds up the rest."""
+    """The tokens of one assignment, model or day, and their list price.
+
+    `usd` is None if any part is unpriced; `known_usd` adds up the rest.
+    """
 
     assignment: NotRequired[str]
     model: NotRequired[str]
@@ -24,6 +27,8 @@ class CostRow(TypedDict):
 
 
 class Cost(TypedDict):
+    """A row for each group, and their total."""
+
     by: Grouping
     rows: list[CostRow]
     total: CostRow

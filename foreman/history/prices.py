@@ -11,10 +11,13 @@ from pydantic import ConfigDict, Field
 from foreman import antigravity_native, config, files
 from foreman.system import paths
 
-_BUILT_IN = Path(antigravity_native.__file__).with_name("prices.toml.txt")
+_BUILT_IN_TABLE = Path(antigravity_native.__file__).with_name("prices.toml.txt")
+_TOKENS_PER_RATE = 1_000_000
 
 
 class Spend(NamedTuple):
+    """The tokens that one turn, subagent or message used, by kind. None if they are unknown."""
+
     assignment: str
     model: str
     day: date
@@ -22,6 +25,8 @@ class Spend(NamedTuple):
 
 
 class _Price(config.Document):
+    """Dollars per million tokens, for the models that match a glob, between two days."""
+
     model_config = ConfigDict(extra="forbid")
     model: str
     since: date = Field(date.min, alias="from")
@@ -32,36 +37,54 @@ class _Price(config.Document):
     cache_write: config.Amount | None = None
 
 
-class _Table(config.Document):
+class _PriceTable(config.Document):
+    """A prices.toml file."""
+
     model_config = ConfigDict(extra="forbid")
     price: list[_Price] = []
 
 
 class Prices:
-    """The user's rows come first, so they win."""
+    """All the price tables. The first matching row wins: `override`, the user's, then ours."""
 
     def __init__(self, override: Path | None = None) -> None:
-        tables = [_BUILT_IN]
-        if (own := paths.config_dir() / "prices.toml").exists():
-            tables.insert(0, own)
+        table_paths = []
         if override:
-            tables.insert(0, override)
-        read = (config.validated(_Table, files.read_toml(path), path) for path in tables)
-        self._rows = [row for table in read for row in table.price]
-        self._fitting: dict[tuple[str, date], _Price | None] = {}
+            table_paths.append(override)
+        user_table = paths.config_dir() / "prices.toml"
+        if user_table.exists():
+            table_paths.append(user_table)
+        table_paths.append(_BUILT_IN_TABLE)
+
+        self._rows: list[_Price] = []
+        for path in table_paths:
+            table = config.validate(_PriceTable, files.read_toml(path), path)
+            self._rows += table.price
+        self._cache: dict[tuple[str, date], _Price | None] = {}
 
     def dollars(self, spend: Spend) -> float | None:
-        """Price some tokens. None if any kind that was used has no rate."""
-        if spend.tokens is None or (price := self._row_for(spend.model, spend.day)) is None:
+        """Return the list price of some tokens, or None if any kind that was used has no rate."""
+        if spend.tokens is None:
             return None
-        used = [(count, getattr(price, kind)) for kind, count in spend.tokens.items() if count]
-        if any(rate is None for _, rate in used):
+        key = (spend.model, spend.day)
+        if key not in self._cache:
+            self._cache[key] = self._find_price(spend.model, spend.day)
+        price = self._cache[key]
+        if price is None:
             return None
-        return float(sum(count * rate for count, rate in used) / 1e6)
 
-    def _row_for(self, model: str, day: date) -> _Price | None:
-        if (model, day) not in self._fitting:
-            in_force = (row for row in self._rows if row.since <= day <= row.until)
-            fitting = (row for row in in_force if fnmatchcase(model, row.model))
-            self._fitting[model, day] = next(fitting, None)
-        return self._fitting[model, day]
+        amounts: list[float] = []
+        for kind, count in spend.tokens.items():
+            if not count:
+                continue
+            rate = getattr(price, kind)
+            if rate is None:
+                return None
+            amounts.append(count * rate)
+        return sum(amounts) / _TOKENS_PER_RATE
+
+    def _find_price(self, model: str, day: date) -> _Price | None:
+        for row in self._rows:
+            if row.since <= day <= row.until and fnmatchcase(model, row.model):
+                return row
+        return None
