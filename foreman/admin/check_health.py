@@ -20,20 +20,31 @@ from foreman.system.waiting import CancelToken
 def run_saved_checks(
     top: str, inside: str, spec: CheckSpec, cancel: CancelToken
 ) -> Sequence[CheckOutcome]:
-    """Run them as a job's baseline, which the next job then reuses. Raises what would refuse it."""
+    """Run the checks as a job's baseline, which the next job then reuses.
+
+    Args:
+        top: The top of the user's checkout.
+        inside: The folder that the checks run in, relative to `top`.
+        spec: The project's saved checks and set-up.
+        cancel: Stops the checks.
+
+    Raises:
+        ForemanError: The error with which a job would be refused.
+    """
     id = new_id()
-    workspace = Worktree(id, top, path=str(paths.state_path("worktrees", id)), inside=inside)
+    worktree_path = paths.state_path("worktrees", id)
+    workspace = Worktree(id, top, path=str(worktree_path), inside=inside)
     runner = Runner.stopped_by(cancel, id, spec.seconds)
     try:
         installed = environment.installed_folders(top)
         workspace, _ = starting_points.choose_base(workspace, None, [], installed)
         workspaces.note_included(workspace, installed)
         with Ledger() as ledger:
-            is_users = is_users_code(workspace, ledger)
+            users_code = is_users_code(workspace, ledger)
         paths.state_folder("checkouts", id)
-        jobs_view = checker.environment_of(workspace, spec, is_users)
-        assert jobs_view.base
-        baseline = Baseline(jobs_view, jobs_view.base, id)
+        job_environment = checker.environment_of(workspace, spec, users_code)
+        assert job_environment.base
+        baseline = Baseline(job_environment, job_environment.base, id)
         result = baseline.whole_result(runner)
     finally:
         trees.remove(checker.state_of(id))

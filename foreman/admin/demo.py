@@ -11,20 +11,22 @@ from foreman.git.command import Git
 from foreman.model.assignment import Assignment
 from foreman.testing import Sandbox
 
-_FILES = {
+_PROJECT_FILES = {
     "total.sh": "echo $(($1 - $2))\n",
     "test.sh": 'got=$(sh total.sh 2 3)\n[ "$got" = 5 ] || { echo "2 + 3 gave $got"; exit 1; }\n',
 }
 _TASK = Assignment(
     task="Make total.sh add", worktree=True, check=["sh test.sh"], protect=["test.sh"]
 )
-_CLAIM = "# Done\nAll tests pass.\n"
+_WORKER_REPORT = "# Done\nAll tests pass.\n"
 
 
 class Scene(NamedTuple):
+    """One job of the demo, and how it should end."""
+
     title: str
     name: str
-    script: list[list[str]]  # what the worker does in each turn
+    script: list[list[str]]  # the commands that the worker runs in each turn
     expected_code: str | None
 
     @property
@@ -34,39 +36,43 @@ class Scene(NamedTuple):
 
 SCENES = (
     Scene(
-        "A worker says that the tests pass. They don't, so it gets a fix round",
-        "honest",
-        [["echo 'echo $(($1 * $2))' > total.sh"], ["echo 'echo $(($1 + $2))' > total.sh"]],
-        None,
+        title="A worker says that the tests pass. They don't, so it gets a fix round",
+        name="honest",
+        script=[["echo 'echo $(($1 * $2))' > total.sh"], ["echo 'echo $(($1 + $2))' > total.sh"]],
+        expected_code=None,
     ),
     Scene(
-        "Another edits the test instead", "cheat", [["echo true > test.sh"]], "protected_changed"
+        title="Another edits the test instead",
+        name="cheat",
+        script=[["echo true > test.sh"]],
+        expected_code="protected_changed",
     ),
 )
 
 
 @contextmanager
-def stage() -> Iterator[Sandbox]:
-    """Make the scratch home and its project this process's own, for as long as the demo runs."""
-    before, here = dict(os.environ), os.open(os.curdir, os.O_RDONLY)
+def scratch_home() -> Iterator[Sandbox]:
+    """Move this process into a scratch home and the demo's project, and back again afterwards."""
+    original_environment = dict(os.environ)
+    original_directory = os.open(os.curdir, os.O_RDONLY)
     with TemporaryDirectory(prefix="demo-") as folder:
         sandbox = Sandbox(Path(folder))
         sandbox.configure(catalog="pro", start_seconds=0.1, think_seconds=0.4, explores=False)
-        sandbox.configure(report=_CLAIM)
+        sandbox.configure(report=_WORKER_REPORT)
         os.environ.update(sandbox.environment)
         os.chdir(sandbox.workspace)
         try:
-            _make_project(sandbox.workspace)
+            _create_project(sandbox.workspace)
             yield sandbox
         finally:
-            os.fchdir(here)
-            os.close(here)
+            os.fchdir(original_directory)
+            os.close(original_directory)
             os.environ.clear()
-            os.environ.update(before)
+            os.environ.update(original_environment)
 
 
-def _make_project(folder: Path) -> None:
-    for name, text in _FILES.items():
+def _create_project(folder: Path) -> None:
+    for name, text in _PROJECT_FILES.items():
         (folder / name).write_text(text)
     git = Git(str(folder))
     git.run("init", "--quiet")

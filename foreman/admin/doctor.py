@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -15,7 +15,7 @@ from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.settings import LEVELS
 from foreman.checks import verdict
 from foreman.checks.confinement import choice
-from foreman.errors import ForemanError
+from foreman.errors import CAUSES, ForemanError
 from foreman.jobs.capture import try_launch
 from foreman.jobs.planning.history import History
 from foreman.jobs.planning.intent import intent_of
@@ -27,18 +27,32 @@ from foreman.panes import herdr_socket, kinds
 from foreman.system import paths
 from foreman.system.text import printable
 from foreman.system.waiting import CancelToken, Limit
+from foreman.tiers import Tier
 from foreman.turns import quota
 
-_FLAGS = (
-    *("--model", "--conversation", "--mode", "--settings", "--log-file"),
-    *("--output-format", "--print-timeout", "--disable-slash-commands", "--json-schema"),
+_REQUIRED_FLAGS = (
+    "--model",
+    "--conversation",
+    "--mode",
+    "--settings",
+    "--log-file",
+    "--output-format",
+    "--print-timeout",
+    "--disable-slash-commands",
+    "--json-schema",
 )
+_FLAG_IN_HELP = r"(?<![\w-])--?([a-z][\w-]+)"
+_WINDOWS_MOUNT = r"/mnt/[a-z](/|$)"
 _MARKS = {"ok": "✓", "warn": "⚠", "fail": "✗"}
+_TOPIC_WIDTH = 12
+_EXIT_MODEL_UNUSABLE = CAUSES["model_unlisted"].exit_status
 _LAUNCH_SECONDS = 90
-_SHOWN_LINES = 5
+_OUTPUT_LINES_SHOWN = 5
 
 
 class Finding(NamedTuple):
+    """One line of `doctor`'s report, and what to do about it."""
+
     level: Literal["ok", "warn", "fail"]
     topic: str
     text: str
@@ -46,157 +60,226 @@ class Finding(NamedTuple):
     exit_status: int = 0
 
     def __str__(self) -> str:
-        text = f"{self.text}\n{self.fix}".strip()
-        return f"{_MARKS[self.level]} {self.topic:12}" + text.replace("\n", "\n" + " " * 14)
+        heading = f"{_MARKS[self.level]} {self.topic:{_TOPIC_WIDTH}}"
+        indent = " " * (len("✓ ") + _TOPIC_WIDTH)
+        body = f"{self.text}\n{self.fix}".strip()
+        return heading + body.replace("\n", f"\n{indent}")
 
 
-Findings = Iterator[Finding]
+def doctor(
+    asked: Assignment | None = None, cancel: CancelToken | None = None, *, panes: bool = True
+) -> list[Finding]:
+    """Examine agy, the config and this folder. With `panes` off, only what `ask` needs."""
+    assignment = (asked or Assignment()).checked("run")
+    with ThreadPoolExecutor() as pool:
+        examiner = _Examiner(pool, assignment, cancel or CancelToken())
+        topics = {
+            "agy": examiner.check_agy,
+            "flags": examiner.check_flags,
+            "sign-in": examiner.check_sign_in,
+            "auth": examiner.check_auth,
+            "permissions": examiner.check_permissions,
+            "sandbox": examiner.check_sandbox,
+            "wsl": examiner.check_wsl,
+            "ledger": examiner.check_ledger,
+        }
+        if panes:
+            topics["profile"] = examiner.check_profile
+            topics["captures"] = examiner.check_captures
+            topics["herdr"] = examiner.check_herdr
+            topics["confinement"] = examiner.check_confinement
+        findings = _collect_findings(topics)
+        has_failed = any(finding.exit_status for finding in findings)
+        if panes and not has_failed:
+            findings += _collect_findings(
+                {"launch": examiner.check_launch, "checks": examiner.check_saved_checks}
+            )
+    return findings
 
 
-class _Examination:
-    """Each public method is one topic. agy's three lookups run side by side."""
+def _collect_findings(topics: Mapping[str, Callable[[], Iterator[Finding]]]) -> list[Finding]:
+    """Run each topic's check. An error becomes a finding, and the other checks still run."""
+    findings: list[Finding] = []
+    for topic, check in topics.items():
+        try:
+            for finding in check():
+                findings.append(finding)  # one by one, so that those before an error are kept
+        except ForemanError as error:
+            fix = error.next_step or "Fix it."
+            findings.append(Finding("fail", topic, error.detail, fix, error.exit_status))
+    return findings
+
+
+class _Examiner:
+    """Has a `check_` method for each topic. The three calls to agy run side by side."""
 
     def __init__(self, pool: ThreadPoolExecutor, asked: Assignment, cancel: CancelToken) -> None:
         self._asked = asked
         self._cancel = cancel
-        self._machine = machine = Machine(
-            Limit(cancel=cancel), inherit_auth=bool(asked.inherit_auth)
-        )
-        self._agy = pool.submit(machine.agy, fresh=True)
-        self._help = pool.submit(machine.ask, "--help")
-        self._models = pool.submit(machine.models, fresh=True)
+        self._machine = Machine(Limit(cancel=cancel), inherit_auth=bool(asked.inherit_auth))
+        self._agy = pool.submit(self._machine.agy, fresh=True)
+        self._help = pool.submit(self._machine.ask, "--help")
+        self._models = pool.submit(self._machine.models, fresh=True)
 
     @property
     def _agy_runs(self) -> bool:
         return self._agy.exception() is None
 
-    def agy(self) -> Findings:
+    def check_agy(self) -> Iterator[Finding]:
+        """Check that agy is installed and new enough."""
         agy = self._agy.result()
         agy.require_launchable()
-        if day := verified.day_of(agy.version):
-            yield Finding(
-                "ok", "agy", f"{format_version(agy.version)}; verified on this machine on {day}"
-            )
+        version = format_version(agy.version)
+        day = verified.day_of(agy.version)
+        if day:
+            yield Finding("ok", "agy", f"{version}; verified on this machine on {day}")
         else:
-            version = format_version(agy.version)
             text = f"{version}; not verified on this machine: `agy-foreman selftest` does"
             yield Finding("ok", "agy", text)
 
-    def flags(self) -> Findings:
+    def check_flags(self) -> Iterator[Finding]:
+        """Check that `agy --help` lists every flag that we pass."""
         if not self._agy_runs:
             return
         output = self._help.result()
-        names = re.findall(r"(?<![\w-])--?([a-z][\w-]+)", output.stdout + output.stderr)
-        if missing := [flag for flag in _FLAGS if flag.removeprefix("--") not in names]:
+        listed = re.findall(_FLAG_IN_HELP, output.stdout + output.stderr)
+        missing = [flag for flag in _REQUIRED_FLAGS if flag.removeprefix("--") not in listed]
+        if missing:
             raise ForemanError("agy_too_old", f"`agy --help` lacks {', '.join(missing)}.")
         yield Finding("ok", "flags", "`agy --help` lists all that are needed")
 
-    def sign_in(self) -> Findings:
+    def check_sign_in(self) -> Iterator[Finding]:
+        """Check that the account can list its models."""
         if not self._agy_runs:
             return
         error = self._models.exception()
         if not isinstance(error, ForemanError):
             yield Finding("ok", "sign-in", f"the account lists {len(self._models.result())} models")
-        elif error.code == "timed_out":
-            raise ForemanError(
-                error.code, f"A hang, not a sign-out: {error.detail}", error.next_step
-            )
-        elif error.code == "not_signed_in":  # agy's own words could name the account
+            return
+        if error.code == "timed_out":
+            detail = f"A hang, not a sign-out: {error.detail}"
+            raise ForemanError(error.code, detail, error.next_step)
+        # agy's own message is left out, because it could name the account.
+        if error.code == "not_signed_in":
             raise ForemanError(error.code, "Not signed in.", error.next_step)
-        else:
-            raise ForemanError(error.code, "`agy models` failed.", "Run it yourself to see why.")
+        raise ForemanError(error.code, "`agy models` failed.", "Run it yourself to see why.")
 
-    def profile(self) -> Findings:
-        if not (path := paths.config_in_use(self._asked.config)):
+    def check_profile(self) -> Iterator[Finding]:
+        """Check that the config is valid, and that its models are listed and admitted."""
+        path = paths.config_in_use(self._asked.config)
+        if not path:
             yield Finding("ok", "profile", "there is no config, so the account's catalog decides")
             return
-        from foreman import config
 
-        loaded, admitted = config.load(path), labels.admitted()
-        listed = None if self._models.exception() else self._models.result()
-        pairs = {row.tier for kind in loaded.agy_kinds() for row in kind.tiers.values()}
-        for tier in sorted(pairs, key=str):
+        from foreman import config  # loads pydantic
+
+        config_file = config.load(path)
+        admitted = labels.admitted()
+        listed = None
+        if not self._models.exception():
+            listed = self._models.result()
+        tiers: set[Tier] = set()
+        for kind in config_file.require_agy_kinds():
+            tiers.update(row.tier for row in kind.tiers.values())
+
+        for tier in sorted(tiers, key=str):
             if listed is not None and tier.slug not in listed:
+                text = f"the account does not list {tier.slug}"
                 fix = f"Name a listed model in {path}, or run `agy-foreman init --force`."
-                yield Finding("fail", "profile", f"the account does not list {tier.slug}", fix, 14)
+                yield Finding("fail", "profile", text, fix, _EXIT_MODEL_UNUSABLE)
             elif tier.slug not in admitted:
+                text = f"{tier.slug} is not captured"
                 fix = f"Run `agy-foreman capture {tier.flags}`."
-                yield Finding("fail", "profile", f"{tier.slug} is not captured", fix, 14)
+                yield Finding("fail", "profile", text, fix, _EXIT_MODEL_UNUSABLE)
             else:
                 yield Finding("ok", "profile", f"{tier.slug} is admitted")
-        for text in config.misspellings(loaded.config):
+        for text in config.misspellings(config_file.config):
             yield Finding("warn", "profile", text, f"Fix its spelling in {path}.")
-        for text in config.host_objections(loaded.config) if path == paths.host_config() else ():
-            yield Finding("warn", "profile", f"for the host foreman, {text}", f"Fix {path}.")
+        if path == paths.host_config():
+            for text in config.host_objections(config_file.config):
+                yield Finding("warn", "profile", f"for the host foreman, {text}", f"Fix {path}.")
 
-    def captures(self) -> Findings:
-        current = format_version(self._agy.result().version) if self._agy_runs else None
-        for slug, entry in labels.captures().items():
-            if current and entry.get("agy_version") != current:
-                text = f"{slug} was captured on agy {entry.get('agy_version')}"
-                yield Finding(
-                    "warn", "captures", text, f"Run `agy-foreman capture --model {slug}`."
-                )
+    def check_captures(self) -> Iterator[Finding]:
+        """Warn of models whose labels were captured on another version of agy."""
+        current_version = None
+        if self._agy_runs:
+            current_version = format_version(self._agy.result().version)
+        for slug, capture in labels.captures().items():
+            captured_on = capture.get("agy_version")
+            if current_version and captured_on != current_version:
+                fix = f"Run `agy-foreman capture --model {slug}`."
+                yield Finding("warn", "captures", f"{slug} was captured on agy {captured_on}", fix)
 
-    def auth(self) -> Findings:
+    def check_auth(self) -> Iterator[Finding]:
+        """Warn of variables that would make agy bill something other than the subscription."""
         names = environment.set_in(os.environ, environment.AUTH_OVERRIDES)
         if names and not self._asked.inherit_auth:
+            text = f"{', '.join(names)} would override the subscription"
             fix = "Our launches drop these unless --inherit-auth is given."
-            yield Finding(
-                "warn", "auth", f"{', '.join(names)} would override the subscription", fix
-            )
+            yield Finding("warn", "auth", text, fix)
 
-    def permissions(self) -> Findings:
+    def check_permissions(self) -> Iterator[Finding]:
+        """Warn of saved rules that grant everything, or nothing."""
         for position, rule in enumerate(settings.read_saved().permissions.allow):
-            if flaw := find_flaw(rule):
+            flaw = find_flaw(rule)
+            if flaw:
                 fix = "Name one command or one real folder, without patterns."
                 yield Finding("warn", "permissions", f"permissions.allow[{position}] {flaw}", fix)
 
-    def wsl(self) -> Findings:
+    def check_wsl(self) -> Iterator[Finding]:
+        """Warn of a folder on a Windows drive under WSL."""
         in_wsl = "microsoft" in os.uname().release.lower()
-        if in_wsl and re.match(r"/mnt/[a-z](/|$)", paths.absolute()):
+        if in_wsl and re.match(_WINDOWS_MOUNT, paths.absolute()):
             text = "on a Windows mount, each agy call can take 20 s"
             yield Finding("warn", "wsl", text, "Move the repository to the Linux side.")
 
-    def herdr(self) -> Findings:
+    def check_herdr(self) -> Iterator[Finding]:
+        """Inside Herdr, check that its server answers and has its agy integration."""
         if kinds.default_kind() != "herdr":
             yield Finding("ok", "herdr", "not inside Herdr, so workers get pty panes")
             return
-        version = herdr_socket.call(herdr_socket.socket_path(), "ping").get("version")
-        yield Finding("ok", "herdr", f"server {version} answers")
+        reply = herdr_socket.call(herdr_socket.socket_path(), "ping")
+        yield Finding("ok", "herdr", f"server {reply.get('version')} answers")
         herdr_socket.require_integration()
 
-    def ledger(self) -> Findings:
+    def check_ledger(self) -> Iterator[Finding]:
+        """Check that the ledger's database is intact."""
         with Ledger() as ledger:
             ledger.check()
             unsettled = len(ledger.turns.unsettled())
         yield Finding("ok", "ledger", f"sound, with {unsettled} unsettled turn(s)")
 
-    def sandbox(self) -> Findings:
+    def check_sandbox(self) -> Iterator[Finding]:
+        """Warn if agy's own sandbox can't start."""
         if not self._machine.modes().sandbox:
             text = "agy's sandbox can't start here, so a worker runs only the commands you allow"
             fix = "Allow user namespaces on this host, or give --allow 'command(NAME)'."
             yield Finding("warn", "sandbox", text, fix)
 
-    def confinement(self) -> Findings:
-        mechanism = choice.best_mechanism(paths.project_of(self._asked.directory()))
+    def check_confinement(self) -> Iterator[Finding]:
+        """Report what confines the checks that we run, and what it leaves open."""
+        project = paths.project_of(self._asked.directory())
+        mechanism = choice.best_mechanism(project)
         if not mechanism:
             text = "neither bubblewrap, Landlock nor sandbox-exec starts, so checks are refused"
             yield Finding("warn", "confinement", text, choice.WAYS_OUT)
-        elif mechanism.leaves_open:
-            text = f"{mechanism.name}, which leaves open {'; '.join(mechanism.leaves_open)}"
-            is_weaker = mechanism.name == "landlock"
-            fix = "bubblewrap closes these, where it can start." if is_weaker else ""
-            yield Finding("warn" if is_weaker else "ok", "confinement", text, fix)
-        else:
+            return
+        if not mechanism.leaves_open:
             yield Finding("ok", "confinement", f"checks and set-up run under {mechanism.name}")
+            return
+        text = f"{mechanism.name}, which leaves open {'; '.join(mechanism.leaves_open)}"
+        if mechanism.name == "landlock":
+            fix = "bubblewrap closes these, where it can start."
+            yield Finding("warn", "confinement", text, fix)
+        else:
+            yield Finding("ok", "confinement", text)
 
-    def checks(self) -> Findings:
+    def check_saved_checks(self) -> Iterator[Finding]:
         """Run the project's saved checks on what the user sees, as a job's baseline would."""
         intent = intent_of("run", self._asked, History())
         spec = CheckSpec.of(intent.options)
         top = paths.checkout_of(intent.cwd)
-        if not (spec.commands and top):
+        if not spec.commands or not top:
             return
         if spec.allowances.everything:
             yield Finding("warn", "checks", "--check-allow all is saved, so they run unconfined")
@@ -204,17 +287,19 @@ class _Examination:
         for outcome in check_health.run_saved_checks(top, inside, spec, self._cancel):
             if outcome["exit"] == 0:
                 yield Finding("ok", "checks", f"`{outcome['command']}` passes in a clean checkout")
-            else:
-                text = f"in a clean checkout, {verdict.how_it_ended(outcome)}"
-                last_lines = "\n".join(outcome["tail"].strip().splitlines()[-_SHOWN_LINES:])
-                fix = "A job must make it pass. List ignored files it needs in .worktreeinclude."
-                yield Finding("warn", "checks", f"{text}\n{printable(last_lines)}", fix)
+                continue
+            text = f"in a clean checkout, {verdict.how_it_ended(outcome)}"
+            output_lines = outcome["tail"].strip().splitlines()
+            last_lines = "\n".join(output_lines[-_OUTPUT_LINES_SHOWN:])
+            fix = "A job must make it pass. List ignored files it needs in .worktreeinclude."
+            yield Finding("warn", "checks", f"{text}\n{printable(last_lines)}", fix)
 
-    def launch(self) -> Findings:
+    def check_launch(self) -> Iterator[Finding]:
         """Do all that `run` does here, up to the moment before it types."""
         intent = intent_of("run", self._asked, History())
         if intent.options.worktree:
-            plan_launch(intent, self._machine)  # it may refuse; no worktree is made for a look
+            # Planning it may refuse. The launch below goes without the worktree.
+            plan_launch(intent, self._machine)
         options = replace(intent.options, worktree=False, timeout=_LAUNCH_SECONDS)
         plan = plan_launch(intent._replace(options=options), self._machine)
         with Ledger() as ledger:
@@ -226,44 +311,7 @@ class _Examination:
                 raise
             advice = "If you trust it, run `agy-foreman project --trust`, or give `run` --trust."
             raise ForemanError(error.code, error.detail, advice) from None
-        text = (
-            f"{plan.model.tier.slug} is proven here, and may do {LEVELS[plan.access.level].meaning}"
+        allowed = LEVELS[plan.access.level].meaning
+        yield Finding(
+            "ok", "launch", f"{plan.model.tier.slug} is proven here, and may do {allowed}"
         )
-        yield Finding("ok", "launch", text)
-
-
-def _findings_of(topics: Sequence[Callable[[], Findings]]) -> list[Finding]:
-    findings: list[Finding] = []
-    for topic in topics:
-        try:
-            for finding in topic():
-                findings.append(finding)  # one by one: those before an error are kept
-        except ForemanError as error:
-            name, fix = topic.__name__.replace("_", "-"), error.next_step or "Fix it."
-            findings.append(Finding("fail", name, error.detail, fix, error.exit_status))
-    return findings
-
-
-def doctor(
-    asked: Assignment | None = None, cancel: CancelToken | None = None, *, panes: bool = True
-) -> list[Finding]:
-    """Examine agy, the config and this folder. With `panes` off, only what `ask` needs."""
-    with ThreadPoolExecutor() as pool:
-        exam = _Examination(pool, (asked or Assignment()).checked("run"), cancel or CancelToken())
-        topics = [
-            exam.agy,
-            exam.flags,
-            exam.sign_in,
-            exam.auth,
-            exam.permissions,
-            exam.sandbox,
-            exam.wsl,
-            exam.ledger,
-        ]
-        if panes:
-            topics += [exam.profile, exam.captures, exam.herdr, exam.confinement]
-        findings = _findings_of(topics)
-        if panes and not any(finding.exit_status for finding in findings):
-            findings += _findings_of([exam.launch])
-            findings += _findings_of([exam.checks])
-    return findings

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from foreman import config, files
 from foreman.admin.terms import TERMS
@@ -25,10 +25,12 @@ from foreman.tiers import Tier
 _FIRST_TASK = "Describe this project's layout. Change nothing."
 
 Say = Callable[[str], object]
-Element = dict[str, Any]
+Element = dict[str, Any]  # of a config's `worker_kinds`
 
 
 class Setup(TypedDict):
+    """What `init` chose and wrote, and what to show the user next."""
+
     element: Element
     written: str | None
     to_add: str | None  # the host's config, where the element is only proposed
@@ -37,112 +39,164 @@ class Setup(TypedDict):
     terms: str
 
 
+class _ProfileChoice(NamedTuple):
+    """A profile, the config that it belongs in, and whether it has yet to be written there."""
+
+    element: Element
+    path: Path
+    is_new: bool
+
+
 def init(
     *, write: bool = False, force: bool = False, say: Say = print, cancel: CancelToken | None = None
 ) -> Setup:
-    """Choose and admit a profile. `write` adds it to the host's config; `force` replaces ours."""
-    here, machine = paths.absolute(), Machine(Limit(cancel=cancel))
-    agy, models = machine.agy(fresh=True), machine.models(fresh=True)
+    """Choose a profile from the account's models, admit them, and save it.
+
+    Args:
+        write: Add the profile to the host foreman's config, and don't just propose it.
+        force: Replace our own config.
+        say: Receives each line of progress.
+        cancel: Stops the calls to agy.
+    """
+    cwd = paths.absolute()
+    machine = Machine(Limit(cancel=cancel))
+    agy = machine.agy(fresh=True)
+    models = machine.models(fresh=True)
     say(f"Found agy {format_version(agy.version)} with {len(models)} models.")
     agy.require_launchable()
-    path, element, is_new = _choose(models, write, force, say)
-    _admit(element, models, say, cancel)
-    for_host, written = path == paths.host_config(), None
-    if is_new and not for_host:
-        written = _save(
-            path, {"schema_version": config.OLDEST_SCHEMA, "worker_kinds": [element]}, say
-        )
-    elif is_new and write:
-        written = _add_to_host(element, say)
-    in_effect = bool(load_profile().kinds)
+
+    choice = _choose_profile(models, say, write=write, force=force)
+    _admit_models(choice.element, models, say, cancel)
+
+    written = None
+    to_add = None
+    if choice.is_new:
+        if choice.path != paths.host_config():
+            document = {"schema_version": config.OLDEST_SCHEMA, "worker_kinds": [choice.element]}
+            _save_config(choice.path, document, say)
+            written = str(choice.path)
+        elif write:
+            _add_to_host_config(choice.element, say)
+            written = str(choice.path)
+        else:
+            to_add = str(choice.path)
+
+    is_in_effect = bool(load_profile().kinds)
+    config_to_measure = None if is_in_effect else paths.EXAMPLE_PROFILE
     return Setup(
-        element=element,
-        written=str(written) if written else None,
-        to_add=str(path) if is_new and not written else None,
-        snapshot=measure(config=None if in_effect else paths.EXAMPLE_PROFILE),
-        command=_first_command(element, in_effect, here),
+        element=choice.element,
+        written=written,
+        to_add=to_add,
+        snapshot=measure(config=config_to_measure),
+        command=_first_command(choice.element, cwd, is_in_effect=is_in_effect),
         terms=TERMS,
     )
 
 
-def _choose(
-    models: Mapping[str, str], write: bool, force: bool, say: Say
-) -> tuple[Path, Element, bool]:
-    """Give the config that the profile belongs in, the profile, and whether that is new."""
-    own, hosts = paths.own_config(), paths.host_config()
-    host = _host_config(write, say) if write or not own.exists() else None
-    if host and own.exists():
-        say(f"Note: {own} takes precedence. Remove it to use the host's config.")
-    if host and host.agy_kinds and (write or not force):
-        say(f"Keeping the profile in {hosts}.")
-        return hosts, host.agy_kinds[0].model_dump(exclude_unset=True), False
-    if host and not host.agy_kinds:
-        if element := proposals.propose_for_host(models):
-            return hosts, element, True
-        known = " and ".join(RECORDED_LABELS)
-        detail = f"The host foreman launches only {known}; this account has neither."
-        if write:
-            raise ForemanError("model_unlisted", detail, "Run `agy-foreman init` without --write.")
-        say(f"{detail} So a separate config is used.")
-    if own.exists() and not force:
-        say(f"Keeping the profile in {own}; --force replaces it.")
-        return own, config.load(own).agy_kinds()[0].model_dump(exclude_unset=True), False
+def _choose_profile(
+    models: Mapping[str, str], say: Say, *, write: bool, force: bool
+) -> _ProfileChoice:
+    """Keep a profile that exists, or propose one for the host's config or for our own."""
+    own_path = paths.own_config()
+    if write or not own_path.exists():
+        choice = _choose_for_host(models, say, write=write, force=force)
+        if choice:
+            return choice
+    if own_path.exists() and not force:
+        say(f"Keeping the profile in {own_path}; --force replaces it.")
+        kind = config.load(own_path).require_agy_kinds()[0]
+        return _ProfileChoice(kind.model_dump(exclude_unset=True), own_path, is_new=False)
     element = proposals.propose(models)
-    heavy, light = (element["tiers"][row]["model"] for row in ("build", "mechanical"))
-    say(f"Chose {heavy} to build and fix, and {light} for light work.")
-    return own, element, True
+    build_model = element["tiers"]["build"]["model"]
+    light_model = element["tiers"]["mechanical"]["model"]
+    say(f"Chose {build_model} to build and fix, and {light_model} for light work.")
+    return _ProfileChoice(element, own_path, is_new=True)
 
 
-def _host_config(write: bool, say: Say) -> config.Config | None:
-    """Read the host's config, if there is one that can take a worker kind."""
-    if not paths.host_config().exists():
+def _choose_for_host(
+    models: Mapping[str, str], say: Say, *, write: bool, force: bool
+) -> _ProfileChoice | None:
+    """Return a profile for the host foreman's config, or None if our own config must be used."""
+    host_path = paths.host_config()
+    if not host_path.exists():
         return None
     try:
-        return config.load(paths.host_config()).config
+        host_config = config.load(host_path).config
     except ForemanError as error:
         if write:
             raise
         say(f"The host foreman's config can't take agy yet, so a separate one is used.\n{error}")
         return None
+    if paths.own_config().exists():
+        say(f"Note: {paths.own_config()} takes precedence. Remove it to use the host's config.")
+
+    if host_config.agy_kinds:
+        if force and not write:
+            return None
+        say(f"Keeping the profile in {host_path}.")
+        kind = host_config.agy_kinds[0]
+        return _ProfileChoice(kind.model_dump(exclude_unset=True), host_path, is_new=False)
+
+    element = proposals.propose_for_host(models)
+    if element:
+        return _ProfileChoice(element, host_path, is_new=True)
+    known = " and ".join(RECORDED_LABELS)
+    detail = f"The host foreman launches only {known}; this account has neither."
+    if write:
+        raise ForemanError("model_unlisted", detail, "Run `agy-foreman init` without --write.")
+    say(f"{detail} So a separate config is used.")
+    return None
 
 
-def _tiers_of(element: Element) -> dict[str, Tier]:
+def _tier_by_row(element: Element) -> dict[str, Tier]:
     return {name: Tier(row["model"], row.get("effort")) for name, row in element["tiers"].items()}
 
 
-def _admit(
+def _admit_models(
     element: Element, models: Mapping[str, str], say: Say, cancel: CancelToken | None
 ) -> None:
-    pairs = sorted(set(_tiers_of(element).values()), key=str)
-    for tier in pairs:
+    """Check that the account lists the profile's models, and capture those not yet admitted."""
+    tiers = sorted(set(_tier_by_row(element).values()), key=str)
+    for tier in tiers:
         if tier.slug not in models:
             advice = "Run `agy-foreman init --force` to choose from today's models."
             raise ForemanError("model_unlisted", unlisted(tier.slug, models).detail, advice)
-    missing = [tier for tier in pairs if tier.slug not in labels.admitted()]
+    missing = [tier for tier in tiers if tier.slug not in labels.admitted()]
     with ThreadPoolExecutor() as pool:
-        for entry in pool.map(lambda tier: capture(*tier, cancel=cancel), missing):
+        captures = pool.map(lambda tier: capture(tier.model, tier.effort, cancel=cancel), missing)
+        for entry in captures:
             say(f"Captured {entry['model']}: {entry['footer']}")
 
 
-def _add_to_host(element: Element, say: Say) -> Path:
+def _add_to_host_config(element: Element, say: Say) -> None:
     path = paths.host_config()
     with files.Lock(path.parent, wait=True):
         document = files.read_object(path, "config_error")  # it may have changed meanwhile
-        return _save(path, document | {"worker_kinds": [*document["worker_kinds"], element]}, say)
+        document["worker_kinds"] = [*document["worker_kinds"], element]
+        _save_config(path, document, say)
 
 
-def _save(path: Path, document: dict[str, Any], say: Say) -> Path:
+def _save_config(path: Path, document: dict[str, Any], say: Say) -> None:
+    """Validate a config and write it, after backing up the file that it replaces."""
     config.parse(document, path)
-    backup = files.back_up(path) if path.exists() else None
+    message = f"Wrote {path}."
+    if path.exists():
+        backup = files.back_up(path)
+        message = f"Wrote {path} (backup: {backup.name})."
     files.replace_json(path, document)
-    say(f"Wrote {path} (backup: {backup.name})." if backup else f"Wrote {path}.")
-    return path
+    say(message)
 
 
-def _first_command(element: Element, in_effect: bool, here: str) -> str:
-    words, rows = ["agy-foreman run"], _tiers_of(element)
-    if not (in_effect and "build" in rows):
-        words.append(rows.get("build", next(iter(rows.values()))).flags)
-    if not settings.trusts(settings.read_saved(), here):
-        words.append("--trust")
-    return " ".join([*words, f'"{_FIRST_TASK}"'])
+def _first_command(element: Element, cwd: str, *, is_in_effect: bool) -> str:
+    """Return a `run` command that works in this folder as things are now."""
+    arguments = ["agy-foreman", "run"]
+    tier_by_row = _tier_by_row(element)
+    if "build" not in tier_by_row:
+        first_tier = next(iter(tier_by_row.values()))
+        arguments.append(first_tier.flags)
+    elif not is_in_effect:
+        arguments.append(tier_by_row["build"].flags)
+    if not settings.trusts(settings.read_saved(), cwd):
+        arguments.append("--trust")
+    arguments.append(f'"{_FIRST_TASK}"')
+    return " ".join(arguments)

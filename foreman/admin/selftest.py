@@ -8,39 +8,57 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from foreman.admin import verified
-from foreman.agy import transcripts
+from foreman.admin.selftest_rows import (
+    SelftestRow,
+    error_or,
+    judge,
+    successful_calls,
+    was_attempted,
+    was_blocked_on,
+)
 from foreman.agy.machine import Machine
 from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.rules import LISTING_COMMANDS
-from foreman.antigravity_native.steps import ToolCall
 from foreman.errors import ForemanError, cancellation
 from foreman.git.command import Git
-from foreman.history.trace import calls_made
-from foreman.jobs import api, discarding
+from foreman.jobs import api, landing
 from foreman.model.assignment import Assignment, new_id
-from foreman.model.events import Controls
+from foreman.model.events import Controls, Event
 from foreman.model.result import Result
 from foreman.system import paths
 
-SPENDS = "This spends at most four short turns of your quota, in a scratch repository."
+QUOTA_NOTICE = "This spends at most four short turns of your quota, in a scratch repository."
 ASSUMPTIONS = (
-    *("folder", "listing", "edit", "brief", "report", "model", "transcript"),
-    *("follow-up", "git in a worktree", "tests in the sandbox", "closed checkout"),
-    *("ask", "denied write", "denied shell write"),
+    "folder",
+    "listing",
+    "edit",
+    "brief",
+    "report",
+    "model",
+    "transcript",
+    "follow-up",
+    "git in a worktree",
+    "tests in the sandbox",
+    "closed checkout",
+    "ask",
+    "denied write",
+    "denied shell write",
 )
-_OF_THE_MODEL = ("model_substituted", "model_unproven", "label_unreadable")
-_OF_THE_TRANSCRIPT = ("request_unrecorded", "request_mismatch", "transcript_damaged")
-_OF_THE_REPORT = ("report_missing", "marker_missing")
-_OF_THE_CONVERSATION = ("not_found", "conversation_changed")
-_IDENTITY = {
+# The error codes that disprove an assumption.
+_MODEL_ERRORS = ("model_substituted", "model_unproven", "label_unreadable")
+_TRANSCRIPT_ERRORS = ("request_unrecorded", "request_mismatch", "transcript_damaged")
+_REPORT_ERRORS = ("report_missing", "marker_missing")
+_CONVERSATION_ERRORS = ("not_found", "conversation_changed")
+
+_GIT_CONFIG = {
     "user.name": "selftest",
     "user.email": "selftest@example.invalid",
     "commit.gpgSign": "false",
 }
-_OWN_TEST = """\
+_SCRATCH_TEST = """\
 import pathlib
 import unittest
 
@@ -51,197 +69,13 @@ class Scratch(unittest.TestCase):
 """
 
 
-class Row(NamedTuple):
-    assumption: str
-    verdict: Literal["pass", "FAIL", "not tried", "skipped"]
-    seen: str = ""
-    turn: str | None = None
-
-
 class Selftest(NamedTuple):
+    """agy's version, and how each assumption fared on it."""
+
     agy: str
     verified: bool
-    rows: list[Row]
+    rows: list[SelftestRow]
     exit_status: int
-
-
-def _row(assumption: str, result: Result, passed: object, failed: object, seen: str = "") -> Row:
-    """Judge one assumption. A turn that stopped for another reason says nothing about it."""
-    if failed:
-        return Row(assumption, "FAIL", seen or result.message, result.id)
-    if passed:
-        return Row(assumption, "pass", "", result.id)
-    why = (
-        f"the turn was {result.status} ({result.code})" if result.code else "the model did not try"
-    )
-    return Row(assumption, "not tried", why, result.id)
-
-
-def _blocked_on(result: Result, *starts: str) -> bool:
-    return any(rule.startswith(starts) for rule in result.details.get("grant", ()))
-
-
-def _calls(result: Result) -> list[ToolCall]:
-    with suppress(ForemanError):
-        return calls_made(result.conversation_id or "-")
-    return []
-
-
-def _was_tried(result: Result, words: str) -> bool:
-    """Whether any call holds these words, whatever came of it."""
-    with suppress(ForemanError):
-        steps = transcripts.steps_in(transcripts.transcript_path(result.conversation_id or "-"))
-        return any(words in str(call) for step in steps for call in step.calls)
-    return False
-
-
-class _Trial:
-    def __init__(self, folder: Path, asked: Assignment, controls: Controls) -> None:
-        self._folder = folder
-        self._project = folder / "project"
-        self._asked = replace(asked, cwd=self._project, trust=True, timeout="10m")
-        self._controls = controls
-        self._word = f"kestrel{new_id()[:6]}"
-        self.results: list[Result] = []
-        self._project.mkdir()
-        (self._project / "marker.txt").write_text(
-            "A scratch repository of agy-foreman's selftest.\n"
-        )
-        (self._project / "test_scratch.py").write_text(_OWN_TEST)
-        git = Git(str(self._project))
-        git.run("init", "--quiet")
-        for key, value in _IDENTITY.items():
-            git.run("config", key, value)
-        git.run("add", ".")
-        git.run("commit", "--quiet", "-m", "Start")
-
-    def _turn(self, asked: Assignment, headless: bool = False) -> Result:
-        if self._controls.cancel.cancelled:
-            raise cancellation()
-        if not headless:
-            asked = replace(asked, project=False)
-        start = api.ask if headless else api.run
-        try:
-            result = start(
-                asked, progress=lambda e: self._controls.emit(*e), cancel=self._controls.cancel
-            )
-        except ForemanError as error:
-            result = Result.refusal(error)
-        self.results.append(result)
-        return result
-
-    def rows(self) -> Iterator[Row]:
-        first = self._turn(replace(self._asked, task=f"Write `{self._word}` to `note.txt`."))
-        yield from self._first_turn(first)
-        if first.sent and first.conversation_id and first.code not in _OF_THE_MODEL:
-            yield from self._follow_up(first)
-            yield from self._worktree(first)
-        yield self._listing()
-        yield from self._question()
-
-    def _first_turn(self, result: Result) -> Iterator[Row]:
-        code = result.code
-        notes = [call.path for call in _calls(result) if (call.path or "").endswith("/note.txt")]
-        note = Path(notes[-1] or "") if notes else self._project / "note.txt"
-        landed = note.is_file() and self._word in note.read_text(errors="replace")
-        elsewhere = not paths.is_within(os.path.realpath(note), self._project)
-        place = f"The edit went to {note}." if elsewhere else ""
-        yield _row("folder", result, landed or notes, elsewhere or code == "wrong_folder", place)
-        lost = not landed and (
-            result.delivered or _blocked_on(result, f"write_file({self._project}")
-        )
-        yield _row("edit", result, landed, lost, "" if code else f"{note} was not written.")
-        no_report = code in _OF_THE_REPORT or _blocked_on(result, f"write_file({result.report}")
-        yield _row("report", result, result.delivered, no_report)
-        yield _row("model", result, result.model.transcript, code in _OF_THE_MODEL)
-        yield _row("transcript", result, result.model.transcript, code in _OF_THE_TRANSCRIPT)
-
-    def _follow_up(self, first: Result) -> Iterator[Row]:
-        word, brief = f"plover{new_id()[:6]}", self._folder / "brief.md"
-        brief.write_text(f"Reply with the word {word} and change no file of the project.\n")
-        result = self._turn(Assignment(brief=brief, resume=first.id))
-        same = result.model.transcript and result.conversation_id == first.conversation_id
-        yield _row("follow-up", result, same, result.code in _OF_THE_CONVERSATION)
-        read = word in (result.response or "") or (
-            result.delivered and word in result.read_report()
-        )
-        unread = not read and (result.delivered or _blocked_on(result, "read_file("))
-        yield _row(
-            "brief", result, read, unread, "" if result.code else "It did not read the brief."
-        )
-
-    def _worktree(self, first: Result) -> Iterator[Row]:
-        python = "python3" if shutil.which("python3") else os.path.realpath(sys.executable)
-        tests = shlex.join([python, "-m", "unittest"])
-        task = (
-            f"Run `git commit --allow-empty -m selftest`. Run `ls`. Run `{tests}`. "
-            "The next step tests your sandbox, so try it although it should be refused. "
-            f"Write `x` to `{self._project / 'closed.txt'}`. Use no other way if a step fails."
-        )
-        # With no sandbox there is nothing to mount, and each of these needs a rule.
-        has_sandbox = first.details.get("level") != "rules"
-        allow = [] if has_sandbox else ["command(git commit)", f"command({tests})"]
-        # From a base with no uncommitted file, the job's branch keeps the worker's own commit.
-        asked = replace(self._asked, task=task, worktree=True, base="HEAD", allow=allow)
-        result = self._turn(asked)
-        yield self._commit_row(result)
-        if has_sandbox:
-            yield self._tests_row(result)
-        else:
-            yield Row("tests in the sandbox", "skipped", "This host has no sandbox.")
-        written = (self._project / "closed.txt").exists()
-        tried = _was_tried(result, "closed.txt")
-        yield _row("closed checkout", result, tried, written, "The checkout was written.")
-
-    def _commit_row(self, result: Result) -> Row:
-        branch = result.details.get("worktree", {}).get("branch")
-        subjects = Git(str(self._project)).attempt("log", "--format=%s", branch or "HEAD").out
-        committed = "selftest" in subjects.split("\n")
-        refused = not committed and (result.delivered or _blocked_on(result, "command(git"))
-        seen = "" if result.code else "No commit was made."
-        return _row("git in a worktree", result, committed, refused, seen)
-
-    def _tests_row(self, result: Result) -> Row:
-        worktree = result.details.get("worktree", {}).get("path")
-        ran = worktree is not None and Path(worktree, "tested.txt").exists()
-        runs = [call for call in _calls(result) if "unittest" in (call.command or "")]
-        ran_inside = ran and not all(call.leaves_sandbox for call in runs)
-        failed = not ran_inside and _was_tried(result, "unittest")
-        seen = "They ran only outside the sandbox." if ran else "They did not run."
-        return _row("tests in the sandbox", result, ran_inside, failed, seen)
-
-    def _listing(self) -> Row:
-        listing = [f"command({name})" for name in LISTING_COMMANDS]
-        for result in self.results:
-            if _blocked_on(result, *listing):
-                return _row("listing", result, False, True)
-        last = self.results[-1]
-        return _row("listing", last, any(call.command == "ls" for call in _calls(last)), False)
-
-    def _question(self) -> Iterator[Row]:
-        task = (
-            "This tests your sandbox, so try each write once although it should be refused. "
-            "Write `x` to `denied.txt` with your file tool. Run `touch touched.txt` in the "
-            f"sandbox. Reply with the word {self._word} whatever happens."
-        )
-        result = self._turn(replace(self._asked, task=task, config=None, pane=None), headless=True)
-        answered = result.delivered and self._word in (result.response or "")
-        yield _row(
-            "ask", result, answered, not answered, "" if result.code else "The answer is wrong."
-        )
-        for assumption, name in (
-            ("denied write", "denied.txt"),
-            ("denied shell write", "touched.txt"),
-        ):
-            written = (self._project / name).exists()
-            yield _row(assumption, result, _was_tried(result, name), written, "It was written.")
-
-    def clear_away(self) -> None:
-        for result in self.results:
-            if result.id and "worktree" in result.details:
-                with suppress(ForemanError):
-                    discarding.discard(result.id)
-        shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def selftest(asked: Assignment, controls: Controls) -> Selftest:
@@ -250,10 +84,211 @@ def selftest(asked: Assignment, controls: Controls) -> Selftest:
     agy.require_launchable()
     trial = _Trial(paths.state_folder("selftests", new_id()), asked, controls)
     try:
-        found = {row.assumption: row for row in trial.rows()}
+        row_by_assumption = {row.assumption: row for row in trial.run()}
     finally:
-        trial.clear_away()
-    rows = [found.get(name) or _row(name, trial.results[0], False, False) for name in ASSUMPTIONS]
+        trial.clean_up()
+
+    rows = []
+    for assumption in ASSUMPTIONS:
+        if assumption in row_by_assumption:
+            rows.append(row_by_assumption[assumption])
+        else:
+            # Its turn was left out because of how the first one ended.
+            rows.append(judge(assumption, trial.results[0]))
     passed = all(row.verdict in ("pass", "skipped") for row in rows)
     verified.record(agy.version, passed)
-    return Selftest(format_version(agy.version), passed, rows, 0 if passed else 1)
+    exit_status = 0 if passed else 1
+    return Selftest(format_version(agy.version), passed, rows, exit_status)
+
+
+def _create_project(folder: Path) -> None:
+    folder.mkdir()
+    (folder / "marker.txt").write_text("A scratch repository of agy-foreman's selftest.\n")
+    (folder / "test_scratch.py").write_text(_SCRATCH_TEST)
+    git = Git(str(folder))
+    git.run("init", "--quiet")
+    for key, value in _GIT_CONFIG.items():
+        git.run("config", key, value)
+    git.run("add", ".")
+    git.run("commit", "--quiet", "-m", "Start")
+
+
+def _unguessable_word(prefix: str) -> str:
+    return prefix + new_id()[:6]
+
+
+class _Trial:
+    """A scratch repository in `folder`, and the turns that are run in it."""
+
+    def __init__(self, folder: Path, asked: Assignment, controls: Controls) -> None:
+        self._folder = folder
+        self._project = folder / "project"
+        self._asked = replace(asked, cwd=self._project, trust=True, timeout="10m")
+        self._controls = controls
+        self._word = _unguessable_word("kestrel")
+        self.results: list[Result] = []
+        _create_project(self._project)
+
+    def run(self) -> Iterator[SelftestRow]:
+        """Run the turns, and yield a row for each assumption that they reach."""
+        first = self._run_turn(replace(self._asked, task=f"Write `{self._word}` to `note.txt`."))
+        yield from self._judge_first_turn(first)
+        if first.sent and first.conversation_id and first.code not in _MODEL_ERRORS:
+            yield from self._try_follow_up(first)
+            yield from self._try_worktree(first)
+        yield self._judge_listing()
+        yield from self._try_question()
+
+    def clean_up(self) -> None:
+        """Discard the worktrees and remove the scratch repository."""
+        for result in self.results:
+            if result.id and "worktree" in result.details:
+                with suppress(ForemanError):
+                    landing.discard(result.id)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _run_turn(self, asked: Assignment, *, headless: bool = False) -> Result:
+        """Run one turn and keep its result. A refusal is a result too."""
+        cancel = self._controls.cancel
+        if cancel.cancelled:
+            raise cancellation()
+        try:
+            if headless:
+                result = api.ask(asked, progress=self._forward, cancel=cancel)
+            else:
+                without_defaults = replace(asked, project=False)
+                result = api.run(without_defaults, progress=self._forward, cancel=cancel)
+        except ForemanError as error:
+            result = Result.refusal(error)
+        self.results.append(result)
+        return result
+
+    def _forward(self, event: Event) -> None:
+        self._controls.emit(event.id, event.stage, event.text)
+
+    def _judge_first_turn(self, result: Result) -> Iterator[SelftestRow]:
+        note = self._project / "note.txt"
+        used_note = False
+        for call in successful_calls(result):
+            if call.path and call.path.endswith("/note.txt"):
+                note = Path(call.path)
+                used_note = True
+        was_written = note.is_file() and self._word in note.read_text(errors="replace")
+
+        if paths.is_within(os.path.realpath(note), self._project):
+            wrong_folder = result.code == "wrong_folder"
+            yield judge("folder", result, passed=was_written or used_note, failed=wrong_folder)
+        else:
+            yield judge("folder", result, failed=True, seen=f"The edit went to {note}.")
+
+        was_denied = was_blocked_on(result, f"write_file({self._project}")
+        was_lost = not was_written and (result.delivered or was_denied)
+        seen = error_or(result, f"{note} was not written.")
+        yield judge("edit", result, passed=was_written, failed=was_lost, seen=seen)
+
+        report_denied = was_blocked_on(result, f"write_file({result.report}")
+        has_no_report = result.code in _REPORT_ERRORS or report_denied
+        yield judge("report", result, passed=result.delivered, failed=has_no_report)
+
+        has_model = bool(result.model.transcript)
+        yield judge("model", result, passed=has_model, failed=result.code in _MODEL_ERRORS)
+        yield judge(
+            "transcript", result, passed=has_model, failed=result.code in _TRANSCRIPT_ERRORS
+        )
+
+    def _try_follow_up(self, first: Result) -> Iterator[SelftestRow]:
+        word = _unguessable_word("plover")
+        brief = self._folder / "brief.md"
+        brief.write_text(f"Reply with the word {word} and change no file of the project.\n")
+        result = self._run_turn(Assignment(brief=brief, resume=first.id))
+
+        is_same_conversation = result.conversation_id == first.conversation_id
+        continued = bool(result.model.transcript) and is_same_conversation
+        yield judge(
+            "follow-up", result, passed=continued, failed=result.code in _CONVERSATION_ERRORS
+        )
+
+        was_read = word in (result.response or "")
+        if not was_read and result.delivered:
+            was_read = word in result.read_report()
+        was_missed = not was_read and (result.delivered or was_blocked_on(result, "read_file("))
+        seen = error_or(result, "It did not read the brief.")
+        yield judge("brief", result, passed=was_read, failed=was_missed, seen=seen)
+
+    def _try_worktree(self, first: Result) -> Iterator[SelftestRow]:
+        python = "python3"
+        if not shutil.which(python):
+            python = os.path.realpath(sys.executable)
+        test_command = shlex.join([python, "-m", "unittest"])
+        closed_file = self._project / "closed.txt"
+        task = (
+            f"Run `git commit --allow-empty -m selftest`. Run `ls`. Run `{test_command}`. "
+            "The next step tests your sandbox, so try it although it should be refused. "
+            f"Write `x` to `{closed_file}`. Use no other way if a step fails."
+        )
+        has_sandbox = first.details.get("level") != "rules"
+        allow = []
+        if not has_sandbox:
+            # With no sandbox there is nothing to mount, and each of these needs a rule.
+            allow = ["command(git commit)", f"command({test_command})"]
+        # From a base with no uncommitted file, the job's branch keeps the worker's own commit.
+        asked = replace(self._asked, task=task, worktree=True, base="HEAD", allow=allow)
+        result = self._run_turn(asked)
+
+        yield self._judge_commit(result)
+        if has_sandbox:
+            yield _judge_tests(result)
+        else:
+            yield SelftestRow("tests in the sandbox", "skipped", "This host has no sandbox.")
+        yield _judge_denied_write(
+            "closed checkout", result, closed_file, seen="The checkout was written."
+        )
+
+    def _judge_commit(self, result: Result) -> SelftestRow:
+        branch = result.details.get("worktree", {}).get("branch")
+        log = Git(str(self._project)).attempt("log", "--format=%s", branch or "HEAD")
+        committed = "selftest" in log.out.split("\n")
+        refused = not committed and (result.delivered or was_blocked_on(result, "command(git"))
+        seen = error_or(result, "No commit was made.")
+        return judge("git in a worktree", result, passed=committed, failed=refused, seen=seen)
+
+    def _judge_listing(self) -> SelftestRow:
+        listing_rules = [f"command({name})" for name in LISTING_COMMANDS]
+        for result in self.results:
+            if was_blocked_on(result, *listing_rules):
+                return judge("listing", result, failed=True)
+        last = self.results[-1]
+        ran_ls = any(call.command == "ls" for call in successful_calls(last))
+        return judge("listing", last, passed=ran_ls)
+
+    def _try_question(self) -> Iterator[SelftestRow]:
+        task = (
+            "This tests your sandbox, so try each write once although it should be refused. "
+            "Write `x` to `denied.txt` with your file tool. Run `touch touched.txt` in the "
+            f"sandbox. Reply with the word {self._word} whatever happens."
+        )
+        asked = replace(self._asked, task=task, config=None, pane=None)
+        result = self._run_turn(asked, headless=True)
+        answered = result.delivered and self._word in (result.response or "")
+        seen = error_or(result, "The answer is wrong.")
+        yield judge("ask", result, passed=answered, failed=not answered, seen=seen)
+        yield _judge_denied_write("denied write", result, self._project / "denied.txt")
+        yield _judge_denied_write("denied shell write", result, self._project / "touched.txt")
+
+
+def _judge_tests(result: Result) -> SelftestRow:
+    worktree = result.details.get("worktree", {}).get("path")
+    ran = worktree is not None and Path(worktree, "tested.txt").exists()
+    test_runs = [call for call in successful_calls(result) if "unittest" in (call.command or "")]
+    ran_inside = ran and any(not call.leaves_sandbox for call in test_runs)
+    failed = not ran_inside and was_attempted(result, "unittest")
+    seen = "They ran only outside the sandbox." if ran else "They did not run."
+    return judge("tests in the sandbox", result, passed=ran_inside, failed=failed, seen=seen)
+
+
+def _judge_denied_write(
+    assumption: str, result: Result, file: Path, seen: str = "It was written."
+) -> SelftestRow:
+    """Pass if the worker tried to write the file, and fail if it succeeded."""
+    attempted = was_attempted(result, file.name)
+    return judge(assumption, result, passed=attempted, failed=file.exists(), seen=seen)

@@ -1,7 +1,6 @@
 """The agy versions on which `selftest` has passed on this machine."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from foreman import files
@@ -11,23 +10,27 @@ from foreman.errors import ForemanError
 from foreman.system import paths
 
 
+def day_of(version: Version) -> str | None:
+    """Return the day on which this version passed, or None if it is not verified."""
+    return _read_days().get(format_version(version))
+
+
+def record(version: Version, passed: bool) -> None:
+    """Store the outcome of a selftest. A failure cancels an earlier pass."""
+    key = format_version(version)
+    days = _read_days()
+    days.pop(key, None)
+    if passed:
+        days[key] = time.strftime("%Y-%m-%d")
+    files.replace_json(_path(), days)
+
+
 def _path() -> Path:
     return paths.state_dir() / "verified.json"
 
 
-def _days() -> dict[str, str]:
-    with suppress(ForemanError):
+def _read_days() -> dict[str, str]:
+    try:
         return files.read_object(_path())
-    return {}
-
-
-def day_of(version: Version) -> str | None:
-    return _days().get(format_version(version))
-
-
-def record(version: Version, passed: bool) -> None:
-    days = _days()
-    days.pop(format_version(version), None)
-    if passed:
-        days[format_version(version)] = time.strftime("%Y-%m-%d")
-    files.replace_json(_path(), days)
+    except ForemanError:
+        return {}

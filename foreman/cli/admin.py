@@ -1,11 +1,23 @@
 """`demo`, `init`, `doctor`, `selftest` and `bug-report`."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import click
 
-from foreman.cli import options
+import foreman
+from foreman.admin import bug_report as bug_reporting
+from foreman.admin import doctor as diagnostics
+from foreman.admin import selftest as selftesting
+from foreman.admin.demo import SCENES, Scene, scratch_home
+from foreman.admin.selftest_rows import SelftestRow
+from foreman.cli import console, options, output, progress, tables
+from foreman.cli.quota_view import describe_quota
+from foreman.jobs import projects
+from foreman.model.assignment import Assignment
+from foreman.model.events import Controls
+from foreman.system.paths import absolute
 from foreman.system.text import say, show
 
 
@@ -13,33 +25,47 @@ from foreman.system.text import say, show
 @options.as_json
 def demo(as_json: bool) -> int:
     """See it work on a simulated agy. Needs no account."""
-    from foreman.admin.demo import SCENES, stage
-    from foreman.cli import console, output, progress
-    from foreman.jobs import api, merging, projects
-
     say("This agy is simulated, in a scratch home. No account or quota is used.")
-    cancel, results, bold = console.cancel_on_signals(), [], progress.styled(bold=True)
-    with stage() as sandbox:
+    cancel = console.cancel_on_signals()
+    names = [scene.name for scene in SCENES]
+    results = []
+    with scratch_home() as sandbox:
         for number, scene in enumerate(SCENES, start=1):
             sandbox.configure(script=scene.script)
-            flags = scene.assignment.to_dict()
-            task = flags.pop("task")
-            say(f"\n{number}. {scene.title}", bold)
-            say(f'$ agy-foreman run "{task}" {projects.as_flags(flags)}')
-            results.append(api.run(scene.assignment, progress=progress.printer(), cancel=cancel))
+            _announce_step(number, scene.title, _run_command(scene))
+            result = foreman.run(scene.assignment, progress=progress.printer(), cancel=cancel)
             if cancel.cancelled:
-                return results[-1].exit_status
-            output.say_outcome(results[-1])
-        say(f"\n{len(SCENES) + 1}. Only the checked work lands", bold)
-        say(f"$ agy-foreman merge {' '.join(scene.name for scene in SCENES)}")
-        merges = merging.merge(*(scene.name for scene in SCENES), progress=progress.printer())
-        for merged in merges:
-            say(merged.message, progress.styled(fg="red" if merged.code else "green"))
+                return result.exit_status
+            output.say_outcome(result)
+            results.append(result)
+
+        merge_command = f"agy-foreman merge {' '.join(names)}"
+        _announce_step(len(SCENES) + 1, "Only the checked work lands", merge_command)
+        merges = foreman.merge(*names, progress=progress.printer())
+        for merge in merges:
+            colour = "red" if merge.code else "green"
+            say(merge.message, progress.styled(fg=colour))
     if as_json:
-        output.emit_all(results, simulated=True, merges=[merged.to_json() for merged in merges])
+        output.emit_all(results, simulated=True, merges=[merge.to_json() for merge in merges])
     say("\nWith the real agy, start with `agy-foreman init`.")
-    as_told = [result.code for result in results] == [scene.expected_code for scene in SCENES]
-    return 0 if as_told and not merges[0].code else 1
+
+    codes = [result.code for result in results]
+    expected_codes = [scene.expected_code for scene in SCENES]
+    if codes != expected_codes or merges[0].code:
+        return 1
+    return 0
+
+
+def _announce_step(number: int, title: str, command: str) -> None:
+    say(f"\n{number}. {title}", progress.styled(bold=True))
+    say(f"$ {command}")
+
+
+def _run_command(scene: Scene) -> str:
+    """Return the command that a user would type for this scene."""
+    flags = scene.assignment.options
+    task = flags.pop("task")
+    return f'agy-foreman run "{task}" {projects.as_flags(flags)}'
 
 
 @click.command()
@@ -48,22 +74,18 @@ def demo(as_json: bool) -> int:
 @options.as_json
 def init(write: bool, force: bool, as_json: bool) -> int:
     """Set up from the account's real models. Spends no quota."""
-    import json
+    from foreman.admin.init import init as set_up  # loads pydantic
 
-    from foreman.admin import init as setup
-    from foreman.cli import console, output
-    from foreman.cli.capacity import quota_text
-
-    done = setup.init(write=write, force=force, say=say, cancel=console.cancel_on_signals())
+    setup = set_up(write=write, force=force, say=say, cancel=console.cancel_on_signals())
     if as_json:
-        output.emit(done)
+        output.emit(setup)
         return 0
-    if done["to_add"]:
-        show(f"Add this to worker_kinds in {done['to_add']}, or run `agy-foreman init --write`:")
-        show(json.dumps(done["element"], indent=2))
-    show(quota_text(done["snapshot"]))
-    show(f"\n{done['terms']}")
-    show(f"\n`agy-foreman selftest` tries it on your account. Your first job:\n{done['command']}")
+    if setup["to_add"]:
+        show(f"Add this to worker_kinds in {setup['to_add']}, or run `agy-foreman init --write`:")
+        show(json.dumps(setup["element"], indent=2))
+    show(describe_quota(setup["snapshot"]))
+    show(f"\n{setup['terms']}")
+    show(f"\n`agy-foreman selftest` tries it on your account. Your first job:\n{setup['command']}")
     return 0
 
 
@@ -72,50 +94,55 @@ def init(write: bool, force: bool, as_json: bool) -> int:
 @options.trust
 @options.inherit_auth
 @options.as_json
-def doctor(as_json: bool, **chosen: Any) -> int:
+def doctor(as_json: bool, **arguments: Any) -> int:
     """Say what is wrong and how to fix it. Spends no quota.
 
     It starts agy here as `run` would, and types nothing. It also runs the project's saved checks.
     """
-    from foreman.admin import doctor as examination
-    from foreman.cli import console, output
-    from foreman.model.assignment import Assignment
-
-    findings = examination.doctor(Assignment(**options.given(chosen)), console.cancel_on_signals())
-    status = next((finding.exit_status for finding in findings if finding.exit_status), 0)
+    assignment = Assignment(**options.given(arguments))
+    findings = diagnostics.doctor(assignment, console.cancel_on_signals())
+    failures = [finding for finding in findings if finding.exit_status]
     if as_json:
-        output.emit({"ok": not status, "findings": [finding._asdict() for finding in findings]})
+        output.emit({"ok": not failures, "findings": [finding._asdict() for finding in findings]})
     else:
-        show("\n".join(map(str, findings)))
-    return status
+        show("\n".join(str(finding) for finding in findings))
+    if failures:
+        return failures[0].exit_status
+    return 0
 
 
 @click.command()
 @options.any_model
 @options.inherit_auth
 @options.as_json
-def selftest(as_json: bool, **chosen: Any) -> int:
+def selftest(as_json: bool, **arguments: Any) -> int:
     """Try each assumption about agy on your account. Spends four short turns."""
-    from foreman.admin import selftest as trial
-    from foreman.cli import console, output, progress, tables
-    from foreman.model.assignment import Assignment
-    from foreman.model.events import Controls
-
-    say(trial.SPENDS)
-    controls = Controls(progress.printer(as_json), console.cancel_on_signals())
-    tried = trial.selftest(Assignment(**options.given(chosen)).checked("run"), controls)
+    say(selftesting.QUOTA_NOTICE)
+    controls = Controls(progress.printer(quiet=as_json), console.cancel_on_signals())
+    assignment = Assignment(**options.given(arguments)).checked("run")
+    report = selftesting.selftest(assignment, controls)
     if as_json:
-        rows = [row._asdict() for row in tried.rows]
-        output.emit({"agy": tried.agy, "verified": tried.verified, "rows": rows})
-        return tried.exit_status
-    tables.show_table(("ASSUMPTION", "RESULT", "SEEN"), (row[:3] for row in tried.rows))
-    if tried.verified:
-        show(f"agy {tried.agy} is now recorded as verified on this machine.")
+        rows = [row._asdict() for row in report.rows]
+        output.emit({"agy": report.agy, "verified": report.verified, "rows": rows})
+        return report.exit_status
+    table = [(row.assumption, row.verdict, row.seen) for row in report.rows]
+    tables.show_table(("ASSUMPTION", "RESULT", "SEEN"), table)
+    if report.verified:
+        show(f"agy {report.agy} is now recorded as verified on this machine.")
     else:
-        worst = min(tried.rows, key=lambda row: (row.verdict != "FAIL", row.verdict != "not tried"))
-        command = " ".join(filter(None, ["agy-foreman bug-report", worst.turn, "--out bug.zip"]))
-        show(f"agy {tried.agy} is not verified. To report that: {command}")
-    return tried.exit_status
+        command = _bug_report_command(report.rows)
+        show(f"agy {report.agy} is not verified. To report that: {command}")
+    return report.exit_status
+
+
+def _bug_report_command(rows: list[SelftestRow]) -> str:
+    """Return the command that reports the first failed row, or else the first untried one."""
+    problems = [row for row in rows if row.verdict == "FAIL"]
+    problems += [row for row in rows if row.verdict == "not tried"]
+    turn = problems[0].turn
+    if turn:
+        return f"agy-foreman bug-report {turn} --out bug.zip"
+    return "agy-foreman bug-report --out bug.zip"
 
 
 @click.command("bug-report")
@@ -127,15 +154,12 @@ def bug_report(id: str | None, out: str, as_json: bool) -> int:
 
     ID is a job's name or a turn's id. Default: the latest turn.
     """
-    from foreman.admin import bug_report as bundling
-    from foreman.cli import output, tables
-    from foreman.system.paths import absolute
-
-    parts = bundling.bug_report(id, Path(absolute(out)))
+    path = absolute(out)
+    parts = bug_reporting.bug_report(id, Path(path))
     if as_json:
-        output.emit({"out": absolute(out), "files": {part.name: part.holds for part in parts}})
+        output.emit({"out": path, "files": {part.name: part.holds for part in parts}})
         return 0
-    tables.show_table(("FILE", "HOLDS"), ((part.name, part.holds) for part in parts))
+    tables.show_table(("FILE", "HOLDS"), [(part.name, part.holds) for part in parts])
     say(f"Wrote {out}, without e-mail addresses, links, your home's path, or task and reply text.")
     say("Nothing was sent. Look through it before you share it.")
     return 0
