@@ -1,4 +1,4 @@
-"""The Claude Code plugin's hooks. Run on its own with the standard library.
+"""The Claude Code plugin's hooks. This file runs on its own, with the standard library alone.
 
 They exit 0 whatever goes wrong. Exit 2 from the hook that waits is what wakes Claude Code.
 """
@@ -18,80 +18,128 @@ _POLICY = (
     "--check CMD --detach`; the delegate-to-agy skill has the loop. Keep small tasks and final "
     "judgment yourself."
 )
-_LAUNCHER = os.path.join(os.path.dirname(__file__), os.pardir, os.pardir, "agy-foreman.py")
-_OFF = ("off", "false", "0", "no", "disabled")
-_DETACHES = re.compile(r"agy-foreman\S*\s+(?:steer|approve|(?:run|ask)\b(?s:.*)\s--detach)\b")
-_PRINTED_ID = re.compile(r'(?m)^(?:\{"id": ")?([0-9a-f]{12})(?:"|$)')
-_WAKE = 2
-_ADVISORY = (
+_SUBAGENT_ADVICE = (
     "For bulk reading or web research, `agy-foreman ask --type search --digest` saves context."
 )
-_AGENT_TYPES = (
+_DEFAULT_AGENT_TYPES = (
     "general-purpose,Explore,"
     "metaswarm:researcher-agent,metaswarm:coder-agent,metaswarm:code-review-agent"
 )
+_LAUNCHER = os.path.join(os.path.dirname(__file__), os.pardir, os.pardir, "agy-foreman.py")
+_ON = ("1", "true", "on", "yes")
+_OFF = ("off", "false", "0", "no", "disabled")
+_DETACHING_COMMAND = r"agy-foreman\S*\s+(?:steer|approve|(?:run|ask)\b(?s:.*)\s--detach)\b"
+_PRINTED_ID = r'(?m)^(?:\{"id": ")?([0-9a-f]{12})(?:"|$)'
+_EXIT_WAKE = 2
+_ERROR_TAIL_CHARS = 1500
+_MAX_SUBAGENT_EVENT_BYTES = 1024 * 1024
+_MAX_TOOL_EVENT_BYTES = 16 * 1024 * 1024
 
 
-def _is_on(option: str) -> bool:
-    return os.environ.get(f"CLAUDE_PLUGIN_OPTION_{option}", "").strip().lower() not in _OFF
+def _is_option_on(option: str) -> bool:
+    value = os.environ.get(f"CLAUDE_PLUGIN_OPTION_{option}", "")
+    return value.strip().lower() not in _OFF
 
 
-def _launch(*arguments: str) -> subprocess.CompletedProcess[str]:
+def _run_foreman(*arguments: str) -> subprocess.CompletedProcess[str]:
     argv = [sys.executable, _LAUNCHER, *arguments]
     return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True)
 
 
-def _session_start() -> str:
-    if (runtime := _launch("--version")).returncode:
-        return f"agy-foreman can't run yet; /agy-foreman:setup fixes that. {runtime.stderr[-1500:]}"
-    chosen = os.environ.get("AGY_BIN")
-    candidates = [chosen] if chosen else ["agy", "~/.local/bin/agy"]
-    if any(shutil.which(os.path.expanduser(candidate)) for candidate in candidates):
-        return f"agy is installed. {_POLICY}" if _is_on("CODING_POLICY") else ""
-    return "agy was not found, so nothing can be delegated to it. `agy-foreman doctor` says more."
+def _is_agy_installed() -> bool:
+    candidates = ["agy", "~/.local/bin/agy"]
+    if os.environ.get("AGY_BIN"):
+        candidates = [os.environ["AGY_BIN"]]
+    return any(shutil.which(os.path.expanduser(candidate)) for candidate in candidates)
 
 
-def _subagent_start() -> str:
-    if os.environ.get("AGY_HOOKS_ENABLED", "").lower() not in ("1", "true", "on", "yes"):
+def _session_context() -> str:
+    """Return what to tell a new session: how to delegate to agy, or why it can't."""
+    version = _run_foreman("--version")
+    if version.returncode != 0:
+        reason = version.stderr[-_ERROR_TAIL_CHARS:]
+        return f"agy-foreman can't run yet; /agy-foreman:setup fixes that. {reason}"
+    if not _is_agy_installed():
+        return (
+            "agy was not found, so nothing can be delegated to it. `agy-foreman doctor` says more."
+        )
+    if _is_option_on("CODING_POLICY"):
+        return f"agy is installed. {_POLICY}"
+    return ""
+
+
+def _subagent_context() -> str:
+    """Return advice for a new subagent, if the user has turned that on for its type."""
+    if os.environ.get("AGY_HOOKS_ENABLED", "").lower() not in _ON:
         return ""
-    kind = json.loads(sys.stdin.buffer.read(2**20))["agent_type"]
-    allowed = {
-        entry.strip() for entry in os.environ.get("AGY_HOOKS_AGENT_TYPES", _AGENT_TYPES).split(",")
-    }
-    return _ADVISORY if {kind, kind.rpartition(":")[2]} & allowed else ""
+    event = json.loads(sys.stdin.buffer.read(_MAX_SUBAGENT_EVENT_BYTES))
+    agent_type = event["agent_type"]
+    type_without_plugin = agent_type.rpartition(":")[2]
+    listed = os.environ.get("AGY_HOOKS_AGENT_TYPES", _DEFAULT_AGENT_TYPES)
+    allowed = {entry.strip() for entry in listed.split(",")}
+    if agent_type in allowed or type_without_plugin in allowed:
+        return _SUBAGENT_ADVICE
+    return ""
 
 
-def _await_jobs() -> str:
-    """Wait for the jobs that a command has just detached. No word of a worker's is passed on."""
-    call = json.loads(sys.stdin.buffer.read(2**24))
-    if not (_is_on("WAKE") and _DETACHES.search(call["tool_input"]["command"])):
-        return ""
-    if not (ids := _PRINTED_ID.findall(call["tool_response"]["stdout"])):
-        return ""
-    # The same command may have printed other things that look like ids.
-    if not (ids := [id for id in ids if json.loads(_launch("status", "--json", id).stdout)["id"]]):
-        return ""
-    answer = json.loads(_launch("wait", "--json", *ids).stdout)
-    return "\n".join(
-        f"agy job {one['id']} is {one['status']}. Run `agy-foreman wait {one['id']}` to collect it."
-        for one in answer.get("assignments", [answer])
-    )
-
-
-def _answer(event: str) -> int:
-    if event == "PostToolUse":
-        news = _await_jobs()
-        print(news, end="", file=sys.stderr, flush=True)
-        return _WAKE if news else 0
-    if note := {"SessionStart": _session_start, "SubagentStart": _subagent_start}[event]():
-        output = {"hookEventName": event, "additionalContext": note}
+def _add_context(event_name: str, context: str) -> None:
+    """Have Claude Code show `context` to its model, unless it is empty."""
+    if context:
+        output = {"hookEventName": event_name, "additionalContext": context}
         print(json.dumps({"hookSpecificOutput": output}), flush=True)
+
+
+def _is_known_id(id: str) -> bool:
+    status = json.loads(_run_foreman("status", "--json", id).stdout)
+    return bool(status["id"])
+
+
+def _read_detached_ids() -> list[str]:
+    """Return the ids of the jobs that the shell command described on stdin has just detached."""
+    event = json.loads(sys.stdin.buffer.read(_MAX_TOOL_EVENT_BYTES))
+    if not _is_option_on("WAKE"):
+        return []
+    if not re.search(_DETACHING_COMMAND, event["tool_input"]["command"]):
+        return []
+    printed = re.findall(_PRINTED_ID, event["tool_response"]["stdout"])
+    # The same command may have printed other things that look like ids.
+    return [id for id in printed if _is_known_id(id)]
+
+
+def _wait_for_detached_jobs() -> int:
+    """Wait for detached jobs, and return the exit status that wakes Claude Code if any ended.
+
+    Only ids and statuses are passed on, and never anything that a worker wrote.
+    """
+    ids = _read_detached_ids()
+    if not ids:
+        return 0
+    output = json.loads(_run_foreman("wait", "--json", *ids).stdout)
+    lines = []
+    for result in output.get("assignments", [output]):
+        id = result["id"]
+        status = result["status"]
+        lines.append(f"agy job {id} is {status}. Run `agy-foreman wait {id}` to collect it.")
+    if not lines:
+        return 0
+    print("\n".join(lines), end="", file=sys.stderr, flush=True)
+    return _EXIT_WAKE
+
+
+def main(event_name: str) -> int:
+    """Handle one of Claude Code's events, and return the exit status."""
+    if event_name == "PostToolUse":
+        return _wait_for_detached_jobs()
+    if event_name == "SessionStart":
+        _add_context(event_name, _session_context())
+    elif event_name == "SubagentStart":
+        _add_context(event_name, _subagent_context())
     return 0
 
 
 if __name__ == "__main__":
-    status = 0
+    exit_status = 0
     try:
-        status = _answer(sys.argv[1])
+        exit_status = main(sys.argv[1])
     finally:
-        os._exit(status)
+        os._exit(exit_status)
