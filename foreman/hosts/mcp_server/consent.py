@@ -1,4 +1,4 @@
-"""Putting a question to the person, through the client. The calling model never answers it."""
+"""Asking the person for consent, through the client. The calling model never answers."""
 
 import asyncio
 import hashlib
@@ -8,38 +8,55 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from foreman.hosts.mcp_server.tools import Question
 from foreman.system.text import printable
 
-_STATELESS_FROM = "2026-07-28"
-_YES_OR_NO: dict[str, Any] = {"type": "object", "properties": {}}
+_FIRST_STATELESS_PROTOCOL = "2026-07-28"
+_YES_OR_NO_SCHEMA: dict[str, Any] = {"type": "object", "properties": {}}
+_KEY_LENGTH = 16
 
 
-def _can_ask(context: ServerRequestContext[Any]) -> bool:
-    capabilities = context.session.client_capabilities
-    elicitation = capabilities.elicitation if capabilities else None
-    return elicitation is not None and (elicitation.form is not None or elicitation.url is None)
-
-
-async def consent_to(
-    question: Question,
+async def ask_consent(
+    question: str,
     context: ServerRequestContext[Any],
     request: types.CallToolRequestParams,
-    seconds: float,
+    timeout: float,
 ) -> bool | types.InputRequiredResult:
-    """Say whether the person agreed, or give the result that has the client ask them."""
-    if not _can_ask(context):
+    """Return whether the person agreed, or the result that makes the client ask them."""
+    if not _can_show_forms(context):
         return False
-    text = printable(question.text)
-    if context.protocol_version < _STATELESS_FROM:
-        asking = context.session.elicit_form(text, _YES_OR_NO, context.request_id)
-        try:
-            return (await asyncio.wait_for(asking, seconds)).action == "accept"
-        except (TimeoutError, MCPError):
-            return False
-    # An answer counts only for these very words, so a job that has changed is asked about again.
-    key = hashlib.sha256(text.encode()).hexdigest()[:16]
-    if answer := (request.input_responses or {}).get(key):
+    text = printable(question)
+    if context.protocol_version < _FIRST_STATELESS_PROTOCOL:
+        return await _ask_and_wait(text, context, timeout)
+    return _ask_statelessly(text, request)
+
+
+def _can_show_forms(context: ServerRequestContext[Any]) -> bool:
+    capabilities = context.session.client_capabilities
+    if capabilities is None or capabilities.elicitation is None:
+        return False
+    elicitation = capabilities.elicitation
+    # A client that names neither mode supports forms.
+    return elicitation.form is not None or elicitation.url is None
+
+
+async def _ask_and_wait(text: str, context: ServerRequestContext[Any], timeout: float) -> bool:
+    asking = context.session.elicit_form(text, _YES_OR_NO_SCHEMA, context.request_id)
+    try:
+        answer = await asyncio.wait_for(asking, timeout)
+    except (TimeoutError, MCPError):
+        return False
+    return answer.action == "accept"
+
+
+def _ask_statelessly(
+    text: str, request: types.CallToolRequestParams
+) -> bool | types.InputRequiredResult:
+    """Read the answer that came with the call, or have the client ask and then call again."""
+    # An answer counts only for this exact text, so a job that has changed is asked about again.
+    key = hashlib.sha256(text.encode()).hexdigest()[:_KEY_LENGTH]
+    answers = request.input_responses or {}
+    answer = answers.get(key)
+    if answer:
         return isinstance(answer, types.ElicitResult) and answer.action == "accept"
-    form = types.ElicitRequestFormParams(message=text, requested_schema=_YES_OR_NO)
+    form = types.ElicitRequestFormParams(message=text, requested_schema=_YES_OR_NO_SCHEMA)
     return types.InputRequiredResult(input_requests={key: types.ElicitRequest(params=form)})

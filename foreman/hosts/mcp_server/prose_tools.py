@@ -1,44 +1,51 @@
-"""The prose tools, under the names that pi-agy-suite gives them."""
+"""The prose tools, under the names that pi-agy-suite uses for them."""
 
 import os
 
 from pydantic import Field
 
 from foreman.hosts.mcp_server.replies import Reply
+from foreman.hosts.mcp_server.scope import Scope
 from foreman.hosts.mcp_server.tools import Tool, ToolContext
 from foreman.recipes.common import ModelOptions
 from foreman.recipes.prose import writing
 from foreman.recipes.prose.writing import Commission, Prose
 
 
-class _Writing(Tool):
+class _ProseTool(Tool):
+    """The arguments that drafting and editing share."""
+
     effect = "asks agy"
     context: str = ""
     sources: list[str] = Field([], description="Files of facts, in the project.")
     model: str = ""
     reader: str = Field("", description='The audience, or "auto" to have one chosen.')
 
-    def commission(self, call: ToolContext) -> Commission:
-        inherit_auth = call.scope.for_question(call.scope.path(os.curdir)).get("inherit_auth")
-        options = ModelOptions(model=self.model.strip() or None, inherit_auth=inherit_auth)
-        return Commission(self.context, self.sources, self.reader, options, confined=True)
+    def _commission(self, scope: Scope) -> Commission:
+        folder = scope.resolve_path(os.curdir)
+        inherit_auth = scope.question_options(folder).get("inherit_auth")
+        model = self.model.strip() or None
+        return Commission(
+            context=self.context,
+            sources=self.sources,
+            reader=self.reader,
+            options=ModelOptions(model=model, inherit_auth=inherit_auth),
+            confined=True,
+        )
 
 
-def _reply(prose: Prose) -> Reply:
-    text, details = prose.for_a_model()
-    return Reply({"status": "delivered", "prose": text, "details": details})
-
-
-class Draft(_Writing):
+class Draft(_ProseTool):
     """Draft prose in the user's voice. It writes no file."""
 
     brief: str
 
     def perform(self, call: ToolContext) -> Reply:
-        return _reply(writing.draft(self.brief, self.commission(call), call.cancel))
+        commission = self._commission(call.scope)
+        prose = writing.draft(self.brief, commission, call.cancel)
+        return _prose_reply(prose)
 
 
-class Edit(_Writing):
+class Edit(_ProseTool):
     """Edit a text, or a file's text, and flag any facts that were lost. It writes no file."""
 
     text: str = ""
@@ -46,8 +53,14 @@ class Edit(_Writing):
     instruction: str = ""
 
     def perform(self, call: ToolContext) -> Reply:
-        commission = self.commission(call)
-        return _reply(writing.edit(self.text, self.path, self.instruction, commission, call.cancel))
+        commission = self._commission(call.scope)
+        prose = writing.edit(self.text, self.path, self.instruction, commission, call.cancel)
+        return _prose_reply(prose)
+
+
+def _prose_reply(prose: Prose) -> Reply:
+    shortened = prose.for_a_model()
+    return Reply({"status": "delivered", "prose": shortened.text, "details": shortened.details})
 
 
 PROSE_TOOLS: dict[str, type[Tool]] = {"agy_prose_draft": Draft, "agy_prose_edit": Edit}

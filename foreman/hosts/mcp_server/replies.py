@@ -1,4 +1,4 @@
-"""Short structured results. Whatever is neither delivered nor still going is an error."""
+"""Short structured replies. Whatever is neither delivered nor still running is an error."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from foreman.errors import CAUSES, ForemanError
 from foreman.model.result import Result
 
-LONGEST_TEXT = 40_000
-_TAIL = 1500
-_DETAILS = (
+_MAX_TEXT_CHARS = 40_000
+_MAX_CHANGED_PATHS = 50
+_CHECK_TAIL_CHARS = 1500
+_COPIED_DETAILS = (
     "job",
     "grant",
     "progress",
@@ -22,66 +23,81 @@ _DETAILS = (
 
 
 class Reply(NamedTuple):
-    facts: Mapping[str, Any]
+    """The JSON object that a tool returns, and whether the client should treat it as an error."""
+
+    content: Mapping[str, Any]
     is_error: bool = False
 
 
-def clipped(text: str, whole: str) -> str:
-    """Cut a long text, saying which command prints the `whole`."""
-    if len(text) <= LONGEST_TEXT:
+def truncate(text: str, full_text_command: str) -> str:
+    """Cut a long text, and say which command prints all of it."""
+    if len(text) <= _MAX_TEXT_CHARS:
         return text
-    return f"{text[:LONGEST_TEXT]}\n[Cut at {LONGEST_TEXT} characters; `{whole}` prints all.]"
+    notice = f"[Cut at {_MAX_TEXT_CHARS} characters; `{full_text_command}` prints all.]"
+    return f"{text[:_MAX_TEXT_CHARS]}\n{notice}"
 
 
-def still_going(id: str) -> Reply:
+def still_running(id: str) -> Reply:
+    """Return the reply for work that outlasted its call."""
     return Reply({"id": id, "status": "running", "next": "Call wait with this id."})
 
 
-def of_error(error: ForemanError) -> Reply:
-    facts = {"status": "refused", "code": error.code, "message": error.detail}
+def from_error(error: ForemanError) -> Reply:
+    """Return the reply for a call that was refused."""
     advice = error.next_step or CAUSES[error.code].next_step
-    if advice == CAUSES["usage_error"].next_step:  # that is about the command line
+    if advice == CAUSES["usage_error"].next_step:  # that advice is about the command line
         advice = "Correct the arguments, and call again."
-    return Reply(facts | {"next": advice}, is_error=True)
+    content = {"status": "refused", "code": error.code, "message": error.detail, "next": advice}
+    return Reply(content, is_error=True)
 
 
-def of_result(result: Result) -> Reply:
+def from_result(result: Result) -> Reply:
+    """Return the reply for a result, without its empty fields."""
     details: Mapping[str, Any] = result.details
-    facts: dict[str, Any] = {
-        "id": result.id,
-        "status": result.status,
-        "code": result.code,
-        "message": result.message if result.code else None,
-        "model": result.model.transcript,
-        "response": clipped(_text_of(result), f"agy-foreman wait {result.id}"),
-        "changed": result.details.get("changed", [])[:50],
-        "checks": [
-            {**check, "tail": "" if check["exit"] == 0 else check["tail"][-_TAIL:]}
-            for check in result.details.get("checks", ())
-        ],
-        **{name: details.get(name) for name in _DETAILS},
-        "next": _next_step(result),
-    }
-    is_error = bool(result.code) or not (result.delivered or result.pending)
-    return Reply({name: value for name, value in facts.items() if value}, is_error)
+    fields: dict[str, Any] = {"id": result.id, "status": result.status}
+    if result.code:
+        fields["code"] = result.code
+        fields["message"] = result.message
+    fields["model"] = result.model.transcript
+    fields["response"] = truncate(_report_or_response(result), f"agy-foreman wait {result.id}")
+    fields["changed"] = details.get("changed", [])[:_MAX_CHANGED_PATHS]
+    fields["checks"] = [_shorten_check(check) for check in details.get("checks", ())]
+    for name in _COPIED_DETAILS:
+        fields[name] = details.get(name)
+    fields["next"] = _next_step(result)
+
+    content = {name: value for name, value in fields.items() if value}
+    is_ok = not result.code and (result.delivered or result.pending)
+    return Reply(content, is_error=not is_ok)
 
 
-def _text_of(result: Result) -> str:
-    with suppress(OSError):
-        if result.report and result.status in ("delivered", "rejected"):
+def _shorten_check(check: Mapping[str, Any]) -> dict[str, Any]:
+    """Keep only the end of a failed check's output, and none of a passed one's."""
+    if check["exit"] == 0:
+        return {**check, "tail": ""}
+    return {**check, "tail": check["tail"][-_CHECK_TAIL_CHARS:]}
+
+
+def _report_or_response(result: Result) -> str:
+    if result.report and result.status in ("delivered", "rejected"):
+        with suppress(OSError):
             return result.read_report()
     return result.response or ""
 
 
 def _next_step(result: Result) -> str | None:
+    """Return what the calling model should do next, in terms of our tools."""
     details = result.details
     if result.pending:
         return "Call wait with this id. Don't start it again."
     if details.get("grant"):
         return "Call approve, which asks the person."
-    if "resume" in details and result.kind == "run" and result.code != "merge_refused":
+    can_resume = "resume" in details and result.kind == "run"
+    if can_resume and result.code != "merge_refused":
         return "Call steer to go on. Don't start it again."
     if result.code:
         return CAUSES[result.code].next_step
-    can_land = details.get("changed") and "worktree" in details and "fate" not in details
-    return "Read the diff; merge then asks the person." if can_land else None
+    has_open_worktree = "worktree" in details and "fate" not in details
+    if has_open_worktree and details.get("changed"):
+        return "Read the diff; merge then asks the person."
+    return None

@@ -5,59 +5,69 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from foreman.errors import ForemanError, usage_error
+from foreman.jobs import projects
+from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment
 from foreman.system import paths
 
-_FOR_QUESTIONS = ("trust", "inherit_auth", "use_credits", "pass_env")
+_QUESTION_OPTIONS = ("trust", "inherit_auth", "use_credits", "pass_env")
 
 
 class Scope(NamedTuple):
+    """The folders that calls may use, and the options of `run` that apply to every job."""
+
     folders: Sequence[str]
-    options: Mapping[str, Any]  # of `run`
+    options: Mapping[str, Any]
 
     @classmethod
     def of(cls, folders: Sequence[str], options: Mapping[str, Any]) -> "Scope":
-        resolved = [Assignment(cwd=folder).directory() for folder in folders or [os.curdir]]
+        """Check the server's arguments, and make its first folder the working directory."""
+        requested = folders or [os.curdir]
+        resolved = [Assignment(cwd=folder).directory() for folder in requested]
         os.chdir(resolved[0])
         # A client may start its servers in the home folder, which nobody chose to open.
         if not folders and paths.contains_home(resolved[0]):
             resolved = []
-        return cls(resolved, Assignment.of(None, options).checked("run").to_dict())
+        checked = Assignment.of(None, options).checked("run")
+        return cls(folders=resolved, options=checked.options)
 
-    def covers(self, path: str) -> bool:
+    def contains(self, path: str) -> bool:
+        """Return whether a path is in one of the folders."""
         return any(paths.is_within(path, folder) for folder in self.folders)
 
-    def path(self, given: str | None) -> str:
-        """Resolve a path that a call names, from the first folder."""
+    def resolve_path(self, given: str | None) -> str:
+        """Resolve a path from the first folder, and refuse it if it is out of scope."""
         path = os.path.realpath(paths.absolute(given or os.curdir))
-        if not self.covers(path):
+        if not self.contains(path):
             advice = "The person can open it with `agy-foreman mcp --dir FOLDER`."
             raise usage_error(f"{path} is outside this server's folders.", advice)
         return path
 
-    def job(self, name: str) -> str:
-        """Give a job's name or id back, if that job is in one of the folders."""
-        from foreman.ledger.store import Ledger
-
+    def check_job(self, name: str) -> None:
+        """Refuse a name or id unless it is that of a job in one of the folders."""
         with Ledger() as ledger:
             folder = ledger.find_job(name).folder
             is_batch = ledger.batches.called(name) is not None
-        if is_batch or not (self.covers(folder) or folder == os.getcwd()):
+        if is_batch or not self._allows_jobs_in(folder):
             raise ForemanError("not_found", f"No job in this server's folders is {name!r}.", "")
-        return name
 
-    def for_run(self, cwd: str | None, **given: Any) -> Assignment:
-        """A job has a worktree wherever it can, unless the server was told otherwise."""
-        folder = self.path(cwd)
-        usual = {"worktree": paths.checkout_of(folder) is not None}
-        return Assignment.of(None, given | {"cwd": folder}).over(
-            Assignment.from_dict(usual | dict(self.options))
-        )
+    def _allows_jobs_in(self, folder: str) -> bool:
+        # Questions are asked from the working directory, even when no folder is open.
+        return self.contains(folder) or folder == os.getcwd()
 
-    def for_question(self, folder: str) -> dict[str, Any]:
-        from foreman.jobs import projects
+    def run_assignment(self, cwd: str | None, **arguments: Any) -> Assignment:
+        """Build a job's assignment from a call's arguments and the server's options.
 
-        chosen = projects.as_seen_from(folder, projects.defaults_for(folder)).to_dict() | dict(
-            self.options
-        )
-        return {name: chosen[name] for name in _FOR_QUESTIONS if name in chosen}
+        A job has a worktree wherever it can, unless the server was told otherwise.
+        """
+        folder = self.resolve_path(cwd)
+        is_in_repository = paths.checkout_of(folder) is not None
+        defaults = {"worktree": is_in_repository, **self.options}
+        requested = Assignment.of(None, arguments | {"cwd": folder})
+        return requested.over(defaults)
+
+    def question_options(self, folder: str) -> dict[str, Any]:
+        """Return those of the project's and the server's options that apply to a question."""
+        project_options = projects.as_seen_from(folder, projects.defaults_for(folder))
+        options = project_options | dict(self.options)
+        return {name: options[name] for name in _QUESTION_OPTIONS if name in options}

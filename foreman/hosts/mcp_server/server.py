@@ -1,4 +1,4 @@
-"""Serving the tools on stdio. No call outlasts a client's patience: it returns an id to wait on."""
+"""Serving the tools on stdio. A slow call returns an id to wait on before the client times out."""
 
 import asyncio
 import json
@@ -15,142 +15,176 @@ from pydantic import ValidationError
 from foreman import aio
 from foreman.errors import as_error, usage_error
 from foreman.hosts.mcp_server import replies
-from foreman.hosts.mcp_server.consent import consent_to
+from foreman.hosts.mcp_server.consent import ask_consent
+from foreman.hosts.mcp_server.prose_tools import PROSE_TOOLS
 from foreman.hosts.mcp_server.replies import Reply
 from foreman.hosts.mcp_server.scope import Scope
-from foreman.hosts.mcp_server.tools import TOOLS, Effect, Tool, ToolContext, Wait, schema_of
+from foreman.hosts.mcp_server.tools import TOOLS, Tool, ToolContext, Wait, input_schema
 from foreman.model.assignment import new_id
 from foreman.model.events import Event
 from foreman.system.waiting import CancelToken
 from foreman.version import VERSION
 
 Context = ServerRequestContext[Any]
-_PROGRESS_EVERY = 2.0
-_TO_REPLY = 1.0  # past a tool's own deadline
+_PROGRESS_INTERVAL_SECONDS = 2.0
+_GRACE_SECONDS = 1.0  # lets a tool that waits until its deadline return its own reply
 _SHUTDOWN_SECONDS = 5
 _INSTRUCTIONS = (
     "Delegate large reading with ask, and coding with run: then wait, read the diff, steer if it "
     "is not right, and merge. Grants, checks and folders are the person's to set."
 )
-# Whether it is read-only, may destroy something, and reaches beyond this machine.
-_HINTS: dict[Effect, tuple[bool, bool, bool]] = {
-    "reads": (True, False, False),
-    "asks agy": (True, False, True),
-    "starts work": (False, True, True),
-    "changes work": (False, True, True),
-}
 
 
-class _Work:
-    """One call's work, which goes on after the call has had to return."""
+class _RunningCall:
+    """A tool at work on its own thread. It goes on after the client's request has returned."""
 
-    def __init__(self, tool: Tool, scope: Scope, seconds: float) -> None:
+    def __init__(self, tool: Tool, scope: Scope, deadline: float) -> None:
         self.id: str | None = None
-        self.latest = "working"
+        self.progress_message = "working"
         self.cancel = CancelToken()
-        call = ToolContext(scope, self._note, self.cancel, time.monotonic() + seconds)
-        self.reply = aio.start_thread(lambda: _performed(tool, call))
+        call = ToolContext(
+            scope=scope, progress=self._record_progress, cancel=self.cancel, deadline=deadline
+        )
+        self.reply = aio.start_thread(lambda: _perform(tool, call))
 
-    def _note(self, event: Event) -> None:
-        self.id, self.latest = self.id or event.id or None, f"{event.stage}: {event.text}"
+    def _record_progress(self, event: Event) -> None:
+        if event.id and not self.id:
+            self.id = event.id
+        self.progress_message = f"{event.stage}: {event.text}"
 
 
-def _performed(tool: Tool, call: ToolContext) -> Reply:
+def _perform(tool: Tool, call: ToolContext) -> Reply:
     try:
         return tool.perform(call)
     except Exception as error:
-        return replies.of_error(as_error(error))
+        return replies.from_error(as_error(error))
 
 
 class _Handlers:
+    """Answers the client's requests, and keeps track of the calls that are still running."""
+
     def __init__(self, scope: Scope, tools: Mapping[str, type[Tool]], longest_wait: float) -> None:
         self._scope = scope
         self._tools = tools
         self._longest_wait = longest_wait
-        self._running: set[_Work] = set()
-        self._tickets: dict[str, _Work] = {}  # for work that the ledger has no id for
+        self._running: set[_RunningCall] = set()
+        # Slow calls that the ledger has no id for, by the id that we made up for them.
+        self._tickets: dict[str, _RunningCall] = {}
 
     async def list_tools(self, context: Context, request: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(*named) for named in self._tools.items()])
+        described = [_describe_tool(name, tool) for name, tool in self._tools.items()]
+        return types.ListToolsResult(tools=described)
 
     async def call_tool(
         self, context: Context, request: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        """Validate a call, get the person's consent if it needs that, and run it."""
         deadline = time.monotonic() + self._longest_wait
         try:
-            tool = self._tool_for(request)
-            if question := tool.question(self._scope):
-                agreed = await consent_to(question, context, request, self._longest_wait)
+            tool = self._parse_call(request)
+            consent = tool.consent_request(self._scope)
+            if consent:
+                agreed = await ask_consent(consent.question, context, request, self._longest_wait)
                 if isinstance(agreed, types.InputRequiredResult):
                     return agreed
                 if not agreed:
-                    advice = f"Only they may run: {question.command}"
-                    raise usage_error(f"The person has not agreed. {question.text}", advice)
+                    advice = f"Only they may run: {consent.command}"
+                    raise usage_error(f"The person has not agreed. {consent.question}", advice)
         except Exception as error:
-            return _as_result(replies.of_error(as_error(error)))
-        return _as_result(await self._awaited(self._work_for(tool, deadline), context, deadline))
+            refusal = replies.from_error(as_error(error))
+            return _to_call_result(refusal)
+        call = self._find_or_start_call(tool, deadline)
+        reply = await self._wait_for_reply(call, context, deadline)
+        return _to_call_result(reply)
 
-    def _tool_for(self, request: types.CallToolRequestParams) -> Tool:
+    def _parse_call(self, request: types.CallToolRequestParams) -> Tool:
         if request.name not in self._tools:
             raise usage_error(f"There is no tool {request.name!r}.", "List the tools.")
+        tool_class = self._tools[request.name]
         try:
-            return self._tools[request.name].model_validate(request.arguments or {})
+            return tool_class.model_validate(request.arguments or {})
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors())
-            raise usage_error(" ".join(faults), "Keep to the tool's schema.") from None
+            raise usage_error(_describe_problems(error), "Keep to the tool's schema.") from None
 
-    def _work_for(self, tool: Tool, deadline: float) -> _Work:
+    def _find_or_start_call(self, tool: Tool, deadline: float) -> _RunningCall:
         if isinstance(tool, Wait) and tool.id in self._tickets:
             return self._tickets[tool.id]
-        work = _Work(tool, self._scope, deadline - time.monotonic())
-        self._running.add(work)
-        work.reply.add_done_callback(lambda _: self._running.discard(work))
-        return work
+        call = _RunningCall(tool, self._scope, deadline)
+        self._running.add(call)
+        call.reply.add_done_callback(lambda _: self._running.discard(call))
+        return call
 
-    async def _awaited(self, work: _Work, context: Context, deadline: float) -> Reply:
-        began = time.monotonic()
+    async def _wait_for_reply(self, call: _RunningCall, context: Context, deadline: float) -> Reply:
+        """Return the call's reply, or an id to wait on if it is not ready by the deadline."""
         try:
-            while (left := deadline + _TO_REPLY - time.monotonic()) > 0:
-                await asyncio.wait([work.reply], timeout=min(left, _PROGRESS_EVERY))
-                if work.reply.done():
-                    return work.reply.result()
-                await context.session.report_progress(time.monotonic() - began, None, work.latest)
+            finished = await _report_progress_until_done(call, context, deadline + _GRACE_SECONDS)
         except asyncio.CancelledError:
-            if work not in self._tickets.values():  # giving up on a wait stops nothing
-                work.cancel.cancel()
+            if call not in self._tickets.values():  # giving up on a wait stops nothing
+                call.cancel.cancel()
             raise
-        if not work.id:
-            work.id = f"call-{new_id()}"
-            self._tickets[work.id] = work
-        return replies.still_going(work.id)
+        if finished:
+            return call.reply.result()
+        if not call.id:
+            call.id = f"call-{new_id()}"
+            self._tickets[call.id] = call
+        return replies.still_running(call.id)
 
     async def stop(self) -> None:
         """End the questions that this process supervises. Jobs have supervisors of their own."""
-        for work in self._running:
-            work.cancel.cancel()
-        if self._running:
-            await asyncio.wait([work.reply for work in self._running], timeout=_SHUTDOWN_SECONDS)
+        if not self._running:
+            return
+        for call in self._running:
+            call.cancel.cancel()
+        await asyncio.wait([call.reply for call in self._running], timeout=_SHUTDOWN_SECONDS)
 
 
-def _described(name: str, tool: type[Tool]) -> types.Tool:
-    read_only, destructive, open_world = _HINTS[tool.effect]
+async def _report_progress_until_done(
+    call: _RunningCall, context: Context, deadline: float
+) -> bool:
+    """Send the client progress while a call runs. Return whether it finished in time."""
+    began = time.monotonic()
+    while True:
+        seconds_left = deadline - time.monotonic()
+        if seconds_left <= 0:
+            return False
+        await asyncio.wait([call.reply], timeout=min(seconds_left, _PROGRESS_INTERVAL_SECONDS))
+        if call.reply.done():
+            return True
+        elapsed = time.monotonic() - began
+        await context.session.report_progress(elapsed, total=None, message=call.progress_message)
+
+
+def _describe_problems(error: ValidationError) -> str:
+    sentences = []
+    for problem in error.errors():
+        location = ".".join(str(part) for part in problem["loc"])
+        sentences.append(f"{location}: {problem['msg']}.")
+    return " ".join(sentences)
+
+
+def _describe_tool(name: str, tool: type[Tool]) -> types.Tool:
+    is_read_only = tool.effect in ("reads", "asks agy")
+    leaves_this_machine = tool.effect != "reads"
     hints = types.ToolAnnotations(
-        read_only_hint=read_only, destructive_hint=destructive, open_world_hint=open_world
+        read_only_hint=is_read_only,
+        destructive_hint=not is_read_only,
+        open_world_hint=leaves_this_machine,
     )
     return types.Tool(
-        name=name, description=tool.__doc__, input_schema=schema_of(tool), annotations=hints
+        name=name, description=tool.__doc__, input_schema=input_schema(tool), annotations=hints
     )
 
 
-def _as_result(reply: Reply) -> types.CallToolResult:
-    text = json.dumps(reply.facts, ensure_ascii=False).encode(errors="replace").decode()
+def _to_call_result(reply: Reply) -> types.CallToolResult:
+    text = json.dumps(reply.content, ensure_ascii=False)
+    text = text.encode(errors="replace").decode()  # a lone surrogate can't be sent as UTF-8
     content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
     return types.CallToolResult(
         content=content, structured_content=json.loads(text), is_error=reply.is_error
     )
 
 
-async def _serve(handlers: _Handlers) -> None:
+async def _serve_stdio(handlers: _Handlers) -> None:
     server = Server(
         "agy-foreman",
         version=VERSION,
@@ -165,18 +199,20 @@ async def _serve(handlers: _Handlers) -> None:
 async def serve(
     scope: Scope, stop: CancelToken, *, prose: bool = False, longest_wait: float = 45
 ) -> None:
-    """Serve until the client goes or `stop` is set, and then end our own questions."""
+    """Serve until the client disconnects or `stop` is set, and then end our own questions."""
     tools = dict(TOOLS)
     if prose:
-        from foreman.hosts.mcp_server.prose_tools import PROSE_TOOLS
-
         tools |= PROSE_TOOLS
-    handlers, stopped = _Handlers(scope, tools, longest_wait), asyncio.Event()
-    asyncio.get_running_loop().add_reader(stop.fileno(), stopped.set)
-    serving = asyncio.create_task(_serve(handlers))
+    handlers = _Handlers(scope, tools, longest_wait)
+
+    loop = asyncio.get_running_loop()
+    stopped = asyncio.Event()
+    loop.add_reader(stop.fileno(), stopped.set)
+    serving = asyncio.create_task(_serve_stdio(handlers))
     serving.add_done_callback(lambda _: stopped.set())
     await stopped.wait()
-    asyncio.get_running_loop().remove_reader(stop.fileno())
+
+    loop.remove_reader(stop.fileno())
     await handlers.stop()
     if serving.done():
-        serving.result()
+        serving.result()  # raises the error that ended it, if any

@@ -1,4 +1,7 @@
-"""The tools. Each class's fields are its arguments, and `perform` blocks on a thread of its own."""
+"""The tools, one class each.
+
+The calling model reads each tool's docstring as its description, and its fields as its arguments.
+"""
 
 from __future__ import annotations
 
@@ -10,47 +13,64 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 import foreman
-from foreman.errors import usage_error
+from foreman.errors import ForemanError, usage_error
 from foreman.hosts.mcp_server import replies
 from foreman.hosts.mcp_server.replies import Reply
 from foreman.hosts.mcp_server.scope import Scope
+from foreman.jobs.overview import NEWEST, job_rows
+from foreman.ledger.store import Ledger
 from foreman.model.assignment import AskTier
 from foreman.model.events import Listener
+from foreman.model.result import status_of
 from foreman.system.waiting import CancelToken
 
+# What a tool does, from which the server derives the hints that it sends to the client.
 Effect = Literal["reads", "asks agy", "starts work", "changes work"]
+
+_DIFFSTAT_TAIL_CHARS = 3000
+_OMITTED_SCHEMA_KEYS = ("anyOf", "title", "default")
 
 
 class ToolContext(NamedTuple):
+    """What the server provides for one call of a tool."""
+
     scope: Scope
     progress: Listener
     cancel: CancelToken  # set when the client or the server gives up
     deadline: float
 
-    def awaited(self, id: str) -> Reply:
-        left = max(self.deadline - time.monotonic(), 0)
-        return replies.of_result(foreman.wait(id, timeout=round(left, 3), cancel=self.cancel)[0])
+    def wait_for(self, id: str) -> Reply:
+        """Wait for a job until this call's deadline, and return its state then."""
+        seconds_left = max(self.deadline - time.monotonic(), 0)
+        results = foreman.wait(id, timeout=round(seconds_left, 3), cancel=self.cancel)
+        return replies.from_result(results[0])
 
 
-class Question(NamedTuple):
+class ConsentRequest(NamedTuple):
     """What the person must agree to, and the command with which they could do it themselves."""
 
-    text: str
+    question: str
     command: str
 
 
 class Tool(BaseModel):
+    """The base of all tools. An instance is one call, with validated arguments."""
+
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
     effect: ClassVar[Effect] = "reads"
 
-    def question(self, scope: Scope) -> Question | None:
+    def consent_request(self, scope: Scope) -> ConsentRequest | None:
+        """Return what the person must agree to before `perform` is called, if anything."""
         return None
 
     def perform(self, call: ToolContext) -> Reply:
+        """Do the work. It runs on a thread of its own, so it may block."""
         raise NotImplementedError
 
 
-class _AboutJob(Tool):
+class _JobTool(Tool):
+    """A tool that acts on an existing job."""
+
     id: str = Field(description="A job's name, or a turn's id.")
 
 
@@ -69,23 +89,27 @@ class Ask(Tool):
     resume: str | None = Field(None, description="The id of an earlier answer to follow up.")
 
     def perform(self, call: ToolContext) -> Reply:
-        scope = call.scope
-        if self.type == "search" and (self.dirs or self.files or self.resume):
+        may_see_files = bool(self.dirs or self.files or self.resume)
+        if self.type == "search" and may_see_files:
             raise usage_error("A search may open any URL, so it is shown no file.", "Ask twice.")
+        options = self._options_within(call.scope)
+        result = foreman.ask(self.prompt, progress=call.progress, cancel=call.cancel, **options)
+        return replies.from_result(result)
+
+    def _options_within(self, scope: Scope) -> dict[str, Any]:
+        """Return the options for `ask`, refusing any path or job that is out of scope."""
         options = self.model_dump(exclude={"prompt"}, exclude_defaults=True)
-        options["dirs"], options["files"] = (
-            [*map(scope.path, self.dirs)],
-            [*map(scope.path, self.files)],
-        )
+        options["dirs"] = [scope.resolve_path(folder) for folder in self.dirs]
+        options["files"] = [scope.resolve_path(file) for file in self.files]
         if self.resume:
-            scope.job(self.resume)
-        options |= scope.for_question(os.getcwd())
-        if self.resume:  # it inherits trust; given again, that would cover the worker's own hooks
+            scope.check_job(self.resume)
+        options |= scope.question_options(os.getcwd())
+        if self.resume:
+            # A follow-up inherits trust. Given again, that would cover the worker's own hooks.
             options.pop("trust", None)
         # A follow-up would otherwise inherit the grants of a question that the person asked.
         options["read_only"] = bool(self.resume)
-        result = foreman.ask(self.prompt, progress=call.progress, cancel=call.cancel, **options)
-        return replies.of_result(result)
+        return options
 
 
 class Run(Tool):
@@ -99,18 +123,19 @@ class Run(Tool):
     protect: list[str] = Field([], description="Globs of paths that must not change.")
 
     def perform(self, call: ToolContext) -> Reply:
-        asked = call.scope.for_run(**self.model_dump())
-        result = foreman.run(asked, detach=True, progress=call.progress)
-        return (
-            call.awaited(result.id) if result.id and result.pending else replies.of_result(result)
-        )
+        assignment = call.scope.run_assignment(**self.model_dump())
+        result = foreman.run(assignment, detach=True, progress=call.progress)
+        if result.id and result.pending:
+            return call.wait_for(result.id)
+        return replies.from_result(result)
 
 
-class Wait(_AboutJob):
+class Wait(_JobTool):
     """Wait up to 45 s for work to end. If it is still running, call again."""
 
     def perform(self, call: ToolContext) -> Reply:
-        return call.awaited(call.scope.job(self.id))
+        call.scope.check_job(self.id)
+        return call.wait_for(self.id)
 
 
 class Status(Tool):
@@ -119,45 +144,52 @@ class Status(Tool):
     id: str | None = None
 
     def perform(self, call: ToolContext) -> Reply:
-        from foreman.jobs.listing import NEWEST, job_rows
-        from foreman.ledger.store import Ledger
-
         if self.id:
-            return replies.of_result(foreman.status(call.scope.job(self.id)))
+            call.scope.check_job(self.id)
+            return replies.from_result(foreman.status(self.id))
+        rows = []
         with Ledger() as ledger:
-            rows = [row for one in call.scope.folders for row in job_rows(ledger, one, NEWEST)]
-        jobs = {row.job.name: row.state for row in rows}
-        return Reply({"jobs": jobs})
+            for folder in call.scope.folders:
+                rows += job_rows(ledger, folder, NEWEST)
+        statuses = {}
+        for row in rows:
+            statuses[row.job.name] = row.job.fate or status_of(row.latest)
+        return Reply({"jobs": statuses})
 
 
-class Steer(_AboutJob):
+class Steer(_JobTool):
     """Stop a job's running turn, if any, and give it a new instruction. It keeps its checks."""
 
     effect = "changes work"
     text: str
 
     def perform(self, call: ToolContext) -> Reply:
-        name = call.scope.job(self.id)
-        return replies.of_result(foreman.steer(name, self.text, progress=call.progress))
+        call.scope.check_job(self.id)
+        result = foreman.steer(self.id, self.text, progress=call.progress)
+        return replies.from_result(result)
 
 
-class Cancel(_AboutJob):
+class Cancel(_JobTool):
     """Stop a job and all its processes. Its edits so far remain."""
 
     effect = "changes work"
 
     def perform(self, call: ToolContext) -> Reply:
-        return replies.of_result(foreman.cancel(call.scope.job(self.id)))._replace(is_error=False)
+        call.scope.check_job(self.id)
+        reply = replies.from_result(foreman.cancel(self.id))
+        return reply._replace(is_error=False)  # a cancelled job is what the caller wanted
 
 
-class Diff(_AboutJob):
+class Diff(_JobTool):
     """Show all of a job's change."""
 
     stat: bool = False
 
     def perform(self, call: ToolContext) -> Reply:
-        patch = foreman.diff(call.scope.job(self.id), stat=self.stat)
-        return Reply({"diff": replies.clipped(patch, shlex.join(["agy-foreman", "diff", self.id]))})
+        call.scope.check_job(self.id)
+        patch = foreman.diff(self.id, stat=self.stat)
+        command = shlex.join(["agy-foreman", "diff", self.id])
+        return Reply({"diff": replies.truncate(patch, command)})
 
 
 class Quota(Tool):
@@ -166,57 +198,84 @@ class Quota(Tool):
     effect = "asks agy"
 
     def perform(self, call: ToolContext) -> Reply:
-        records = foreman.measure(config=call.scope.options.get("config"))["agents"].values()
-        record = next(record for record in records if record.get("kind") == "agy")
-        if failure := record.get("error"):
-            raise foreman.ForemanError(failure["code"], failure["message"], "")
-        return Reply({"headroom_pct": record["headroom_pct"], "windows": record["windows"]})
+        snapshot = foreman.measure(config=call.scope.options.get("config"))
+        agents = snapshot["agents"].values()
+        agy = next(agent for agent in agents if agent.get("kind") == "agy")
+        error = agy.get("error")
+        if error:
+            raise ForemanError(error["code"], error["message"], "")
+        return Reply({"headroom_pct": agy["headroom_pct"], "windows": agy["windows"]})
 
 
-class Approve(_AboutJob):
+class Approve(_JobTool):
     """Ask the person to grant what a blocked job needs, and continue it if they agree."""
 
     effect = "changes work"
 
-    def question(self, scope: Scope) -> Question:
-        result = foreman.status(scope.job(self.id))
-        if not (grant := result.details.get("grant")):
+    def consent_request(self, scope: Scope) -> ConsentRequest:
+        scope.check_job(self.id)
+        result = foreman.status(self.id)
+        grant = result.details.get("grant")
+        if not grant:
             raise usage_error(f"{self.id} waits for no grant that a narrow rule covers.")
-        text = f"Let the agy job {result.details.get('job')} use {', '.join(grant)}?"
-        return Question(f"{text} (turn {result.id})", f"agy-foreman approve {result.id}")
+        job = result.details.get("job")
+        return ConsentRequest(
+            question=f"Let the agy job {job} use {', '.join(grant)}? (turn {result.id})",
+            command=f"agy-foreman approve {result.id}",
+        )
 
     def perform(self, call: ToolContext) -> Reply:
-        return replies.of_result(foreman.approve(self.id, progress=call.progress))
+        result = foreman.approve(self.id, progress=call.progress)
+        return replies.from_result(result)
 
 
-class Merge(_AboutJob):
+class Merge(_JobTool):
     """Ask the person to land a job on the current branch, where its checks run again."""
 
     effect = "changes work"
 
-    def question(self, scope: Scope) -> Question:
-        result = foreman.status(scope.job(self.id))
-        text = f"Merge the agy job {result.details.get('job')}? (turn {result.id})"
-        stat = foreman.diff(self.id, stat=True)
-        return Question(f"{text}\n{stat[-3000:]}", f"agy-foreman merge {result.id}")
+    def consent_request(self, scope: Scope) -> ConsentRequest:
+        scope.check_job(self.id)
+        result = foreman.status(self.id)
+        job = result.details.get("job")
+        diffstat = foreman.diff(self.id, stat=True)[-_DIFFSTAT_TAIL_CHARS:]
+        return ConsentRequest(
+            question=f"Merge the agy job {job}? (turn {result.id})\n{diffstat}",
+            command=f"agy-foreman merge {result.id}",
+        )
 
     def perform(self, call: ToolContext) -> Reply:
-        return replies.of_result(foreman.merge(self.id, cancel=call.cancel)[0])
+        results = foreman.merge(self.id, cancel=call.cancel)
+        return replies.from_result(results[0])
 
 
 TOOLS: dict[str, type[Tool]] = {
-    tool.__name__.lower(): tool
-    for tool in (Ask, Run, Wait, Status, Steer, Cancel, Diff, Quota, Approve, Merge)
+    "ask": Ask,
+    "run": Run,
+    "wait": Wait,
+    "status": Status,
+    "steer": Steer,
+    "cancel": Cancel,
+    "diff": Diff,
+    "quota": Quota,
+    "approve": Approve,
+    "merge": Merge,
 }
 
 
-def schema_of(tool: type[Tool]) -> dict[str, Any]:
-    """Give a tool's input schema without titles and nulls, which cost a model tokens."""
-    whole, properties = tool.model_json_schema(), {}
-    for name, field in whole["properties"].items():
-        field |= field.get("anyOf", [{}])[0]
-        properties[name] = {
-            key: field[key] for key in field if key not in ("anyOf", "title", "default")
-        }
-    closed = {"required": whole.get("required", []), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **closed}
+def input_schema(tool: type[Tool]) -> dict[str, Any]:
+    """Return a tool's input schema without titles and nulls, which cost a model tokens."""
+    schema = tool.model_json_schema()
+    properties = {name: _shorten_field(field) for name, field in schema["properties"].items()}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": schema.get("required", []),
+        "additionalProperties": False,
+    }
+
+
+def _shorten_field(field: dict[str, Any]) -> dict[str, Any]:
+    if "anyOf" in field:  # an optional field, whose real type comes before null
+        field = field | field["anyOf"][0]
+    return {key: value for key, value in field.items() if key not in _OMITTED_SCHEMA_KEYS}
