@@ -3,50 +3,66 @@
 import os
 import re
 
+import foreman
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, delegate, plugin_options
 from foreman.hosts.shims.translator import Flag, Grammar
-from foreman.jobs import api
 from foreman.recipes import costs
 from foreman.system.text import show
 
-_COMPARE = Grammar(
+_COMPARE_GRAMMAR = Grammar(
     "agy-cost-compare [options] <task words...>",
     {"-t --tier": Flag("tier", "TIER"), "--yolo": Flag("yolo")},
     words_end_flags=True,
 )
-_SESSION = Grammar("measure-session <path|id|prefix> [label]", {})
-
-
-def _rates(deck: str) -> costs.Rates:
-    names = {"input": f"{deck}_IN_PER_M", "output": f"{deck}_OUT_PER_M"}
-    given = {kind: os.environ.get(name, "") for kind, name in names.items()}
-    if not any(given.values()):
-        return {}
-    if not all(re.fullmatch(r"\d+(\.\d+)?", rate) for rate in given.values()):
-        raise usage_error(f"Set both {' and '.join(names.values())}, as numbers, or neither.")
-    return {kind: float(rate) for kind, rate in given.items()}
+_SESSION_GRAMMAR = Grammar("measure-session <path|id|prefix> [label]", {})
 
 
 def compare(arguments: list[str], signals: Signals) -> int:
-    line = _COMPARE.translate(arguments)
-    if "help" in line.options:
-        return _COMPARE.show_help()
-    rates = _rates("CLAUDE"), _rates("GEMINI")
-    chosen = plugin_options.model_choice(None, line.options.get("tier"))
-    result = api.ask(line.prompt(), yolo="yolo" in line.options, cancel=signals(), **chosen)
+    """Ask one question, and print what its tokens cost on agy's model and on Claude."""
+    line = _COMPARE_GRAMMAR.parse_or_show_help(arguments)
+    if line is None:
+        return 0
+    claude_rates = _read_rates("CLAUDE")
+    gemini_rates = _read_rates("GEMINI")
+    model_options = plugin_options.model_options(tier=line.options.get("tier"))
+    prompt = line.read_prompt()
+    result = foreman.ask(prompt, yolo="yolo" in line.options, cancel=signals(), **model_options)
     if result.delivered:
-        show("\n".join(costs.comparison_lines(result, *rates)))
+        show("\n".join(costs.comparison_lines(result, claude_rates, gemini_rates)))
         show(f"\n----- agy output -----\n{result.response}")
-    return delegate.conclude("agy-cost-compare", result)
+    return delegate.report_outcome("agy-cost-compare", result)
 
 
 def measure_session(arguments: list[str], signals: Signals) -> int:
-    options, words, _ = _SESSION.translate(arguments)
-    if "help" in options:
-        return _SESSION.show_help()
-    if len(words) not in (1, 2):
-        raise usage_error(f"usage: {_SESSION.usage}")
-    log = costs.find_session(words[0])
-    show("\n".join(list(costs.session_lines(log, words[1] if words[1:] else log.name))))
+    """Print the tokens and the cost of one Claude Code session."""
+    line = _SESSION_GRAMMAR.parse_or_show_help(arguments)
+    if line is None:
+        return 0
+    if len(line.words) not in (1, 2):
+        raise _SESSION_GRAMMAR.usage_error()
+    log = costs.find_session(line.words[0])
+    label = log.name
+    if len(line.words) == 2:
+        label = line.words[1]
+    show("\n".join(costs.session_lines(log, label)))
     return 0
+
+
+def _read_rates(vendor: str) -> costs.Rates:
+    """Return the prices per million tokens that the environment sets for a vendor, if any."""
+    input_variable = f"{vendor}_IN_PER_M"
+    output_variable = f"{vendor}_OUT_PER_M"
+    input_rate = os.environ.get(input_variable, "")
+    output_rate = os.environ.get(output_variable, "")
+    if not input_rate and not output_rate:
+        return {}
+    if not _is_price(input_rate) or not _is_price(output_rate):
+        raise usage_error(
+            f"Set both {input_variable} and {output_variable}, as numbers, or neither."
+        )
+    return {"input": float(input_rate), "output": float(output_rate)}
+
+
+def _is_price(text: str) -> bool:
+    return re.fullmatch(r"\d+(\.\d+)?", text) is not None

@@ -4,16 +4,15 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from foreman.errors import usage_error
+import foreman
 from foreman.hosts.shims import Signals, exits, plugin_options
-from foreman.hosts.shims.translator import Flag, Grammar, number
-from foreman.jobs import api
-from foreman.recipes import media as studying
+from foreman.hosts.shims.translator import Flag, Grammar, parse_whole_number
+from foreman.recipes import media
 from foreman.recipes.cloud_debug.digest import digest
 from foreman.recipes.cloud_debug.sources import Query
 from foreman.system.text import say, show
 
-_MEDIA = Grammar(
+_MEDIA_GRAMMAR = Grammar(
     "agy-media FILE [focus words...] [options]",
     {
         "-o --out": Flag("out", "PATH"),
@@ -23,7 +22,7 @@ _MEDIA = Grammar(
         "--print-command": Flag("dry_run"),
     },
 )
-_CLOUD_DEBUG = Grammar(
+_CLOUD_DEBUG_GRAMMAR = Grammar(
     "cloud-debug --service NAME [options]",
     {
         "-s --service": Flag("service", "NAME"),
@@ -37,44 +36,66 @@ _CLOUD_DEBUG = Grammar(
         "-t --tier": Flag("tier", "TIER"),
         "--print-command": Flag("dry_run"),
     },
+    takes_words=False,
 )
+_DEFAULT_LOG_LIMIT = 200
 
 
-def media(arguments: list[str], signals: Signals) -> int:
-    options, words, _ = _MEDIA.translate(arguments)
-    if "help" in options:
-        return _MEDIA.show_help()
-    if not words:
-        raise usage_error(f"usage: {_MEDIA.usage}")
-    source, focus, convert = Path(words[0]), " ".join(words[1:]), "convert" in options
-    chosen: Any = plugin_options.model_choice(None, options.get("tier", "pro"))
-    chosen["timeout"] = options.get("timeout")
-    if "dry_run" in options:
-        asked = studying.question(source, focus, convert, chosen)
-        show(f"{shlex.join(api.dry_run('ask', asked)['argv'])}\n{asked.task}")
+def digest_media(arguments: list[str], signals: Signals) -> int:
+    """Run `agy-media`: print a digest of a recording or an image, and save its transcript."""
+    line = _MEDIA_GRAMMAR.parse_or_show_help(arguments)
+    if line is None:
         return 0
-    out = Path(options["out"]) if "out" in options else None
-    found = studying.digest(source, focus, out=out, convert=convert, cancel=signals(), **chosen)
-    show(found.text)
-    say(f"agy-media: the transcript is {found.transcript}")
+    if not line.words:
+        raise _MEDIA_GRAMMAR.usage_error()
+    options = line.options
+    file_name, *focus_words = line.words
+    source = Path(file_name)
+    focus = " ".join(focus_words)
+    convert = "convert" in options
+    model_options: Any = plugin_options.model_options(tier=options.get("tier", "pro"))
+    model_options["timeout"] = options.get("timeout")
+
+    if "dry_run" in options:
+        assignment = media.question(source, focus, convert, model_options)
+        command = shlex.join(foreman.dry_run("ask", assignment)["argv"])
+        show(f"{command}\n{assignment.task}")
+        return 0
+
+    out = _optional_path(options.get("out"))
+    answer = media.digest(
+        source, focus, out=out, convert=convert, cancel=signals(), **model_options
+    )
+    show(answer.text)
+    say(f"agy-media: the transcript is {answer.transcript}")
     return 0
 
 
-def cloud_debug(arguments: list[str], signals: Signals) -> int:
-    options, words, _ = _CLOUD_DEBUG.translate(arguments)
-    if "help" in options:
-        return _CLOUD_DEBUG.show_help()
-    if words:
-        raise usage_error(f"usage: {_CLOUD_DEBUG.usage}")
-    options["limit"] = number(options.get("limit", 200), "--limit")
-    query = Query(**{name: options[name] for name in Query._fields if name in options}).checked()
+def digest_logs(arguments: list[str], signals: Signals) -> int:
+    """Run `cloud-debug`: print a digest of a service's logs."""
+    line = _CLOUD_DEBUG_GRAMMAR.parse_or_show_help(arguments)
+    if line is None:
+        return 0
+    options = line.options
+    options["limit"] = parse_whole_number(options.get("limit", _DEFAULT_LOG_LIMIT), "--limit")
+    query_fields = {name: options[name] for name in Query._fields if name in options}
+    query = Query(**query_fields).checked()
     if "dry_run" in options:
         show(shlex.join(query.argv()))
         return 0
-    chosen = plugin_options.model_choice(None, options.get("tier", "flash"))
-    export = Path(options["file"]) if "file" in options else None
-    text, _, result = digest(query, export, cancel=signals(), **chosen)
+
+    model_options = plugin_options.model_options(tier=options.get("tier", "flash"))
+    export = _optional_path(options.get("file"))
+    text, _, result = digest(query, export, cancel=signals(), **model_options)
     show(text)
-    if result and not result.delivered:
+    if not result:  # there were no entries to ask agy about
+        return 0
+    if not result.delivered:
         say(f"cloud-debug: {result.message}")
-    return exits.CLOUD_DEBUG.of(result.exit_status).status if result else 0
+    return exits.CLOUD_DEBUG.lookup(result.exit_status).status
+
+
+def _optional_path(text: str | None) -> Path | None:
+    if text is None:
+        return None
+    return Path(text)

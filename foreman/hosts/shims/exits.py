@@ -1,4 +1,4 @@
-"""How our exit statuses become another command's."""
+"""How our exit statuses become another command's. `foreman.errors` says what ours mean."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,28 +7,34 @@ from foreman.errors import EXIT_CANCELLED
 
 
 class Exit(NamedTuple):
+    """How the original command ends."""
+
     status: int
     label: str = ""  # the original's own word for this kind of failure
 
 
 class ExitTable(NamedTuple):
-    by_our_status: Mapping[int, Exit]
-    otherwise: Exit | None = None  # None passes our own status on
-    by_code: Mapping[str, Exit] = {}
+    """One command's exits. An entry for our error code outranks one for our exit status."""
 
-    def of(self, our_status: int, code: str | None = None) -> Exit:
+    by_code: Mapping[str, Exit] = {}
+    by_our_status: Mapping[int, Exit] = {}
+    other_failure: Exit | None = None  # None passes our own status on
+
+    def lookup(self, our_status: int, code: str | None = None) -> Exit:
+        """Return the original's exit for one of our outcomes."""
         if code and code in self.by_code:
             return self.by_code[code]
         if our_status in self.by_our_status:
             return self.by_our_status[our_status]
-        if self.otherwise and our_status not in (0, EXIT_CANCELLED):
-            return self.otherwise
+        is_failure = our_status not in (0, EXIT_CANCELLED)
+        if is_failure and self.other_failure:
+            return self.other_failure
         return Exit(our_status)
 
 
-# Of yuting0624/antigravity-for-claude-code.
+# The commands of yuting0624/antigravity-for-claude-code.
 DELEGATE = ExitTable(
-    {
+    by_our_status={
         3: Exit(3),
         10: Exit(10, "QUOTA_EXHAUSTED"),
         11: Exit(11, "AUTH_REQUIRED"),
@@ -37,45 +43,51 @@ DELEGATE = ExitTable(
         14: Exit(14, "MODEL_UNAVAILABLE"),
         15: Exit(15, "PERMISSION_DENIED"),
     },
-    otherwise=Exit(2, "AGY_FAILED"),
+    other_failure=Exit(2, "AGY_FAILED"),
 )
-MEDIA = DELEGATE._replace(
+MEDIA = ExitTable(
     by_code={
-        **dict.fromkeys(("usage_error", "tool_failed"), Exit(1)),
+        "usage_error": Exit(1),
+        "tool_failed": Exit(1),
         "not_found": Exit(4),
-        **dict.fromkeys(("unsupported_format", "tool_missing"), Exit(5)),
-    }
+        "unsupported_format": Exit(5),
+        "tool_missing": Exit(5),
+    },
+    by_our_status=DELEGATE.by_our_status,
+    other_failure=DELEGATE.other_failure,
 )
 HANDOFF = ExitTable(
-    {status: DELEGATE.by_our_status[status] for status in (10, 11, 12, 13)},
-    otherwise=Exit(2),
     by_code={
-        **dict.fromkeys(("check_failed", "nothing_changed"), Exit(4)),
         "check_unrunnable": Exit(1),
-        **dict.fromkeys(("protected_changed", "wrote_outside"), Exit(6)),
+        "check_failed": Exit(4),
+        "nothing_changed": Exit(4),
+        "protected_changed": Exit(6),
+        "wrote_outside": Exit(6),
     },
+    by_our_status={status: DELEGATE.by_our_status[status] for status in (10, 11, 12, 13)},
+    other_failure=Exit(2),
 )
 CLOUD_DEBUG = ExitTable(
-    {},
-    otherwise=Exit(5),
     by_code={
         "usage_error": Exit(1),
         "tool_failed": Exit(2),
         "logs_denied": Exit(3),
         "tool_missing": Exit(4),
     },
+    other_failure=Exit(5),
 )
 MIGRATE = ExitTable(
-    {},
-    otherwise=Exit(1),
     by_code={
         "migration_failed": Exit(17),
-        **dict.fromkeys(("not_found", "tool_missing"), Exit(18)),
+        "not_found": Exit(18),
+        "tool_missing": Exit(18),
     },
+    other_failure=Exit(1),
 )
-# Of davdittrich/delegate-agy, to which quota and sign-in are kinds of "no output".
+
+# The commands of davdittrich/delegate-agy, to which quota and sign-in are kinds of "no output".
 BRIDGE = ExitTable(
-    {
+    by_our_status={
         3: Exit(3, "empty_output"),
         10: Exit(3, "quota"),
         11: Exit(3, "auth"),

@@ -1,8 +1,8 @@
 """`agy-migrate`, as in yuting0624/antigravity-for-claude-code."""
 
 import json
+from typing import Any
 
-from foreman.errors import usage_error
 from foreman.hosts.shims import Signals
 from foreman.hosts.shims.translator import Flag, Grammar, comma_separated
 from foreman.recipes.migrate import run
@@ -23,25 +23,36 @@ _GRAMMAR = Grammar(
         "--uninstall": Flag("undo"),
         "--json": Flag("json"),
     },
+    takes_words=False,
 )
 
 
 def main(arguments: list[str], signals: Signals) -> int:
-    options, words, _ = _GRAMMAR.translate(arguments)
-    if "help" in options:
-        return _GRAMMAR.show_help()
-    if words:
-        raise usage_error(f"usage: {_GRAMMAR.usage}")
-    for name in ("only", "skip", "roots"):
-        options[name] = comma_separated(options.get(name, ()))
-    options["register_projects"] = "unregistered" not in options
-    choices = Choices(**{name: options[name] for name in Choices._fields if name in options})
-    apply = "apply" in options
-    done = run.undo(apply=apply) if "undo" in options else run.migrate(choices, apply=apply)
-    if "json" in options:
-        show(json.dumps([step._asdict() for step in done.steps]))
+    """Plan, apply or undo the copying of a Claude Code set-up to agy, and print its steps."""
+    line = _GRAMMAR.parse_or_show_help(arguments)
+    if line is None:
+        return 0
+    apply = "apply" in line.options
+    if "undo" in line.options:
+        outcome = run.undo(apply=apply)
     else:
-        show("\n".join(done.lines()))
-    if done.failure:
-        raise done.failure
+        outcome = run.migrate(_build_choices(line.options), apply=apply)
+    if "json" in line.options:
+        show(json.dumps([step._asdict() for step in outcome.steps]))
+    else:
+        show("\n".join(outcome.lines()))
+    if outcome.failure:
+        raise outcome.failure
     return 0
+
+
+def _build_choices(options: dict[str, Any]) -> Choices:
+    return Choices(
+        only=comma_separated(options.get("only", ())),
+        skip=comma_separated(options.get("skip", ())),
+        roots=comma_separated(options.get("roots", ())),
+        include_repos="include_repos" in options,
+        include_orphan_memory="include_orphan_memory" in options,
+        register_projects="unregistered" not in options,
+        apply_permissions="apply_permissions" in options,
+    )

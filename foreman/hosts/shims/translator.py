@@ -1,4 +1,4 @@
-"""Reads a wrapper's command line by its table of flags."""
+"""Parsing a wrapper's command line by its table of flags."""
 
 import sys
 from collections import deque
@@ -6,102 +6,166 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from foreman import files
-from foreman.errors import usage_error
+from foreman.errors import ForemanError, usage_error
 from foreman.system.text import show
 from foreman.system.waiting import ready
 
+_MAX_DIGITS = 9
+
 
 class Flag(NamedTuple):
-    """`value` names what the flag takes: nothing if empty, a list if it ends in `...`.
+    """The option that a flag sets, and the name of its value in the help.
 
-    A value in brackets may be left out.
+    A flag with no `metavar` takes no value. One whose `metavar` ends in `...` may be repeated, and
+    one whose `metavar` is in brackets may have its value left out.
     """
 
     option: str
-    value: str = ""
+    metavar: str = ""
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.metavar.endswith("...")
+
+    @property
+    def has_optional_value(self) -> bool:
+        return self.metavar.startswith("[")
 
 
 class CommandLine(NamedTuple):
+    """Parsed arguments: the options that were given, and the positional words."""
+
     options: dict[str, Any]
     words: list[str]
-    reads_stdin: bool  # it had a lone -
+    reads_stdin: bool  # whether there was a lone -
 
-    def prompt(self) -> str:
-        parts = [" ".join(self.words), files.read_stdin() if self.reads_stdin else ""]
-        return "\n\n".join(filter(None, parts))
+    def read_prompt(self) -> str:
+        """Return the words, followed by stdin if a lone - asked for it."""
+        parts = [" ".join(self.words)]
+        if self.reads_stdin:
+            parts.append(files.read_stdin())
+        return "\n\n".join(part for part in parts if part)
 
-    def flags_of(self, arguments: list[str]) -> list[str]:
-        """Give the arguments without their words, which must have come last."""
-        return [one for one in arguments[: len(arguments) - len(self.words)] if one != "--"]
+    def without_words(self, arguments: list[str]) -> list[str]:
+        """Return the original arguments without the words, which must have come last."""
+        flag_count = len(arguments) - len(self.words)
+        return [argument for argument in arguments[:flag_count] if argument != "--"]
 
 
 class Grammar(NamedTuple):
+    """The command line that a drop-in accepts."""
+
     usage: str
     flags: Mapping[str, Flag]  # by their spellings, space-separated
-    words_end_flags: bool = False
+    words_end_flags: bool = False  # whether everything after the first word is a word too
+    takes_words: bool = True
 
-    def translate(self, arguments: list[str]) -> CommandLine:
-        """Read the arguments. A flag that the table lacks is refused by name."""
+    def parse_or_show_help(self, arguments: list[str]) -> CommandLine | None:
+        """Parse and check the arguments. If they ask for help, print it and return None."""
+        line = self.parse(arguments)
+        if "help" in line.options:
+            self._show_help()
+            return None
+        if line.words and not self.takes_words:
+            raise self.usage_error()
+        return line
+
+    def parse(self, arguments: list[str]) -> CommandLine:
+        """Split the arguments into options and words. An unknown flag is refused by name."""
         options: dict[str, Any] = {}
-        words: list[str] = []
-        rest, reads_stdin = deque(arguments), False
-        while rest and (token := rest.popleft()) != "--":
-            if token == "-":
+        words = []
+        reads_stdin = False
+        remaining = deque(arguments)
+        while remaining:
+            argument = remaining.popleft()
+            if argument == "--":
+                break
+            if argument == "-":
                 reads_stdin = True
-            elif token.startswith("-"):
-                self._take(token, rest, options)
+            elif argument.startswith("-"):
+                self._parse_flag(argument, remaining, options)
             else:
-                words.append(token)
+                words.append(argument)
                 if self.words_end_flags:
                     break
-        return CommandLine(options, [*words, *rest], reads_stdin)
+        words.extend(remaining)
+        return CommandLine(options=options, words=words, reads_stdin=reads_stdin)
 
-    def _flag_called(self, name: str) -> Flag:
-        for names, flag in {**self.flags, "-h --help": Flag("help")}.items():
-            if name in names.split():
+    def usage_error(self) -> ForemanError:
+        """Return the error that shows the usage line."""
+        return usage_error(f"usage: {self.usage}")
+
+    def _find_flag(self, name: str) -> Flag:
+        for spellings, flag in self.flags.items():
+            if name in spellings.split():
                 return flag
+        if name in ("-h", "--help"):
+            return Flag("help")
         raise usage_error(f"This drop-in has no option {name}.", "See --help.")
 
-    def _take(self, token: str, rest: deque[str], options: dict[str, Any]) -> None:
-        name, equals, value = token.partition("=")
-        flag = self._flag_called(name)
-        if not flag.value:
-            if equals:
+    def _parse_flag(self, argument: str, remaining: deque[str], options: dict[str, Any]) -> None:
+        """Store one flag in `options`. Its value comes after `=`, or from `remaining`."""
+        name, equals_sign, value = argument.partition("=")
+        flag = self._find_flag(name)
+        if not flag.metavar:
+            if equals_sign:
                 raise usage_error(f"{name} takes no value.")
             options[flag.option] = True
             return
-        is_left_out = flag.value.startswith("[") and (not rest or _is_flag(rest[0]))
-        if not (equals or is_left_out):
-            if not rest:
-                raise usage_error(f"{name} needs a value: {flag.value}.")
-            value = rest.popleft()
-        if flag.value.endswith("..."):
+        if not equals_sign:
+            value = _pop_value(name, flag, remaining)
+        if flag.is_repeatable:
             options.setdefault(flag.option, []).append(value)
         else:
             options[flag.option] = value
 
-    def show_help(self) -> int:
+    def _show_help(self) -> None:
         show(f"usage: {self.usage}\nA drop-in from agy-foreman: each reply is proven.")
-        for names, flag in self.flags.items():
-            show(f"  {', '.join(names.split())} {flag.value}".rstrip())
-        return 0
+        for spellings, flag in self.flags.items():
+            names = ", ".join(spellings.split())
+            show(f"  {names} {flag.metavar}".rstrip())
 
 
-def _is_flag(word: str) -> bool:
-    return word.startswith("-") and word.lstrip("-")[:1].isalpha() and " " not in word
+def _pop_value(name: str, flag: Flag, remaining: deque[str]) -> str:
+    """Take a flag's value from the remaining arguments. Return "" if it was rightly left out."""
+    if not remaining:
+        if flag.has_optional_value:
+            return ""
+        raise usage_error(f"{name} needs a value: {flag.metavar}.")
+    if flag.has_optional_value and _looks_like_flag(remaining[0]):
+        return ""
+    return remaining.popleft()
+
+
+def _looks_like_flag(argument: str) -> bool:
+    """Tell a flag from a prompt that merely starts with a dash."""
+    if not argument.startswith("-") or " " in argument:
+        return False
+    first_character = argument.lstrip("-")[:1]
+    return first_character.isalpha()
 
 
 def comma_separated(values: Iterable[str]) -> list[str]:
-    return [one.strip() for given in values for one in given.split(",") if one.strip()]
+    """Split each value at its commas, and return all the items that are not blank."""
+    items = []
+    for value in values:
+        for item in value.split(","):
+            if item.strip():
+                items.append(item.strip())
+    return items
 
 
-def number(text: str | float, what: str) -> int:
-    if not str(text).isdecimal() or len(str(text)) > 9:
-        raise usage_error(f"{what} must be a whole number, not {text!r}.")
-    return int(text)
+def parse_whole_number(value: str | float, name: str) -> int:
+    """Return `value` as a whole number, or refuse it under the flag's or variable's `name`."""
+    text = str(value)
+    if not text.isdecimal() or len(text) > _MAX_DIGITS:
+        raise usage_error(f"{name} must be a whole number, not {value!r}.")
+    return int(value)
 
 
-def piped_prompt(patience: float) -> str:
-    if not sys.stdin or sys.stdin.isatty() or not ready([sys.stdin.fileno()], patience):
+def read_piped_prompt(timeout: float) -> str:
+    """Read the prompt from stdin, which must not be a terminal and must start in time."""
+    is_piped = sys.stdin is not None and not sys.stdin.isatty()
+    if not is_piped or not ready([sys.stdin.fileno()], timeout):
         raise usage_error("No prompt came on stdin.", "Give it as an argument.")
     return files.read_stdin()
