@@ -193,11 +193,6 @@ def as_error(exception: BaseException) -> ForemanError:
     return ForemanError("cancelled", "Interrupted.")
 
 
-def is_expected(error: BaseException) -> bool:
-    """Whether this is trouble from outside. Anything else is a bug or an interrupt."""
-    return isinstance(error, ForemanError | OSError) or _is_shortage(error)
-
-
 def _is_shortage(exception: BaseException) -> bool:
     """Whether the system ran out of memory, threads, processes or descriptors."""
     if isinstance(exception, OSError):

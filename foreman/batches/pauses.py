@@ -8,6 +8,7 @@ from foreman.agy.machine import Machine
 from foreman.antigravity_native.releases import without_effort
 from foreman.antigravity_native.usage_window import Window
 from foreman.batches.queue import Lane
+from foreman.capacity.times import timestamp
 from foreman.errors import ForemanError
 from foreman.model.result import Result
 from foreman.system.waiting import CancelToken, Limit
@@ -65,7 +66,7 @@ class Pauses:
         return pause
 
     def _pause_for_reserve(self, lane: Lane, reserve: float) -> Pause | None:
-        from foreman.capacity import readings, snapshot  # loads pydantic
+        from foreman.capacity import readings  # loads pydantic
 
         if not self._windows:
             try:
@@ -78,7 +79,7 @@ class Pauses:
             window = readings.tightest(self._windows, None)
         if window is None or (window.remaining_pct or 0) >= reserve:
             return None
-        until = _end_of_pause(snapshot.timestamp(window.resets))
+        until = _end_of_pause(timestamp(window.resets))
         if until <= time.time():
             until = _end_of_pause(None)
         left = f"{window.key} has {window.remaining_pct:.0f}% left"

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from foreman import config, files
-from foreman.capacity.times import timestamp as timestamp
+from foreman.capacity.times import timestamp
 from foreman.errors import ForemanError
 from foreman.system import paths
 

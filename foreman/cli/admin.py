@@ -63,7 +63,7 @@ def _announce_step(number: int, title: str, command: str) -> None:
 
 def _run_command(scene: Scene) -> str:
     """Return the command that a user would type for this scene."""
-    flags = scene.assignment.options
+    flags = scene.assignment.to_dict()
     task = flags.pop("task")
     return f'agy-foreman run "{task}" {projects.as_flags(flags)}'
 

@@ -67,8 +67,7 @@ def from_result(result: Result) -> Reply:
     fields["next"] = _next_step(result)
 
     content = {name: value for name, value in fields.items() if value}
-    is_ok = not result.code and (result.delivered or result.pending)
-    return Reply(content, is_error=not is_ok)
+    return Reply(content, is_error=result.exit_status != 0)
 
 
 def _shorten_check(check: Mapping[str, Any]) -> dict[str, Any]:

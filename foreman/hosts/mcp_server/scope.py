@@ -29,7 +29,7 @@ class Scope(NamedTuple):
         if not folders and paths.contains_home(resolved[0]):
             resolved = []
         checked = Assignment.of(None, options).checked("run")
-        return cls(folders=resolved, options=checked.options)
+        return cls(folders=resolved, options=checked.to_dict())
 
     def contains(self, path: str) -> bool:
         """Return whether a path is in one of the folders."""
@@ -64,10 +64,10 @@ class Scope(NamedTuple):
         is_in_repository = paths.checkout_of(folder) is not None
         defaults = {"worktree": is_in_repository, **self.options}
         requested = Assignment.of(None, arguments | {"cwd": folder})
-        return requested.over(defaults)
+        return requested.over(Assignment(**defaults))
 
     def question_options(self, folder: str) -> dict[str, Any]:
         """Return those of the project's and the server's options that apply to a question."""
         project_options = projects.as_seen_from(folder, projects.defaults_for(folder))
-        options = project_options | dict(self.options)
+        options = project_options.to_dict() | dict(self.options)
         return {name: options[name] for name in _QUESTION_OPTIONS if name in options}

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from foreman import aio
-from foreman.errors import as_error, usage_error
+from foreman.errors import usage_error
 from foreman.hosts.mcp_server import replies
 from foreman.hosts.mcp_server.consent import ask_consent
 from foreman.hosts.mcp_server.prose_tools import PROSE_TOOLS
@@ -22,6 +22,7 @@ from foreman.hosts.mcp_server.scope import Scope
 from foreman.hosts.mcp_server.tools import TOOLS, Tool, ToolContext, Wait, input_schema
 from foreman.model.assignment import new_id
 from foreman.model.events import Event
+from foreman.system import logs
 from foreman.system.waiting import CancelToken
 from foreman.version import VERSION
 
@@ -57,7 +58,7 @@ def _perform(tool: Tool, call: ToolContext) -> Reply:
     try:
         return tool.perform(call)
     except Exception as error:
-        return replies.from_error(as_error(error))
+        return replies.from_error(logs.to_error(error))
 
 
 class _Handlers:
@@ -91,7 +92,7 @@ class _Handlers:
                     advice = f"Only they may run: {consent.command}"
                     raise usage_error(f"The person has not agreed. {consent.question}", advice)
         except Exception as error:
-            refusal = replies.from_error(as_error(error))
+            refusal = replies.from_error(logs.to_error(error))
             return _to_call_result(refusal)
         call = self._find_or_start_call(tool, deadline)
         reply = await self._wait_for_reply(call, context, deadline)

@@ -17,11 +17,10 @@ from foreman.errors import ForemanError, usage_error
 from foreman.hosts.mcp_server import replies
 from foreman.hosts.mcp_server.replies import Reply
 from foreman.hosts.mcp_server.scope import Scope
-from foreman.jobs.overview import NEWEST, job_rows
+from foreman.jobs.listing import NEWEST, job_rows
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import AskTier
 from foreman.model.events import Listener
-from foreman.model.result import status_of
 from foreman.system.waiting import CancelToken
 
 # What a tool does, from which the server derives the hints that it sends to the client.
@@ -153,7 +152,7 @@ class Status(Tool):
                 rows += job_rows(ledger, folder, NEWEST)
         statuses = {}
         for row in rows:
-            statuses[row.job.name] = row.job.fate or status_of(row.latest)
+            statuses[row.job.name] = row.state
         return Reply({"jobs": statuses})
 
 

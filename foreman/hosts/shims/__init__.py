@@ -15,8 +15,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from foreman.errors import as_error, is_expected
 from foreman.hosts.shims import exits
+from foreman.system import logs
 from foreman.system.text import say
 from foreman.system.waiting import CancelToken
 
@@ -58,10 +58,10 @@ def run_shim(name: str, arguments: list[str], signals: Signals) -> int:
     main = getattr(module, shim.function)
     try:
         return int(main(arguments, signals))
+    except BrokenPipeError:
+        raise
     except Exception as exception:
-        if isinstance(exception, BrokenPipeError) or not is_expected(exception):
-            raise
-        error = as_error(exception)
+        error = logs.to_error(exception)
         if shim.prefixes_errors:
             say(f"{name}: ERROR: {error}")
         else:
