@@ -21,11 +21,11 @@ _HOMES = {
     "TurnResult": "model.result",
     "Worker": "jobs.worker",
     "approve": "jobs.steering",
-    "ask": "jobs.api",
+    "ask": "asking",
     "batch": "batches.api",
     "calls_made": "history.trace",
     "cancel": "jobs.cancelling",
-    "capture": "jobs.capture",
+    "capture": "turns.capture",
     "cost": "history.cost",
     "diff": "jobs.diffs",
     "discard": "jobs.discarding",
@@ -50,6 +50,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from foreman import aio as aio
     from foreman.agy.catalog import models as models
+    from foreman.asking import ask as ask
     from foreman.batches.api import batch as batch
     from foreman.capacity.history import quota_history as quota_history
     from foreman.capacity.measure import measure as measure
@@ -57,11 +58,9 @@ if TYPE_CHECKING:
     from foreman.errors import ForemanError as ForemanError
     from foreman.history.cost import cost as cost
     from foreman.history.trace import calls_made as calls_made
-    from foreman.jobs.api import ask as ask
     from foreman.jobs.api import dry_run as dry_run
     from foreman.jobs.api import run as run
     from foreman.jobs.cancelling import cancel as cancel
-    from foreman.jobs.capture import capture as capture
     from foreman.jobs.diffs import diff as diff
     from foreman.jobs.discarding import discard as discard
     from foreman.jobs.merging import merge as merge
@@ -85,6 +84,7 @@ if TYPE_CHECKING:
     from foreman.proof.standalone import prove as prove
     from foreman.proof.standalone import verify as verify
     from foreman.system.waiting import CancelToken as CancelToken
+    from foreman.turns.capture import capture as capture
 else:
     __all__ = sorted(_HOMES)
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import TypeVar, Unpack
 
+from foreman import asking
 from foreman.batches import api as batches
 from foreman.jobs import api, watching
 from foreman.model.assignment import Assignment
@@ -93,7 +94,7 @@ async def ask(
     """
     listener = _on_this_loop(progress)
     return await in_thread(
-        lambda token: api.ask(prompt, progress=listener, cancel=token, **options)
+        lambda token: asking.ask(prompt, progress=listener, cancel=token, **options)
     )
 
 

@@ -16,7 +16,6 @@ from foreman.antigravity_native.settings import LEVELS
 from foreman.checks import verdict
 from foreman.checks.confinement import choice
 from foreman.errors import CAUSES, ForemanError
-from foreman.jobs.capture import try_launch
 from foreman.jobs.planning.history import History
 from foreman.jobs.planning.intent import intent_of
 from foreman.jobs.planning.launch import plan_launch
@@ -29,6 +28,7 @@ from foreman.system.text import printable
 from foreman.system.waiting import CancelToken, Limit
 from foreman.tiers import Tier
 from foreman.turns import quota
+from foreman.turns.capture import try_launch
 
 _REQUIRED_FLAGS = (
     "--model",

@@ -17,10 +17,10 @@ from foreman.capacity.measure import measure
 from foreman.capacity.profile import load_profile
 from foreman.capacity.records import Measurement
 from foreman.errors import ForemanError
-from foreman.jobs.capture import capture
 from foreman.system import paths
 from foreman.system.waiting import CancelToken, Limit
 from foreman.tiers import Tier
+from foreman.turns.capture import capture
 
 _FIRST_TASK = "Describe this project's layout. Change nothing."
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from foreman import asking
 from foreman.admin import verified
 from foreman.admin.selftest_rows import (
     SelftestRow,
@@ -154,7 +155,7 @@ class _Trial:
             raise cancellation()
         try:
             if headless:
-                result = api.ask(asked, progress=self._forward, cancel=cancel)
+                result = asking.ask(asked, progress=self._forward, cancel=cancel)
             else:
                 without_defaults = replace(asked, project=False)
                 result = api.run(without_defaults, progress=self._forward, cancel=cancel)

@@ -3,11 +3,11 @@
 from foreman.batches.lines import common_part
 from foreman.batches.queue import Lane
 from foreman.errors import ForemanError
-from foreman.jobs.dispatch import resolve_intent
+from foreman.jobs.planning.intent import resolve_intent
 from foreman.ledger.store import Ledger
 from foreman.model.job import Job
 from foreman.system import paths
-from foreman.turns.plan import Intent
+from foreman.turns.intent import Intent
 
 
 class LaneFinder:

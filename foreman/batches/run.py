@@ -118,7 +118,7 @@ class _BatchRun:
 
     def notify(self, result: Result) -> None:
         if self._settings.notify:
-            notices.notify(self._settings.notify, result.to_json(), self._controls)
+            notices.notify(self._settings.notify, result, self._controls)
 
     def _has_unfinished_lines(self) -> bool:
         return bool(self._running) or len(self._queue) > 0

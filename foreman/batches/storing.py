@@ -10,15 +10,14 @@ from foreman.batches.identity import Origin
 from foreman.batches.lines import Line, common_part
 from foreman.batches.reading import LineErrors
 from foreman.errors import ForemanError, usage_error
-from foreman.jobs.dispatch import resolve_intent
-from foreman.jobs.planning.intent import job_name
+from foreman.jobs.planning.intent import resolve_intent
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import NO_OPTIONS, Assignment, new_id
 from foreman.model.batch import BatchRecord
 from foreman.model.job import Job
 from foreman.model.turn import TurnRecord
-from foreman.system.text import one_line
 from foreman.turns import request
+from foreman.turns.intent import job_name, summary_of
 
 
 def new_batch(origin: Origin, ledger: Ledger) -> BatchRecord:
@@ -122,7 +121,7 @@ class JobBuilder:
             fingerprint = job.options.fingerprint()
         return job.after("enqueue")._replace(
             folder=str(line.options.cwd or self._batch.folder),
-            summary=one_line(line.task, 120),
+            summary=summary_of(line.options),
             updated=self._now,
             fingerprint=fingerprint,
         )

@@ -1,24 +1,20 @@
-"""The library's calls that start one piece of work."""
-
-from __future__ import annotations
+"""The library's `run` and `dry_run`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from foreman.agy.machine import Machine
-from foreman.jobs.dispatch import dispatch, resolve_intent
+from foreman.jobs.dispatch import dispatch
 from foreman.jobs.planning.history import History
-from foreman.jobs.planning.intent import intent_of
+from foreman.jobs.planning.intent import intent_of, resolve_intent
 from foreman.jobs.planning.launch import plan_launch
+from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment, Command
 from foreman.model.events import Controls, Listener
-from foreman.model.result import DryRun
+from foreman.model.options import RunOptions
+from foreman.model.result import DryRun, Result
 from foreman.system.waiting import CancelToken
-
-if TYPE_CHECKING:
-    from foreman.model.options import AskOptions, RunOptions
-    from foreman.model.result import Result
 
 _AFTER_HANDOVER = "Finish the task."
 _AFTER_REBASE = (
@@ -45,40 +41,7 @@ def run(
         cancel: Stops the work.
         options: The flags of `agy-foreman run`, by name.
     """
-    return dispatch("run", prepared("run", task, options), Controls(progress, cancel))
-
-
-def ask(
-    prompt: str | Assignment | None = None,
-    *,
-    progress: Listener | None = None,
-    cancel: CancelToken | None = None,
-    **options: Unpack[AskOptions],
-) -> Result:
-    """Ask one headless question. The result's `response` is the proven reply.
-
-    Wrong options or state raise ForemanError; every other outcome is a Result.
-
-    Args:
-        prompt: The question, as text or as an Assignment.
-        progress: Called with each Event.
-        cancel: Stops the work.
-        options: The flags of `agy-foreman ask`, by name; `dirs` and `files` for --dir and --file.
-    """
-    return dispatch("ask", prepared("ask", prompt, options), Controls(progress, cancel))
-
-
-def prepared(
-    command: Command, task: str | Assignment | None, options: Mapping[str, Any]
-) -> Assignment:
-    """Check a library call's arguments, and read its brief."""
-    asked = Assignment.of(task, options).checked(command)
-    if asked.task is None and not asked.brief:
-        if asked.rebase:
-            asked = replace(asked, task=_AFTER_REBASE)
-        elif asked.handover:
-            asked = replace(asked, task=_AFTER_HANDOVER)
-    return asked.with_task()
+    return dispatch("run", read_arguments("run", task, options), Controls(progress, cancel))
 
 
 def dry_run(command: Command, assignment: Assignment) -> DryRun:
@@ -90,20 +53,37 @@ def dry_run(command: Command, assignment: Assignment) -> DryRun:
         command: "run" or "ask".
         assignment: The work, with its options.
     """
-    asked = prepared(command, assignment, {})
-    if asked.resume or asked.after:
-        from foreman.ledger.store import Ledger
-
+    requested = read_arguments(command, assignment, {})
+    if requested.resume or requested.after:
         with Ledger() as ledger:
-            intent = resolve_intent(command, asked, ledger, remember=False)
-    else:
-        intent = intent_of(command, asked, History(), remember=False)
+            intent = resolve_intent(command, requested, ledger, remember=False)
+    else:  # opening the ledger would create it
+        intent = intent_of(command, requested, History(), remember=False)
     plan = plan_launch(intent, Machine(asking=False))
-    route = "pasted" if command == "run" else "on stdin"
+    brief = plan.compose_request().brief
+    if brief:
+        route = f"in {brief}"
+    elif command == "run":
+        route = "pasted"
+    else:
+        route = "on stdin"
     return DryRun(
         argv=plan.argv,
         cwd=plan.cwd,
         level=plan.access.level,
-        settings=plan.access.overrides,
-        prompt=f"in {plan.request.brief}" if plan.request.brief else route,
+        settings=plan.access.to_settings(),
+        prompt=route,
     )
+
+
+def read_arguments(
+    command: Command, task: str | Assignment | None, options: Mapping[str, Any]
+) -> Assignment:
+    """Check a library call's arguments, and read its brief."""
+    requested = Assignment.of(task, options).checked(command)
+    has_task = requested.task is not None or requested.brief
+    if not has_task and requested.rebase:
+        requested = replace(requested, task=_AFTER_REBASE)
+    elif not has_task and requested.handover:
+        requested = replace(requested, task=_AFTER_HANDOVER)
+    return requested.with_task()

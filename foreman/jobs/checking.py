@@ -1,9 +1,12 @@
-"""Connecting a turn to `checks/`: its runner, its checker, and the verdict in its details."""
+"""Connecting a job to `checks/`: its runner, its checker, and the verdict in its details."""
 
-from __future__ import annotations
+from typing import Self
 
-from typing import TYPE_CHECKING, Self
-
+from foreman.checks import checker
+from foreman.checks.checker import Checker
+from foreman.checks.runner import Runner
+from foreman.checks.verdict import Verdict
+from foreman.git import provenance, starting_points
 from foreman.ledger.store import Ledger
 from foreman.model.details import Details
 from foreman.model.turn import TurnRecord
@@ -11,28 +14,21 @@ from foreman.model.workspace import InPlace, Workspace
 from foreman.system import paths
 from foreman.turns.owner import Owner
 
-if TYPE_CHECKING:
-    from foreman.checks.checker import Checker
-    from foreman.checks.runner import Runner
-    from foreman.checks.verdict import Verdict
-
-# `checks/` and `git/` are imported late, since a question never needs them.
-
 _MOST_NEIGHBOURS = 500
 
 
 def command_mark(record: TurnRecord) -> str:
-    """The mark of the processes that a turn's set-up and checks start."""
+    """Return the mark of the processes that a turn's set-up and checks start."""
     return f"{record.id}-commands"
 
 
 def baseline_mark(record: TurnRecord) -> str:
-    """A baseline goes on through fix rounds, so its mark is the job's."""
+    """Return the mark of the baseline's processes. They outlast a turn, so it is the job's."""
     return f"{record.job}-baseline"
 
 
 def runner_for(owner: Owner) -> Runner:
-    from foreman.checks.runner import Runner
+    """Make a runner whose commands show as the turn's progress, and end when it is cancelled."""
 
     def announce(command: str) -> None:
         owner.note_own_action(command)
@@ -61,32 +57,29 @@ def details_of(verdict: Verdict) -> Details:
     return details
 
 
-class Checking:
-    """Holds one checker for a turn and its fix rounds."""
+class JobChecks:
+    """Holds one checker for a turn and its fix rounds. It is made when it is first needed."""
 
     def __init__(self) -> None:
         self._checker: Checker | None = None
 
     def checker(self, owner: Owner, workspace: Workspace | None) -> Checker:
-        from foreman.checks import checker
-
         if self._checker:
             return self._checker
         record = owner.record
-        spec = record.check_spec
         if workspace:
             is_users = is_users_code(workspace, owner.ledger, record)
-            environment = checker.environment_of(workspace, spec, is_users)
+            environment = checker.environment_of(workspace, record.check_spec, is_users)
         else:
-            environment = checker.environment_outside_git(record.id, record.cwd, spec)
-        self._checker = checker.Checker(environment)
+            environment = checker.environment_outside_git(record.id, record.cwd, record.check_spec)
+        self._checker = Checker(environment)
         return self._checker
 
     def close(self) -> None:
-        checker = self._checker
+        current = self._checker
         self._checker = None
-        if checker:
-            checker.close()
+        if current:
+            current.close()
 
     def __enter__(self) -> Self:
         return self
@@ -100,23 +93,26 @@ def is_users_code(workspace: Workspace, ledger: Ledger, ours: TurnRecord | None 
 
     What a worker did in place counts as its own until the user has committed since.
     """
-    from foreman.git import provenance, starting_points
-
     repository = workspace.repository
     if paths.is_within(repository, paths.state_path("worktrees")):
         return False
     commit = provenance.users_commit(repository, starting_points.base_commit(workspace))
     if not commit:
         return False
-    for job in ledger.jobs.newest(repository, _MOST_NEIGHBOURS):
-        if not isinstance(job.workspace, InPlace):
+    for turn in _turns_in_place(repository, ledger):
+        if ours and turn.id == ours.id and not turn.sent:
             continue
-        for turn in ledger.turns.of_job(job.id):
-            is_ours_and_unsent = ours is not None and turn.id == ours.id and not turn.sent
-            if turn.side or is_ours_and_unsent or not turn.counts:
-                continue
-            if not turn.settled or turn.updated >= commit.committed_at:
-                return False
-            if set(turn.details.get("changed", ())).intersection(commit.uncommitted):
-                return False
+        if not turn.settled or turn.updated >= commit.committed_at:
+            return False
+        if set(turn.details.get("changed", ())).intersection(commit.uncommitted):
+            return False
     return True
+
+
+def _turns_in_place(repository: str, ledger: Ledger) -> list[TurnRecord]:
+    """List the turns that have edited the user's own checkout, or still may."""
+    turns = []
+    for job in ledger.jobs.newest(repository, _MOST_NEIGHBOURS):
+        if isinstance(job.workspace, InPlace):
+            turns += ledger.turns.of_job(job.id)
+    return [turn for turn in turns if turn.counts and not turn.side]

@@ -1,160 +1,129 @@
-"""From an assignment to its result: supervised here, or by a process of its own."""
-
-from __future__ import annotations
+"""From an assignment to its result: supervised on this thread, or by a process of its own."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from foreman.agy.machine import Machine
-from foreman.errors import EXIT_USAGE, ForemanError
-from foreman.jobs.planning.history import History, read_history, same_work
-from foreman.jobs.planning.intent import intent_of
+from foreman.errors import ForemanError
+from foreman.jobs import cancelling, detach, watching
+from foreman.jobs.detach import SupervisorTask
+from foreman.jobs.orphans import settle_orphans
+from foreman.jobs.planning.history import refuse_different_work
+from foreman.jobs.planning.intent import resolve_intent
 from foreman.jobs.planning.launch import plan_launch
+from foreman.jobs.runner import run_job
+from foreman.jobs.status import status
+from foreman.ledger.store import Ledger, NameTaken
 from foreman.model.assignment import Assignment, Command
 from foreman.model.events import Controls, Event
+from foreman.model.result import Result
+from foreman.model.turn import TurnRecord
 from foreman.panes import kinds
 from foreman.system import logs
-from foreman.system.waiting import Limit
-from foreman.turns.plan import Intent, LaunchPlan
-
-if TYPE_CHECKING:
-    from foreman.ledger.store import Ledger
-    from foreman.model.result import Result
-    from foreman.model.turn import TurnRecord
-    from foreman.turns.driver import Driver
-
-# Imports below are late because a question's agy starts first, and the rest loads while it does.
+from foreman.turns import lifecycle
+from foreman.turns.headless.driver import PrintDriver
+from foreman.turns.interactive.driver import PaneDriver
+from foreman.turns.planner import machine_for
 
 
-def dispatch(command: Command, asked: Assignment, controls: Controls) -> Result:
+def dispatch(command: Command, requested: Assignment, controls: Controls) -> Result:
     """Carry out an assignment that has been checked and has its task."""
     # Where a person can answer, the supervisor must outlast a caller that returns "blocked".
-    in_attended_pane = command == "run" and kinds.outlives_us(asked.pane or kinds.default_kind())
-    if asked.detach or in_attended_pane:
-        return _hand_over(command, asked, controls)
-    return supervise(command, asked, controls)
+    pane = requested.pane or kinds.default_kind()
+    is_attended = command == "run" and kinds.outlives_us(pane)
+    if requested.detach or is_attended:
+        return _Handoff(command, requested, controls).run()
+    return supervise(command, requested, controls)
 
 
 @logs.collecting()
-def supervise(command: Command, asked: Assignment, controls: Controls) -> Result:
-    """Carry it out on this thread."""
-    if command == "ask" and not (asked.name or asked.resume):
-        return _ask_afresh(intent_of(command, asked, History()), controls)
-    from foreman.jobs.orphans import settle_orphans
-    from foreman.ledger.store import Ledger, NameTaken
-
+def supervise(command: Command, requested: Assignment, controls: Controls) -> Result:
+    """Carry an assignment out on this thread. A name that was dispatched before sends nothing."""
     with Ledger() as ledger:
         settle_orphans(ledger)
+        holder = None
+        if requested.name:
+            holder = ledger.turns.holding_name(requested.name)
+        if holder:
+            return _result_of_repeat(holder, command, requested, controls)
         try:
-            if asked.name and (holder := ledger.turns.holding_name(asked.name)):
-                raise NameTaken(holder)
-            intent = resolve_intent(command, asked, ledger)
-            return _carry_out(intent, _planned(intent, controls), None, ledger, controls)
-        except NameTaken as taken:
-            return _collect(same_work(taken.holder, asked, command), asked, controls)
+            return _start_job(command, requested, ledger, controls)
+        except NameTaken as taken:  # by a dispatch at the same moment
+            return _result_of_repeat(taken.holder, command, requested, controls)
 
 
-def resolve_intent(
-    command: Command, asked: Assignment, ledger: Ledger, *, remember: bool = True
-) -> Intent:
-    intent = intent_of(command, asked, read_history(asked, command, ledger), remember=remember)
-    if not asked.handover:
-        return intent
-    from foreman.jobs.planning.follow_up import with_handover
-
-    return intent._replace(options=with_handover(intent.options, intent.job, ledger))
-
-
-def _planned(intent: Intent, controls: Controls) -> LaunchPlan | ForemanError:
-    """Give the plan, or a refusal that is not the caller's error and so gets a row."""
-    try:
-        plan = plan_launch(intent, Machine(Limit(cancel=controls.cancel).within(intent.timeout)))
-    except ForemanError as error:
-        if error.exit_status == EXIT_USAGE:
-            raise
-        return error
-    plan.validate()
-    return plan
-
-
-def _ask_afresh(intent: Intent, controls: Controls) -> Result:
-    from foreman.turns.headless.start import PrintMode
-
-    planned = _planned(intent, controls)
-    started = PrintMode(planned) if isinstance(planned, LaunchPlan) else None
-    try:
-        from foreman.ledger.store import Ledger
-        from foreman.turns.headless.driver import HeadlessDriver
-
-        with Ledger() as ledger:
-            return _carry_out(intent, planned, HeadlessDriver(started), ledger, controls)
-    except BaseException:
-        if started:
-            started.close()
-        raise
-
-
-def _carry_out(
-    intent: Intent,
-    planned: LaunchPlan | ForemanError,
-    driver: Driver | None,
-    ledger: Ledger,
-    controls: Controls,
+def _start_job(
+    command: Command, requested: Assignment, ledger: Ledger, controls: Controls
 ) -> Result:
-    from foreman.jobs import lifecycle
-
-    if isinstance(planned, ForemanError):
-        return lifecycle.refuse(intent, planned, ledger, controls)
-    return lifecycle.carry_out(planned, driver or _driver_for(intent.command), ledger, controls)
-
-
-def _driver_for(command: Command) -> Driver:
-    if command == "ask":
-        from foreman.turns.headless.driver import HeadlessDriver
-
-        return HeadlessDriver()
-    from foreman.turns.interactive.driver import InteractiveDriver
-
-    return InteractiveDriver()
-
-
-def _collect(holder: TurnRecord, asked: Assignment, controls: Controls) -> Result:
-    """Give the result of the same named dispatch, which was made before."""
-    controls.emit(holder.id, "repeated", f"this name was dispatched before, as {holder.id}")
-    return _awaited(holder.id, asked, controls)
-
-
-def _awaited(id: str, asked: Assignment, controls: Controls) -> Result:
-    from foreman.jobs import status, watching
-
-    return status.status(id) if asked.detach else watching.wait(id, cancel=controls.cancel)[0]
-
-
-def _hand_over(command: Command, asked: Assignment, controls: Controls) -> Result:
-    """Return once the request is accepted if `detach` is set, and otherwise with the result."""
-    from foreman.jobs import cancelling, detach
-    from foreman.model.result import Result
-
-    id, ours = None, True
+    intent = resolve_intent(command, requested, ledger)
     try:
-        for message in detach.spawn(
-            detach.SupervisorTask(command, replace(asked, detach=True)), controls.cancel
-        ):
+        plan = plan_launch(intent, machine_for(intent, controls.cancel))
+    except ForemanError as error:
+        return lifecycle.refuse(intent, error, ledger, controls)
+    if command == "ask":
+        return run_job(plan, PrintDriver(), ledger, controls)
+    return run_job(plan, PaneDriver(), ledger, controls)
+
+
+def _result_of_repeat(
+    holder: TurnRecord, command: Command, requested: Assignment, controls: Controls
+) -> Result:
+    refuse_different_work(holder, requested, command)
+    controls.emit(holder.id, "repeated", f"this name was dispatched before, as {holder.id}")
+    return _await_result(holder.id, requested, controls)
+
+
+def _await_result(id: str, requested: Assignment, controls: Controls) -> Result:
+    if requested.detach:
+        return status(id)
+    (result,) = watching.wait(id, cancel=controls.cancel)
+    return result
+
+
+class _Handoff:
+    """Starts a supervisor, and follows it for as long as the caller has to."""
+
+    def __init__(self, command: Command, requested: Assignment, controls: Controls) -> None:
+        self._task = SupervisorTask(command, replace(requested, detach=True))
+        self._requested = requested
+        self._controls = controls
+        self._turn_id: str | None = None
+        self._is_repeat = False  # the turn is an earlier dispatch's, and not ours to cancel
+
+    def run(self) -> Result:
+        """Return once the request is accepted if `detach` is set, and otherwise with the result."""
+        try:
+            result = self._listen()
+        except KeyboardInterrupt:
+            if self._turn_id and not self._is_repeat:
+                cancelling.cancel(self._turn_id)
+            raise
+        if result:
+            return result
+        if self._turn_id is None:
+            raise detach.died_early("it reserved the turn")
+        if self._controls.cancel.cancelled and not self._is_repeat:
+            return cancelling.cancel(self._turn_id)
+        return _await_result(self._turn_id, self._requested, self._controls)
+
+    def _listen(self) -> Result | None:
+        """Pass the supervisor's events on. Returns the final result if that comes first."""
+        for message in detach.spawn(self._task, self._controls.cancel):
             if isinstance(message, Result) and not message.pending:
                 return message
             if isinstance(message, Event):
-                id, ours = id or message.id, ours and message.stage != "repeated"
-                controls.emit(*message)
-                if message.stage == "waiting" or (message.stage == "accepted" and asked.detach):
+                self._note(message)
+                if self._ends_listening(message):
                     break
-            if id and controls.cancel.cancelled:
+            if self._turn_id and self._controls.cancel.cancelled:
                 break
-    except KeyboardInterrupt:
-        if id and ours:
-            cancelling.cancel(id)
-        raise
-    if id is None:
-        raise detach.died_early("it reserved the turn")
-    if ours and controls.cancel.cancelled:
-        return cancelling.cancel(id)
-    return _awaited(id, asked, controls)
+        return None
+
+    def _note(self, event: Event) -> None:
+        self._turn_id = self._turn_id or event.id
+        if event.stage == "repeated":
+            self._is_repeat = True
+        self._controls.emit(*event)
+
+    def _ends_listening(self, event: Event) -> bool:
+        if event.stage == "accepted":
+            return bool(self._requested.detach)
+        return event.stage == "waiting"

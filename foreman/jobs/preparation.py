@@ -2,165 +2,223 @@
 
 from contextlib import suppress
 
+from foreman.antigravity_native import rules
+from foreman.checks import environment, verdict
+from foreman.checks.checker import Checker, WorkerAccess
 from foreman.errors import ForemanError, usage_error
-from foreman.jobs import checking, locks
-from foreman.jobs.checking import Checking
-from foreman.model.workspace import InPlace, Worktree
+from foreman.git import (
+    bases,
+    changes,
+    ignored,
+    job_branch,
+    job_setup,
+    landing,
+    publishing,
+    rebasing,
+    starting_points,
+    workspaces,
+)
+from foreman.jobs import acceptance, checking, locks
+from foreman.jobs.checking import JobChecks
+from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.system import paths
 from foreman.system.text import some_of
+from foreman.turns.lifecycle import Preparation
 from foreman.turns.owner import Owner
 from foreman.turns.plan import LaunchPlan
 
+_SHORT_TREE = 8
 
-def prepare(plan: LaunchPlan, owner: Owner, checks: Checking) -> LaunchPlan:
-    """Make the job's folder ready. Returns the plan with what the worker needs to test there."""
-    _mind_the_neighbours(plan, owner)
-    if plan.intent.command != "run":
+
+class FolderPreparation(Preparation):
+    """Makes or re-enters a turn's workspace, installs its dependencies and starts its baseline."""
+
+    def __init__(self, owner: Owner, checks: JobChecks) -> None:
+        self._owner = owner
+        self._checks = checks
+
+    def before_launch(self, plan: LaunchPlan) -> LaunchPlan:
+        if plan.intent.command != "run":
+            return plan
+        if not plan.intent.is_fix_round:
+            self._check_concurrent_jobs()
+        if isinstance(plan.workspace, Worktree):
+            return self._prepare_worktree(plan, plan.workspace)
+        if plan.options.check:
+            return self._prepare_in_place(plan)
         return plan
-    workspace = plan.workspace
-    if isinstance(workspace, Worktree) and plan.intent.earlier:
-        workspace = _reenter(plan, owner, checks)
-    elif isinstance(workspace, Worktree):
-        workspace = _create(plan, workspace, owner, checks)
-    elif plan.options.check:
-        workspace = _note_start(plan, owner)
-    else:
-        return plan
-    checker = checks.checker(owner, workspace)
-    checker.start_baseline(checking.baseline_mark(owner.record))
-    if not isinstance(workspace, Worktree):
-        checker.prepare_in_place(checking.runner_for(owner))
-    return plan.with_access(checker.worker_access(workspace.top if workspace else plan.cwd))
 
+    def before_sending(self, plan: LaunchPlan) -> None:
+        """Refuse a turn that no check could judge."""
+        if not plan.options.check:
+            self._note_start(plan)  # nothing needed it earlier, so it is done while agy starts
+            return
+        if plan.intent.is_fix_round:
+            return
+        workspace = self._owner.ledger.job_of(self._owner.record).workspace
+        checker = self._checks.checker(self._owner, workspace)
+        refusal = checker.before_turn(checking.runner_for(self._owner))
+        if refusal.fault:
+            self._owner.note(**checking.details_of(refusal))
+            raise refusal.fault
 
-def before_sending(plan: LaunchPlan, owner: Owner, checks: Checking) -> None:
-    """Do what can be done while agy starts, and refuse a turn that no check could judge."""
-    if not plan.options.check:
-        _note_start(plan, owner)
-        return
-    if plan.intent.started_by:
-        return
-    workspace = owner.ledger.job_of(owner.record).workspace
-    refusal = checks.checker(owner, workspace).before_turn(checking.runner_for(owner))
-    if refusal.fault:
-        owner.note(**checking.details_of(refusal))
-        raise refusal.fault
-
-
-def _note_start(plan: LaunchPlan, owner: Owner) -> InPlace | None:
-    """Note the user's own folder as it is, so that the worker's changes can be told apart."""
-    if not isinstance(plan.workspace, InPlace):
-        return None
-    from foreman.git import starting_points
-
-    stored = owner.ledger.job_of(owner.record).workspace if plan.intent.earlier else None
-    start = stored if isinstance(stored, InPlace) else plan.workspace
-    workspace: InPlace | None
-    try:
-        workspace = starting_points.begin_in_place(start)
-        if plan.options.protect:
-            from foreman.git import ignored
-
-            ignored.note_start(workspace, plan.options.protect)
-    except ForemanError:
-        if plan.options.check or plan.options.protect or plan.intent.oracle:
-            raise
-        owner.ledger.jobs.forget_workspace(owner.record.job)  # only the list of changes is lost
-        return None
-    owner.ledger.jobs.save_workspace(owner.record.job, workspace)
-    return workspace
-
-
-def _create(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
-    from foreman.checks import environment, verdict
-    from foreman.git import bases, job_branch, job_setup, starting_points, workspaces
-
-    unmerged = [job.open_worktree for job in plan.intent.after if job.open_worktree]
-    earlier = [one for one in unmerged if one.repository == workspace.repository]
-    installed = environment.installed_folders(workspace.repository)
-    workspace, left_out = starting_points.choose_base(
-        workspace, plan.options.base, earlier, installed
-    )
-    if left_out:
-        owner.emit("warning", f"the worktree lacks {some_of(left_out)}: it is another repository")
-    with job_setup.one_at_a_time():
-        branch = job_branch.free_name(workspace.repository, plan.intent.job.name, workspace.id)
-        workspace = workspace._replace(branch=branch)
-        owner.ledger.jobs.save_workspace(owner.record.job, workspace)
-        job_branch.move(workspace, None, bases.start_of(workspace).commit)
-    job_setup.create(workspace)
-    workspaces.note_included(workspace, installed)
-    checker = checks.checker(owner, workspace)
-    checker.start_baseline(checking.baseline_mark(owner.record))
-    runner = checking.runner_for(owner)
-    failed_install = checker.prepare_worktree(workspace, runner)
-    if failed_install:
-        owner.emit("warning", f"the install {verdict.with_output(failed_install)}")
-    if not plan.options.setup:
-        return workspace
-    outcome = checker.set_up(workspace, runner)
-    if outcome["exit"] != 0:
-        raise ForemanError("setup_failed", f"The set-up {verdict.with_output(outcome)}")
-    workspace = starting_points.absorb_setup(workspace)
-    job_setup.keep_base(workspace)
-    owner.ledger.jobs.save_workspace(owner.record.job, workspace)
-    return workspace
-
-
-def _reenter(plan: LaunchPlan, owner: Owner, checks: Checking) -> Worktree:
-    from foreman.git import job_setup
-
-    # A merge takes this lock and then looks for unsettled turns; we have ours, and look for it.
-    if not (lock := locks.try_lock(owner.record.job)):
-        raise ForemanError("conversation_busy", f"{plan.intent.job.name} is being merged.")
-    with lock:
-        job = owner.ledger.job_of(owner.record)
-        if not job.open_worktree:
-            raise usage_error(f"{job.name} has been {job.state}.", "Start a new job.")
-        if not plan.intent.started_by:  # in a fix round, agy is still running there
-            job_setup.reenter(job.open_worktree)
-        if plan.options.rebase:
-            return _rebase(plan, job.open_worktree, owner, checks)
-        return job.open_worktree
-
-
-def _rebase(plan: LaunchPlan, workspace: Worktree, owner: Owner, checks: Checking) -> Worktree:
-    from foreman.checks import environment, verdict
-    from foreman.git import changes, job_setup, landing, publishing, rebasing, starting_points
-
-    change = changes.current_change(workspace)
-    landing.back_up(workspace, change, f"{landing.backup_ref(workspace)}-{change.tree[:8]}")
-    installed = environment.installed_folders(workspace.repository)
-    workspace = rebasing.carry_out(rebasing.plan(workspace, change, installed))
-    owner.ledger.jobs.save_workspace(owner.record.job, workspace)
-    job_setup.keep_base(workspace)
-    publishing.restart(workspace)
-    if conflicts := rebasing.unresolved(workspace):
-        owner.emit("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
-    if not plan.options.setup:
-        return workspace
-    before = changes.current_change(workspace)
-    outcome = checks.checker(owner, workspace).set_up(workspace, checking.runner_for(owner))
-    if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to fix it
-        owner.emit("warning", f"the set-up {verdict.how_it_ended(outcome)}")
-    workspace = starting_points.absorb_setup(workspace, before)
-    job_setup.keep_base(workspace)
-    owner.ledger.jobs.save_workspace(owner.record.job, workspace)
-    return workspace
-
-
-def _mind_the_neighbours(plan: LaunchPlan, owner: Owner) -> None:
-    if plan.intent.command == "ask" or plan.intent.started_by:
-        return
-    ours = owner.record
-    others = [other for other in owner.ledger.turns.unsettled() if other.sequence < ours.sequence]
-    for other in others:
-        if ours.report and other.report == ours.report:
-            raise usage_error(f"{other.id} is writing {ours.report}.", "Choose another --report.")
-    beside = [one for one in others if one.kind == "run" and paths.is_within(one.cwd, ours.cwd)]
-    if beside:
-        count = len(beside)
-        warning = f"{count} other worker(s) may be editing {ours.cwd}; --worktree keeps them apart"
+    def _check_concurrent_jobs(self) -> None:
+        """Refuse a report that another turn is writing, and warn of others in the same folder."""
+        ours = self._owner.record
+        neighbours = 0
+        for other in self._owner.ledger.turns.unsettled():
+            if other.sequence >= ours.sequence:  # of two, the later one gives way
+                continue
+            if ours.report and other.report == ours.report:
+                detail = f"{other.id} is writing {ours.report}."
+                raise usage_error(detail, "Choose another --report.")
+            if other.kind == "run" and paths.is_within(other.cwd, ours.cwd):
+                neighbours += 1
+        if not neighbours:
+            return
+        warning = f"{neighbours} other worker(s) may be editing {ours.cwd}"
+        warning += "; --worktree keeps them apart"
         with suppress(ForemanError):
-            owner.note(warning=warning)
-        owner.emit("warning", warning)
+            self._owner.note(warning=warning)
+        self._owner.emit("warning", warning)
+
+    def _save(self, workspace: Workspace) -> None:
+        self._owner.ledger.jobs.save_workspace(self._owner.record.job, workspace)
+
+    def _start_checker(self, workspace: Workspace | None) -> Checker:
+        checker = self._checks.checker(self._owner, workspace)
+        checker.start_baseline(checking.baseline_mark(self._owner.record))
+        return checker
+
+    # In the user's own folder
+
+    def _prepare_in_place(self, plan: LaunchPlan) -> LaunchPlan:
+        workspace = self._note_start(plan)
+        checker = self._start_checker(workspace)
+        checker.prepare_in_place(checking.runner_for(self._owner))
+        top = workspace.top if workspace else plan.cwd
+        return _with_access(plan, checker.worker_access(top))
+
+    def _note_start(self, plan: LaunchPlan) -> InPlace | None:
+        """Note the user's own folder as it is, so that the worker's changes can be told apart."""
+        if not isinstance(plan.workspace, InPlace):
+            return None
+        record = self._owner.record
+        workspace = plan.workspace
+        if plan.intent.earlier:
+            stored = self._owner.ledger.job_of(record).workspace
+            if isinstance(stored, InPlace):
+                workspace = stored
+        try:
+            workspace = starting_points.begin_in_place(workspace)
+            if plan.options.protect:
+                ignored.note_start(workspace, plan.options.protect)
+        except ForemanError:
+            if acceptance.needs_verdict(record):
+                raise
+            self._owner.ledger.jobs.forget_workspace(record.job)  # only its list of changes is lost
+            return None
+        self._save(workspace)
+        return workspace
+
+    # In a worktree
+
+    def _prepare_worktree(self, plan: LaunchPlan, planned: Worktree) -> LaunchPlan:
+        if plan.intent.earlier:
+            worktree = self._reenter(plan)
+        else:
+            worktree = self._create(plan, planned)
+            worktree = self._install(plan, worktree)
+        checker = self._start_checker(worktree)
+        return _with_access(plan, checker.worker_access(worktree.top))
+
+    def _create(self, plan: LaunchPlan, worktree: Worktree) -> Worktree:
+        built_on = []
+        for job in plan.intent.after:
+            if job.open_worktree and job.open_worktree.repository == worktree.repository:
+                built_on.append(job.open_worktree)
+        installed = environment.installed_folders(worktree.repository)
+        worktree, left_out = starting_points.choose_base(
+            worktree, plan.options.base, built_on, installed
+        )
+        if left_out:
+            warning = f"the worktree lacks {some_of(left_out)}: it is another repository"
+            self._owner.emit("warning", warning)
+        with job_setup.one_at_a_time():
+            branch = job_branch.free_name(worktree.repository, plan.intent.job.name, worktree.id)
+            worktree = worktree._replace(branch=branch)
+            self._save(worktree)  # first, so that whatever is made next can be found and removed
+            job_branch.move(worktree, None, bases.start_of(worktree).commit)
+        job_setup.create(worktree)
+        workspaces.note_included(worktree, installed)
+        return worktree
+
+    def _install(self, plan: LaunchPlan, worktree: Worktree) -> Worktree:
+        """Give a new worktree its dependencies, and run the set-up."""
+        checker = self._start_checker(worktree)
+        runner = checking.runner_for(self._owner)
+        failed_install = checker.prepare_worktree(worktree, runner)
+        if failed_install:
+            self._owner.emit("warning", f"the install {verdict.with_output(failed_install)}")
+        if not plan.options.setup:
+            return worktree
+        outcome = checker.set_up(worktree, runner)
+        if outcome["exit"] != 0:
+            raise ForemanError("setup_failed", f"The set-up {verdict.with_output(outcome)}")
+        return self._with_setup_in_base(worktree, before=None)
+
+    def _with_setup_in_base(self, worktree: Worktree, before: changes.Change | None) -> Worktree:
+        """Count what the set-up left as part of the base, and not as the worker's change."""
+        worktree = starting_points.absorb_setup(worktree, before)
+        job_setup.keep_base(worktree)
+        self._save(worktree)
+        return worktree
+
+    def _reenter(self, plan: LaunchPlan) -> Worktree:
+        record = self._owner.record
+        # A merge takes this lock and then looks for unsettled turns; we have ours, and look for it.
+        lock = locks.try_lock(record.job)
+        if not lock:
+            raise ForemanError("conversation_busy", f"{plan.intent.job.name} is being merged.")
+        with lock:
+            job = self._owner.ledger.job_of(record)
+            worktree = job.open_worktree
+            if not worktree:
+                raise usage_error(f"{job.name} has been {job.state}.", "Start a new job.")
+            if not plan.intent.is_fix_round:  # in a fix round, agy is still running there
+                job_setup.reenter(worktree)
+            if not plan.options.rebase:
+                return worktree
+            worktree = self._rebase(worktree)
+            if plan.options.setup:
+                worktree = self._set_up_again(worktree)
+            return worktree
+
+    def _rebase(self, worktree: Worktree) -> Worktree:
+        change = changes.current_change(worktree)
+        backup = f"{landing.backup_ref(worktree)}-{change.tree[:_SHORT_TREE]}"
+        landing.back_up(worktree, change, backup)
+        installed = environment.installed_folders(worktree.repository)
+        worktree = rebasing.carry_out(rebasing.plan(worktree, change, installed))
+        self._save(worktree)
+        job_setup.keep_base(worktree)
+        publishing.restart(worktree)
+        conflicts = rebasing.unresolved(worktree)
+        if conflicts:
+            self._owner.emit("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
+        return worktree
+
+    def _set_up_again(self, worktree: Worktree) -> Worktree:
+        before = changes.current_change(worktree)
+        checker = self._checks.checker(self._owner, worktree)
+        outcome = checker.set_up(worktree, checking.runner_for(self._owner))
+        if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to fix it
+            self._owner.emit("warning", f"the set-up {verdict.how_it_ended(outcome)}")
+        return self._with_setup_in_base(worktree, before)
+
+
+def _with_access(plan: LaunchPlan, needed: WorkerAccess) -> LaunchPlan:
+    """Add what the worker needs in order to run the tests in its own folder."""
+    readable = [path for path in needed.readable if rules.can_name(path)]
+    grants = plan.grants.with_paths(readable=readable, writable=needed.writable)
+    return plan._replace(grants=grants, variables=needed.variables)

@@ -4,20 +4,24 @@ from collections.abc import Sequence
 
 from foreman.agy.probes import end_abandoned_probes
 from foreman.errors import ForemanError, cancellation
-from foreman.jobs import acceptance, checking, detach, lifecycle
+from foreman.jobs import acceptance, checking, detach
+from foreman.jobs.detach import SupervisorTask
+from foreman.jobs.runner import finish_orphan
 from foreman.ledger.store import Ledger
-from foreman.model.details import Details
 from foreman.model.events import Controls
 from foreman.model.result import Result, result_of
 from foreman.model.turn import ending_for
+from foreman.panes import opening
 from foreman.proof.evidence import Evidence, check_delivery
 from foreman.system import logs
 from foreman.system.marks import Leftovers
 from foreman.system.processes import Tree
-from foreman.turns.driver import Outcome, outcome_from
 from foreman.turns.headless.reply import evidence_for, judge_reply
-from foreman.turns.interactive.driver import InteractiveDriver
+from foreman.turns.interactive.driver import PaneDriver
+from foreman.turns.interactive.session import Session
+from foreman.turns.interactive.turn import PaneTurn
 from foreman.turns.launch import Launch, live_launches
+from foreman.turns.outcome import Outcome, outcome_from
 from foreman.turns.owner import Owner
 
 
@@ -28,33 +32,38 @@ def recover(id: str | None = None) -> list[Result]:
         id: One job or turn. Default: all whose supervisors died.
     """
     with Ledger() as ledger:
-        ids = [ledger.find(id).id] if id else [turn.id for turn in ledger.turns.unsettled()]
-        orphans = [one for one in ids if settle_orphan(ledger, one) or id]
+        if id:
+            reported = [ledger.find(id).id]
+            if ledger.turns.get(reported[0]):  # a queued line has no turn to settle
+                _settle(reported[0], ledger)
+        else:
+            reported = [turn.id for turn in ledger.turns.unsettled() if _settle(turn.id, ledger)]
         _close_abandoned_launches(ledger)
         end_abandoned_probes()
-        return [result_of(ledger.turns.get(one) or ledger.find(one)) for one in orphans]
+        return [result_of(ledger.turns.get(id) or ledger.find(id)) for id in reported]
 
 
 def settle_all(ids: Sequence[str]) -> None:
+    """Settle the turns that another command has found without an owner."""
     with Ledger() as ledger:
         for id in ids:
-            settle_orphan(ledger, id)
+            _settle(id, ledger)
 
 
 @logs.collecting()
-def settle_orphan(ledger: Ledger, id: str) -> bool:
+def _settle(id: str, ledger: Ledger) -> bool:
     """Settle a turn, or hand it to a new supervisor. False if it has an owner or is settled."""
-    if not (owner := Owner.take_over(ledger, id, Controls())):
+    owner = Owner.take_over(ledger, id, Controls())
+    if not owner:
         return False
     with owner:
-        launch = _launch_of(owner)
-        may_be_checked = owner.record.sent and acceptance.has_demands(owner.record)
-        if owner.cancelled or not (may_be_checked or _has_live_pane(owner, launch)):
-            lifecycle.finish(owner, _Remains(launch))
+        launch = _take_launch(owner)
+        if not _may_take_long(owner, launch):
+            _finish_from_files(owner, launch)
             return True
         launch.release()
-    # The new supervisor reports once it has settled the work, or found it still going.
-    detach.start(detach.SupervisorTask("adopt", ids=[id]))
+    # The new supervisor returns once it has settled the work, or found it still going.
+    detach.start(SupervisorTask("adopt", ids=[id]))
     return True
 
 
@@ -62,80 +71,116 @@ def settle_orphan(ledger: Ledger, id: str) -> bool:
 def adopt(id: str, controls: Controls) -> None:
     """Be the new supervisor: watch a pane that survived, and run the checks that are owed."""
     with Ledger() as ledger:
-        if not (owner := Owner.take_over(ledger, id, controls)):
+        owner = Owner.take_over(ledger, id, controls)
+        if not owner:
             return
         with owner:
-            launch = _launch_of(owner)
+            launch = _take_launch(owner)
             owner.lease.listen()
-            if _has_live_pane(owner, launch):
-                lifecycle.finish(owner, InteractiveDriver.adopting(owner, launch))
-            else:
-                lifecycle.finish(owner, _Remains(launch))
+            if not _has_live_pane(owner, launch):
+                _finish_from_files(owner, launch)
+                return
+            session = Session.adopt(launch, owner.record)
+            finish_orphan(owner, PaneDriver(session), PaneTurn.adopt(owner, session))
 
 
-def _launch_of(owner: Owner) -> Launch:
-    Tree(checking.command_mark(owner.record)).end()
-    Tree(checking.baseline_mark(owner.record)).end()
-    launch = Launch.abandoned(owner.record.launch.get("id", owner.record.id), wait=True)
-    assert launch
+def _take_launch(owner: Owner) -> Launch:
+    """Take a dead owner's launch, after ending the checks that it left running."""
+    record = owner.record
+    Tree(checking.command_mark(record)).end()
+    Tree(checking.baseline_mark(record)).end()
+    launch = Launch(record.launch.get("id", record.id), wait=True)
+    launch.read_marker(opening.find_again)
     return launch
 
 
-def _has_live_pane(owner: Owner, launch: Launch) -> bool:
-    watched = owner.record.state in ("sending", "accepted", "waiting")
-    if not (launch.pane and watched) or owner.cancelled:
+def _may_take_long(owner: Owner, launch: Launch) -> bool:
+    """Whether the turn has a worker to watch, or checks to run."""
+    if owner.cancelled:
         return False
-    launch.pane.screen()
+    if owner.record.sent and acceptance.needs_verdict(owner.record):
+        return True
+    return _has_live_pane(owner, launch)
+
+
+def _has_live_pane(owner: Owner, launch: Launch) -> bool:
+    if not launch.pane or owner.cancelled:
+        return False
+    if owner.record.state not in ("sending", "accepted", "waiting"):
+        return False
+    launch.pane.screen()  # reading it is what shows that it has gone
     return launch.pane.gone is None
 
 
-class _Remains:
-    """Stands in for the driver of a launch that can't be watched: only its files can speak."""
+def _finish_from_files(owner: Owner, launch: Launch) -> None:
+    dead = _DeadTurn(owner, launch)
+    finish_orphan(owner, dead, dead)
 
-    def __init__(self, launch: Launch) -> None:
+
+class _DeadTurn:
+    """A turn whose agy can't be watched any more, so that only its files can speak for it."""
+
+    def __init__(self, owner: Owner, launch: Launch) -> None:
+        self._owner = owner
         self._launch = launch
         self._leftovers = Leftovers()
 
-    def watch(self, owner: Owner) -> None:
+    def watch(self) -> None:
         """End what is left first, so that the transcript can't change under the proof."""
-        evidence = Evidence(self._launch.log, owner.record.conversation)
+        evidence = Evidence(self._launch.log, self._owner.record.conversation)
         evidence.refresh()
         self._launch.conversation = evidence.conversation or self._launch.conversation
         self._leftovers = self._launch.close()
         end_abandoned_probes()
 
-    def outcome(self, owner: Owner, stop: ForemanError | None) -> Outcome:
-        record = owner.record
-        cancelled = cancellation() if owner.cancelled else None
-        if not record.sent:
-            fault = cancelled or ForemanError("never_sent", "The supervisor died before sending.")
-            return Outcome(fault, False, Details(), record.conversation)
-        expected = record.expectation
-        evidence = evidence_for(self._launch, record.conversation, expected)
+    def outcome(self, stop: ForemanError | None) -> Outcome:
+        record = self._owner.record
+        if record.sent:
+            outcome = self._judge_files(stop)
+        else:
+            never_sent = ForemanError("never_sent", "The supervisor died before sending.")
+            outcome = Outcome(never_sent, sent=False, conversation=record.conversation)
+        if not outcome.fault:
+            return outcome
+        if self._owner.cancelled:
+            return outcome._replace(fault=cancellation())
+        if record.sent:
+            return outcome._replace(fault=_as_unconfirmed(outcome.fault))
+        return outcome
+
+    def _judge_files(self, stop: ForemanError | None) -> Outcome:
+        record = self._owner.record
+        evidence = evidence_for(self._launch, record.conversation, record.expectation)
         evidence.refresh()
         if record.kind == "ask":
-            outcome = judge_reply(record, self._launch, evidence, stop, None)
-        else:
-            verdict = check_delivery(evidence.transcript, expected)
-            outcome = outcome_from(evidence, verdict, stop or verdict.fault)
-            outcome = outcome._replace(stopped=verdict.turn.tasks.open if verdict.turn else ())
-        return outcome._replace(fault=outcome.fault and (cancelled or _after_death(outcome.fault)))
+            return judge_reply(record, self._launch, evidence, stop, exit_status=None)
+        delivery = check_delivery(evidence.transcript, record.expectation)
+        outcome = outcome_from(evidence, delivery, stop or delivery.fault)
+        if delivery.turn:
+            return outcome._replace(stopped=delivery.turn.tasks.open)
+        return outcome
 
     def close(self) -> Leftovers:
         return self._leftovers
 
 
-def _after_death(fault: ForemanError) -> ForemanError:
+def _as_unconfirmed(fault: ForemanError) -> ForemanError:
     """Make unconfirmed whatever is not proven once the supervisor has died."""
-    code = fault.code if ending_for(fault, sent=True) == "unconfirmed" else "reply_missing"
+    code = fault.code
+    if ending_for(fault, sent=True) != "unconfirmed":
+        code = "reply_missing"
     return ForemanError(code, f"The supervisor died. {fault.detail}", resets_in=fault.resets_in)
 
 
 def _close_abandoned_launches(ledger: Ledger) -> None:
-    """End a Worker that died between turns. It has processes, but no unsettled row."""
+    """End a Worker that died between turns. It has processes, but no unsettled turn."""
     for id in live_launches():
-        if launch := Launch.abandoned(id):
-            if any(turn.launch.get("id") == id for turn in ledger.turns.unsettled()):
-                launch.release()
-            else:
-                launch.close()
+        try:
+            launch = Launch(id, wait=False)
+        except BlockingIOError:  # its owner lives
+            continue
+        if any(turn.launch.get("id") == id for turn in ledger.turns.unsettled()):
+            launch.release()
+            continue
+        launch.read_marker(opening.find_again)
+        launch.close()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from foreman.errors import ForemanError, usage_error
 from foreman.jobs import cancelling, locks, watching
-from foreman.jobs.api import prepared
+from foreman.jobs.api import read_arguments
 from foreman.jobs.dispatch import dispatch
 from foreman.jobs.orphans import settle_orphans
 from foreman.ledger.store import Ledger
@@ -33,7 +33,7 @@ def steer(
         progress: Called with each Event.
         cancel: Stops the follow-up.
     """
-    requested = prepared("run", text, {"detach": True})  # before anything is stopped
+    requested = read_arguments("run", text, {"detach": True})  # before anything is stopped
     controls = Controls(progress, cancel)
     turn = _turn_to_steer(name)
     with locks.lock_for_steering(turn.job):

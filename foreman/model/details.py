@@ -9,6 +9,7 @@ from foreman.antigravity_native.settings import Level
 Fate = Literal["merged", "discarded"]
 Confinement = Literal["bubblewrap", "landlock", "seatbelt", "none"]
 
+MOST_LISTED_PATHS = 1000
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 

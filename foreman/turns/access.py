@@ -17,26 +17,31 @@ from foreman.antigravity_native.settings import LEVELS, Level, Mode, Permissions
 from foreman.system import paths
 from foreman.turns import denials
 
-_EVERYTHING = tuple(f"{action}(*)" for action in rules.ACTIONS if action != "unsandboxed")
 # An allowed command leaves the sandbox, and can then write.
 _WRITING_ACTIONS = ("write_file", "download_url", *COMMAND_ACTIONS)
 
 
 def editing_level(modes: Modes, mode: Mode | None) -> Level:
     """Take the first step that holds: Auto, then sandboxed commands, then rules for listing."""
-    if mode == "auto" or (mode is None and modes.auto):
+    if mode == "auto":
         return "auto"
-    return "sandbox" if modes.sandbox else "rules"
+    if mode is None and modes.auto:
+        return "auto"
+    if modes.sandbox:
+        return "sandbox"
+    return "rules"
 
 
 class Access(NamedTuple):
+    """All that decides a launch's settings. In agy, a denial beats any grant."""
+
     level: Level
     project: str
     edits: bool
     saved: Saved
-    own_rules: Permissions  # the saved ones, as agy accepts them
+    own_rules: Permissions  # the user's saved ones, as agy accepts them
     asked_mode: Mode | None = None
-    allow: Sequence[str] = ()
+    allow: Sequence[str] = ()  # the rules that were given for this work
     readable: Sequence[str] = ()
     writable: Sequence[str] = ()
     closed: Sequence[str] = ()  # to writes, unless everything is allowed
@@ -48,65 +53,92 @@ class Access(NamedTuple):
     use_credits: bool = False
     inherit_auth: bool = False
 
+    def with_paths(self, *, readable: Sequence[str] = (), writable: Sequence[str] = ()) -> "Access":
+        """Return the grants with these paths added."""
+        return self._replace(
+            readable=[*self.readable, *readable], writable=[*self.writable, *writable]
+        )
+
+    def to_settings(self) -> dict[str, Any]:
+        """Return what --settings holds. Its lists replace the user's, so theirs go in too."""
+        values = settings.pinned(
+            self.level, self.mode, on_screen=self.on_screen, use_credits=self.use_credits
+        )
+        values |= self.saved.undone(on_screen=self.on_screen, inherit_auth=self.inherit_auth)
+        if self.trusted:
+            values["trustedWorkspaces"] = _unique([*self.saved.trusted, self.project])
+        permissions = Permissions(allow=self.allowed, ask=self.own_rules.ask, deny=self.denied)
+        values["permissions"] = permissions._asdict()
+        return values
+
     @property
     def mode(self) -> Mode | None:
-        return self.asked_mode or (LEVELS[self.level].mode if self.edits else None)
+        """The mode that agy is started in."""
+        if self.asked_mode:
+            return self.asked_mode
+        if self.edits:
+            return LEVELS[self.level].mode
+        return None
 
     @property
     def required_mode(self) -> Mode | None:
         """The mode that the footer must show."""
-        return "auto" if self.mode == "auto" else self.asked_mode
-
-    def _grants(self, *actions: str) -> bool:
-        return any(action_of(rule) in actions for rule in self.allow)
+        if self.mode == "auto":
+            return "auto"
+        return self.asked_mode
 
     @property
     def lists_by_rule(self) -> bool:
         """Whether it has no sandbox, so that only the commands named in rules can run."""
-        granted_some = self.level == "no-commands" and self._grants(*COMMAND_ACTIONS)
-        return self.level == "rules" or granted_some
+        if self.level == "no-commands":
+            return self.grants(*COMMAND_ACTIONS)
+        return self.level == "rules"
 
     @property
     def commands(self) -> list[str]:
         """The commands that its rules allow."""
         return rules.targets_of(self.allowed, "command")
 
+    def grants(self, *actions: str) -> bool:
+        """Whether a rule that was given for this work is about one of these actions."""
+        return any(action_of(rule) in actions for rule in self.allow)
+
     @property
     def allowed(self) -> list[str]:
+        allowed = self._saved_grants()
         # A stored grant may have a pattern. It would grant nothing, and fail the sandbox.
-        granted = [rule for rule in self.allow if not rules.has_pattern(rule)]
-        allowed = [*self._own_grants(), *granted]
+        allowed += [rule for rule in self.allow if not rules.has_pattern(rule)]
         if self.lists_by_rule:
             allowed += [f"command({name})" for name in LISTING_COMMANDS]
-        elif self._grants("command"):  # agy judges each part of `cd src && pytest` alone
+        elif self.grants("command"):  # agy judges each part of `cd src && pytest` alone
             allowed.append("command(cd)")
-        if self._grants("unsandboxed"):
+        if self.grants("unsandboxed"):
             allowed.append("unsandboxed(cd)")
         allowed += [f"read_file({path})" for path in self.readable]
         allowed += [f"write_file({path})" for path in self.writable]
-        return list(dict.fromkeys(allowed))
+        return _unique(allowed)
 
-    def _own_grants(self) -> list[str]:
+    def _saved_grants(self) -> list[str]:
+        """Return those of the user's own grants that this launch gets."""
         if self.level == "no-tools":
             return []
-        own = self.own_rules.allow
+        saved = self.own_rules.allow
         if not self.edits:
-            return [rule for rule in own if action_of(rule) not in _WRITING_ACTIONS]
-        return [rule for rule in own if not self._opens_users_repository(rule)]
+            return [rule for rule in saved if action_of(rule) not in _WRITING_ACTIONS]
+        return [rule for rule in saved if not self._opens_users_repository(rule)]
 
     def _opens_users_repository(self, rule: str) -> bool:
         """Whether a grant would cover new files where the checkout can't be denied whole."""
-        for target in rules.targets_of([rule], "write_file"):
-            for folder in self.users_repository:
-                is_denied_whole = not any(paths.is_within(one, folder) for one in self._kept_open)
-                overlaps = rules.covers([target], folder) or paths.is_within(target, folder)
-                if overlaps and not is_denied_whole:
-                    return True
+        targets = rules.targets_of([rule], "write_file")
+        for folder in self.users_repository:
+            is_inside = any(paths.is_within(target, folder) for target in targets)
+            overlaps = is_inside or rules.covers(targets, folder)
+            if overlaps and any(paths.is_within(path, folder) for path in self._kept_writable()):
+                return True
         return False
 
-    @property
-    def _kept_open(self) -> list[str]:
-        """What no denial of writes may cover. The model keeps its notes in agy's own folder."""
+    def _kept_writable(self) -> list[str]:
+        """List what no denial of writes may cover. The model keeps its notes in agy's folder."""
         granted = rules.targets_of(self.allow, "write_file")
         return [*granted, *self.writable, os.path.realpath(paths.agy_data() / "brain")]
 
@@ -114,56 +146,57 @@ class Access(NamedTuple):
     def denied(self) -> list[str]:
         denied = list(self.own_rules.deny)
         if self.level == "no-tools":
-            spared = "read_file(*)" if self.readable else None  # its brief must be read
-            denied += [rule for rule in _EVERYTHING if rule != spared]
+            denied += self._denials_of_all_tools()
         if self.level == "no-commands" and not self.lists_by_rule:
             denied.append("command(*)")
-        if not self.edits and not self._grants("write_file"):
+        if not self.edits and not self.grants("write_file"):
             denied.append("write_file(*)")  # it stops the file tools, and may not stop a shell
-        denied += [f"write_file({path})" for path in self._unwritable()]
-        denied += self._unreadable_rules()
-        return list(dict.fromkeys(denied))
+        denied += [f"write_file({path})" for path in self._unwritable_paths()]
+        denied += self._denials_of_credentials()
+        return _unique(denied)
 
-    def _unreadable_rules(self) -> list[str]:
+    def _denials_of_all_tools(self) -> list[str]:
+        spared = ["unsandboxed"]
+        if self.readable:  # its brief must be read
+            spared.append("read_file")
+        return [f"{action}(*)" for action in rules.ACTIONS if action not in spared]
+
+    def _denials_of_credentials(self) -> list[str]:
         granted = rules.targets_of(self.allow, *FILE_ACTIONS)
         kept_open = [*granted, *self.readable, *self.writable]
         resolved = []
         as_typed = []
         for path in self.credentials:
-            real = os.path.realpath(path)
-            closed = denials.all_but(kept_open, real)
-            resolved += closed
-            as_typed += [path + one.removeprefix(real) for one in closed]
+            real_path = os.path.realpath(path)
+            for closed in denials.all_but(kept_open, real_path):
+                resolved.append(closed)
+                as_typed.append(path + closed.removeprefix(real_path))
         denied = [f"read_file({path})" for path in resolved if rules.can_name(path)]
         if as_typed and self.lists_by_rule:  # with no sandbox, a path rule does not bind `cat`
             denied.append(rules.printing_any_of(as_typed, str(Path.home())))
         return denied
 
-    def _unwritable(self) -> list[str]:
+    def _unwritable_paths(self) -> list[str]:
         granted = rules.targets_of(self.allow, "write_file")
-        closed = [folder for folder in self.read_only if not rules.covers(granted, folder)]
-        closed += self.users_repository
+        folders = [folder for folder in self.read_only if not rules.covers(granted, folder)]
+        folders += self.users_repository
         if self.level != "yolo":
-            closed += self.closed
-        kept_open = self._kept_open
-        return [path for folder in closed for path in denials.all_but(kept_open, folder)]
+            folders += self.closed
+        kept_writable = self._kept_writable()
+        unwritable = []
+        for folder in folders:
+            unwritable += denials.all_but(kept_writable, folder)
+        return unwritable
 
-    @property
-    def overrides(self) -> dict[str, Any]:
-        """What --settings holds. A list that it gives replaces the user's, so theirs go in too."""
-        overrides = settings.pinned(
-            self.level, self.mode, on_screen=self.on_screen, use_credits=self.use_credits
-        )
-        overrides |= self.saved.undone(on_screen=self.on_screen, inherit_auth=self.inherit_auth)
-        if self.trusted:
-            overrides["trustedWorkspaces"] = list(
-                dict.fromkeys([*self.saved.trusted, self.project])
-            )
-        permissions = Permissions(self.allowed, self.own_rules.ask, self.denied)
-        return overrides | {"permissions": permissions._asdict()}
+
+def _unique(items: list[str]) -> list[str]:
+    return list(dict.fromkeys(items))
 
 
 def own_settings_paths() -> list[str]:
     """List where the grants of later launches are kept. A worker must not widen them."""
-    agys = filter(Path.exists, (paths.agy_data() / "settings.json", paths.agy_config()))
-    return [os.path.realpath(path) for path in (paths.config_dir(), *agys)]
+    found = [paths.config_dir()]
+    for path in (paths.agy_data() / "settings.json", paths.agy_config()):
+        if path.exists():
+            found.append(path)
+    return [os.path.realpath(path) for path in found]

@@ -9,7 +9,7 @@ from foreman.errors import ForemanError
 from foreman.model.details import Details, describe_leftovers
 from foreman.model.turn import TurnRecord, ending_for
 from foreman.system.marks import Leftovers
-from foreman.turns.driver import Outcome
+from foreman.turns.outcome import Outcome
 from foreman.turns.request import CONTINUE
 
 NEEDS_AN_ANSWER = ("question_asked", "worker_blocked")
@@ -54,7 +54,6 @@ def ended_record(record: TurnRecord, outcome: Outcome, leftovers: Leftovers) -> 
         state=ending_for(outcome.fault, outcome.sent),
         sent=outcome.sent,
         conversation=outcome.conversation,
-        footer=outcome.footer or record.footer,
         selection=outcome.selection,
         response=outcome.response,
         usage=outcome.usage,

@@ -1,35 +1,35 @@
 """One start of agy: its folder, its locks, and the marker by which a survivor is found."""
 
-from __future__ import annotations
-
 import json
 import os
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from foreman import files
+from foreman.agy.calls import end_abandoned
+from foreman.agy.transcripts import is_open_in_agy
 from foreman.errors import ForemanError
-from foreman.panes import opening
+from foreman.panes.base import Pane
 from foreman.system import paths
 from foreman.system.marks import Leftovers
 from foreman.turns import leases
-
-if TYPE_CHECKING:
-    from foreman.panes.base import Pane
-    from foreman.turns.plan import LaunchPlan
+from foreman.turns.plan import LaunchPlan
 
 
 def live_launches() -> list[str]:
-    with suppress(FileNotFoundError):
-        return [name for name in os.listdir(paths.state_dir() / "live") if name.isalnum()]
-    return []
+    """List the ids of the launches that have a marker."""
+    try:
+        names = os.listdir(paths.state_dir() / "live")
+    except FileNotFoundError:
+        return []
+    return [name for name in names if name.isalnum()]  # the others are half-written drafts
 
 
 class Launch:
-    """agy is granted none of its folder but `files`: the log and the settings stay out of reach."""
+    """Holds a launch's lock. agy is granted none of its folder but `files`."""
 
-    def __init__(self, id: str, *, wait: bool = False) -> None:
+    def __init__(self, id: str, *, wait: bool) -> None:
         self.id = id
         self.folder = paths.state_folder("launches", id)
         self.log = self.folder / "agy.log"
@@ -40,46 +40,28 @@ class Launch:
         self._marker = paths.state_folder("live") / id
 
     @classmethod
-    def prepared(cls, plan: LaunchPlan) -> Launch:
+    def prepared(cls, plan: LaunchPlan) -> "Launch":
         """Write what agy reads as it starts, and take the conversation that it will resume."""
         launch = cls(plan.launch_id, wait=True)
         try:
             launch._write_start_files(plan)
-            if conversation := plan.intent.conversation:
-                launch._resume(conversation)
-            launch.mark()
+            if plan.intent.conversation:
+                launch._take_conversation(plan.intent.conversation)
+            launch.write_marker()
         except BaseException:
             launch.release()
             raise
         return launch
 
-    @classmethod
-    def abandoned(cls, id: str, *, wait: bool = False) -> Launch | None:
-        """Take the launch of a dead owner, with its pane if that survived."""
-        try:
-            launch = cls(id, wait=wait)
-        except BlockingIOError:
-            return None
+    def read_marker(self, find_pane: Callable[[Mapping[str, Any]], Pane | None]) -> None:
+        """Learn what a dead owner knew of this launch, and find its pane if that survived."""
         with suppress(ForemanError):
-            marker = files.read_object(launch._marker)
-            launch.pane = opening.find_again(marker["pane"])
-            launch.conversation, launch.session = marker["conversation"], marker["session"]
-        return launch
+            marker = files.read_object(self._marker)
+            self.pane = find_pane(marker["pane"])
+            self.conversation = marker["conversation"]
+            self.session = marker["session"]
 
-    def _write_start_files(self, plan: LaunchPlan) -> None:
-        self.log.unlink(missing_ok=True)  # an earlier start's lines must not speak for this one
-        if paths.is_within(plan.cwd, paths.state_path("scratch")):
-            paths.state_folder("scratch", os.path.basename(plan.cwd))
-        # A file, not inline JSON: the user's rules stay out of process listings.
-        for name, content in (("settings", plan.access.overrides), ("schema", plan.intent.schema)):
-            if content:
-                files.replace(self.folder / f"{name}.json", json.dumps(content), durable=False)
-        # A rule's folder must exist to be mounted.
-        paths.state_folder("launches", self.id, "files")
-        with suppress(OSError):
-            paths.config_dir().mkdir(parents=True, exist_ok=True)
-
-    def mark(self, request: str | None = None) -> None:
+    def write_marker(self, request: str | None = None) -> None:
         """Write the marker, which recovery and the hook read. `request` is one in flight."""
         marker = {
             "owner": os.getpid(),
@@ -91,17 +73,33 @@ class Launch:
         }
         files.replace(self._marker, json.dumps(marker), durable=False)
 
-    def hold(self, conversation: str) -> bool:
-        """Keep other workers out of the conversation until this launch ends."""
+    def _write_start_files(self, plan: LaunchPlan) -> None:
+        self.log.unlink(missing_ok=True)  # an earlier start's lines must not speak for this one
+        if paths.is_within(plan.cwd, paths.state_path("scratch")):
+            paths.state_folder("scratch", os.path.basename(plan.cwd))
+        # A file, not inline JSON: the user's rules stay out of process listings.
+        self._write_json("settings.json", plan.access.to_settings())
+        if plan.intent.schema:
+            self._write_json("schema.json", plan.intent.schema)
+        # A rule's folder must exist to be mounted.
+        paths.state_folder("launches", self.id, "files")
+        with suppress(OSError):
+            paths.config_dir().mkdir(parents=True, exist_ok=True)
+
+    def _write_json(self, name: str, value: object) -> None:
+        files.replace(self.folder / name, json.dumps(value), durable=False)
+
+    def lock_conversation(self, conversation: str) -> bool:
+        """Keep other workers out of a conversation until this launch ends; False if one has it."""
         self.conversation = conversation
-        if lock := files.Lock.attempt(leases.lock_file("conversations", conversation)):
-            self._locks.append(lock)
-        return lock is not None
+        lock = files.Lock.attempt(leases.lock_file("conversations", conversation))
+        if lock is None:
+            return False
+        self._locks.append(lock)
+        return True
 
-    def _resume(self, conversation: str) -> None:
-        from foreman.agy.transcripts import is_open_in_agy
-
-        if not self.hold(conversation) or is_open_in_agy(conversation):
+    def _take_conversation(self, conversation: str) -> None:
+        if not self.lock_conversation(conversation) or is_open_in_agy(conversation):
             raise ForemanError("conversation_busy", f"Another worker holds {conversation}.")
 
     def close(self, ended: Leftovers | None = None) -> Leftovers:
@@ -113,19 +111,19 @@ class Launch:
             if self.pane:
                 ended = self.pane.close(self.conversation)
             elif ended is None:
-                from foreman.agy.calls import end_abandoned
-
                 ended = end_abandoned(self.folder, self.session, self._last_sign_of_life())
-            if ended is not None:
-                self._marker.unlink(missing_ok=True)
+            if ended is None:
+                return Leftovers()
+            self._marker.unlink(missing_ok=True)
+            return ended
         finally:
             self.release()
-        return ended or Leftovers()
 
     def _last_sign_of_life(self) -> float:
-        signs = filter(Path.exists, (self._marker, self.log))
+        signs = [path for path in (self._marker, self.log) if path.exists()]
         return max((path.stat().st_mtime for path in signs), default=0)
 
     def release(self) -> None:
+        """Let go of the launch, and leave its processes as they are."""
         for lock in self._locks:
             lock.release()

@@ -10,78 +10,104 @@ from foreman.agy.machine import Machine
 from foreman.antigravity_native import releases
 from foreman.antigravity_native.labels import footer_spellings
 from foreman.antigravity_native.releases import Purpose
+from foreman.capacity.profile import purpose_of
 from foreman.errors import ForemanError, usage_error
 from foreman.model.assignment import AskTier
 from foreman.tiers import Tier
-from foreman.turns.plan import Intent, Model
+from foreman.turns.intent import Intent
+from foreman.turns.plan import Model
 from foreman.turns.questions import TYPES
 
 
+def choose_model(intent: Intent, machine: Machine) -> Model:
+    """Choose a turn's model. A follow-up must stay on that of its conversation."""
+    if intent.command == "ask":
+        model = _for_question(intent, machine)
+    else:
+        model = _for_pane(intent, machine)
+    if intent.earlier and intent.conversation and model.label != intent.earlier.label:
+        detail = f"This conversation runs on {intent.earlier.label}, not {model.label}."
+        advice = "Leave the model out."
+        if intent.command == "run":
+            advice = "Leave the model out, or add --handover to go on in a new conversation."
+        raise usage_error(detail, advice)
+    return model._replace(catalog=sorted(machine.remembered_models()))
+
+
 def remap_variable(tier: AskTier) -> str:
+    """Return the environment variable that can give a tier another model."""
     return "AGY_FOREMAN_TIER_" + tier.upper().replace("-", "_")
 
 
 def best_for(purpose: Purpose, models: Mapping[str, str], effort: str | None = None) -> str:
-    if not (choice := releases.preferred(models, purpose, effort)):
+    """Return the id of the catalog's best model for a purpose."""
+    choice = releases.preferred(models, purpose, effort)
+    if not choice:
         raise ForemanError("model_unlisted", "The account lists no model that can be used.")
     return choice
 
 
-def choose_model(intent: Intent, machine: Machine) -> Model:
-    choose = _for_question if intent.command == "ask" else _for_pane
-    model = choose(intent, machine)
-    if intent.earlier and intent.conversation and model.label != intent.earlier.label:
-        detail = f"This conversation runs on {intent.earlier.label}, not {model.label}."
-        advice = "Leave the model out"
-        if intent.command == "run":
-            advice += ", or add --handover to go on in a new conversation"
-        raise usage_error(detail, f"{advice}.")
-    return model._replace(catalog=sorted(machine.remembered_models()))
-
-
-def _conversations_tier(intent: Intent) -> Tier | None:
-    turn = intent.earlier.turn if intent.earlier else None
-    if turn and turn.model and turn.conversation == intent.conversation:
-        return Tier(turn.model, turn.effort)
-    return None
+def _recorded_tier(intent: Intent) -> Tier | None:
+    """Return the model that our last turn in the resumed conversation asked for."""
+    if not intent.earlier or not intent.earlier.turn:
+        return None
+    turn = intent.earlier.turn
+    if not turn.model or turn.conversation != intent.conversation:
+        return None
+    return Tier(turn.model, turn.effort)
 
 
 def _for_pane(intent: Intent, machine: Machine) -> Model:
-    from foreman.capacity.profile import purpose_of
-
-    admitted, row = labels.admitted(), intent.seat.row if intent.seat else "build"
-    tier, chosen_as = intent.tier or _conversations_tier(intent), None
+    admitted = labels.admitted()
+    tier = intent.tier or _recorded_tier(intent)
+    chosen_as = None
     if tier is None and intent.earlier and intent.conversation:
-        tier = _listed(intent.earlier.label, None, machine).tier
+        tier = _find_listed(intent.earlier.label, None, machine).tier
     elif tier is None:
-        tier, chosen_as = _preferred(purpose_of(row), None, machine).tier, row
-    if known := admitted.get(tier.slug):
-        return Model(tier, known.transcript, [known.footer], chosen_as=chosen_as)
-    listed = _listed(tier.slug, None, machine)
+        chosen_as = intent.seat.row if intent.seat else "build"
+        tier = _find_preferred(purpose_of(chosen_as), None, machine).tier
+    known = admitted.get(tier.slug)
+    if known:
+        return Model(tier, known.transcript, footers=[known.footer], chosen_as=chosen_as)
+    label = _find_listed(tier.slug, None, machine).label
     if intent.tier and machine.asking:
         raise labels.uncaptured(tier)
     # Nobody named this model, so nobody could have captured it: this launch does.
-    return Model(tier, listed.label, footer_spellings(listed.label), False, chosen_as)
+    return Model(tier, label, footer_spellings(label), admitted=False, chosen_as=chosen_as)
 
 
 def _for_question(intent: Intent, machine: Machine) -> Model:
     options = intent.options
     if options.model:
-        return _listed(options.model, options.effort, machine)
+        return _find_listed(options.model, options.effort, machine)
     if intent.earlier and not options.tier:
-        tier = _conversations_tier(intent)
-        model = _listed(tier.slug if tier else intent.earlier.label, None, machine)
-        return model if machine.asking else model._replace(label=intent.earlier.label)
-    name = options.tier or (TYPES[options.type].tier if options.type else "flash")
-    if not (remapped := os.environ.get(remap_variable(name))):
-        return _preferred(name, options.effort, machine)._replace(chosen_as=name)
-    if options.effort:
+        return _model_of_conversation(intent, intent.earlier.label, machine)
+    tier: AskTier = "flash"
+    if options.tier:
+        tier = options.tier
+    elif options.type:
+        tier = TYPES[options.type].tier
+    return _for_tier(tier, options.effort, machine)._replace(chosen_as=tier)
+
+
+def _model_of_conversation(intent: Intent, label: str, machine: Machine) -> Model:
+    recorded = _recorded_tier(intent)
+    model = _find_listed(recorded.slug if recorded else label, None, machine)
+    if machine.asking:
+        return model
+    return model._replace(label=label)  # a dry run may know no catalog
+
+
+def _for_tier(tier: AskTier, effort: str | None, machine: Machine) -> Model:
+    remapped = os.environ.get(remap_variable(tier))
+    if not remapped:
+        return _find_preferred(tier, effort, machine)
+    if effort:
         remapped = releases.without_effort(remapped)
-    advice = f"Fix or unset {remap_variable(name)}."
-    return _listed(remapped, options.effort, machine, advice)._replace(chosen_as=name)
+    return _find_listed(remapped, effort, machine, advice=f"Fix or unset {remap_variable(tier)}.")
 
 
-def _preferred(purpose: Purpose, effort: str | None, machine: Machine) -> Model:
+def _find_preferred(purpose: Purpose, effort: str | None, machine: Machine) -> Model:
     models = machine.models()
     if not models:  # a dry run that knows no catalog
         return Model(Tier(f"BEST-{purpose.upper()}-MODEL"), "")
@@ -93,12 +119,22 @@ def _preferred(purpose: Purpose, effort: str | None, machine: Machine) -> Model:
     return Model(tiers.listed_tier(slug), models[slug])
 
 
-def _listed(wanted: str, effort: str | None, machine: Machine, advice: str | None = None) -> Model:
+def _find_listed(
+    wanted: str, effort: str | None, machine: Machine, advice: str | None = None
+) -> Model:
     """Find an id or a label in the catalog, asking agy again before refusing it."""
     for fresh in (False, True):
         models = machine.models(fresh=fresh)
-        slug = next((id for id in models if models[id].casefold() == wanted.casefold()), wanted)
-        if slug in models or f"{slug}-{effort}" in models or not models:
+        slug = _id_with_label(wanted, models) or wanted
+        is_listed = slug in models or f"{slug}-{effort}" in models
+        if is_listed or not models:  # a dry run may know no catalog
             tier = tiers.parse_tier(slug, effort) if effort else tiers.listed_tier(slug)
             return Model(tier, models.get(tier.slug) or models.get(slug, slug))
     raise unlisted(wanted, models, advice)
+
+
+def _id_with_label(label: str, models: Mapping[str, str]) -> str | None:
+    for id, listed_label in models.items():
+        if listed_label.casefold() == label.casefold():
+            return id
+    return None

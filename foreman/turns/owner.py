@@ -191,6 +191,14 @@ class Owner:
         last_action = one_line(action, _ACTION_CHARACTERS)
         self.note(activity=Activity(at=time.time(), steps=steps, last_action=last_action))
 
+    def note_footer(self, label: str | None) -> None:
+        """Keep the label of a pane that failed its proof, for the turn's ending."""
+        self.record = self.record._replace(footer=label)
+
+    def note_withheld(self) -> None:
+        """Keep, for the turn's ending, that the request was pasted at most and never entered."""
+        self.record = self.record._replace(sent=False)
+
     def note_report_moved(self, report: str | None) -> None:
         self._save(self.record._replace(report=report))
 

@@ -2,118 +2,48 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from foreman import tiers
 from foreman.agy import secrets
 from foreman.agy.binary import Agy
-from foreman.antigravity_native import rules
 from foreman.antigravity_native.catalog import format_version
-from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.settings import Level, mode_flag
-from foreman.model.assignment import Assignment, Command
-from foreman.model.check_spec import Oracle
-from foreman.model.details import Details
-from foreman.model.job import Job
-from foreman.model.turn import TurnRecord
+from foreman.model.assignment import Assignment
+from foreman.model.details import NOTHING, Details
+from foreman.model.turn import LaunchFacts, TurnRecord
 from foreman.model.workspace import Workspace
-from foreman.rounds import Seat
 from foreman.system import paths
-from foreman.system.text import one_line
 from foreman.tiers import Tier
 from foreman.turns import questions, request
 from foreman.turns.access import Access
+from foreman.turns.intent import EarlierConversation, Intent
 from foreman.turns.request import Request
-
-if TYPE_CHECKING:
-    from foreman.checks.checker import WorkerAccess
-
-DEFAULT_TIMEOUTS: dict[Command, float] = {"run": 3600, "ask": 300}
-DEFAULT_GRACE = 30.0
-
-
-class Earlier(NamedTuple):
-    """The conversation that a follow-up continues."""
-
-    conversation: str
-    label: str
-    turn: TurnRecord | None = None  # the latest that did the job's work; None for a foreign one
-    folders: Sequence[str] = ()  # where its briefs and attachments lie
-    fix_rounds: int = 0
-
-
-class Intent(NamedTuple):
-    """What was asked, checked and with every default filled in. agy has not been consulted."""
-
-    id: str
-    command: Command
-    asked: Assignment  # as it was given, which is what identifies it
-    options: Assignment
-    job: Job
-    cwd: str
-    tier: Tier | None = None  # None leaves the choice to the account's catalog
-    earlier: Earlier | None = None
-    side: bool = False
-    started_by: str | None = None
-    seat: Seat | None = None
-    oracle: Oracle | None = None
-    glyph: str = GLYPH
-    schema: Mapping[str, Any] | None = None
-    after: Sequence[Job] = ()
-    notes: Sequence[str] = ()
-    renews_trust: bool = False  # a follow-up that gives --trust covers what its worker wrote
-
-    @property
-    def conversation(self) -> str | None:
-        return self.earlier.conversation if self.earlier and not self.options.handover else None
-
-    @property
-    def timeout(self) -> float:
-        own = self.options.fix_timeout if self.started_by else None
-        return float(own or self.options.timeout or DEFAULT_TIMEOUTS[self.command])
-
-    def record(self) -> TurnRecord:
-        model, effort = self.tier or (self.options.model, self.options.effort)
-        return TurnRecord(
-            self.id,
-            self.command,
-            job=self.job.id,
-            started_by=self.started_by,
-            side=self.side,
-            name=self.asked.name,
-            summary=one_line(self.asked.task or "", 120),
-            cwd=self.cwd,
-            model=model,
-            effort=effort,
-            conversation=self.conversation,
-            report=str(self.options.report) if self.options.report else None,
-            fingerprint=self.asked.fingerprint() if self.asked.name else "",
-            options=replace(self.options, task=None),
-            oracle=self.oracle,
-        )
 
 
 class Model(NamedTuple):
+    """The model to ask for, and the labels that will prove it."""
+
     tier: Tier
     label: str  # as the transcript writes it
-    footers: Sequence[str] = ()
+    footers: Sequence[str] = ()  # as the screen may write it
     admitted: bool = True  # if not, this launch captures its labels
     chosen_as: str | None = None  # the tier or row that it was chosen for
-    catalog: Sequence[str] = ()
+    catalog: Sequence[str] = ()  # the ids of all the account's models
 
 
 class LaunchPlan(NamedTuple):
+    """One turn, and the launch that it needs. Later turns of the same launch replace `intent`."""
+
     intent: Intent
     launch_id: str
     agy: Agy
     model: Model
     cwd: str
     grants: Access  # those that hold whatever the turn's report is
-    files: Path  # where its briefs, attachments and default reports lie
     workspace: Workspace | None = None
-    variables: Mapping[str, str | None] = {}  # that lead to the job's own dependencies
+    variables: Mapping[str, str | None] = NOTHING  # that lead to the job's own dependencies
 
     @property
     def options(self) -> Assignment:
@@ -121,37 +51,49 @@ class LaunchPlan(NamedTuple):
 
     @property
     def folder(self) -> Path:
+        """The launch's own folder, with agy's log and settings."""
         return paths.state_path("launches", self.launch_id)
 
     @property
+    def files(self) -> Path:
+        """The one part of that folder which is granted: briefs, attachments and default reports."""
+        return self.folder / "files"
+
+    @property
     def passed_variables(self) -> list[str]:
+        """The names of the secret-looking variables that the worker gets all the same."""
         inherit_auth = bool(self.options.inherit_auth)
         return secrets.passed_variables(self.cwd, self.options.pass_env, inherit_auth=inherit_auth)
+
+    @property
+    def default_report(self) -> Path:
+        return self.files / f"{self.intent.id}.report.md"
 
     @property
     def report(self) -> str | None:
         if self.intent.command == "ask":
             return None
-        return str(self.options.report or self.files / f"{self.intent.id}.report.md")
+        return str(self.options.report or self.default_report)
 
     @property
     def access(self) -> Access:
-        grants = self.grants
-        if not self.report:
-            return grants
-        report = os.path.realpath(self.report)
-        if any(paths.is_within(report, folder) for folder in grants.writable):
-            return grants
-        return grants._replace(writable=[*grants.writable, report])
+        """The grants, with the turn's report if they don't cover that already."""
+        if not self.options.report:
+            return self.grants
+        report = os.path.realpath(self.options.report)
+        if any(paths.is_within(report, folder) for folder in self.grants.writable):
+            return self.grants
+        return self.grants.with_paths(writable=[report])
 
-    @property
-    def request(self) -> Request:
-        options, brief = self.options, self.files / f"{self.intent.id}.brief.md"
+    def compose_request(self) -> Request:
+        """Write the words to send. Raises if agy would alter them."""
+        brief = self.files / f"{self.intent.id}.brief.md"
         if self.report:
             protocol = request.protocol_for(self.report, self.cwd, self._advice())
-            return request.compose(options.task or "", protocol, brief, inline=not options.brief)
-        protocol = questions.instructions(options, self.access, self.files, self._advice())
-        return request.compose(options.task or "", protocol, brief)
+        else:
+            protocol = questions.instructions(self.options, self.access, self.files, self._advice())
+        keeps_brief = self.report is not None and bool(self.options.brief)
+        return request.compose(self.intent.task, protocol, brief, inline=not keeps_brief)
 
     def _advice(self) -> list[str]:
         """Tell the model what would otherwise cost a turn to find out."""
@@ -172,13 +114,15 @@ class LaunchPlan(NamedTuple):
             yolo=bool(self.options.yolo),
             settings_file=str(self.folder / "settings.json"),
             conversation=self.intent.conversation,
-            extra=self._print_arguments() if self.intent.command == "ask" else (),
+            extra=self._print_mode_arguments(),
         )
         return tiers.launch_argv(self.agy.path, self.model.tier, launch)
 
-    def _print_arguments(self) -> list[str]:
-        # agy's own limit needs a unit. It lies just past ours, which keeps the partial text.
+    def _print_mode_arguments(self) -> list[str]:
+        if self.intent.command != "ask":
+            return []
         arguments = ["--output-format", "stream-json", "--disable-slash-commands"]
+        # agy's own limit needs a unit. It lies just past ours, which keeps the partial text.
         arguments += ["--print-timeout", f"{int(self.intent.timeout) + 1}s"]
         if self.options.sandbox:
             arguments.append("--sandbox")
@@ -186,40 +130,48 @@ class LaunchPlan(NamedTuple):
             arguments += ["--json-schema", str(self.folder / "schema.json")]
         return arguments
 
+    @property
+    def launch_facts(self) -> LaunchFacts:
+        return LaunchFacts(id=self.launch_id, argv=self.argv, agy=format_version(self.agy.version))
+
     def validate(self) -> None:
         """Raise if agy would alter the request, or if no rules can express the grants."""
-        _ = self.request, self.access.overrides
+        self.compose_request()
+        self.access.to_settings()
 
-    def at(self, level: Level) -> "LaunchPlan":
+    def continued_in(self, conversation: str) -> "LaunchPlan":
+        """Return the plan as the basis of further turns in the conversation that it led to."""
+        earlier = self.intent.earlier or EarlierConversation(conversation, self.model.label)
+        earlier = earlier._replace(id=conversation, label=self.model.label)
+        intent = self.intent._replace(earlier=earlier, notes=(), renews_trust=False)
+        return self._replace(intent=intent)
+
+    def at_level(self, level: Level) -> "LaunchPlan":
         return self._replace(grants=self.grants._replace(level=level))
 
-    def with_access(self, needed: "WorkerAccess") -> "LaunchPlan":
-        grants = self.grants._replace(
-            readable=[*self.grants.readable, *filter(rules.can_name, needed.readable)],
-            writable=[*self.grants.writable, *needed.writable],
+    def to_record(self) -> TurnRecord:
+        """Make the turn's record. Raises if agy would alter the request."""
+        inline_task = None
+        is_inline = self.compose_request().brief is None
+        if is_inline and self.intent.command == "run":
+            inline_task = self.intent.task.rstrip("\n")
+        return self.intent.to_record()._replace(
+            cwd=self.cwd,
+            model=self.model.tier.model,
+            effort=self.model.tier.effort,
+            details=self._first_details(),
+            launch=LaunchFacts(id=self.launch_id),
+            task=inline_task,
         )
-        return self._replace(grants=grants, variables=needed.variables)
 
-    def _inline_task(self) -> str | None:
-        if self.intent.command == "ask" or self.request.brief:
-            return None
-        return (self.options.task or "").rstrip("\n")
-
-    def record(self) -> TurnRecord:
+    def _first_details(self) -> Details:
         details = Details(agy=format_version(self.agy.version))
         if self.options.inherit_auth:
             details["inherited_auth"] = True
         if self.options.use_credits:
             details["paid_credits"] = True
-        if self.intent.started_by and self.options.fix_round:
+        if self.intent.is_fix_round and self.options.fix_round:
             details["fix_round"] = self.options.fix_round
         if self.intent.command == "ask" and self.model.chosen_as:
             details["tier"] = self.model.chosen_as
-        return self.intent.record()._replace(
-            cwd=self.cwd,
-            model=self.model.tier.model,
-            effort=self.model.tier.effort,
-            details=details,
-            launch={"id": self.launch_id},
-            task=self._inline_task(),
-        )
+        return details

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman.antigravity_native.rules import action_of
 from foreman.model.assignment import AskTier, AskType, Assignment
 from foreman.system import paths
 from foreman.turns.access import Access
@@ -19,6 +18,8 @@ _DIGEST = (
 
 
 class QuestionType(NamedTuple):
+    """What one value of --type stands for."""
+
     tier: AskTier
     instruction: str
     allow: Sequence[str] = ()
@@ -34,10 +35,12 @@ TYPES: dict[AskType, QuestionType] = {
 
 
 def edits(options: Assignment) -> bool:
+    """Whether a question with these options may change files."""
     return bool(options.type == "implement" or options.mode or options.yolo)
 
 
 def has_project(access: Access) -> bool:
+    """Whether it runs in a folder of the user's, and not in an empty one of ours."""
     return not paths.is_within(access.project, paths.state_path("scratch"))
 
 
@@ -48,12 +51,13 @@ def needs_file_list(access: Access) -> bool:
 
 def instructions(options: Assignment, access: Access, files: Path, advice: Sequence[str]) -> str:
     """Write what follows the prompt."""
-    lines = [TYPES[options.type].instruction] if options.type else []
+    lines = []
+    if options.type:
+        lines.append(TYPES[options.type].instruction)
     lines.append(" ".join([*_limits(options, access, files), *advice]))
     if options.files:
-        lines.append(
-            f"First read the {len(options.files)} attached file(s) in {files / ATTACHMENTS}"
-        )
+        count = len(options.files)
+        lines.append(f"First read the {count} attached file(s) in {files / ATTACHMENTS}")
     if options.digest:
         lines.append(_DIGEST)
     return "".join(f"\n\n{line}" for line in lines if line)
@@ -62,10 +66,13 @@ def instructions(options: Assignment, access: Access, files: Path, advice: Seque
 def _limits(options: Assignment, access: Access, files: Path) -> list[str]:
     if access.level == "no-tools":
         return ["Use no tool, except to read this request."]
-    limits = [where_to_work(access.project)] if has_project(access) else []
-    if others := [str(one) for one in options.dirs if one != access.project]:
+    limits = []
+    if has_project(access):
+        limits.append(where_to_work(access.project))
+    others = [str(folder) for folder in options.dirs if folder != access.project]
+    if others:
         limits.append(f"You may also use {', '.join(others)}.")
-    if not access.edits and "write_file" not in map(action_of, access.allow):
+    if not access.edits and not access.grants("write_file"):
         limits.append("Change no file.")
     if needs_file_list(access):
         limits.append(f"No command can run; {files / FILE_LIST} lists the files.")

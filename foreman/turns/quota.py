@@ -9,20 +9,24 @@ from foreman.ledger.quota import Spent
 from foreman.ledger.store import Ledger
 from foreman.model.turn import TurnRecord
 from foreman.system import durations
-from foreman.system.waiting import CancelToken, Limit
+from foreman.system.waiting import CancelToken
 from foreman.turns.plan import LaunchPlan
+from foreman.turns.planner import machine_for
 
-_READING_LASTS = 60  # so that the lines of one batch share a reading
+_READING_SECONDS = 60  # for which a reading holds, so that the lines of one batch share it
 
 
 def refuse_if_spent(plan: LaunchPlan, ledger: Ledger, cancel: CancelToken) -> None:
-    options, model, now = plan.options, plan.model.tier.slug, time.time()
-    if not options.uses_subscription_quota:
+    """Raise if the model's quota is known to be spent, and a fresh reading shows no room."""
+    if not plan.options.uses_subscription_quota:
         return
-    if not (spent := ledger.quota.spent(model, now)):
+    model = plan.model.tier.slug
+    now = time.time()
+    spent = ledger.quota.spent(model, now)
+    if not spent:
         return
-    if now - spent.checked > _READING_LASTS:
-        if _has_room(model, Limit(cancel=cancel).within(plan.intent.timeout)):
+    if now - spent.checked > _READING_SECONDS:
+        if _has_room(model, machine_for(plan.intent, cancel)):
             ledger.quota.note_room(spent)
             return
         ledger.quota.note_spent(spent._replace(checked=now))
@@ -32,18 +36,24 @@ def refuse_if_spent(plan: LaunchPlan, ledger: Ledger, cancel: CancelToken) -> No
     raise ForemanError("quota_exhausted", detail, advice, resets_in=spent.resets_at - time.time())
 
 
-def _has_room(model: str, limit: Limit) -> bool:
+def _has_room(model: str, machine: Machine) -> bool:
     from foreman.capacity import readings  # loads pydantic
 
-    with suppress(ForemanError):
-        window = readings.tightest(readings.read_windows(Machine(limit)), model)
-        return window is not None and bool(window.remaining_pct)
-    return False
+    try:
+        windows = readings.read_windows(machine)
+    except ForemanError:
+        return False
+    window = readings.tightest(windows, model)
+    return window is not None and bool(window.remaining_pct)
 
 
 def learn_from(record: TurnRecord, ledger: Ledger) -> None:
     """Remember the reset that a settled turn's quota error named."""
     resets_at = record.details.get("resets_at")
-    if record.sent and resets_at and record.model and not record.options.inherit_auth:
-        with suppress(ForemanError):
-            ledger.quota.note_spent(Spent(record.model, resets_at, 0))
+    if not resets_at or not record.model:
+        return
+    # An unsent turn only repeats what is known, and another account has another quota.
+    if not record.sent or record.options.inherit_auth:
+        return
+    with suppress(ForemanError):
+        ledger.quota.note_spent(Spent(record.model, resets_at, checked=0))

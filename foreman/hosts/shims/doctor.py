@@ -6,11 +6,10 @@ from foreman.admin.doctor import Finding, doctor
 from foreman.agy.machine import Machine
 from foreman.errors import ForemanError, usage_error
 from foreman.hosts.shims import Signals, plugin_options
-from foreman.jobs.planning.history import History
-from foreman.jobs.planning.intent import intent_of
 from foreman.model.assignment import AskTier, Assignment
 from foreman.system.text import show
 from foreman.turns.models import choose_model
+from foreman.turns.question_intent import new_question
 
 
 def main(arguments: list[str], signals: Signals) -> int:
@@ -31,7 +30,7 @@ def main(arguments: list[str], signals: Signals) -> int:
 def _check_tier(tier: AskTier) -> Finding:
     assignment = Assignment(task="-", **plugin_options.model_options(tier=tier))
     try:
-        intent = intent_of("ask", assignment, History())
+        intent = new_question(assignment)
         model = choose_model(intent, Machine())
     except ForemanError as error:
         return Finding("warn", tier, error.detail, error.next_step)

@@ -1,65 +1,82 @@
 """What the ledger already knows about a dispatch."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from foreman.errors import ForemanError
+from foreman.jobs.planning.follow_up import find_earlier
+from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment, Command
 from foreman.model.job import Job
 from foreman.model.turn import TurnRecord
-from foreman.turns.plan import Earlier
-
-if TYPE_CHECKING:
-    from foreman.ledger.store import Ledger
+from foreman.turns.intent import EarlierConversation
 
 
 class History(NamedTuple):
-    job: Job | None = None
-    earlier: Earlier | None = None
+    """The earlier work that a dispatch builds on. New work has none."""
+
+    job: Job | None = None  # that it continues, or whose name it takes over
+    earlier: EarlierConversation | None = None
     after: Sequence[Job] = ()  # each after those that it came after itself
     unused_id: str | None = None  # of a queued job, which its first turn takes
 
 
-def read_history(asked: Assignment, command: Command, ledger: "Ledger") -> History:
-    if asked.resume:
-        from foreman.jobs.planning.follow_up import find_earlier  # loads the transcript reader
-
-        earlier, job = find_earlier(asked.resume, command, ledger)
+def read_history(requested: Assignment, command: Command, ledger: Ledger) -> History:
+    if requested.resume:
+        earlier, job = find_earlier(requested.resume, command, ledger)
         return History(job, earlier)
-    after = _accepted(asked.after, ledger)
-    job = ledger.jobs.keyed(asked.name) if asked.name else None
-    if job is None and asked.name and ledger.batches.called(asked.name):
-        raise ForemanError("name_conflict", f"A batch is called {asked.name} already.")
+    history = History(after=_accepted_jobs(requested.after, ledger))
+    if not requested.name:
+        return history
+    job = ledger.jobs.keyed(requested.name)
     if job is None:
-        return History(after=after)
+        if ledger.batches.called(requested.name):
+            raise ForemanError("name_conflict", f"A batch is called {requested.name} already.")
+        return history
     turns = ledger.turns.of_job(job.id)
-    if any(turn.counts for turn in turns):
-        return History(after=after)
-    if job.state == "queued" and job.fingerprint not in (None, asked.fingerprint()):
-        raise ForemanError("name_conflict", f'The name "{asked.name}" belongs to a queued line.')
-    return History(job, None, after, None if turns else job.id)
+    if any(turn.counts for turn in turns):  # reserving will find the name taken
+        return history
+    if job.state == "queued" and job.fingerprint not in (None, requested.fingerprint()):
+        detail = f'The name "{requested.name}" belongs to a queued line.'
+        raise ForemanError("name_conflict", detail)
+    if turns:
+        return history._replace(job=job)
+    return history._replace(job=job, unused_id=job.id)
 
 
-def _accepted(names: Sequence[str], ledger: "Ledger") -> list[Job]:
+def _accepted_jobs(names: Sequence[str], ledger: Ledger) -> list[Job]:
+    """List the jobs of --after, each behind those that it was built on. Raises if one failed."""
     jobs: dict[str, Job] = {}
     for name in names:
         job = ledger.find_job(name)
-        if job.state == "discarded" or not (
-            job.is_finished or ledger.current(job).status == "delivered"
-        ):
+        if not _is_accepted(job, ledger):
             raise ForemanError("dependency_failed", f"{name} has not been accepted.")
-        earlier = map(ledger.jobs.get, job.worktree.after if job.worktree else ())
-        jobs |= {one.id: one for one in [*earlier, job] if one}
+        built_on = job.worktree.after if job.worktree else ()
+        for id in built_on:
+            earlier = ledger.jobs.get(id)
+            if earlier:
+                jobs[id] = earlier
+        jobs[job.id] = job
     return list(jobs.values())
 
 
-def same_work(holder: TurnRecord, asked: Assignment, command: Command) -> TurnRecord:
-    """Give the turn that holds a name, if repeating the dispatch means that very turn."""
-    if (holder.kind, holder.fingerprint) != (command, asked.fingerprint()):
+def _is_accepted(job: Job, ledger: Ledger) -> bool:
+    if job.is_finished:
+        return job.state == "merged"
+    return ledger.current(job).status == "delivered"
+
+
+def refuse_different_work(holder: TurnRecord, requested: Assignment, command: Command) -> None:
+    """Raise unless a repeated dispatch means the very turn that holds its name."""
+    if holder.kind != command or holder.fingerprint != requested.fingerprint():
         detail = f'The name "{holder.name}" belongs to {holder.id}, which is different work.'
         raise ForemanError("name_conflict", detail)
-    demanded = {*(asked.check or ()), *asked.protect} - {"auto"}
-    if new := demanded - {*(holder.options.check or ()), *holder.options.protect}:
-        detail = f'"{holder.name}" was dispatched without `{min(new)}`, so that was never checked.'
+    unchecked = _demands_of(requested) - _demands_of(holder.options) - {"auto"}
+    if unchecked:
+        missing = min(unchecked)
+        detail = f'"{holder.name}" was dispatched without `{missing}`, so that was never checked.'
         raise ForemanError("name_conflict", detail, f"Follow up with --resume {holder.name}.")
-    return holder
+
+
+def _demands_of(options: Assignment) -> set[str]:
+    return {*(options.check or ()), *options.protect}

@@ -1,190 +1,144 @@
-"""Performs a turn's actions in a pane, and keeps the ledger a step ahead of them."""
+"""The owner of an agy that runs in a pane."""
 
-import time
-from collections.abc import Sequence
+import threading
 from contextlib import suppress
+from typing import NamedTuple
 
-from foreman.antigravity_native import marker
+from foreman.agy.machine import Machine
 from foreman.antigravity_native.settings import LEVELS
-from foreman.errors import ForemanError
-from foreman.model.details import Details
-from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Delivery
-from foreman.proof.pane import Wanted
-from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn, Wait
+from foreman.panes.base import Pane
 from foreman.system.marks import Leftovers
-from foreman.turns import notices, request
-from foreman.turns.driver import Outcome, blocked_calls, expectation_of, outcome_from, with_grant
-from foreman.turns.interactive.pane import WorkerPane, wanted_by
+from foreman.system.waiting import CancelToken, Limit
+from foreman.turns import access
+from foreman.turns.driver import prepare_request
+from foreman.turns.interactive import readiness
 from foreman.turns.interactive.session import Session
-from foreman.turns.launch import Launch
+from foreman.turns.interactive.turn import PaneTurn
 from foreman.turns.owner import Owner
-from foreman.turns.plan import DEFAULT_GRACE, DEFAULT_TIMEOUTS, LaunchPlan
+from foreman.turns.plan import LaunchPlan
 
-_SNAPSHOT_EVERY = 5.0
-
-
-class InteractiveDriver:
-    def __init__(self, pane: WorkerPane | None = None) -> None:
-        self.pane = pane or WorkerPane()
-        self._deadline = 0.0
-        self._exchange: _Exchange | None = None
-
-    @classmethod
-    def adopting(cls, owner: Owner, launch: Launch) -> "InteractiveDriver":
-        """Take over a request that a dead supervisor sent. Nothing is typed."""
-        record = owner.record
-        session = Session.adopt(launch, record)
-        timeout = float(record.options.timeout or DEFAULT_TIMEOUTS["run"])
-        deadline = time.monotonic() + record.timings["sending"] + timeout - time.time()
-        terms = Terms(Wanted([record.footer or ""], follow_up=True), deadline, timeout)
-        driver = cls(WorkerPane(session))
-        driver._exchange = _Exchange(owner, session, record.expectation, terms)
-        return driver
-
-    def start(self, plan: LaunchPlan, owner: Owner) -> None:
-        self._exchange, self._deadline = None, time.monotonic() + plan.intent.timeout
-        running = self.pane.session
-        session = self.pane.open(plan)
-        owner.launched(session.facts, plan.report)
-        if session is not running:
-            owner.emit("launched", f"agy {session.facts['agy']} in {plan.cwd}")
-
-    def send(self, owner: Owner) -> None:
-        footer = self.pane.prove(self._deadline, owner.controls.cancel, owner)
-        plan, session = self.pane.plan, self.pane.session
-        assert plan and session
-        level = plan.access.level
-        owner.emit("proven", f"the footer shows {footer}; it may do {LEVELS[level].meaning}")
-        owner.note(level=level)
-        expected = expectation_of(plan, session.evidence.latest_request)
-        wanted = wanted_by(plan)._replace(footers=[footer])
-        terms = Terms(wanted, self._deadline, plan.intent.timeout, expected.request)
-        self._exchange = _Exchange(owner, session, expected, terms, plan.access.allowed)
-        self._exchange.drive(until_sent=True)
-
-    def watch(self, owner: Owner) -> None:
-        assert self._exchange
-        self._exchange.drive()
-
-    def outcome(self, owner: Owner, stop: ForemanError | None) -> Outcome:
-        session, exchange, footer = self.pane.session, self._exchange, owner.record.footer
-        if session:
-            owner.save_screen(session.shown)
-            if not footer and session.reading.draft is not None:
-                footer = session.reading.label
-        # A turn that was refused before it began finds the exchange of the turn before.
-        if not (session and exchange and exchange.is_of(owner) and exchange.sent):
-            return Outcome(stop, False, Details(), owner.record.conversation, footer)
-        fault = exchange.with_grant(stop) if stop else None
-        outcome = outcome_from(session.evidence, exchange.verdict, fault)
-        return outcome._replace(footer=footer, stopped=exchange.stopped)
-
-    def rest(self) -> None:
-        """Leave agy running for a later turn."""
-        if session := self.pane.session:
-            with suppress(OSError):
-                session.launch.mark()
-            session.pane.show("idle")
-
-    def close(self) -> Leftovers:
-        return self.pane.close()
+_DRAIN_SECONDS = 60
 
 
-class _Exchange:
-    """One request, from the paste to the end of its turn."""
+class _Drain(NamedTuple):
+    """The thread that reads a pane between turns."""
 
-    def __init__(
-        self,
-        owner: Owner,
-        session: Session,
-        expected: Expectation,
-        terms: Terms,
-        allowed: Sequence[str] = (),
-    ) -> None:
-        self._owner = owner
-        self._session = session
-        self._expected = expected
-        self._allowed = allowed
-        grace = owner.record.options.grace
-        grace = DEFAULT_GRACE if grace is None else float(grace)
-        terms = terms._replace(attended=session.pane.attended, grace=grace)
-        self._footer = terms.wanted.footers[0]
-        self._snapshot_at = time.monotonic()
-        self._turn = Turn(terms, self._snapshot_at, already_sent=bool(owner.record.sent))
-        self._entering = False
-        self._warmed_up = False
-        self.verdict: Delivery | None = None
-        self.stopped: Sequence[str] = ()
+    thread: threading.Thread
+    stop: CancelToken
+
+
+class PaneDriver:
+    """Runs one agy at a time. It is restarted only if it has gone, or needs other grants."""
+
+    def __init__(self, adopted: Session | None = None) -> None:
+        self._session = adopted
+        self._plan: LaunchPlan | None = None
+        self._drain: _Drain | None = None
 
     @property
-    def sent(self) -> bool:
-        return self._turn.sent or self._entering
+    def plan(self) -> LaunchPlan:
+        """The latest plan, at the level of access that agy granted."""
+        assert self._plan
+        return self._plan
 
-    def is_of(self, owner: Owner) -> bool:
-        return self._owner is owner
+    def open(self, plan: LaunchPlan) -> bool:
+        """Have an agy running for this plan. Returns whether it had to be started."""
+        self._stop_draining()
+        is_same_launch = self._plan is not None and self._plan.launch_id == plan.launch_id
+        if is_same_launch:
+            plan = plan.at_level(self.plan.grants.level)
+        if not is_same_launch or self._needs_restart(plan):
+            self.close()
+        self._plan = plan
+        if self._session:
+            return False
+        self._session = Session.start(plan)
+        return True
 
-    def drive(self, *, until_sent: bool = False) -> None:
-        owner, pane = self._owner, self._session.pane
-        while not (until_sent and self.sent):
-            woken = owner.was_woken()
-            seen = self._session.observe(None if self._turn.phase == "proving" else self._expected)
-            self.verdict = seen.verdict
-            action = self._turn.step(seen._replace(cancelled=owner.cancelled))
-            self._record(seen, action.blocked if isinstance(action, Wait) else None)
-            if isinstance(action, Finish):
-                self.stopped = action.stopped
-                if action.fault:
-                    raise action.fault
-                return
-            if isinstance(action, Paste):
-                self._paste(action.text)
-            elif isinstance(action, Enter):
-                self._entering = True
-                pane.enter()
-                self._turn.entered(time.monotonic())
-            else:
-                self._keep_house(seen, woken)
-                pane.wait(action.seconds, owner.wake)
+    def _needs_restart(self, plan: LaunchPlan) -> bool:
+        if self._session and self._session.pane.gone:
+            return True
+        # Both are fixed when agy starts.
+        return plan.access != self.plan.access or plan.variables != self.plan.variables
 
-    def with_grant(self, fault: ForemanError) -> ForemanError:
-        if fault.code != "permission_required":
-            return fault
+    def prove(self, limit: Limit, owner: Owner | None = None) -> str:
+        """Wait until the pane passes the proof, and return its footer's label. Nothing is typed."""
+        machine = Machine(limit, inherit_auth=bool(self.plan.options.inherit_auth))
+        fault = readiness.await_ready(self._running(), self.plan, limit, owner)
+        was_only_tried = self.plan.access.asked_mode is None
+        if fault and fault.code == "mode_unavailable" and was_only_tried:
+            self._restart_without_auto(machine)
+            fault = readiness.await_ready(self._running(), self.plan, limit, owner)
+        if fault:
+            raise readiness.explain_refusal(fault, self._running(), self.plan, machine)
+        return readiness.admit_label(self._running(), self.plan)
+
+    def _restart_without_auto(self, machine: Machine) -> None:
+        modes = machine.note_auto_refused(self._running().evidence.log.auto)
+        self.close()
+        self._plan = self.plan.at_level(access.editing_level(modes, None))
+        self._session = Session.start(self._plan)
+
+    def _running(self) -> Session:
+        assert self._session
+        return self._session
+
+    def start(self, plan: LaunchPlan, owner: Owner) -> None:
+        is_new = self.open(plan)
+        launch = self._running().facts
+        owner.launched(launch, plan.report)
+        if is_new:
+            owner.emit("launched", f"agy {launch['agy']} in {plan.cwd}")
+
+    def send(self, owner: Owner, deadline: float) -> PaneTurn:
+        try:
+            footer = self.prove(Limit(deadline, owner.controls.cancel), owner)
+            level = self.plan.access.level
+            owner.emit("proven", f"the footer shows {footer}; it may do {LEVELS[level].meaning}")
+            owner.note(level=level)
+            expected = prepare_request(self.plan, self._running().evidence.latest_request)
+            return PaneTurn.send(owner, self._running(), self.plan, expected, footer, deadline)
+        except BaseException:
+            self._keep_last_screen(owner)
+            raise
+
+    def _keep_last_screen(self, owner: Owner) -> None:
+        if not self._session:
+            return
+        owner.save_screen(self._session.screen_text)
         reading = self._session.reading
-        calls = blocked_calls(self._session.evidence, reading)
-        return with_grant(fault, calls, self._allowed, bypass=reading.asks_bypass)
+        if not owner.record.footer and reading.draft is not None:
+            owner.note_footer(reading.label)
 
-    def _paste(self, text: str) -> None:
+    def idle(self) -> None:
+        """Leave agy running for a later turn. Its pane is read on, or it would stall when full."""
+        if not self._session or self._drain:
+            return
+        with suppress(OSError):
+            self._session.launch.write_marker()
+        self._session.pane.show("idle")
+        stop = CancelToken()
+        thread = threading.Thread(target=_drain, args=(self._session.pane, stop), daemon=True)
+        self._drain = _Drain(thread, stop)
+        thread.start()
+
+    def _stop_draining(self) -> None:
+        if not self._drain:
+            return
+        self._drain.stop.cancel()
+        self._drain.thread.join()
+        self._drain = None
+
+    def close(self) -> Leftovers:
+        self._stop_draining()
         session = self._session
-        request.check_report(self._expected.report or "")
-        session.launch.mark(text)
-        session.facts["pane"] = session.pane.record
-        self._owner.sending(self._expected, session.facts, self._footer)
-        session.pane.paste(text)
-        self._turn.pasted(time.monotonic())
+        if not session:
+            return Leftovers()
+        self._session = None
+        return session.launch.close()
 
-    def _record(self, seen: Observation, blocked: ForemanError | None) -> None:
-        owner, session = self._owner, self._session
-        record, turn = owner.record, seen.verdict.turn if seen.verdict else None
-        conversation = session.evidence.conversation
-        if blocked:
-            if record.state != "waiting" or not record.message.startswith(blocked.detail):
-                owner.waiting(conversation, self.with_grant(blocked))
-                session.pane.show("blocked")
-                notices.announce(owner.record, owner.controls)
-        elif record.state == "waiting" or (turn and record.state == "sending"):
-            session.pane.show("working")
-            owner.accepted(conversation)
-        if turn:
-            owner.note_activity(turn)
 
-    def _keep_house(self, seen: Observation, woken: bool) -> None:
-        # `peek` and `wait` wake us, then watch for the snapshot. The periodic one survives a crash.
-        if woken or seen.now - self._snapshot_at > _SNAPSHOT_EVERY:
-            self._snapshot_at = seen.now
-            self._owner.save_screen(self._session.shown)
-        if seen.reading.state == "working" and not self._warmed_up:
-            self._warmed_up = True
-            self._session.pane.survey()
-        if seen.reading.state == "working" and seen.now - self._snapshot_at > 0.4:
-            marker.block_parser()  # load it now rather than between the reply and the result
+def _drain(pane: Pane, stop: CancelToken) -> None:
+    while not stop.cancelled and not pane.gone:
+        pane.wait(_DRAIN_SECONDS, [stop.fileno()])
+        pane.screen()
