@@ -5,6 +5,7 @@ import json
 import os
 import stat
 import sys
+import time
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,47 +24,48 @@ def open_regular(path: Path, flags: int = 0, dir_fd: int | None = None) -> Buffe
     return os.fdopen(descriptor, "rb")
 
 
-def _bounded(stream: BinaryIO, what: str, code: str) -> bytes:
-    if len(data := stream.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
-        raise ForemanError(code, f"{what} is over the 10 MB limit.", "Split it, or name the file.")
+def _read_up_to_limit(stream: BinaryIO, name: str, code: str) -> bytes:
+    data = stream.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise ForemanError(code, f"{name} is over the 10 MB limit.", "Split it, or name the file.")
     return data
 
 
-def _decoded(data: bytes, what: str, code: str) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        raise ForemanError(
-            code, f"{what} is not UTF-8 (byte {error.start}).", "Save it as UTF-8."
-        ) from None
-
-
 def read_stdin() -> str:
-    """Read all of stdin. Piped output may be cut inside a character, or quote a Latin-1 file."""
-    data = _bounded(sys.stdin.buffer, "stdin", "usage_error") if sys.stdin else b""
+    """Read all of stdin, replacing bytes that are not UTF-8."""
+    if not sys.stdin:
+        return ""
+    data = _read_up_to_limit(sys.stdin.buffer, name="stdin", code="usage_error")
+    # Piped output may be cut inside a character, or quote a Latin-1 file.
     return data.decode(errors="replace")
 
 
 def _open_input(path: Path) -> BufferedReader:
     """Open a user's file. A pipe from `<(...)` has its writer; a named FIFO might never get one."""
-    if path.parent in (Path("/dev/fd"), Path("/proc/self/fd")) or path == Path("/dev/stdin"):
+    is_descriptor = path.parent in (Path("/dev/fd"), Path("/proc/self/fd"))
+    if is_descriptor or path == Path("/dev/stdin"):
         return path.open("rb")
     return open_regular(path)
 
 
 def read_bytes(path: Path, code: str = "usage_error") -> bytes:
+    """Read a file of up to 10 MB, or raise a ForemanError with `code`."""
     try:
         with _open_input(path) as stream:
-            return _bounded(stream, str(path), code)
+            return _read_up_to_limit(stream, name=str(path), code=code)
     except OSError as error:
-        raise ForemanError(
-            code, f"Can't read {path}: {error.strerror}.", "Check the path."
-        ) from None
+        detail = f"Can't read {path}: {error.strerror}."
+        raise ForemanError(code, detail, "Check the path.") from None
 
 
 def read_exact(path: Path, code: str = "usage_error") -> str:
-    """With its byte order mark and line ends."""
-    return _decoded(read_bytes(path, code), str(path), code)
+    """Read a UTF-8 file as `read_text` does, but keep its byte order mark."""
+    data = read_bytes(path, code)
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        detail = f"{path} is not UTF-8 (byte {error.start})."
+        raise ForemanError(code, detail, "Save it as UTF-8.") from None
 
 
 def read_text(path: Path, code: str = "usage_error") -> str:
@@ -80,11 +82,19 @@ def read_leniently(path: Path) -> str:
 def parse_object(
     text: str, where: str, code: str = "usage_error", *, one_line: bool = False
 ) -> dict[str, Any]:
+    """Parse one JSON object, or raise a ForemanError with `code`.
+
+    Args:
+        where: What the message calls the text, such as its path.
+        one_line: Whether `where` already names a line, so that only the column is added.
+    """
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
-        line = "" if one_line else f" line {error.lineno},"
-        detail = f"{where},{line} column {error.colno}: {error.msg}."
+        position = f"column {error.colno}"
+        if not one_line:
+            position = f"line {error.lineno}, {position}"
+        detail = f"{where}, {position}: {error.msg}."
         raise ForemanError(code, detail, "JSON allows no comment or trailing comma.") from None
     except (RecursionError, ValueError):
         raise ForemanError(code, f"{where} is nested or sized past reason.", "Fix it.") from None
@@ -95,18 +105,24 @@ def parse_object(
 
 def read_object(path: Path, code: str = "usage_error") -> dict[str, Any]:
     """Read a file that holds one JSON object, or raise a ForemanError that names the line."""
-    return parse_object(read_text(path, code), str(path), code)
+    return parse_object(read_text(path, code), where=str(path), code=code)
 
 
 def read_optional_object(path: Path) -> dict[str, Any]:
-    """One of agy's own files, which may be absent or empty."""
-    text = read_text(path, "config_error") if path.exists() else ""
-    return parse_object(text, str(path), "config_error") if text.strip() else {}
+    """Read one of agy's own JSON files, which may be absent or empty."""
+    if not path.exists():
+        return {}
+    text = read_text(path, "config_error")
+    if not text.strip():
+        return {}
+    return parse_object(text, where=str(path), code="config_error")
 
 
 def read_store(path: Path, table: str, known_format: int) -> dict[str, Any]:
     """Read one of our own TOML stores. An absent one is empty, and a newer one is refused."""
-    document = {"format": known_format, table: {}} | (read_toml(path) if path.exists() else {})
+    document: dict[str, Any] = {"format": known_format, table: {}}
+    if path.exists():
+        document.update(read_toml(path))
     if document["format"] != known_format:
         detail = f"{path} has format {document['format']!r}, from a newer release."
         raise ForemanError("config_error", detail, "Upgrade agy-foreman.")
@@ -114,7 +130,8 @@ def read_store(path: Path, table: str, known_format: int) -> dict[str, Any]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    import tomllib
+    """Read a TOML file, or raise a ForemanError with the code `config_error`."""
+    import tomllib  # slow to import, and every command loads this module
 
     try:
         return tomllib.loads(read_text(path, "config_error"))
@@ -123,27 +140,41 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def replace(path: Path, text: str | bytes, *, mode: int = 0o600, durable: bool = True) -> None:
-    """Write atomically, through a symlink, keeping an existing file's permissions."""
+    """Write a file atomically, through a symlink, keeping an existing file's permissions.
+
+    Args:
+        mode: The permissions of a file that does not exist yet.
+        durable: Whether to flush the data to disk before the file is replaced.
+    """
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists():
         mode = stat.S_IMODE(path.stat().st_mode)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    if isinstance(text, str):
+        text = text.encode(errors="replace")
+
+    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-            stream.write(text.encode(errors="replace") if isinstance(text, str) else text)
-            os.fchmod(stream.fileno(), mode)
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        with open(descriptor, "wb") as stream:
+            stream.write(text)
+            os.fchmod(descriptor, mode)
             if durable:
                 stream.flush()
-                os.fsync(stream.fileno())
-        draft.replace(path)
+                os.fsync(descriptor)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
+
+
+def replace_json(path: Path, value: object) -> None:
+    """Write a value atomically, as indented JSON."""
+    replace(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 def digest(path: str | Path) -> str | None:
-    """Give a regular file's SHA-256, or None if there is no such file."""
-    import hashlib
+    """Return a regular file's SHA-256, or None if there is no such file."""
+    import hashlib  # slow to import, and every command loads this module
 
     try:
         with open_regular(Path(path), os.O_NOFOLLOW) as stream:
@@ -153,31 +184,31 @@ def digest(path: str | Path) -> str | None:
 
 
 def back_up(path: Path) -> Path:
-    """Copy a file beside itself, under a name that is new."""
-    import shutil
-    import time
+    """Copy a file beside itself under a new name, and return the copy's path."""
+    import shutil  # slow to import, and every command loads this module
 
     stamp = f"{time.strftime('%Y%m%d-%H%M%S')}.{os.urandom(2).hex()}"
-    return Path(shutil.copy2(path, path.with_name(f"{path.name}.{stamp}.bak")))
-
-
-def replace_json(path: Path, value: object) -> None:
-    replace(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+    backup = path.with_name(f"{path.name}.{stamp}.bak")
+    return Path(shutil.copy2(path, backup))
 
 
 class Lock:
     """An exclusive flock on an existing file or folder. The kernel frees it if we die."""
 
     def __init__(self, path: Path, *, wait: bool = False) -> None:
+        operation = fcntl.LOCK_EX
+        if not wait:
+            operation |= fcntl.LOCK_NB
         self._descriptor: int | None = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(self._descriptor, operation)
         except OSError:
             os.close(self._descriptor)
             raise
 
     @classmethod
     def attempt(cls, path: Path) -> "Lock | None":
+        """Take the lock without waiting. Return None if someone else holds it."""
         try:
             return cls(path)
         except BlockingIOError:
@@ -188,6 +219,7 @@ class Lock:
         return self._descriptor
 
     def release(self) -> None:
+        """Free the lock. A second call does nothing."""
         if self._descriptor is not None:
             # Unlock first: a child forked by another thread shares the descriptor until exec.
             fcntl.flock(self._descriptor, fcntl.LOCK_UN)
@@ -202,10 +234,11 @@ class Lock:
 
 
 def is_locked(path: Path) -> bool:
+    """Return whether someone holds the lock on a path. A missing path is not locked."""
     try:
         Lock(path).release()
     except BlockingIOError:
         return True
     except FileNotFoundError:
-        pass
+        return False
     return False
