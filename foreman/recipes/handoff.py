@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import foreman
-from foreman import Assignment, CancelToken, Result
-from foreman.recipes.common import refused
+from foreman import Assignment, CancelToken, ForemanError, Result
+from foreman.recipes.common import usage_error
 
+_EXIT_USAGE = 2
+# agy-handoff's status for each of our codes. Any other failure is "agy_failed".
 _STATUSES = {
     "check_failed": "fail",
     "nothing_changed": "fail",
@@ -21,6 +23,8 @@ _STATUSES = {
 
 
 class Handoff(NamedTuple):
+    """A task, and the options of `agy-handoff`."""
+
     task: str
     folder: Path = Path()
     tier: str = "flash"
@@ -34,17 +38,12 @@ class Handoff(NamedTuple):
     allow_dirty: bool = False
 
     def assignment(self) -> Assignment:
-        """Give the `run` that it stands for. Naming a folder for the work is trusting it."""
-        if Path.home().resolve().is_relative_to(self.folder.resolve()):
-            raise refused(f"{self.folder} is your home, or holds it.", "Name a repository.")
-        if _changes_in(self.folder) and not self.allow_dirty:
-            raise refused(
-                f"{self.folder} has uncommitted changes.", "Commit, or add --allow-dirty."
-            )
-        for path in self.tests:
-            if not (set(path) & set("*?[") or (self.folder / path).exists()):
-                raise refused(f"{path} is not in {self.folder}.", "Check --tests.")
-        saved = foreman.project(self.folder)
+        """Return the `run` that this stands for. Naming a folder for the work is trusting it."""
+        _validate(self)
+        saved_options = foreman.project(self.folder)
+        checks = []
+        if self.check:
+            checks.append(_wrap_in_bash(self.check))
         return Assignment(
             task=self.task,
             cwd=self.folder,
@@ -53,85 +52,132 @@ class Handoff(NamedTuple):
             pane="pty",
             timeout=self.timeout,
             fix_timeout=self.fix_timeout,
-            check=[_under_bash(self.check)] if self.check else [],
-            check_allow=saved.get("check_allow", ()),
+            check=checks,
+            check_allow=saved_options.get("check_allow", ()),
             check_timeout=self.check_timeout,
             fixes=self.fixes,
             protect=self.tests,
         )
 
 
-def _under_bash(command: str) -> str:
-    is_plain = re.fullmatch(r"(?!source )[\w ./:=,@+-]+", command)
-    return command if is_plain else shlex.join(["bash", "-c", command])
+class HandoffOutcome(NamedTuple):
+    """A run's result, and its summary in the schema `agy-handoff/1`, without the key `exit`."""
+
+    result: Result
+    summary: dict[str, Any]
 
 
-def _changes_in(folder: Path) -> list[bytes]:
+def hand_off(handoff: Handoff, cancel: CancelToken | None = None) -> HandoffOutcome:
+    """Run the task and summarise it. A usage error is raised, and any other is summarised."""
+    started = time.monotonic()
+    assignment = handoff.assignment()
+    try:
+        model = _prepare_model(handoff, cancel)
+        result = foreman.run(assignment, model=model, cancel=cancel)
+    except ForemanError as error:
+        if error.exit_status == _EXIT_USAGE:
+            raise
+        result = Result.refusal(error)
+    summary = _summarise(handoff, result)
+    summary["wall_s"] = round(time.monotonic() - started)
+    return HandoffOutcome(result, summary)
+
+
+def _validate(handoff: Handoff) -> None:
+    folder = handoff.folder
+    if Path.home().resolve().is_relative_to(folder.resolve()):
+        raise usage_error(f"{folder} is your home, or holds it.", "Name a repository.")
+    if _git_status(folder) and not handoff.allow_dirty:
+        raise usage_error(f"{folder} has uncommitted changes.", "Commit, or add --allow-dirty.")
+    for path in handoff.tests:
+        is_glob = any(character in path for character in "*?[")
+        if not is_glob and not (folder / path).exists():
+            raise usage_error(f"{path} is not in {folder}.", "Check --tests.")
+
+
+def _wrap_in_bash(command: str) -> str:
+    """Run a command under bash, unless it is only plain words."""
+    if re.fullmatch(r"(?!source )[\w ./:=,@+-]+", command):
+        return command
+    return shlex.join(["bash", "-c", command])
+
+
+def _git_status(folder: Path) -> list[bytes]:
     argv = ["git", "--no-optional-locks", "-C", str(folder), "status", "--porcelain", "-uall"]
-    done = subprocess.run(argv, capture_output=True)
-    if done.returncode:
-        raise refused(f"{folder} is not in a git repository.", "Check --dir.")
-    return done.stdout.splitlines()
+    process = subprocess.run(argv, capture_output=True)
+    if process.returncode != 0:
+        raise usage_error(f"{folder} is not in a git repository.", "Check --dir.")
+    return process.stdout.splitlines()
 
 
-def _admitted_model(handoff: Handoff, cancel: CancelToken | None) -> str:
+def _prepare_model(handoff: Handoff, cancel: CancelToken | None) -> str:
+    """Return the id of the model to use, after capturing its labels if they are unknown."""
     catalog = foreman.models(fresh=False)
-    if not (wanted := handoff.model or catalog["tiers"].get(handoff.tier)):
-        raise refused(f"{handoff.tier!r} is not a tier.", "Use flash, flash-lo or pro.")
+    wanted = handoff.model or catalog["tiers"].get(handoff.tier)
+    if not wanted:
+        raise usage_error(f"{handoff.tier!r} is not a tier.", "Use flash, flash-lo or pro.")
     for model in catalog["models"]:
         if wanted.casefold() in (model["id"], model["label"].casefold()):
             if not model["admitted"]:
                 foreman.capture(model["id"], cancel=cancel)
             return model["id"]
-    return wanted  # `run` says which ids fit
-
-
-class Outcome(NamedTuple):
-    result: Result
-    summary: dict[str, Any]
-
-
-def hand_off(handoff: Handoff, cancel: CancelToken | None = None) -> Outcome:
-    """Run it. The summary has the keys of the schema `agy-handoff/1`, but for `exit`."""
-    began, asked = time.monotonic(), handoff.assignment()
-    try:
-        result = foreman.run(asked, model=_admitted_model(handoff, cancel), cancel=cancel)
-    except foreman.ForemanError as error:
-        if error.exit_status == 2:
-            raise
-        result = Result.refusal(error)
-    return Outcome(result, _summary(handoff, result) | {"wall_s": round(time.monotonic() - began)})
+    return wanted  # `run` refuses it, and lists the ids that match
 
 
 def _status(result: Result) -> str:
     if not result.delivered:
         return _STATUSES.get(result.code or "", "agy_failed")
-    return "pass" if result.details.get("checks") else "unverified"
+    if result.details.get("checks"):
+        return "pass"
+    return "unverified"
 
 
-def _summary(handoff: Handoff, result: Result) -> dict[str, Any]:
-    details, id = result.details, result.id or ""
-    check, fixes = next(iter(details.get("checks", ())), None), details.get("fix_round", 0)
-    used: Mapping[str, Any] = foreman.cost(id)["total"] if result.sent else {}
-    turns = fixes + 1 if result.sent else 0
+def _summarise(handoff: Handoff, result: Result) -> dict[str, Any]:
+    details = result.details
+    turn_id = result.id or ""
+    fixes = details.get("fix_round", 0)
+
+    check_command = handoff.check
+    check_status = None
+    if details.get("checks"):
+        check = details["checks"][0]
+        check_status = check["exit"]
+        if handoff.check == "auto":
+            check_command = check["command"]
+
+    turns = 0
+    usage: Mapping[str, Any] = {}
+    if result.sent:
+        turns = fixes + 1
+        usage = foreman.cost(turn_id)["total"]
+
+    untracked = [line for line in _git_status(handoff.folder) if line.startswith(b"??")]
+    diffstat = ""
+    if details.get("changed"):
+        diffstat = foreman.diff(turn_id, stat=True).strip()
+
+    has_error = result.status not in ("delivered", "rejected")
+    response = result.response or ""
     return {
         "schema": "agy-handoff/1",
         "status": _status(result),
         "dir": str(handoff.folder.resolve()),
         "tier": handoff.tier,
         "model": result.model.transcript,
-        "verify": check["command"] if check and handoff.check == "auto" else handoff.check,
-        "verify_rc": check["exit"] if check else None,
+        "verify": check_command,
+        "verify_rc": check_status,
         "delegations": turns,
         "fixups": fixes,
         "changed_paths": len(details.get("changed", ())),
-        "untracked": sum(line.startswith(b"??") for line in _changes_in(handoff.folder)),
-        "diffstat": foreman.diff(id, stat=True).strip() if details.get("changed") else "",
+        "untracked": len(untracked),
+        "diffstat": diffstat,
         "tests_modified": details.get("protected", []),
         "executor_usage": {
             "calls": turns,
-            **{kind: used.get(kind, 0) for kind in ("input", "output", "cache_read")},
-            "errors": 0 if result.status in ("delivered", "rejected") else 1,
+            "input": usage.get("input", 0),
+            "output": usage.get("output", 0),
+            "cache_read": usage.get("cache_read", 0),
+            "errors": int(has_error),
         },
-        "executor_said": (result.response or "").removesuffix(f"REPORT: {result.report}").strip(),
+        "executor_said": response.removesuffix(f"REPORT: {result.report}").strip(),
     }

@@ -8,32 +8,57 @@ import subprocess
 import sys
 from typing import Any
 
-_BLOCKS = 2
+_EXIT_BLOCKS = 2  # the status with which a Claude Code hook blocks its event
 
 
-def _reply(event: str, done: subprocess.CompletedProcess[str]) -> dict[str, Any] | None:
+def _parse_output(stdout: str) -> dict[str, Any]:
+    """Parse a hook's output. Claude Code takes any that is not JSON as context for the model."""
     try:
-        said = dict(json.loads(done.stdout))
+        return dict(json.loads(stdout))
     except (ValueError, TypeError):
-        said = {"hookSpecificOutput": {"additionalContext": done.stdout.strip()}}
-    if event == "Stop":
-        if done.returncode == _BLOCKS:
-            return {"decision": "continue", "reason": done.stderr.strip()}
-        blocks = done.returncode == 0 and said.get("decision") == "block"
-        return {"decision": "continue", "reason": said.get("reason", "")} if blocks else None
-    context = said.get("hookSpecificOutput", {}).get("additionalContext")
-    if done.returncode or not context:
+        return {"hookSpecificOutput": {"additionalContext": stdout.strip()}}
+
+
+def _reply_to_stop(hook: subprocess.CompletedProcess[str]) -> dict[str, Any] | None:
+    """Tell agy to continue if the hook blocked the stop."""
+    if hook.returncode == _EXIT_BLOCKS:
+        return {"decision": "continue", "reason": hook.stderr.strip()}
+    output = _parse_output(hook.stdout)
+    if hook.returncode == 0 and output.get("decision") == "block":
+        return {"decision": "continue", "reason": output.get("reason", "")}
+    return None
+
+
+def _reply_to_start(hook: subprocess.CompletedProcess[str]) -> dict[str, Any] | None:
+    """Pass the hook's context to agy as a system message."""
+    output = _parse_output(hook.stdout)
+    context = output.get("hookSpecificOutput", {}).get("additionalContext")
+    if hook.returncode != 0 or not context:
         return None
     return {"injectSteps": [{"systemMessage": {"systemMessage": context}}]}
 
 
+def _working_folder(request: dict[str, Any]) -> str:
+    if request.get("cwd"):
+        return str(request["cwd"])
+    if request.get("workspacePaths"):
+        return str(request["workspacePaths"][0])
+    return os.getcwd()
+
+
 def main(event: str, root: str, command: str) -> None:
-    given = json.load(sys.stdin)
-    folder = given.get("cwd") or next(iter(given.get("workspacePaths") or ()), os.getcwd())
+    """Translate agy's request on stdin, run the hook, and print its reply in agy's format."""
+    request = json.load(sys.stdin)
+    folder = _working_folder(request)
     # agy's transcript has another format, so the hook is given none.
-    payload = {"hook_event_name": event, "session_id": given.get("conversationId"), "cwd": folder}
-    payload.update(source="startup", stop_hook_active=bool(given.get("executionNum")))
-    done = subprocess.run(
+    payload = {
+        "hook_event_name": event,
+        "session_id": request.get("conversationId"),
+        "cwd": folder,
+        "source": "startup",
+        "stop_hook_active": bool(request.get("executionNum")),
+    }
+    hook = subprocess.run(
         ["bash", "-c", command],
         cwd=folder,
         env=dict(os.environ, CLAUDE_PROJECT_DIR=folder, CLAUDE_PLUGIN_ROOT=root),
@@ -42,7 +67,8 @@ def main(event: str, root: str, command: str) -> None:
         text=True,
         errors="replace",
     )
-    if reply := _reply(event, done):
+    reply = _reply_to_stop(hook) if event == "Stop" else _reply_to_start(hook)
+    if reply:
         print(json.dumps(reply))
 
 

@@ -3,52 +3,78 @@
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from foreman import files
-from foreman.recipes.migrate.places import Places, items
+from foreman.recipes.migrate.places import Places, get_list
 from foreman.recipes.migrate.staging import Content, Staging
 
 _ADAPTER = Path(__file__).with_name("hook_adapter.py")
 _DEFAULT_SECONDS = 60
 
 
-def _handlers(hooks: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+class _Hook(NamedTuple):
+    """One of Claude Code's handlers, with the event and the matcher that it is listed under."""
+
+    event: str
+    matcher: str
+    handler: dict[str, Any]
+
+
+def _list_hooks(hooks: dict[str, Any]) -> Iterator[_Hook]:
     for event in hooks:
-        for group in (group for group in items(hooks, event) if isinstance(group, dict)):
-            for handler in items(group, "hooks"):
+        for group in get_list(hooks, event):
+            if not isinstance(group, dict):
+                continue
+            matcher = str(group.get("matcher") or "")
+            for handler in get_list(group, "hooks"):
                 if isinstance(handler, dict):
-                    yield event, str(group.get("matcher") or ""), handler
+                    yield _Hook(event, matcher, handler)
 
 
-def _objection(event: str, matcher: str, handler: dict[str, Any]) -> str | None:
-    if event not in ("SessionStart", "Stop"):
+def _why_unsupported(hook: _Hook) -> str | None:
+    if hook.event not in ("SessionStart", "Stop"):
         return "agy lacks this event, or gives it other tools, arguments and answers"
-    if handler.get("type") != "command" or handler.keys() - {"type", "command", "timeout"}:
+    unknown_keys = hook.handler.keys() - {"type", "command", "timeout"}
+    if hook.handler.get("type") != "command" or unknown_keys:
         return "agy has only plain command hooks"
-    if event == "SessionStart" and matcher not in ("", "*") and "startup" not in matcher:
+    matches_startup = hook.matcher in ("", "*") or "startup" in hook.matcher
+    if hook.event == "SessionStart" and not matches_startup:
         return "agy fires it only when a conversation starts"
     return None
 
 
+def _translate(hook: _Hook, adapter: Path, root: Path) -> dict[str, Any]:
+    command = str(hook.handler.get("command"))
+    argv = ["python3", "-I", str(adapter), hook.event, str(root), command]
+    timeout = hook.handler.get("timeout", _DEFAULT_SECONDS)
+    return {"type": "command", "command": shlex.join(argv), "timeout": timeout}
+
+
 def add_hooks(hooks: dict[str, Any], plugin: Path | None, places: Places, staging: Staging) -> None:
     """Stage the user's hooks, or those of the plugin that is being copied to `plugin`."""
-    folder, block = plugin or places.config, dict[str, list[dict[str, Any]]]()
+    if plugin:
+        folder = plugin
+        name = f"{plugin.name}-hooks"
+    else:
+        folder = places.config
+        name = "claude-code-hooks"
     adapter = folder / "hooks" / "claude-hook-adapter.py"
-    for event, matcher, handler in _handlers(hooks):
-        if objection := _objection(event, matcher, handler):
-            staging.note("warn", "leave out", f"a {event} hook", objection)
-            continue
-        argv = ["python3", "-I", str(adapter), event, str(folder), str(handler.get("command"))]
-        seconds = handler.get("timeout", _DEFAULT_SECONDS)
-        entry = {"type": "command", "command": shlex.join(argv), "timeout": seconds}
-        block.setdefault(event, []).append(entry)
-    if not block:
+
+    by_event: dict[str, list[dict[str, Any]]] = {}
+    for hook in _list_hooks(hooks):
+        reason = _why_unsupported(hook)
+        if reason:
+            staging.note("warn", "leave out", f"a {hook.event} hook", reason)
+        else:
+            by_event.setdefault(hook.event, []).append(_translate(hook, adapter, root=folder))
+    if not by_event:
         return
-    name, target = f"{plugin.name if plugin else 'claude-code'}-hooks", folder / "hooks.json"
+
+    target = folder / "hooks.json"
     with staging.attempt(target):
         staging.create(adapter, Content(files.read_bytes(_ADAPTER)))
         with staging.editing(target) as document:
             if name not in document:
-                document[name] = block
-                staging.note("ok", "add", target, f"hooks for {' and '.join(block)}")
+                document[name] = by_event
+                staging.note("ok", "add", target, f"hooks for {' and '.join(by_event)}")

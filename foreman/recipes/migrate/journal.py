@@ -3,22 +3,22 @@
 import glob
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
 
 from foreman import ForemanError, files
-from foreman.recipes.migrate.places import items, read_json, table
-from foreman.recipes.migrate.staging import Content, Step, held_by
+from foreman.recipes.migrate.places import get_list, get_object, read_json
+from foreman.recipes.migrate.staging import Content, Step, read_file_or_link
 
-_UNIT = "undo"
 # These change in ordinary use, so undoing takes our entries out of them one by one.
 _SHARED_WITH_AGY = ("settings.json", "mcp_config.json", "hooks.json", "skills.json")
+_TEMPORARY_SUFFIX = "[0-9a-f]" * 8  # a glob for the random part of `files.replace`'s names
 
 
-class Entry(TypedDict):
-    """One write, by the digests of what was there and what we put. Its keys are stored."""
+class JournalEntry(TypedDict):
+    """One write, by the digests of the file before and after it. Its keys are stored."""
 
     path: str
     before: str | None
@@ -26,7 +26,9 @@ class Entry(TypedDict):
 
 
 def _digest(data: bytes | None) -> str | None:
-    return None if data is None else hashlib.sha256(data).hexdigest()
+    if data is None:
+        return None
+    return hashlib.sha256(data).hexdigest()
 
 
 def _subtract(document: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> None:
@@ -35,102 +37,144 @@ def _subtract(document: dict[str, Any], before: dict[str, Any], after: dict[str,
         if key not in before and document[key] == after[key]:
             del document[key]
         elif isinstance(document[key], list):
-            added = [one for one in items(after, key) if one not in items(before, key)]
-            document[key] = [one for one in document[key] if one not in added]
+            earlier = get_list(before, key)
+            added = [item for item in get_list(after, key) if item not in earlier]
+            document[key] = [item for item in document[key] if item not in added]
         elif key in ("permissions", "mcpServers"):
-            _subtract(table(document, key), table(before, key), table(after, key))
+            _subtract(
+                get_object(document, key),
+                before=get_object(before, key),
+                after=get_object(after, key),
+            )
+
+
+def _write(path: Path, content: Content) -> None:
+    if content.is_link:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(os.fsdecode(content.data))
+    else:
+        files.replace(path, content.data, mode=content.mode)
 
 
 class Journal:
+    """Every write of every migration so far, with backups that are named by their digest."""
+
     def __init__(self, store: Path) -> None:
         self._path = store / "agy-foreman.json"
         self._backups = store / "agy-foreman-backups"
         stored = read_json(self._path)
-        self._entries: list[Entry] = stored.get("entries", [])
-        self._folders: list[str] = stored.get("folders", [])
+        self._entries: list[JournalEntry] = stored.get("entries", [])
+        self._created_folders: list[str] = stored.get("folders", [])
 
     def _save(self) -> None:
-        document = {"format": 1, "entries": self._entries, "folders": self._folders}
+        document = {"format": 1, "entries": self._entries, "folders": self._created_folders}
         files.replace_json(self._path, document)
 
-    def _clear_drafts(self) -> None:
-        """Remove what a killed run left beside a file that it was about to replace."""
-        for path in {Path(entry["path"]) for entry in self._entries}:
-            for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}"):
-                draft.unlink()
+    def _backup_path(self, digest: str | None) -> Path:
+        return self._backups / str(digest)
 
-    def apply(self, writes: Mapping[Path, Content]) -> Iterator[Step]:
-        """Back up, note and then write each file whole; gives a step for each that fails."""
-        self._clear_drafts()
+    def _remove_temporary_files(self) -> None:
+        """Remove what a killed run left beside a file that it was about to replace."""
+        paths = {Path(entry["path"]) for entry in self._entries}
+        for path in paths:
+            for temporary in path.parent.glob(f".{glob.escape(path.name)}.{_TEMPORARY_SUFFIX}"):
+                temporary.unlink()
+
+    def apply(self, writes: Mapping[Path, Content]) -> list[Step]:
+        """Back up, record and then write each file whole. Return a step for each that fails."""
+        self._remove_temporary_files()
         self._backups.mkdir(mode=0o700, parents=True, exist_ok=True)
+        parents: set[Path] = set()
         for path, content in writes.items():
-            if (before := held_by(path)) is not None:
-                files.replace(self._backups / str(_digest(before)), before)
-            if path.name in _SHARED_WITH_AGY:
-                files.replace(self._backups / str(_digest(content.data)), content.data)
-            self._entries.append(
-                Entry(path=str(path), before=_digest(before), after=_digest(content.data))
-            )
-        parents = {folder for path in writes for folder in path.parents}
-        self._folders += [str(folder) for folder in parents if not folder.exists()]
+            self._entries.append(self._back_up(path, content))
+            parents.update(path.parents)
+        self._created_folders += [str(folder) for folder in parents if not folder.exists()]
         self._save()
+
+        failures = []
         for path, content in writes.items():
             try:
-                if content.is_link:
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    path.symlink_to(os.fsdecode(content.data))
-                else:
-                    files.replace(path, content.data, mode=content.mode)
+                _write(path, content)
             except OSError as error:
-                yield Step("apply", "error", "write", str(path), str(error.strerror))
+                failures.append(Step("apply", "error", "write", str(path), str(error.strerror)))
+        return failures
 
-    def undo(self, apply: bool) -> Iterator[Step]:
+    def _back_up(self, path: Path, content: Content) -> JournalEntry:
+        """Save what is needed to undo one write, and return its entry."""
+        old_data = read_file_or_link(path)
+        entry = JournalEntry(path=str(path), before=_digest(old_data), after=_digest(content.data))
+        if old_data is not None:
+            files.replace(self._backup_path(entry["before"]), old_data)
+        if path.name in _SHARED_WITH_AGY:
+            files.replace(self._backup_path(entry["after"]), content.data)
+        return entry
+
+    def undo(self, apply: bool) -> list[Step]:
         """Put back what was there, except where the user has changed a file since."""
-        now = {entry["path"]: _digest(held_by(Path(entry["path"]))) for entry in self._entries}
-        edited: list[Entry] = []
-        for entry in reversed(self._entries):
-            path, before = entry["path"], entry["before"]
-            if now[path] in (before, None):
-                continue
-            if now[path] != entry["after"] and self._take_out(entry, apply):
-                yield Step(_UNIT, "ok", "edit", path, "what was added goes, and your edits stay")
-                continue
-            if now[path] != entry["after"]:
-                edited.insert(0, entry)
-                earlier = f"; what it held before is {self._backups / before}" if before else ""
-                yield Step(_UNIT, "warn", "keep", path, f"it has been edited since{earlier}")
-                continue
-            now[path] = before
-            if apply:
-                self._restore(Path(path), before)
-            yield Step(_UNIT, "ok", "restore" if before else "remove", path)
-        if apply and self._entries:
-            self._finish(edited)
+        # Tracked here and not read again, so that a dry run reports the same steps.
+        digests: dict[str, str | None] = {}
+        for entry in self._entries:
+            digests[entry["path"]] = _digest(read_file_or_link(Path(entry["path"])))
 
-    def _take_out(self, entry: Entry, apply: bool) -> bool:
+        steps = []
+        kept_entries: list[JournalEntry] = []
+        for entry in reversed(self._entries):
+            path = entry["path"]
+            current = digests[path]
+            if current is None or current == entry["before"]:
+                continue
+            if current == entry["after"]:
+                digests[path] = entry["before"]
+                steps.append(self._restore(entry, apply))
+            elif self._remove_additions(entry, apply):
+                detail = "what was added goes, and your edits stay"
+                steps.append(Step("undo", "ok", "edit", path, detail))
+            else:
+                kept_entries.insert(0, entry)
+                steps.append(self._describe_kept(entry))
+
+        if apply and self._entries:
+            self._finish_undo(kept_entries)
+        return steps
+
+    def _restore(self, entry: JournalEntry, apply: bool) -> Step:
+        """Undo a write to a file that has not changed since."""
+        path = Path(entry["path"])
+        if not entry["before"]:
+            if apply:
+                path.unlink()
+            return Step("undo", "ok", "remove", entry["path"])
+        if apply:
+            files.replace(path, self._backup_path(entry["before"]).read_bytes())
+        return Step("undo", "ok", "restore", entry["path"])
+
+    def _remove_additions(self, entry: JournalEntry, apply: bool) -> bool:
         """Remove what one write added to a JSON file that has changed since. False if it can't."""
-        path, after = Path(entry["path"]), self._backups / str(entry["after"])
-        if path.name not in _SHARED_WITH_AGY or not after.exists():
+        path = Path(entry["path"])
+        after_backup = self._backup_path(entry["after"])
+        if path.name not in _SHARED_WITH_AGY or not after_backup.exists():
             return False
         try:
-            document, before = read_json(path), read_json(self._backups / str(entry["before"]))
+            document = read_json(path)
+            before = read_json(self._backup_path(entry["before"]))  # empty if the file was new
         except ForemanError:
             return False
-        _subtract(document, before, read_json(after))
+        _subtract(document, before=before, after=read_json(after_backup))
         if apply:
             files.replace_json(path, document)
         return True
 
-    def _restore(self, path: Path, before: str | None) -> None:
-        if before:
-            files.replace(path, (self._backups / before).read_bytes())
-        else:
-            path.unlink()
+    def _describe_kept(self, entry: JournalEntry) -> Step:
+        detail = "it has been edited since"
+        if entry["before"]:
+            detail += f"; what it held before is {self._backup_path(entry['before'])}"
+        return Step("undo", "warn", "keep", entry["path"], detail)
 
-    def _finish(self, edited: list[Entry]) -> None:
-        self._clear_drafts()
-        for folder in sorted(self._folders, reverse=True):
+    def _finish_undo(self, kept_entries: list[JournalEntry]) -> None:
+        self._remove_temporary_files()
+        for folder in sorted(self._created_folders, reverse=True):
             with suppress(OSError):  # it holds something of the user's
                 os.rmdir(folder)
-        self._entries, self._folders = edited, list(filter(os.path.isdir, self._folders))
+        self._entries = kept_entries
+        self._created_folders = [path for path in self._created_folders if os.path.isdir(path)]
         self._save()

@@ -8,86 +8,116 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from foreman import files
-from foreman.recipes.migrate.places import Places, items, read_json, table
-from foreman.recipes.migrate.staging import Content, Staging, slot
+from foreman.recipes.migrate.places import Places, get_list, get_object, read_json
+from foreman.recipes.migrate.staging import Content, Staging, ensure_key
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _IGNORED_KEYS = re.compile(r"(?m)^(allowed-tools|model|disable-model-invocation) *:")
 _RULE_HEAD = "---\ntrigger: always_on\n---\n<!-- agy-migrate -->\n"
-_RULE_CHARACTERS = 12_000 - len(_RULE_HEAD)
+_MAX_RULE_CHARACTERS = 12_000 - len(_RULE_HEAD)  # what agy loads of one rule
 _NEEDS_CLAUDE = re.compile(r"\$ARGUMENTS|\$\d|!`|CLAUDE_PLUGIN_ROOT")
 _DESCRIPTION = re.compile(r"(?m)^description: *(\S.*(?:\n[ \t]+\S.*)*)")
 # Code comes first, so that `[[bin]]` in it is passed over.
 _CODE_OR_LINK = re.compile(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`|\[\[(\w[\w -]*)\]\]")
+_IMPORT = re.compile(r"(?:^|\s)(@[\w~./-]+\.md)\b")
 _INDEX_LINE = re.compile(r"(?m)^(?:#.*|.*\]\([^()\n]*\.md\).*)$")
 
 
-def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", name).strip("-").lower() or "unnamed"
+class _MarkdownFile(NamedTuple):
+    """A Markdown file in two parts. `front_matter` is empty if it has none."""
+
+    front_matter: str
+    body: str
 
 
-def plugin_manifest(name: str, description: str) -> Content:
-    return Content(json.dumps({"name": name, "description": description}, indent=2).encode())
+def slugify(name: str) -> str:
+    """Return a name in lower case, with hyphens in place of spaces and punctuation."""
+    slug = re.sub(r"[\W_]+", "-", name).strip("-").lower()
+    return slug or "unnamed"
 
 
-def _read(path: Path) -> tuple[str, str]:
-    """Give a Markdown file's front matter and its body."""
+def add_plugin_manifest(plugin: Path, description: str, staging: Staging) -> None:
+    """Stage the file that makes agy take a folder for a plugin."""
+    manifest = json.dumps({"name": plugin.name, "description": description}, indent=2)
+    staging.create(plugin / "plugin.json", Content(manifest.encode()))
+
+
+def _read_markdown(path: Path) -> _MarkdownFile:
     text = files.read_text(path).replace("\r\n", "\n")
-    front = _FRONT_MATTER.match(text)
-    return (front[1], text[front.end() :]) if front else ("", text)
+    match = _FRONT_MATTER.match(text)
+    if not match:
+        return _MarkdownFile(front_matter="", body=text)
+    return _MarkdownFile(front_matter=match[1], body=text[match.end() :])
 
 
-def _markdown_in(folder: Path) -> list[Path]:
+def _find_markdown(folder: Path) -> list[Path]:
     """List a folder's Markdown files, through the links that dotfile managers make."""
-    walk = os.walk(folder, followlinks=True)
-    return sorted(Path(at, name) for at, _, names in walk for name in names if name.endswith(".md"))
+    paths: list[Path] = []
+    for parent, _, names in os.walk(folder, followlinks=True):
+        paths.extend(Path(parent, name) for name in names if name.endswith(".md"))
+    return sorted(paths)
 
 
-def _name_in(folder: Path, path: Path) -> str:
-    return plain_name(str(path.relative_to(folder).with_suffix("")))
+def _relative_slug(path: Path, folder: Path) -> str:
+    return slugify(str(path.relative_to(folder).with_suffix("")))
 
 
 def move_skills(places: Places, staging: Staging) -> None:
+    """Register the user's skills where they are, and convert the user's commands to skills."""
     folder = places.claude / "skills"
-    if skills := sorted(folder.glob("*/SKILL.md")):
+    skills = sorted(folder.glob("*/SKILL.md"))
+    if skills:
         with staging.editing(places.config / "skills.json") as registry:
-            if (entry := {"path": str(folder)}) not in slot(registry, "entries", []):
-                registry["entries"].append(entry)
+            entries = ensure_key(registry, "entries", [])
+            entry = {"path": str(folder)}
+            if entry not in entries:
+                entries.append(entry)
                 staging.note("ok", "register", folder, f"{len(skills)} skill(s)")
+
     for skill in skills:
         with staging.attempt(skill):
-            if keys := _IGNORED_KEYS.findall(_read(skill)[0]):
-                staging.note("warn", "check", skill, f"agy ignores {', '.join(keys)}")
+            ignored_keys = _IGNORED_KEYS.findall(_read_markdown(skill).front_matter)
+            if ignored_keys:
+                staging.note("warn", "check", skill, f"agy ignores {', '.join(ignored_keys)}")
+
     plugin = places.config / "plugins" / "claude-code-commands"
-    if convert_commands(places.claude, plugin, staging):
-        staging.create(
-            plugin / "plugin.json", plugin_manifest(plugin.name, "Claude Code's commands")
-        )
+    has_new_skills = convert_commands(places.claude, plugin, staging)
+    if has_new_skills:
+        add_plugin_manifest(plugin, "Claude Code's commands", staging)
 
 
 def convert_commands(source: Path, plugin: Path, staging: Staging) -> bool:
-    """Stage a folder's slash commands as skills, and report its agents; True if any is new."""
-    is_new = False
+    """Stage a folder's slash commands as skills, and report its agents. True if a skill is new."""
     for agent in sorted(source.glob("agents/*.md")):
         staging.note("warn", "leave out", agent, "its tools and model are Claude Code's")
-    for command in _markdown_in(folder := source / "commands"):
+
+    has_new_skills = False
+    folder = source / "commands"
+    for command in _find_markdown(folder):
         with staging.attempt(command):
-            is_new |= _convert(command, _name_in(folder, command), plugin, staging)
-    return is_new
+            if _convert_command(command, _relative_slug(command, folder), plugin, staging):
+                has_new_skills = True
+    return has_new_skills
 
 
-def _convert(command: Path, name: str, plugin: Path, staging: Staging) -> bool:
-    front, body = _read(command)
-    if re.search(r"(?m)^disable-model-invocation: *true", front):
+def _convert_command(command: Path, name: str, plugin: Path, staging: Staging) -> bool:
+    """Stage one command as a skill, and return whether that skill is new."""
+    front_matter, body = _read_markdown(command)
+    if re.search(r"(?m)^disable-model-invocation: *true", front_matter):
         staging.note("warn", "leave out", command, "as a skill, agy's model could start it unasked")
         return False
-    said = _DESCRIPTION.search(front)
-    description = said[1].rstrip() if said else json.dumps(f"The /{name} command")
+
+    description = json.dumps(f"The /{name} command")
+    match = _DESCRIPTION.search(front_matter)
+    if match:
+        description = match[1].rstrip()
     skill = f"---\nname: {name}\ndescription: {description}\n---\n{body}"
     if not staging.create(plugin / "skills" / name / "SKILL.md", Content(skill.encode())):
         return False
+
     if _NEEDS_CLAUDE.search(body):
         staging.note("warn", "convert", command, "agy fills in no argument or command")
     else:
@@ -96,100 +126,150 @@ def _convert(command: Path, name: str, plugin: Path, staging: Staging) -> bool:
 
 
 def move_instructions(places: Places, staging: Staging) -> None:
-    if (own := places.claude / "CLAUDE.md").is_file():
-        _add_global_rule(own, "claude-md", places, staging)
-    for rule in _markdown_in(folder := places.claude / "rules"):
+    """Stage the user's CLAUDE.md and rules as agy's rules, and link each project's CLAUDE.md."""
+    instructions = places.claude / "CLAUDE.md"
+    if instructions.is_file():
+        _add_global_rule(instructions, "claude-md", places, staging)
+
+    folder = places.claude / "rules"
+    for rule in _find_markdown(folder):
         with staging.attempt(rule):
-            if re.search(r"(?m)^paths *:", _read(rule)[0]):
+            if re.search(r"(?m)^paths *:", _read_markdown(rule).front_matter):
                 staging.note("warn", "leave out", rule, "it would apply to every path")
             else:
-                _add_global_rule(rule, f"rule-{_name_in(folder, rule)}", places, staging)
+                _add_global_rule(rule, f"rule-{_relative_slug(rule, folder)}", places, staging)
+
     for project in places.repositories:
-        if not (project / "CLAUDE.md").is_file():
-            continue
-        link = project / "AGENTS.md"
-        if not places.choices.include_repos:
-            staging.note("skip", "link", link, "--include-repos writes in repositories")
-        elif staging.create(link, Content(b"CLAUDE.md", is_link=True)):
-            staging.note("ok", "link", link, "to CLAUDE.md")
+        if (project / "CLAUDE.md").is_file():
+            _link_instructions(project, places, staging)
 
 
-def _parts(text: str) -> Iterator[str]:
-    """Split at paragraphs, or failing that at lines, into parts that agy will load."""
+def _link_instructions(project: Path, places: Places, staging: Staging) -> None:
+    link = project / "AGENTS.md"
+    if not places.choices.include_repos:
+        staging.note("skip", "link", link, "--include-repos writes in repositories")
+        return
+    if staging.create(link, Content(b"CLAUDE.md", is_link=True)):
+        staging.note("ok", "link", link, "to CLAUDE.md")
+
+
+def _split_rule(text: str) -> Iterator[str]:
+    """Split a text into parts that are short enough for agy to load."""
     start = 0
-    while len(text) - start > _RULE_CHARACTERS:
-        limit = start + _RULE_CHARACTERS
-        breaks = (text.rfind(gap, start + 1, limit) for gap in ("\n\n", "\n"))
-        end = next((at for at in breaks if at > 0), limit)
+    while len(text) - start > _MAX_RULE_CHARACTERS:
+        end = _find_break(text, start, limit=start + _MAX_RULE_CHARACTERS)
         yield text[start:end]
         start = end
     yield text[start:]
 
 
-def _as_markdown_link(found: re.Match[str]) -> str:
-    return f"[{found[1]}]({plain_name(found[1])}.md)" if found[1] else found[0]
+def _find_break(text: str, start: int, limit: int) -> int:
+    """Return the last paragraph break before `limit`, or the last line break, or `limit`."""
+    for separator in ("\n\n", "\n"):
+        position = text.rfind(separator, start + 1, limit)
+        if position != -1:
+            return position
+    return limit
 
 
-def _add_rule(note: Path, name: str, folder: Path, staging: Staging) -> None:
-    _, text = _read(note)
-    if note.parent.name == "memory":
-        text = _CODE_OR_LINK.sub(_as_markdown_link, text)
-    elif imports := re.findall(r"(?:^|\s)(@[\w~./-]+\.md)\b", text):
-        staging.note("warn", "check", note, f"its imports don't move: {', '.join(imports)}")
-    for number, part in enumerate(_parts(text.strip() + "\n"), start=1):
-        path = folder / (f"{name}.md" if number == 1 else f"{name}-{number}.md")
+def _convert_wiki_link(match: re.Match[str]) -> str:
+    title = match[1]
+    if not title:
+        return match[0]  # code, which stays as it is
+    return f"[{title}]({slugify(title)}.md)"
+
+
+def _add_rule(source: Path, name: str, folder: Path, staging: Staging) -> None:
+    """Stage a Markdown file as one or more rules in `folder`."""
+    text = _read_markdown(source).body
+    if source.parent.name == "memory":
+        text = _CODE_OR_LINK.sub(_convert_wiki_link, text)
+    else:
+        imports = _IMPORT.findall(text)
+        if imports:
+            staging.note("warn", "check", source, f"its imports don't move: {', '.join(imports)}")
+
+    for number, part in enumerate(_split_rule(text.strip() + "\n"), start=1):
+        path = folder / f"{name}.md"
+        if number > 1:
+            path = folder / f"{name}-{number}.md"
         if staging.create(path, Content((_RULE_HEAD + part).encode())):
-            staging.note("ok", "write", path, f"from {note}")
+            staging.note("ok", "write", path, f"from {source}")
 
 
-def _add_global_rule(note: Path, name: str, places: Places, staging: Staging) -> None:
+def _add_global_rule(source: Path, name: str, places: Places, staging: Staging) -> None:
     plugin = places.config / "plugins" / "claude-code-memory"
-    _add_rule(note, name, plugin / "rules", staging)
-    staging.create(plugin / "plugin.json", plugin_manifest(plugin.name, "Claude Code's memory"))
-
-
-def _encoded(project: Path) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "-", str(project))
+    _add_rule(source, name, plugin / "rules", staging)
+    add_plugin_manifest(plugin, "Claude Code's memory", staging)
 
 
 def move_memory(places: Places, staging: Staging) -> None:
-    known = dict.fromkeys([Path.home(), *places.projects])
-    clashes = Counter(map(_encoded, known))
-    owners = {_encoded(path): path for path in known if clashes[_encoded(path)] == 1}
+    """Stage each memory note as a rule, of its project or for every project."""
+    projects = _projects_by_folder_name(places)
     for note in sorted(places.claude.glob("projects/*/memory/*.md")):
         with staging.attempt(note):
-            is_index = note.name == "MEMORY.md" and not _INDEX_LINE.sub("", _read(note)[1]).strip()
-            if not is_index:
-                _move_note(note, owners.get(note.parents[1].name), places, staging)
+            if not _is_index(note):
+                project = projects.get(_project_folder_name(note))
+                _move_note(note, project, places, staging)
 
 
-def _move_note(note: Path, owner: Path | None, places: Places, staging: Staging) -> None:
-    name, choices = plain_name(note.stem), places.choices
-    if owner == Path.home():
+def _projects_by_folder_name(places: Places) -> dict[str, Path]:
+    """Key each project by Claude Code's folder for it. Projects that share one are left out."""
+    names = {}
+    for project in (Path.home(), *places.projects):
+        names[project] = re.sub(r"[^A-Za-z0-9]", "-", str(project))
+    counts = Counter(names.values())
+    return {name: project for project, name in names.items() if counts[name] == 1}
+
+
+def _project_folder_name(note: Path) -> str:
+    """Return NAME for a note in projects/NAME/memory/."""
+    return note.parent.parent.name
+
+
+def _is_index(note: Path) -> bool:
+    """Return whether a note holds only headings and links to other notes."""
+    if note.name != "MEMORY.md":
+        return False
+    other_text = _INDEX_LINE.sub("", _read_markdown(note).body)
+    return not other_text.strip()
+
+
+def _move_note(note: Path, project: Path | None, places: Places, staging: Staging) -> None:
+    name = slugify(note.stem)
+    choices = places.choices
+    if project == Path.home():
         _add_global_rule(note, name, places, staging)
-    elif owner is None and choices.include_orphan_memory:
-        _add_global_rule(note, f"orphan-{plain_name(note.parents[1].name)}-{name}", places, staging)
-    elif owner is None:
+    elif project is None and choices.include_orphan_memory:
+        folder_name = slugify(_project_folder_name(note))
+        _add_global_rule(note, f"orphan-{folder_name}-{name}", places, staging)
+    elif project is None:
         staging.note("skip", "write", note, "no one project fits; --include-orphan-memory takes it")
     elif not choices.include_repos:
         staging.note("skip", "write", note, "--include-repos writes in repositories")
     else:
-        _add_rule(note, name, owner / ".agents" / "rules", staging)
+        _add_rule(note, name, project / ".agents" / "rules", staging)
         if choices.register_projects:
-            _register(owner, places, staging)
+            _register_project(project, places, staging)
 
 
-def _register(project: Path, places: Places, staging: Staging) -> None:
-    """agy loads a folder's rules only once it knows the folder as a project."""
+def _register_project(project: Path, places: Places, staging: Staging) -> None:
+    """Make a folder one of agy's projects, since only then does agy load its rules."""
     resource = {"folderUri": project.as_uri()}
-    id = str(uuid.uuid5(uuid.NAMESPACE_URL, project.as_uri()))
-    path = places.config / "projects" / f"{id}.json"
+    project_id = str(uuid.uuid5(uuid.NAMESPACE_URL, project.as_uri()))
+    path = places.config / "projects" / f"{project_id}.json"
     if path in staging.writes:
         return
-    for other in path.parent.glob("*.json"):
-        if resource in items(table(read_json(other), "projectResources"), "resources"):
+    for existing in path.parent.glob("*.json"):
+        project_resources = get_object(read_json(existing), "projectResources")
+        if resource in get_list(project_resources, "resources"):
             return
-    record = {"id": id, "name": project.name, "projectResources": {"resources": [resource]}}
-    record["updatedAt"] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+    record = {
+        "id": project_id,
+        "name": project.name,
+        "projectResources": {"resources": [resource]},
+        "updatedAt": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+    }
     if staging.create(path, Content(json.dumps(record, indent=2).encode())):
         staging.note("ok", "register", project)

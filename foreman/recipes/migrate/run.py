@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from foreman import ForemanError, files
-from foreman.recipes.common import refused
+from foreman.recipes.common import usage_error
 from foreman.recipes.migrate import knowledge, permissions, plugins, servers
 from foreman.recipes.migrate.journal import Journal
-from foreman.recipes.migrate.places import Choices, Places
+from foreman.recipes.migrate.places import Choices, Places, require_folders
 from foreman.recipes.migrate.staging import Staging, Step
 
 UNITS: dict[str, Callable[[Places, Staging], None]] = {
@@ -21,19 +21,27 @@ UNITS: dict[str, Callable[[Places, Staging], None]] = {
 
 
 class Migration(NamedTuple):
+    """The report of a migration or of an undo."""
+
     steps: list[Step]
     applied: bool
 
     @property
     def failure(self) -> ForemanError | None:
-        if failed := sum(step.level == "error" for step in self.steps):
-            return ForemanError("migration_failed", f"{failed} step(s) failed and changed nothing.")
-        return None
+        """The error to exit with, if any step failed."""
+        failed = [step for step in self.steps if step.level == "error"]
+        if not failed:
+            return None
+        detail = f"{len(failed)} step(s) failed and changed nothing."
+        return ForemanError("migration_failed", detail)
 
     def lines(self) -> Iterator[str]:
+        """Yield a line for each step, and then what to do next."""
         for step in self.steps:
-            what = ": ".join(filter(None, [f"{step.action} {step.target}", step.detail]))
-            yield f"{step.level:5} {step.unit:8} {what}"
+            line = f"{step.level:5} {step.unit:8} {step.action} {step.target}"
+            if step.detail:
+                line += f": {step.detail}"
+            yield line
         if not any(step.level == "ok" for step in self.steps):
             yield "There is nothing to change."
         elif not self.applied:
@@ -44,24 +52,30 @@ class Migration(NamedTuple):
 
 def migrate(choices: Choices, *, apply: bool = False) -> Migration:
     """Say what would move, and with `apply` move it, after a backup."""
-    if unknown := sorted({*choices.only, *choices.skip} - UNITS.keys()):
-        raise refused(f"There is no unit {', '.join(unknown)}.", f"Use {', '.join(UNITS)}.")
-    places, staging = Places(choices), Staging()
-    places.require(places.claude, places.gemini)
+    unknown = sorted({*choices.only, *choices.skip} - UNITS.keys())
+    if unknown:
+        raise usage_error(f"There is no unit {', '.join(unknown)}.", f"Use {', '.join(UNITS)}.")
+    places = Places(choices)
+    require_folders(places.claude, places.gemini)
+
+    staging = Staging()
     with files.Lock(places.gemini, wait=True):
         for unit in choices.only or UNITS:
-            if unit not in choices.skip:
-                staging.unit = unit
-                with staging.attempt(unit):
-                    UNITS[unit](places, staging)
+            if unit in choices.skip:
+                continue
+            staging.unit = unit
+            with staging.attempt(unit):
+                UNITS[unit](places, staging)
         if apply and staging.writes:
-            staging.steps += Journal(places.store).apply(staging.writes)
-    return Migration(staging.steps, apply)
+            failed_steps = Journal(places.store).apply(staging.writes)
+            staging.steps.extend(failed_steps)
+    return Migration(staging.steps, applied=apply)
 
 
 def undo(*, apply: bool = False) -> Migration:
     """Say what undoing every migration would restore, and with `apply` restore it."""
     places = Places(Choices())
-    places.require(places.gemini)
+    require_folders(places.gemini)
     with files.Lock(places.gemini, wait=True):
-        return Migration(list(Journal(places.store).undo(apply)), apply)
+        steps = Journal(places.store).undo(apply)
+    return Migration(steps, applied=apply)

@@ -8,54 +8,60 @@ from pathlib import Path
 
 import foreman
 from foreman import files
-from foreman.recipes.common import refused
+from foreman.recipes.common import usage_error
 
-INLINE = "<inline-text>"
+INLINE = "<inline-text>"  # the origin of a text that came from no file
+_MAX_NAME_CHARACTERS = 80
 _READING_TOOLS = ("read_file", "view_file")
 _PRINTS_FILES = re.compile(r"(?:^|[;&|] *)(?:cat|head|sed|tail)\b([^;&|]*)")
 
 
-def source_path(given: str, confined: bool) -> Path:
-    """Check a source. A model that names one is `confined` to the current folder."""
-    path = Path(given.removeprefix("@")).expanduser().resolve()
+def resolve_source(name: str, confined: bool) -> Path:
+    """Return the path of a source file. One that a model names is `confined` to this folder."""
+    path = Path(name.removeprefix("@")).expanduser().resolve()
     if confined and not path.is_relative_to(Path.cwd()):
-        raise refused(f"{given} is outside {Path.cwd()}.", "Name a file inside it.")
+        raise usage_error(f"{name} is outside {Path.cwd()}.", "Name a file inside it.")
     if not path.is_file():
-        raise refused(f"{given} is not a file.", "Check the path.")
+        raise usage_error(f"{name} is not a file.", "Check the path.")
     return path
 
 
 class Bundle:
-    """Copies under plain names that are unique, so that a tool call can be traced to its file."""
+    """Copies of files under plain, unique names, so that a tool call can be traced to its file."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.origins: dict[str, str] = {}  # by the copy's name
 
     def add(self, role: str, origin: Path | str, text: str | None = None) -> None:
-        plain = re.sub(r"[^\w.-]+", "-", os.path.basename(origin)).strip("-")[-80:]
-        name = f"{role}-{len(self.origins) + 1}-{plain}"
+        """Copy the file at `origin`, or write `text` in its place."""
+        plain_name = re.sub(r"[^\w.-]+", "-", os.path.basename(origin)).strip("-")
+        number = len(self.origins) + 1
+        name = f"{role}-{number}-{plain_name[-_MAX_NAME_CHARACTERS:]}"
         content = files.read_bytes(Path(origin)) if text is None else text
         files.replace(self._folder / name, content, durable=False)
         self.origins[name] = str(origin)
 
     @property
     def paths(self) -> list[Path]:
+        """The paths of all the copies."""
         return [self._folder / name for name in self.origins]
 
     def names(self, *roles: str) -> list[str]:
-        return [name for name in self.origins if name.partition("-")[0] in roles]
+        """Return the names of the copies that have one of these roles."""
+        prefixes = tuple(f"{role}-" for role in roles)
+        return [name for name in self.origins if name.startswith(prefixes)]
 
-    def read_in(self, turn: str) -> set[str]:
-        """Give the copies that a turn's transcript shows being read."""
+    def names_read_in(self, turn_id: str) -> set[str]:
+        """Return the names of the copies that a turn's transcript shows being read."""
         patterns: list[str] = []
-        for call in foreman.calls_made(turn):
+        for call in foreman.calls_made(turn_id):
             if call.name in _READING_TOOLS and call.path:
                 patterns.append(call.path)
             for operands in _PRINTS_FILES.findall(call.command or ""):
-                patterns += (word.strip("'\"") for word in operands.split())
-        return {name for name in self.origins if _is_named(name, patterns)}
+                patterns.extend(word.strip("'\"") for word in operands.split())
+        return {name for name in self.origins if _matches_any(name, patterns)}
 
 
-def _is_named(name: str, patterns: Iterable[str]) -> bool:
+def _matches_any(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, os.path.basename(pattern)) for pattern in patterns)
