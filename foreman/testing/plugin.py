@@ -10,7 +10,7 @@ from foreman.testing.sandbox import Sandbox
 
 @pytest.fixture
 def agy(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Sandbox]:
-    """A scratch home and a trusted working directory. Fails the test if agy is left running."""
+    """Provide a scratch home and a trusted working folder. Fail if agy is left running."""
     sandbox = Sandbox(tmp_path)
     for name, value in sandbox.environment.items():
         monkeypatch.setenv(name, value)

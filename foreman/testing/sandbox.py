@@ -9,6 +9,7 @@ from typing import Any
 
 import psutil
 
+# Both a shell script and a Python script: sh restarts it under Python, which sees a string.
 _PROGRAM = """\
 #!/bin/sh
 '''exec' {python} -IS "$0" "$@"
@@ -21,7 +22,7 @@ main({scenario!r}, {records!r})
 
 
 class Sandbox:
-    """`configure` takes the fields of `simulator.scenario.Scenario`."""
+    """A scratch home and working folder under `root`, and the record of what agy did there."""
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
@@ -38,6 +39,7 @@ class Sandbox:
 
     @property
     def environment(self) -> dict[str, str]:
+        """The variables that point a program at this home and this agy."""
         return {
             "HOME": str(self.home),
             "XDG_CONFIG_HOME": str(self.home / ".config"),
@@ -45,36 +47,45 @@ class Sandbox:
             "XDG_STATE_HOME": str(self.home / ".local" / "state"),
             "AGY_BIN": str(self.agy),
             "AGY_FOREMAN_SANDBOX": "on",  # the simulated host's, whatever this machine has
-            **dict.fromkeys(("HERDR_ENV", "SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY"), ""),
+            "HERDR_ENV": "",
+            "SSH_CONNECTION": "",
+            "SSH_CLIENT": "",
+            "SSH_TTY": "",
             "SIMULATED_AGY_ROOT": str(self.root),
         }
 
     def configure(self, **scenario: Any) -> None:
-        """Like an update of agy, this replaces the program."""
+        """Set fields of `simulator.scenario.Scenario`.
+
+        Like an update of agy, this replaces the program.
+        """
         self._scenario |= scenario
-        draft = self.agy.with_name("agy.new")
-        draft.write_text(
-            _PROGRAM.format(
-                python=shlex.quote(os.path.realpath(sys.executable)),
-                package=str(Path(__file__).parent),
-                scenario=self._scenario,
-                records=str(self._records),
-            ),
-            encoding="utf-8",
+        program = _PROGRAM.format(
+            python=shlex.quote(os.path.realpath(sys.executable)),
+            package=str(Path(__file__).parent),
+            scenario=self._scenario,
+            records=str(self._records),
         )
-        draft.chmod(0o755)
-        draft.replace(self.agy)
+        temporary = self.agy.with_name("agy.new")
+        temporary.write_text(program, encoding="utf-8")
+        temporary.chmod(0o755)
+        temporary.replace(self.agy)
 
     def set_settings(self, **settings: Any) -> None:
         """Change the user's own agy settings."""
         path = self.data / "settings.json"
-        current = json.loads(path.read_bytes()) if path.exists() else {}
+        current = {}
+        if path.exists():
+            current = json.loads(path.read_bytes())
         path.write_text(json.dumps(current | settings))
 
     def _events(self, kind: str) -> list[dict[str, Any]]:
         path = self._records / "events.jsonl"
-        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-        return [event for event in map(json.loads, lines) if event["kind"] == kind]
+        if not path.exists():
+            return []
+        *lines, _unfinished = path.read_bytes().split(b"\n")
+        events = [json.loads(line) for line in lines]
+        return [event for event in events if event["kind"] == kind]
 
     @property
     def starts(self) -> list[dict[str, Any]]:
@@ -88,10 +99,12 @@ class Sandbox:
 
     @property
     def received(self) -> bytes:
+        """Everything that was typed or pasted into agy."""
         return b"".join(self.reads)
 
     @property
     def prompts(self) -> list[str]:
+        """Every prompt that was submitted to agy."""
         return [event["text"] for event in self._events("prompt")]
 
     @property
@@ -101,6 +114,7 @@ class Sandbox:
 
     @property
     def spent_credits(self) -> bool:
+        """Whether agy spent paid credits."""
         return bool(self._events("credits"))
 
     @property
@@ -109,14 +123,17 @@ class Sandbox:
         return self._events("moment")
 
     def survivors(self) -> list[psutil.Process]:
-        """The simulated agy's processes that are still running, re-parented ones included."""
-        pids = {event["pid"] for kind in ("start", "child") for event in self._events(kind)}
-        found = []
+        """Return the simulated agy's processes that still run, re-parented ones included."""
+        events = self._events("start") + self._events("child")
+        pids = {event["pid"] for event in events}
+        running = []
         for pid in pids:
             try:
                 process = psutil.Process(pid)
-                if any(str(self.root) in word for word in process.cmdline()):
-                    found.append(process)
+                arguments = process.cmdline()
             except psutil.Error:
                 continue
-        return found
+            # The pid may belong to another program by now.
+            if any(str(self.root) in argument for argument in arguments):
+                running.append(process)
+        return running
