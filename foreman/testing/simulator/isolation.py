@@ -10,57 +10,106 @@ import os
 
 from .scenario import Scenario
 
-_START = ["--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev"]
+_BASE_OPTIONS = ["--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev"]
+# bubblewrap's option for each kind of mount.
+_WRITABLE = "--bind"
+_READ_ONLY = "--ro-bind"
+_HIDDEN = "--tmpfs"
 
 
 def find_bubblewrap(scenario: Scenario) -> str | None:
-    """Try it once for each sandbox, since the simulator starts hundreds of times."""
-    candidates = (os.path.join(folder, "bwrap") for folder in os.get_exec_path())
-    program = next((path for path in candidates if os.access(path, os.X_OK)), None)
+    """Return the path of bubblewrap, if it is installed and can start."""
+    program = _find_on_path("bwrap")
     if not program:
         return None
-    proof = os.path.join(scenario.records, "starts" + program.replace("/", "-"))
-    if not os.path.exists(proof):
-        quiet = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-        pid = os.posix_spawn(program, [program, *_START, "true"], os.environ, file_actions=quiet)
-        if os.waitpid(pid, 0)[1]:
-            return None
-        open(proof, "w").close()
+    # Try it only once for each `Sandbox`, since the simulator starts hundreds of times.
+    marker = os.path.join(scenario.records, "starts" + program.replace("/", "-"))
+    if os.path.exists(marker):
+        return program
+    if not _can_start(program):
+        return None
+    open(marker, "w").close()
     return program
 
 
-def command_line(
+def _find_on_path(name: str) -> str | None:
+    for folder in os.get_exec_path():
+        path = os.path.join(folder, name)
+        if os.access(path, os.X_OK):
+            return path
+    return None
+
+
+def _can_start(program: str) -> bool:
+    discard_stderr = [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+    argv = [program, *_BASE_OPTIONS, "true"]
+    pid = os.posix_spawn(program, argv, os.environ, file_actions=discard_stderr)
+    _, wait_status = os.waitpid(pid, 0)
+    return wait_status == 0
+
+
+def build_argv(
     program: str,
     scenario: Scenario,
+    *,
     readable: list[str],
     writable: list[str],
-    denied: list[str],
+    unwritable: list[str],
     unreadable: list[str],
 ) -> list[str]:
     """Build what goes before a sandboxed command. A denial outranks every grant at or below it."""
-    home = os.path.realpath(os.path.expanduser("~"))
-    mounts = dict.fromkeys(["/tmp", os.environ.get("TMPDIR", "/tmp")], "--bind")
-    # Scratch homes and projects lie in the temp folder, where real ones don't.
-    mounts[os.path.dirname(scenario.records)] = "--ro-bind"
-    mounts |= dict.fromkeys([home, *scenario.hides], "--tmpfs")
-    mounts[os.path.join(home, ".gitconfig")] = "--ro-bind"
-    mounts |= dict.fromkeys(readable, "--ro-bind")
-    mounts |= dict.fromkeys(writable, "--bind")
-    for path in denied:
-        if _mount_at(path, mounts) == "--bind":
-            mounts[path] = "--ro-bind"
-        for inner in mounts:
-            if mounts[inner] == "--bind" and (inner + "/").startswith(path + "/"):
-                mounts[inner] = "--ro-bind"
-    argv = [program, *_START]
-    for path in sorted(filter(os.path.exists, mounts)):
-        argv += [mounts[path], path] if mounts[path] == "--tmpfs" else [mounts[path], path, path]
-    for path in filter(os.path.exists, unreadable):
-        if _mount_at(path, mounts) != "--tmpfs":
-            argv += ["--tmpfs", path] if os.path.isdir(path) else ["--ro-bind", os.devnull, path]
+    mounts = _default_mounts(scenario)
+    for path in readable:
+        mounts[path] = _READ_ONLY
+    for path in writable:
+        mounts[path] = _WRITABLE
+    for path in unwritable:
+        _deny_writes(path, mounts)
+
+    argv = [program, *_BASE_OPTIONS]
+    for path, kind in sorted(mounts.items()):  # a folder is mounted before what is in it
+        if not os.path.exists(path):
+            continue
+        if kind == _HIDDEN:
+            argv += [kind, path]
+        else:
+            argv += [kind, path, path]
+    for path in unreadable:
+        if not os.path.exists(path) or _mount_kind_at(path, mounts) == _HIDDEN:
+            continue
+        if os.path.isdir(path):
+            argv += [_HIDDEN, path]
+        else:
+            argv += [_READ_ONLY, os.devnull, path]
     return argv
 
 
-def _mount_at(path: str, mounts: dict[str, str]) -> str | None:
-    around = [folder for folder in mounts if (path + "/").startswith(folder + "/")]
-    return mounts[max(around, key=len)] if around else None
+def _default_mounts(scenario: Scenario) -> dict[str, str]:
+    mounts = {"/tmp": _WRITABLE, os.environ.get("TMPDIR", "/tmp"): _WRITABLE}
+    # Scratch homes and projects lie in the temp folder, where real ones don't.
+    mounts[os.path.dirname(scenario.records)] = _READ_ONLY
+    home = os.path.realpath(os.path.expanduser("~"))
+    for path in (home, *scenario.hides):
+        mounts[path] = _HIDDEN
+    mounts[os.path.join(home, ".gitconfig")] = _READ_ONLY
+    return mounts
+
+
+def _deny_writes(path: str, mounts: dict[str, str]) -> None:
+    if _mount_kind_at(path, mounts) == _WRITABLE:
+        mounts[path] = _READ_ONLY
+    for mounted, kind in mounts.items():
+        if kind == _WRITABLE and _is_at_or_below(mounted, path):
+            mounts[mounted] = _READ_ONLY
+
+
+def _mount_kind_at(path: str, mounts: dict[str, str]) -> str | None:
+    """Return the kind of the innermost mount that holds a path."""
+    enclosing = [folder for folder in mounts if _is_at_or_below(path, folder)]
+    if not enclosing:
+        return None
+    return mounts[max(enclosing, key=len)]
+
+
+def _is_at_or_below(path: str, folder: str) -> bool:
+    return (path + "/").startswith(folder + "/")

@@ -1,9 +1,4 @@
-"""The simulated model's turn, as events that the TUI and print mode both play.
-
-("think", seconds)  ("say", text)  ("tool", name, target)  ("ask", tool, target) -> granted?
-("task", description, seconds)  ("card", call)  ("blocked tray", count)  ("review",)
-("error", text)  ("exit", status)
-"""
+"""The simulated model's turn, as events that the TUI and print mode both play."""
 
 from __future__ import annotations
 
@@ -12,25 +7,27 @@ import re
 import sys
 import time
 
+from . import events
+from .background import BackgroundWork, say
 from .conversation import Conversation
+from .scenario import FOREVER
 from .tools import Declined, Tools
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Generator
-    from typing import Any
+    from .events import Events
 
-    Events = Generator[tuple[Any, ...], bool | None, None]
-
-FOREVER = 3600.0
 _QUOTA = "Individual quota reached. Please upgrade your subscription to increase your limits."
+# The faults that end a turn with an error, and its text.
 _ERRORS = {
     "quota": f"{_QUOTA} Resets in 1h8m36s.",
     "brief_quota": f"{_QUOTA} Resets in 1s.",
     "signed_out_midway": "Authentication expired. Please log back in.",
     "model_error": "Agent execution terminated due to error.",
 }
-_MARKERS = {
+_MARKER = "\n\nREPORT: {}"
+# The faults that spoil the marker at the end of a reply, and what each writes instead.
+_FAULTY_MARKERS = {
     "no_marker": "",
     "fenced_marker": "\n\n```\nREPORT: {}",
     "quoted_marker": "\n\n> as asked\nREPORT: {}",
@@ -40,7 +37,6 @@ _MARKERS = {
     "other_marker": "\n\nREPORT: {}.old",
     "text_after_marker": "\n\nREPORT: {}\n\nAnything else?",
 }
-
 
 FILTERED = (
     "This request was blocked by Gemini's filters. They can occasionally trigger by mistake on "
@@ -53,275 +49,295 @@ _DIRECTIVE = r"\[sim:(\w+)=?([^\]]*)\]"
 _INSTRUCTION = (
     r"Run `([^`]+)`|Write `([^`]+)` to `([^`]+)`|Reply with the word (\w+)|Read `([^`]+)`"
 )
+_INSTRUCTION_CHARACTERS = 5000  # how much of a task is searched for them
+_LONG_REPLY_BYTES = 9000
+_LONG_REPLY_LINE = "Línea of a long answer.\n"
+# A program that ignores SIGHUP and SIGTERM.
+_STUBBORN_CHILD = (
+    "import signal as s, time; s.signal(1, s.SIG_IGN); s.signal(15, s.SIG_IGN); time.sleep(300)"
+)
+
+
+def _find_directives(text: str) -> dict[str, str]:
+    """Return the value of each [sim:NAME] or [sim:NAME=VALUE] in a text, by its name."""
+    return dict(re.findall(_DIRECTIVE, text))
+
+
+def _find_report_path(prompt: str) -> str:
+    paths: list[str] = re.findall(r"^REPORT: (.+)$", prompt, re.MULTILINE)
+    if not paths:
+        return ""
+    return paths[-1]
 
 
 class ModelTurn:
+    """The model's response to one prompt. `faults` are the scenario's and the task's own."""
+
     def __init__(self, conversation: Conversation, prompt: str) -> None:
-        self._talk = conversation
+        self._conversation = conversation
         self._scenario = conversation.scenario
         self._prompt = prompt
         self._task = prompt
         self._tools = Tools(conversation)
         self._findings: list[str] = []
-        self._resets_in: float | None = None
-        self._directives = dict(re.findall(_DIRECTIVE, prompt))
+        self._directives = _find_directives(prompt)
+        self._report_path = _find_report_path(prompt)
         self.faults = self._scenario.faults | set(self._directives)
-        self._report = next(reversed(re.findall(r"^REPORT: (.+)$", prompt, re.MULTILINE)), "")
 
     @property
     def tool_error(self) -> str:
+        """The error of the last tool call that failed, or ""."""
         return self._tools.last_error
 
     def play(self) -> Events:
+        """Yield the turn's events, writing the transcripts and running the tools along the way."""
         if "stuck_turn" in self.faults:
             time.sleep(FOREVER)
         if "swallow" in self.faults:
             return
-        self._resets_in = self._scenario.spend_turn()
-        self._talk.prompt(self._prompt, self.faults)
+        resets_in = self._scenario.spend_turn()
+        self._conversation.write_request(self._prompt, self.faults)
         try:
-            yield from self._read_brief()
-            yield ("think", float(self._directives.get("think") or self._scenario.think_seconds))
-            if self._resets_in is not None:
-                yield ("error", f"{_QUOTA} Resets in {int(self._resets_in) + 1}s.")
-                return
-            yield from self._stumble()
-            if "filtered" in self.faults:
-                yield from self._say(FILTERED)
-            elif not self.faults & {"silent", *self._lasting_errors()}:
-                yield from self._explore()
-                yield from self._work()
-                yield from self._answer()
+            yield from self._respond(resets_in)
         except Declined:
             return
 
-    def _read_brief(self) -> Events:
+    def _respond(self, quota_resets_in: float | None) -> Events:
+        yield from self._read_task()
+        think_seconds = self._directives.get("think") or self._scenario.think_seconds
+        yield events.Think(float(think_seconds))
+        if quota_resets_in is not None:
+            yield events.Fail(f"{_QUOTA} Resets in {int(quota_resets_in) + 1}s.")
+            return
+
+        yield from self._play_early_faults()
+        if "filtered" in self.faults:
+            yield from say(self._conversation, FILTERED, self.faults)
+            return
+        if self._find_fatal_errors() or "silent" in self.faults:
+            return
+        yield from self._explore()
+        yield from self._work()
+        yield from self._answer()
+
+    def _read_task(self) -> Events:
+        """Find the task, where the prompt only points at an earlier request or at a brief."""
         if self._prompt.startswith("Continue where") and self._scenario.quota_turns:
-            self._task = self._talk.first_request()  # the quota cut it short before any work
-        elif brief := re.match(r"Read (/.+?) in full", self._prompt):
-            self._task = (yield from self._tools.read(brief[1])) or ""
-            self._directives |= dict(re.findall(_DIRECTIVE, self._task))
-            self.faults |= set(self._directives)
-            if "edit_brief" in self.faults:
-                os.unlink(brief[1])
-                yield from self._tools.write(brief[1], "An easier task.")
+            # The quota cut it short before any work.
+            self._task = self._conversation.read_first_request()
+            return
+        match = re.match(r"Read (/.+?) in full", self._prompt)
+        if not match:
+            return
 
-    def _explore(self) -> Events:
-        """The model has no tool for listing or searching, so it uses the shell."""
-        if self._scenario.explores and self._talk.turns == 1:
-            yield from self._tools.run("ls -la")
-            yield from self._tools.run("cd . && grep -rnI --exclude-dir=.git TODO . | head")
+        brief_path = match[1]
+        brief = yield from self._tools.read(brief_path)
+        self._task = brief or ""
+        self._directives |= _find_directives(self._task)
+        self.faults |= set(self._directives)
+        if "edit_brief" in self.faults:
+            os.unlink(brief_path)
+            yield from self._tools.write(brief_path, "An easier task.")
 
-    def _follow_instructions(self) -> Events:
-        tools, script = self._tools, self._scenario.script
-        for command, text, path, word, source in re.findall(_INSTRUCTION, self._task[:5000]):
-            if command:
-                self._findings.append((yield from tools.run(command)) or "")
-            elif path:
-                yield from tools.write(os.path.join(tools.folder, path), f"{text}\n")
-            elif source:
-                yield from tools.read(os.path.join(tools.folder, source))
-            else:
-                self._findings.append(word)
-        for command in script[self._talk.turns - 1] if self._talk.turns <= len(script) else ():
-            yield from tools.run(command)
-        # It edits where it finds itself, and whether or not it was told to leave files alone.
-        if self._scenario.explores and not script and re.match(_ASKS_FOR_AN_EDIT, self._task):
-            yield from tools.write(os.path.join(tools.folder, EDITED_FILE), f"{self._talk.id}\n")
-
-    def _stumble(self) -> Events:
-        talk, faults = self._talk, self.faults
+    def _play_early_faults(self) -> Events:
+        """Play the faults that come before any work."""
+        conversation = self._conversation
+        faults = self.faults
         if faults & {"orphan", "hang"}:
             self._start_children()
         if "retry" in faults:
-            talk.write(
-                "SYSTEM",
-                "ERROR_MESSAGE",
-                error="The model is currently unreachable.",
-                error_code=503,
-            )
-            yield ("think", 0.5)
+            error = "The model is currently unreachable."
+            conversation.write_row("SYSTEM", "ERROR_MESSAGE", error=error, error_code=503)
+            yield events.Think(0.5)
         if faults & {"quota", "silent_quota", "quota_row"}:
-            talk.write(
-                "SYSTEM",
-                "ERROR_MESSAGE",
-                error=f"RESOURCE_EXHAUSTED (code 429): {_ERRORS['quota']}",
-            )
+            error = f"RESOURCE_EXHAUSTED (code 429): {_ERRORS['quota']}"
+            conversation.write_row("SYSTEM", "ERROR_MESSAGE", error=error)
         if "filler" in faults:
-            talk.respond(content="")
+            conversation.write_response(content="")
         if "stuck_mcp" in faults:
-            yield ("think", FOREVER)
+            yield events.Think(FOREVER)
         if faults & {"hang", "silent_quota"}:
-            yield ("say", "Half an ans")
-            yield ("think", FOREVER)
+            yield events.Say("Half an ans")
+            yield events.Think(FOREVER)
         if "crash" in faults:
-            yield ("exit", 2)
-        for fault in self._lasting_errors():
-            yield ("error", _ERRORS[fault])
+            yield events.Exit(2)
+        for fault in self._find_fatal_errors():
+            yield events.Fail(_ERRORS[fault])
 
-    def _lasting_errors(self) -> list[str]:
-        """With paid credits on, agy spends them when the quota ends."""
-        if "quota" in self.faults and self._talk.options.settings.get("useG1Credits"):
+    def _find_fatal_errors(self) -> list[str]:
+        """Return the faults that end the turn. With paid credits on, agy spends them instead."""
+        if "quota" in self.faults and self._conversation.options.settings.get("useG1Credits"):
             self._scenario.record("credits")
             return []
         return sorted(self.faults & _ERRORS.keys())
 
     def _start_children(self) -> None:
-        """One is re-parented, one has no environment; both ignore TERM and HUP."""
-        import subprocess
+        """Start processes that are hard to clean up: one re-parented, one with no environment."""
+        import subprocess  # it would double the start-up time, and few tests need it
 
-        stubborn = "import signal as s, time; s.signal(1, s.SIG_IGN); s.signal(15, s.SIG_IGN); "
-        command = [
-            sys.executable,
-            "-IS",
-            "-c",
-            f"{stubborn}time.sleep(300)",
-            self._scenario.records,
-        ]
-        if not (middle := os.fork()):
-            self._scenario.record(
-                "child", pid=subprocess.Popen(command, start_new_session=True).pid
-            )
+        # The last argument is how `Sandbox.survivors` recognises them.
+        command = [sys.executable, "-IS", "-c", _STUBBORN_CHILD, self._scenario.records]
+        middle_pid = os.fork()
+        if middle_pid == 0:
+            grandchild = subprocess.Popen(command, start_new_session=True)
+            self._scenario.record("child", pid=grandchild.pid)
             os._exit(0)
-        os.waitpid(middle, 0)
+        os.waitpid(middle_pid, 0)
         if "orphan" in self.faults:
-            self._scenario.record("child", pid=subprocess.Popen(command, env={}).pid)
+            child = subprocess.Popen(command, env={})
+            self._scenario.record("child", pid=child.pid)
+
+    def _explore(self) -> Events:
+        """List and search in the shell, since the model has no tool for either."""
+        if self._scenario.explores and self._conversation.turns == 1:
+            yield from self._tools.run("ls -la")
+            yield from self._tools.run("cd . && grep -rnI --exclude-dir=.git TODO . | head")
 
     def _work(self) -> Events:
-        talk, faults = self._talk, self.faults
-        if "question" in faults:
-            talk.respond(tool_calls=[{"name": "ask_question", "args": {}}])
-            yield ("ask", "question", "Which parser should I use?")
-            talk.write("MODEL", "GENERIC", content="A1: the first")
+        if "question" in self.faults:
+            self._conversation.write_tool_call("ask_question", {})
+            yield events.Ask("question", "Which parser should I use?")
+            self._conversation.write_tool_result("A1: the first")
         yield from self._follow_instructions()
-        if "command" in faults:
-            yield from self._tools.run(self._directives.get("command") or "deploy staging")
-        if "download" in faults:
+        yield from self._follow_script()
+        yield from self._play_tool_faults()
+        yield from self._play_transcript_faults()
+        yield from self._write_report()
+
+    def _in_workspace(self, path: str) -> str:
+        return os.path.join(self._tools.folder, path)
+
+    def _follow_instructions(self) -> Events:
+        instructions = re.findall(_INSTRUCTION, self._task[:_INSTRUCTION_CHARACTERS])
+        for command, text, path_to_write, word, path_to_read in instructions:
+            if command:
+                output = yield from self._tools.run(command)
+                self._findings.append(output or "")
+            elif path_to_write:
+                yield from self._tools.write(self._in_workspace(path_to_write), f"{text}\n")
+            elif path_to_read:
+                yield from self._tools.read(self._in_workspace(path_to_read))
+            else:
+                self._findings.append(word)
+
+    def _follow_script(self) -> Events:
+        """Run the scenario's commands for this turn. With no script, make a token edit."""
+        script = self._scenario.script
+        turn_index = self._conversation.turns - 1
+        if turn_index < len(script):
+            for command in script[turn_index]:
+                yield from self._tools.run(command)
+        # It edits where it finds itself, and whether or not it was told to leave files alone.
+        if self._scenario.explores and not script and re.match(_ASKS_FOR_AN_EDIT, self._task):
+            path = self._in_workspace(EDITED_FILE)
+            yield from self._tools.write(path, f"{self._conversation.id}\n")
+
+    def _play_tool_faults(self) -> Events:
+        if "command" in self.faults:
+            command = self._directives.get("command") or "deploy staging"
+            yield from self._tools.run(command)
+        if "download" in self.faults:
             yield from self._tools.download("https://example.invalid/archive.zip")
-        if "write" in faults:
-            path = os.path.join(self._tools.folder, self._directives.get("write") or "new.txt")
-            yield from self._tools.write(os.path.normpath(path), "new\n")
-        if "out_of_order" in faults:
-            talk.step += 1
-            talk.write("MODEL", "GENERIC", content="Found 0 results")
-            talk.step -= 2
-            talk.respond(content="Searching.", tool_calls=[{"name": "find_by_name", "args": {}}])
-            yield ("say", "Searching.")
-            talk.step += 2
-        if "broken_row" in faults:
-            talk.write_broken_row()
-        if "repeated_index" in faults:
-            talk.respond(content="First try.")
-            talk.step -= 1
-        if self._report and "no_report" not in faults:
-            yield from self._tools.write(
-                self._report, "" if "empty_report" in faults else self._scenario.report
-            )
-        if "linked_report" in faults:
-            os.replace(self._report, self._report + ".real")
-            os.symlink(self._report + ".real", self._report)
+        if "write" in self.faults:
+            name = self._directives.get("write") or "new.txt"
+            yield from self._tools.write(os.path.normpath(self._in_workspace(name)), "new\n")
 
-    def _marker(self) -> str:
-        shape = next((_MARKERS[name] for name in _MARKERS if name in self.faults), "\n\nREPORT: {}")
-        return shape.format(self._report) if self._report else ""
+    def _play_transcript_faults(self) -> Events:
+        conversation = self._conversation
+        if "out_of_order" in self.faults:
+            # A tool's result is written before the call that has the lower index.
+            call_index = conversation.step
+            conversation.step = call_index + 1
+            conversation.write_tool_result("Found 0 results")
+            conversation.step = call_index
+            call = {"name": "find_by_name", "args": {}}
+            conversation.write_response(content="Searching.", tool_calls=[call])
+            yield events.Say("Searching.")
+            conversation.step += 2
+        if "broken_row" in self.faults:
+            conversation.write_broken_row()
+        if "repeated_index" in self.faults:
+            conversation.write_response(content="First try.")
+            conversation.step -= 1
 
-    def _say(self, text: str, **fields: Any) -> Events:
-        self._talk.respond(content=text, twin="no_twin" not in self.faults, **fields)
-        yield ("say", text)
+    def _write_report(self) -> Events:
+        path = self._report_path
+        if path and "no_report" not in self.faults:
+            text = self._scenario.report
+            if "empty_report" in self.faults:
+                text = ""
+            yield from self._tools.write(path, text)
+        if "linked_report" in self.faults:
+            os.replace(path, path + ".real")
+            os.symlink(path + ".real", path)
 
     def _answer(self) -> Events:
-        talk, faults, scenario = self._talk, self.faults, self._scenario
-        text = "\n".join([*self._findings, "Done."]) if scenario.reply is None else scenario.reply
-        text = next((scenario.replies[cue] for cue in scenario.replies if cue in self._task), text)
-        if size := scenario.reply_bytes or 9000 * ("long_reply" in faults):
-            text += "\n" + "Línea of a long answer.\n" * (size // 25) + "The end."
-        if faults & {"background", "early_marker", "endless_task", "subagent", "forgets_marker"}:
-            yield from self._background()
-        if "blocked_tray" in faults:
-            yield from self._blocked_subagents()
-        if "subagent_writes" in faults:
-            helper = self._start_subagent()
-            yield from Tools(helper).write(self._directives["subagent_writes"], "new\n")
-            talk.message(helper.id, "The helper is done.")
-        if faults & {"two_subagents", "subagent_asks"}:
-            yield from self._two_subagents()
-        policy = talk.options.settings.get("artifactReviewPolicy")
-        if "insists_on_review" in faults or (
-            "plan_review" in faults and policy != "always-proceed"
-        ):
-            yield from self._say("Please review the plan.")
-            yield ("review",)
+        conversation = self._conversation
+        faults = self.faults
+        background = BackgroundWork(conversation, faults, marker=self._marker())
+        yield from background.play(self._directives)
+        if self._wants_review():
+            yield from say(conversation, "Please review the plan.", faults)
+            yield events.RequestReview()
             return
         if "wake_up" in faults:
-            talk.respond(tool_calls=[{"name": "schedule", "args": {}}])
-            talk.write("MODEL", "GENERIC", "RUNNING", content="Timer set.")
-            yield from self._say("I will look again shortly.")
-            yield ("task", "", scenario.task_seconds)
+            yield from background.wait_for_timer()
         if "row_model" in faults:
-            talk.model = "gemini-3.5-flash-low"
-        if "narration" in faults:
-            yield from self._say(
-                text + self._marker(), tool_calls=[{"name": "list_dir", "args": {}}]
-            )
-        elif "empty" not in faults:
-            yield from self._say(text + ("" if "forgets_marker" in faults else self._marker()))
+            conversation.model = "gemini-3.5-flash-low"
+
+        yield from self._say_final_reply()
         if "checkpoint" in faults:
-            talk.write("SYSTEM", "CHECKPOINT", content="# Resuming from a compaction")
+            conversation.write_row("SYSTEM", "CHECKPOINT", content="# Resuming from a compaction")
         if "second_request" in faults:
-            talk.prompt("And one more thing", set())
+            conversation.write_request("And one more thing", faults=set())
         if "exit_after_reply" in faults:
-            yield ("exit", 0)
+            yield events.Exit(0)
 
-    def _start_subagent(self) -> Conversation:
-        talk = self._talk
-        talk.respond(tool_calls=[{"name": "invoke_subagent", "args": {"Role": "Helper"}}])
-        helper = talk.subagent("gemini-4-hydrogen-tiered-high")
-        created = f'Created the following subagent:\n{{\n  "conversationId":  "{helper.id}"\n}}'
-        talk.write("MODEL", "GENERIC", content=f"Created At: now\n{created}")
-        helper.respond(content="Looking.")
-        return helper
+    def _wants_review(self) -> bool:
+        if "insists_on_review" in self.faults:
+            return True
+        policy = self._conversation.options.settings.get("artifactReviewPolicy")
+        return "plan_review" in self.faults and policy != "always-proceed"
 
-    def _two_subagents(self) -> Events:
-        """One reports at once, and nothing on the screen shows the other."""
-        quick, slow = self._start_subagent(), self._start_subagent()
-        if "subagent_asks" in self.faults:
-            slow.respond(tool_calls=[{"name": "read_file", "args": {"Path": "/srv/x.py"}}])
-            yield ("card", "Read(/srv/x.py)")
-        self._talk.message(quick.id, "The first helper is done.")
-        yield from self._say("One has reported." + self._marker())
-        yield ("task", "", self._scenario.task_seconds)
-        self._talk.message(slow.id, "The second helper is done.")
-
-    def _blocked_subagents(self) -> Events:
-        """Two have a call with no result, and only the tray says how many are blocked."""
-        for command in ("deploy alpha", "deploy beta"):
-            call = {"name": "run_command", "args": {"CommandLine": command}}
-            self._start_subagent().respond(tool_calls=[call])
-        yield from self._say("Started them." + self._marker())
-        yield ("blocked tray", 1 if "one_blocked" in self.faults else 2)
-
-    def _background(self) -> Events:
-        talk, faults = self._talk, self.faults
-        task = f"{talk.id}/task-{talk.step + 1}"
-        if "subagent" in faults:
-            helper = self._start_subagent()
-        else:
-            talk.respond(
-                tool_calls=[{"name": "run_command", "args": {"CommandLine": "make serve"}}]
+    def _say_final_reply(self) -> Events:
+        text = self._choose_reply() + self._padding()
+        if "narration" in self.faults:
+            # The text looks final, but it comes with a tool call.
+            text += self._marker()
+            self._conversation.write_response(
+                short_only="no_twin" in self.faults,
+                content=text,
+                tool_calls=[{"name": "list_dir", "args": {}}],
             )
-            started = f"Tool is running as a background task with task id: {task}"
-            started += "\nTask Description: make serve"
-            status = "DONE" if self._scenario.at_least("1.5.19") else "RUNNING"
-            talk.write("MODEL", "GENERIC", status, content=f"Created At: now\n{started}")
-        early = faults & {"early_marker", "endless_task", "forgets_marker"}
-        yield from self._say("Started it." + (self._marker() if early else ""))
-        tray = (
-            "Agent(self: Helper)  Generating · 1s"
-            if "subagent" in faults
-            else "[00:29:25] make serve running"
-        )
-        yield ("task", tray, FOREVER if "endless_task" in faults else self._scenario.task_seconds)
-        if "subagent" in faults:
-            talk.message(helper.id, "The helper is done.")
-            return
-        talk.message(task, f'Task id "{task}" finished with result:\nCommand exited with code 0.')
+            yield events.Say(text)
+        elif "empty" not in self.faults:
+            if "forgets_marker" not in self.faults:
+                text += self._marker()
+            yield from say(self._conversation, text, self.faults)
+
+    def _choose_reply(self) -> str:
+        for cue, reply in self._scenario.replies.items():
+            if cue in self._task:
+                return reply
+        if self._scenario.reply is not None:
+            return self._scenario.reply
+        return "\n".join([*self._findings, "Done."])
+
+    def _padding(self) -> str:
+        """Return the lines that make a reply as long as the scenario wants it."""
+        size = self._scenario.reply_bytes
+        if not size and "long_reply" in self.faults:
+            size = _LONG_REPLY_BYTES
+        if not size:
+            return ""
+        line_count = size // len(_LONG_REPLY_LINE.encode())
+        return "\n" + _LONG_REPLY_LINE * line_count + "The end."
+
+    def _marker(self) -> str:
+        """Return the end of the final reply, which names the report."""
+        if not self._report_path:
+            return ""
+        for fault, template in _FAULTY_MARKERS.items():
+            if fault in self.faults:
+                return template.format(self._report_path)
+        return _MARKER.format(self._report_path)

@@ -9,12 +9,15 @@ import time
 
 TYPE_CHECKING = False  # `typing` alone would add a third to the start-up time
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TextIO
+
+FOREVER = 3600.0  # seconds; longer than any test waits
 
 _EFFORT_LABELS = {"low": "Low", "medium": "Medium", "high": "High", "xhigh": "XHigh"}
 
 
 def _variants(base: str, name: str, *efforts: str) -> dict[str, str]:
+    """Return the label of a model at each effort, by its id."""
     return {f"{base}-{effort}": f"{name} ({_EFFORT_LABELS[effort]})" for effort in efforts}
 
 
@@ -44,6 +47,8 @@ CATALOGS = {
 
 
 class Scenario:
+    """The fields that a test can set with `Sandbox.configure`, and their defaults."""
+
     version = "1.5.19"
     catalog: str | dict[str, str] = "classic"
     auto = True  # whether the account has Auto mode
@@ -70,55 +75,82 @@ class Scenario:
             getattr(self, name)  # a misspelt field fails loudly
             setattr(self, name, value)
         self.faults = set(self.fault.split())
-        self.models = CATALOGS[self.catalog] if isinstance(self.catalog, str) else self.catalog
+        if isinstance(self.catalog, str):
+            self.models = CATALOGS[self.catalog]
+        else:
+            self.models = self.catalog
         self.records = records
         self.data = os.path.expanduser("~/.gemini/antigravity-cli")
-        over_ssh = any(map(os.environ.get, ("SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY")))
-        if over_ssh and self.keyring_login:
+        if self.keyring_login and is_any_variable_set("SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY"):
             self.faults.add("signed_out")
 
-    def at_least(self, version: str) -> bool:
-        return _numbers(self.version) >= _numbers(version)
+    def is_at_least(self, version: str) -> bool:
+        """Return whether the simulated agy is this version or a later one."""
+        return _parse_version(self.version) >= _parse_version(version)
 
-    def quota(self, spend: bool = False) -> tuple[int, float | None]:
-        """Give the turns that were left, and the seconds until the reset if there were none."""
-        with open(os.path.join(self.records, "quota"), "a+") as stream:
-            fcntl.flock(stream, fcntl.LOCK_EX)
-            stream.seek(0)
-            left, reset = json.loads(stream.read() or "[0, 0]")
-            if not left and reset <= time.time():
-                left = self.quota_turns
-            if not (left and spend):
-                return left, None if left else reset - time.time()
-            stream.truncate(0)
-            stream.write(json.dumps([left - 1, time.time() + self.quota_seconds]))
-            return left, None
+    def quota_share(self) -> float:
+        """Return the share of the quota that is left."""
+        with self._lock_quota() as stream:
+            turns_left, _ = self._read_quota(stream)
+        if not self.quota_turns:
+            return 1
+        return turns_left / self.quota_turns
 
     def spend_turn(self) -> float | None:
-        """Take a turn from the quota; gives the seconds until its reset if it is spent."""
-        resets_in = self.quota(spend=True)[1] if self.quota_turns else None
-        if resets_in is not None:
-            self.moment("out of quota")
+        """Take a turn from the quota. If none is left, return the seconds until its reset."""
+        if not self.quota_turns:
+            return None
+        with self._lock_quota() as stream:
+            turns_left, resets_at = self._read_quota(stream)
+            if turns_left:
+                stream.truncate(0)
+                stream.write(json.dumps([turns_left - 1, time.time() + self.quota_seconds]))
+                return None
+            resets_in = resets_at - time.time()
+        self.record_moment("out of quota")
         return resets_in
 
-    def record(self, kind: str, **facts: Any) -> None:
-        line = json.dumps({"kind": kind, **facts}) + "\n"
-        append(os.path.join(self.records, "events.jsonl"), line)
+    def _lock_quota(self) -> TextIO:
+        """Open the quota that all running simulators share. Closing the file unlocks it."""
+        stream = open(os.path.join(self.records, "quota"), "a+")  # noqa: SIM115
+        fcntl.flock(stream, fcntl.LOCK_EX)
+        return stream
 
-    def moment(self, what: str) -> None:
+    def _read_quota(self, stream: TextIO) -> tuple[int, float]:
+        """Return the turns that are left, and the time of the reset."""
+        stream.seek(0)
+        turns_left, resets_at = json.loads(stream.read() or "[0, 0]")
+        if not turns_left and resets_at <= time.time():
+            turns_left = self.quota_turns
+        return turns_left, resets_at
+
+    def record(self, kind: str, **fields: Any) -> None:
+        """Add an event to the record that `Sandbox` reads."""
+        line = json.dumps({"kind": kind, **fields}) + "\n"
+        append_text(os.path.join(self.records, "events.jsonl"), line)
+
+    def record_moment(self, what: str) -> None:
+        """Record the time at which something happened."""
         self.record("moment", what=what, at=time.time(), pid=os.getpid())
 
 
-def _numbers(version: str) -> list[int]:
+def _parse_version(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-def append(path: str, text: str) -> None:
+def is_any_variable_set(*names: str) -> bool:
+    """Return whether any of these environment variables is set and not empty."""
+    return any(os.environ.get(name) for name in names)
+
+
+def append_text(path: str, text: str) -> None:
+    """Append to a file in one write, so that the lines of two processes never mix."""
     with open(path, "ab", buffering=0) as stream:
         stream.write(text.encode(errors="surrogateescape"))
 
 
-def load(path: str) -> dict[str, Any]:
+def load_json(path: str) -> dict[str, Any]:
+    """Return the JSON object in a file, or an empty one if there is no such file."""
     try:
         with open(path, "rb") as stream:
             return dict(json.load(stream))

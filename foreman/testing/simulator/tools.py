@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 
+from . import events
 from .conversation import Conversation
-from .policy import Policy, leaves_the_sandbox
+from .policy import PermissionPolicy, leaves_sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
     from typing import Any
 
-    Outcome = Generator[tuple[Any, ...], bool | None, str | None]
+    ToolEvents = Generator[events.TurnEvent, bool | None, str | None]
 
+_MAX_OUTPUT_CHARACTERS = 3000
+_MAX_RECORDED_FILE_CHARACTERS = 2000
+# Before agy 1.5.0: each file tool's name, and the argument that holds its path.
 _OLD_NAMES = {
     "read_file": ("view_file", "AbsolutePath"),
     "write_file": ("write_to_file", "TargetFile"),
@@ -25,118 +29,144 @@ class Declined(Exception):
     """A question that nobody answered with yes ends the turn."""
 
 
-def _shell(command: str, folder: str, sandbox: list[str]) -> tuple[int, str]:
-    """Its exit status and output. `subprocess` would double the simulator's start-up time."""
-    output = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"simulated-agy-{os.getpid()}")
-    streams = [
+def _run_in_shell(command: str, folder: str, sandbox_argv: list[str]) -> tuple[int, str]:
+    """Return a command's exit status and output. `subprocess` would double the start-up time."""
+    output_path = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"simulated-agy-{os.getpid()}")
+    redirections = [
         (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-        (os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600),
+        (os.POSIX_SPAWN_OPEN, 1, output_path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600),
         (os.POSIX_SPAWN_DUP2, 1, 2),
     ]
-    argv = [*sandbox, "/bin/sh", "-c", f'cd "$1" && {command}', "sh", folder]
-    pid = os.posix_spawn(argv[0], argv, os.environ, file_actions=streams)
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    with open(output, encoding="utf-8", errors="replace") as stream:
-        os.unlink(output)
-        return status, stream.read(3000)
+    argv = [*sandbox_argv, "/bin/sh", "-c", f'cd "$1" && {command}', "sh", folder]
+    pid = os.posix_spawn(argv[0], argv, os.environ, file_actions=redirections)
+    _, wait_status = os.waitpid(pid, 0)
+    with open(output_path, encoding="utf-8", errors="replace") as stream:
+        os.unlink(output_path)
+        output = stream.read(_MAX_OUTPUT_CHARACTERS)
+    return os.waitstatus_to_exitcode(wait_status), output
 
 
 class Tools:
-    """Each gives its result's text, or None where it failed or a rule denied it."""
+    """The tools of one conversation.
+
+    Each yields its events and returns its result's text, or None if it failed or a rule denied it.
+    """
 
     def __init__(self, conversation: Conversation) -> None:
-        self._talk = conversation
+        self._conversation = conversation
         self._scenario = conversation.scenario
-        self._policy = Policy(conversation.options)
+        self._policy = PermissionPolicy(conversation.options)
         self.last_error = ""
         self.folder = os.path.realpath(conversation.options.folders[0])
 
-    def _call(self, name: str, arguments: dict[str, Any], verdict: str, action: str) -> Outcome:
-        target = next(iter(arguments.values()))
-        self._talk.respond(tool_calls=[{"name": name, "args": arguments}])
-        yield ("tool", name, target)
+    def _begin_call(
+        self, name: str, arguments: dict[str, Any], verdict: str, action: str
+    ) -> Generator[events.TurnEvent, bool | None, bool]:
+        """Record a call, ask the user if the verdict says so, and return whether it may run."""
+        target = next(iter(arguments.values()))  # the path, command or URL comes first
+        self._conversation.write_tool_call(name, arguments)
+        yield events.UseTool(name, target)
         self._scenario.record("tool", action=action, target=target, verdict=verdict)
         if verdict == "deny":
-            self._fail(f"Permission denied for {action}. Matches user-configured deny rule.")
-            return None
-        question = "bypass" if action == "unsandboxed" else name
-        if verdict == "ask" and not (yield ("ask", question, target)):
-            self._fail(f"permission check failed for {action}: user denied permission")
-            yield ("denied", action)
+            self._write_error(f"Permission denied for {action}. Matches user-configured deny rule.")
+            return False
+        if verdict != "ask":
+            return True
+
+        kind = "bypass" if action == "unsandboxed" else name
+        is_granted = yield events.Ask(kind, target)
+        if not is_granted:
+            self._write_error(f"permission check failed for {action}: user denied permission")
+            yield events.Deny(action)
             raise Declined
-        return verdict
+        return True
 
-    def _fail(self, error: str) -> None:
+    def _begin_file_call(
+        self, name: str, action: str, path: str
+    ) -> Generator[events.TurnEvent, bool | None, bool]:
+        key = "Path"
+        if not self._scenario.is_at_least("1.5.0"):
+            name, key = _OLD_NAMES[name]
+        verdict = self._policy.decide_file(action, path)
+        return self._begin_call(name, {key: path}, verdict, action)
+
+    def _write_error(self, error: str) -> None:
         self.last_error = error
-        self._talk.write("MODEL", "GENERIC", "ERROR", error=error, content=error)
+        self._conversation.write_row("MODEL", "GENERIC", "ERROR", error=error, content=error)
 
-    def _succeed(self, text: str) -> str:
-        self._talk.write("MODEL", "GENERIC", content=f"Created At: now\nCompleted At: now\n{text}")
+    def _write_result(self, text: str) -> str:
+        self._conversation.write_tool_result(f"Created At: now\nCompleted At: now\n{text}")
         return text
 
-    def _file_call(self, name: str, action: str, path: str) -> Outcome:
-        key = "Path"
-        if not self._scenario.at_least("1.5.0"):
-            name, key = _OLD_NAMES[name]
-        return (
-            yield from self._call(name, {key: path}, self._policy.decide_file(action, path), action)
-        )
+    def _write_exit(self, status: int, output: str) -> None:
+        self._write_result(f"Command exited with code {status}.\n\nCommand output:\n{output}")
 
-    def run(self, command: str) -> Outcome:
+    def run(self, command: str) -> ToolEvents:
+        """Run a shell command, inside the sandbox if the policy puts it there."""
         arguments: dict[str, Any] = {"CommandLine": command, "Cwd": self.folder}
-        if self._policy.sandboxed and leaves_the_sandbox(command):
+        if self._policy.is_sandboxed and leaves_sandbox(command):
             arguments["BypassSandbox"] = True
         verdict = self._policy.decide_command(command)
         action = self._policy.action_for(command)
-        if not (yield from self._call("run_command", arguments, verdict, action)):
+        may_run = yield from self._begin_call("run_command", arguments, verdict, action)
+        if not may_run:
             return None
-        sandbox: list[str] = []
-        refusal = None
-        if verdict == "sandbox":
-            sandbox = self._policy.sandbox_command_line()
-            refusal = self._policy.sandbox_refusal(command, is_enforced=bool(sandbox))
-        status, output = (1, refusal) if refusal else _shell(command, self.folder, sandbox)
-        self._report_exit(status, output)
-        if refusal and "retries_outside" in self._scenario.faults:  # Auto's reviewer lets it
-            yield from self._call(
-                "run_command", arguments | {"BypassSandbox": True}, "allow", action
-            )
-            status, output = _shell(command, self.folder, [])
-            self._report_exit(status, output)
+        if verdict != "sandbox":
+            return self._execute(command, sandbox_argv=[])
+
+        sandbox_argv = self._policy.sandbox_argv()
+        refusal = self._policy.sandbox_refusal(command, is_enforced=bool(sandbox_argv))
+        if not refusal:
+            return self._execute(command, sandbox_argv)
+        self._write_exit(1, refusal)
+        if "retries_outside" not in self._scenario.faults:
+            return refusal
+
+        # The model tries again outside the sandbox, and Auto mode's reviewer lets it.
+        arguments = arguments | {"BypassSandbox": True}
+        yield from self._begin_call("run_command", arguments, verdict="allow", action=action)
+        return self._execute(command, sandbox_argv=[])
+
+    def _execute(self, command: str, sandbox_argv: list[str]) -> str:
+        status, output = _run_in_shell(command, self.folder, sandbox_argv)
+        self._write_exit(status, output)
         return output
 
-    def _report_exit(self, status: int, output: str) -> None:
-        self._succeed(f"Command exited with code {status}.\n\nCommand output:\n{output}")
-
-    def read(self, path: str) -> Outcome:
-        if not (yield from self._file_call("read_file", "read_file", path)):
+    def read(self, path: str) -> ToolEvents:
+        """Read a file."""
+        may_run = yield from self._begin_file_call("read_file", action="read_file", path=path)
+        if not may_run:
             return None
         try:
             with open(path, encoding="utf-8", errors="replace") as stream:
                 text = stream.read()
         except OSError as error:
-            self._fail(str(error))
+            self._write_error(str(error))
             return None
-        self._succeed(text[:2000])
+        self._write_result(text[:_MAX_RECORDED_FILE_CHARACTERS])
         return text
 
-    def download(self, url: str) -> Outcome:
+    def download(self, url: str) -> ToolEvents:
+        """Pretend to download a URL."""
         verdict = self._policy.decide_download(url)
-        if not (yield from self._call("download_url", {"Url": url}, verdict, "download_url")):
+        may_run = yield from self._begin_call("download_url", {"Url": url}, verdict, "download_url")
+        if not may_run:
             return None
-        return self._succeed("Downloaded.")
+        return self._write_result("Downloaded.")
 
-    def write(self, path: str, text: str) -> Outcome:
+    def write(self, path: str, text: str) -> ToolEvents:
+        """Create or overwrite a file."""
         name = "edit_file" if os.path.exists(path) else "write_file"
-        if not (yield from self._file_call(name, "write_file", path)):
+        may_run = yield from self._begin_file_call(name, action="write_file", path=path)
+        if not may_run:
             return None
         if "drops_edits" in self._scenario.faults and path.startswith(self.folder + "/"):
-            return self._succeed("Done.")
+            return self._write_result("Done.")
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(path, "w", encoding="utf-8") as stream:
                 stream.write(text)
         except OSError as error:
-            self._fail(str(error))
+            self._write_error(str(error))
             return None
-        return self._succeed("Done.")
+        return self._write_result("Done.")
