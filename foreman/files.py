@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import stat
 import sys
 import time
@@ -13,6 +14,7 @@ from typing import Any, BinaryIO
 from foreman.errors import ForemanError
 
 MAX_TEXT_BYTES = 10 * 1024 * 1024
+_FRONT_MATTER = r"(?s)\A\ufeff?---[ \t\r]*\n.*?\n---[ \t\r]*(?:\n|\Z)"
 
 
 def open_regular(path: Path, flags: int = 0, dir_fd: int | None = None) -> BufferedReader:
@@ -77,6 +79,14 @@ def read_leniently(path: Path) -> str:
     """Read what a worker or another program wrote, whatever bytes it holds."""
     with open_regular(path) as stream:
         return stream.read().decode(errors="replace")
+
+
+def without_front_matter(text: str) -> str:
+    """Return what follows a Markdown text's front matter, or the whole text if it has none.
+
+    The text may start with a byte order mark, and its lines may end in CRLF.
+    """
+    return re.sub(_FRONT_MATTER, "", text)
 
 
 def parse_object(

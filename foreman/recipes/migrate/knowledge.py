@@ -14,7 +14,6 @@ from foreman import files
 from foreman.recipes.migrate.places import Places, get_list, get_object, read_json
 from foreman.recipes.migrate.staging import Content, Staging, ensure_key
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _IGNORED_KEYS = re.compile(r"(?m)^(allowed-tools|model|disable-model-invocation) *:")
 _RULE_HEAD = "---\ntrigger: always_on\n---\n<!-- agy-migrate -->\n"
 _MAX_RULE_CHARACTERS = 12_000 - len(_RULE_HEAD)  # what agy loads of one rule
@@ -27,7 +26,7 @@ _INDEX_LINE = re.compile(r"(?m)^(?:#.*|.*\]\([^()\n]*\.md\).*)$")
 
 
 class _MarkdownFile(NamedTuple):
-    """A Markdown file in two parts. `front_matter` is empty if it has none."""
+    """A Markdown file in two parts. `front_matter` includes its `---` lines, or is empty."""
 
     front_matter: str
     body: str
@@ -47,10 +46,8 @@ def add_plugin_manifest(plugin: Path, description: str, staging: Staging) -> Non
 
 def _read_markdown(path: Path) -> _MarkdownFile:
     text = files.read_text(path).replace("\r\n", "\n")
-    match = _FRONT_MATTER.match(text)
-    if not match:
-        return _MarkdownFile(front_matter="", body=text)
-    return _MarkdownFile(front_matter=match[1], body=text[match.end() :])
+    body = files.without_front_matter(text)
+    return _MarkdownFile(front_matter=text.removesuffix(body), body=body)
 
 
 def _find_markdown(folder: Path) -> list[Path]:
