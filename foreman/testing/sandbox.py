@@ -10,11 +10,14 @@ from typing import Any
 import psutil
 
 # Both a shell script and a Python script: sh restarts it under Python, which sees a string.
+# The simulator makes hardly any reference cycles, so looking for them only slows its start.
 _PROGRAM = """\
 #!/bin/sh
 '''exec' {python} -IS "$0" "$@"
 ' '''
+import gc
 import sys
+gc.disable()
 sys.path.insert(0, {package!r})
 from simulator.main import main
 main({scenario!r}, {records!r})
