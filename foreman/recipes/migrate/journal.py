@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 from foreman import ForemanError, files
 from foreman.recipes.migrate.places import get_list, get_object, read_json
-from foreman.recipes.migrate.staging import Content, Step, read_file_or_link
+from foreman.recipes.migrate.staging import Content, MigrationStep, read_file_or_link
 
 # These change in ordinary use, so undoing takes our entries out of them one by one.
 _SHARED_WITH_AGY = ("settings.json", "mcp_config.json", "hooks.json", "skills.json")
@@ -80,7 +80,7 @@ class Journal:
             for temporary in path.parent.glob(f".{glob.escape(path.name)}.{_TEMPORARY_SUFFIX}"):
                 temporary.unlink()
 
-    def apply(self, writes: Mapping[Path, Content]) -> list[Step]:
+    def apply(self, writes: Mapping[Path, Content]) -> list[MigrationStep]:
         """Back up, record and then write each file whole. Return a step for each that fails."""
         self._remove_temporary_files()
         self._backups.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -96,7 +96,9 @@ class Journal:
             try:
                 _write(path, content)
             except OSError as error:
-                failures.append(Step("apply", "error", "write", str(path), str(error.strerror)))
+                failures.append(
+                    MigrationStep("apply", "error", "write", str(path), str(error.strerror))
+                )
         return failures
 
     def _back_up(self, path: Path, content: Content) -> JournalEntry:
@@ -109,7 +111,7 @@ class Journal:
             files.replace(self._backup_path(entry["after"]), content.data)
         return entry
 
-    def undo(self, apply: bool) -> list[Step]:
+    def undo(self, apply: bool) -> list[MigrationStep]:
         """Put back what was there, except where the user has changed a file since."""
         # Tracked here and not read again, so that a dry run reports the same steps.
         digests: dict[str, str | None] = {}
@@ -128,7 +130,7 @@ class Journal:
                 steps.append(self._restore(entry, apply))
             elif self._remove_additions(entry, apply):
                 detail = "what was added goes, and your edits stay"
-                steps.append(Step("undo", "ok", "edit", path, detail))
+                steps.append(MigrationStep("undo", "ok", "edit", path, detail))
             else:
                 kept_entries.insert(0, entry)
                 steps.append(self._describe_kept(entry))
@@ -137,16 +139,16 @@ class Journal:
             self._finish_undo(kept_entries)
         return steps
 
-    def _restore(self, entry: JournalEntry, apply: bool) -> Step:
+    def _restore(self, entry: JournalEntry, apply: bool) -> MigrationStep:
         """Undo a write to a file that has not changed since."""
         path = Path(entry["path"])
         if not entry["before"]:
             if apply:
                 path.unlink()
-            return Step("undo", "ok", "remove", entry["path"])
+            return MigrationStep("undo", "ok", "remove", entry["path"])
         if apply:
             files.replace(path, self._backup_path(entry["before"]).read_bytes())
-        return Step("undo", "ok", "restore", entry["path"])
+        return MigrationStep("undo", "ok", "restore", entry["path"])
 
     def _remove_additions(self, entry: JournalEntry, apply: bool) -> bool:
         """Remove what one write added to a JSON file that has changed since. False if it can't."""
@@ -164,11 +166,11 @@ class Journal:
             files.replace_json(path, document)
         return True
 
-    def _describe_kept(self, entry: JournalEntry) -> Step:
+    def _describe_kept(self, entry: JournalEntry) -> MigrationStep:
         detail = "it has been edited since"
         if entry["before"]:
             detail += f"; what it held before is {self._backup_path(entry['before'])}"
-        return Step("undo", "warn", "keep", entry["path"], detail)
+        return MigrationStep("undo", "warn", "keep", entry["path"], detail)
 
     def _finish_undo(self, kept_entries: list[JournalEntry]) -> None:
         self._remove_temporary_files()

@@ -8,7 +8,7 @@ from foreman.recipes.common import usage_error
 from foreman.recipes.migrate import knowledge, permissions, plugins, servers
 from foreman.recipes.migrate.journal import Journal
 from foreman.recipes.migrate.places import Choices, Places, require_folders
-from foreman.recipes.migrate.staging import Staging, Step
+from foreman.recipes.migrate.staging import MigrationStep, Staging
 
 UNITS: dict[str, Callable[[Places, Staging], None]] = {
     "plugins": plugins.move_plugins,
@@ -23,7 +23,7 @@ UNITS: dict[str, Callable[[Places, Staging], None]] = {
 class Migration(NamedTuple):
     """The report of a migration or of an undo."""
 
-    steps: list[Step]
+    steps: list[MigrationStep]
     applied: bool
 
     @property

@@ -15,7 +15,7 @@ Level = Literal["ok", "warn", "skip", "error"]
 _Container = TypeVar("_Container", list[Any], dict[str, Any])
 
 
-class Step(NamedTuple):
+class MigrationStep(NamedTuple):
     """One line of the report. It names files, servers and rules, and never a secret's value."""
 
     unit: str
@@ -51,12 +51,12 @@ class Staging:
 
     def __init__(self) -> None:
         self.unit = ""  # the unit that new steps belong to
-        self.steps: list[Step] = []
+        self.steps: list[MigrationStep] = []
         self.writes: dict[Path, Content] = {}
 
     def note(self, level: Level, action: str, target: object, detail: str = "") -> None:
         """Add a step to the report."""
-        self.steps.append(Step(self.unit, level, action, str(target), detail))
+        self.steps.append(MigrationStep(self.unit, level, action, str(target), detail))
 
     @contextmanager
     def attempt(self, target: object) -> Iterator[None]:
