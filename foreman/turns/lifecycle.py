@@ -172,7 +172,7 @@ def _announce_start(plan: LaunchPlan, owner: Owner) -> None:
 
 def _settle(owner: Owner, outcome: Outcome, leftovers: Leftovers) -> TurnResult:
     owner.settle(endings.ended_record(owner.record, outcome, leftovers))
-    logs.private.info("%s", owner.record.message)
+    logs.private.info("ended: %r", owner.record.message)
     quota.learn_from(owner.record, owner.ledger)
     result = TurnResult.of(owner.record)
     if owner.write_error:

@@ -113,7 +113,7 @@ class Owner:
 
     def emit(self, stage: Stage, text: str) -> None:
         """Pass an event to the caller's listener, and log it."""
-        logs.private.info("%s: %s", stage, text)
+        logs.private.info("%s: %r", stage, text)
         self.controls.emit(self.record.id, stage, text)
 
     # Moves
