@@ -2,6 +2,7 @@
 
 import re
 
+from foreman import files
 from foreman.errors import ForemanError
 from foreman.ledger.store import Ledger
 from foreman.model.job import Job
@@ -36,8 +37,7 @@ def commit_message(task: str, *, body: str, job: str, model: str | None) -> str:
 
 
 def _title_of(task: str) -> str | None:
-    task = re.sub(r"(?s)\A\ufeff?---\s*\n.*?\n---\s*\n", "", task)  # a brief's front matter
-    for line in task.splitlines():
+    for line in files.without_front_matter(task).splitlines():
         title = line.strip(_HEADING_MARKS)
         if title:
             return title
