@@ -101,9 +101,9 @@ def test_recover_leaves_live_work_alone(agy):
 def test_a_reused_pid_is_not_taken_for_the_dead_launchs_session(agy, monkeypatch, last_seen):
     """The bystander leads a session whose number the launch once had."""
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as bystander:
-        launch = Launch("dead")
+        launch = Launch("dead", wait=False)
         launch.session = bystander.pid
-        launch.mark()
+        launch.write_marker()
         launch.release()
         if last_seen == "long ago":
             os.utime(paths.state_dir() / "live" / "dead", (time.time() - 60,) * 2)
@@ -116,9 +116,9 @@ def test_a_reused_pid_is_not_taken_for_the_dead_launchs_session(agy, monkeypatch
 
 def test_a_process_that_dropped_its_mark_is_found_by_the_dead_launchs_session(agy):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as ours:
-        launch = Launch("dead")
+        launch = Launch("dead", wait=False)
         launch.session = ours.pid
-        launch.mark()
+        launch.write_marker()
         launch.release()
         foreman.recover()
         assert ours.poll() is not None
@@ -160,7 +160,7 @@ def test_a_probe_does_not_outlive_its_killed_caller(agy, killed, then):
 def test_recover_waits_for_a_process_that_does_not_show_its_launch_yet(agy):
     """Between fork and exec, and within exec, the launch's id is not in the environment."""
     launch = Launch("late")
-    launch.mark()
+    launch.write_marker()
     launch.release()
     program = ": > started; sleep 0.2; AGY_FOREMAN_LAUNCH=late exec sleep 600"
     argv = ["env", "-u", "AGY_FOREMAN_LAUNCH", "sh", "-c", program]
