@@ -1,4 +1,4 @@
-"""A job's base is the user's last commit, under snapshots of ours. This tells them apart."""
+"""Finding the user's own commit under a job's base, which may be a stack of our snapshots."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,27 +10,33 @@ UNCOMMITTED_SUBJECT = "Uncommitted work that an agy-foreman job started from"
 AFTER_SUBJECT = "The changes of "
 SETUP_SUBJECT = "What --setup left"
 _OUR_SUBJECTS = (UNCOMMITTED_SUBJECT, AFTER_SUBJECT, SETUP_SUBJECT)
-_MOST_OTHER_SNAPSHOTS = 100  # besides one for each job that it comes after
+_MAX_OTHER_SNAPSHOTS = 100  # besides one for each job that this job comes after
+_LOG_OPTIONS = ("--first-parent", "--no-show-signature", "--format=%H%x00%an%x00%s")
 
 
 class Start(NamedTuple):
+    """Where the user was when a job started."""
+
     commit: str  # the user's own
     with_uncommitted: str  # the same, with the files that they had not committed
 
 
 def start_of(workspace: Worktree) -> Start:
-    most = len(workspace.after) + _MOST_OTHER_SNAPSHOTS
-    return _start_under(workspace.repository, workspace.before_setup or workspace.base, most)
+    """Return the user's commit under a job's base."""
+    base = workspace.before_setup or workspace.base
+    max_depth = len(workspace.after) + _MAX_OTHER_SNAPSHOTS
+    return _find_start(workspace.repository, base, max_depth)
 
 
 @lru_cache(maxsize=64)  # each fix round asks again, and a commit's history never changes
-def _start_under(repository: str, base: str, most: int) -> Start:
-    query = ("log", f"-{most}", "--first-parent", "--no-show-signature", "--format=%H%x00%an%x00%s")
+def _find_start(repository: str, base: str, max_depth: int) -> Start:
+    log = Git(repository).run("log", f"-{max_depth}", *_LOG_OPTIONS, base, "--")
     with_uncommitted = None
-    for line in Git(repository).run(*query, base, "--").split("\n"):
+    for line in log.split("\n"):
         commit, author, subject = line.split("\0")
-        if author != SNAPSHOT_AUTHOR or not subject.startswith(_OUR_SUBJECTS):
+        is_snapshot = author == SNAPSHOT_AUTHOR and subject.startswith(_OUR_SUBJECTS)
+        if not is_snapshot:
             break
-        if not subject.startswith(AFTER_SUBJECT):
-            with_uncommitted = with_uncommitted or commit
-    return Start(commit, with_uncommitted or commit)
+        if with_uncommitted is None and not subject.startswith(AFTER_SUBJECT):
+            with_uncommitted = commit
+    return Start(commit=commit, with_uncommitted=with_uncommitted or commit)

@@ -11,14 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
+from foreman.git import formats
 from foreman.git.command import Git, file_name_for, git_dir_of
-from foreman.git.lending import Lender, format_config
+from foreman.git.lending import Lender, object_format_config
 from foreman.system import trees
-
-_STATUS = (
-    *("--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames"),
-    *("--ignored=matching", "--ignore-submodules=all"),
-)
 
 
 class OtherFiles(NamedTuple):
@@ -29,11 +25,18 @@ class OtherFiles(NamedTuple):
 
 
 def other_files(git: Git) -> OtherFiles:
-    entries = git.paths(*_STATUS)
-    return OtherFiles(
-        ignored=[entry[3:].rstrip("/") for entry in entries if entry.startswith("!")],
-        untracked=[entry[3:].rstrip("/") for entry in entries if entry.startswith("?")],
-    )
+    """List a checkout's ignored and untracked files."""
+    options = ("--ignored=matching", "--ignore-submodules=all")
+    fields = git.fields("--no-optional-locks", *formats.STATUS_COMMAND, *options)
+    ignored = []
+    untracked = []
+    for entry in formats.parse_status(fields):
+        path = entry.path.rstrip("/")
+        if entry.state == formats.IGNORED:
+            ignored.append(path)
+        elif entry.state == formats.UNTRACKED:
+            untracked.append(path)
+    return OtherFiles(ignored=ignored, untracked=untracked)
 
 
 class Checkout:
@@ -41,32 +44,27 @@ class Checkout:
 
     def __init__(self, lender: Lender, path: str, index: Path) -> None:
         self.path = path
-        self.git = Git(path, git_dir_of(lender.top), index)
+        self.git = Git(path, git_dir=git_dir_of(lender.top), index_file=index)
         self._lender = lender
         self._index = index
 
     def reset(self, commit: str, submodules: Mapping[str, str]) -> list[str]:
-        """Make it hold this commit and nothing else. Returns the object folders that it borrows."""
-        if submodules or not self._reuse(commit):
-            trees.remove(self.path)
-            self._index.unlink(missing_ok=True)
-            Path(f"{self._index}.lock").unlink(missing_ok=True)
-            os.makedirs(self.path)
-            self.git.run("read-tree", "--reset", "-u", commit)
+        """Make it hold this commit and nothing else. Return the object folders that it borrows."""
+        is_updated = False
+        if not submodules:
+            is_updated = self._try_update(commit)
+        if not is_updated:
+            self._recreate(commit)
         self._write_repository(commit)
+
         borrowed = self._lender.object_folders
-        for name in sorted(submodules):
-            path = os.path.join(self.path, name)
-            if trees.stays_inside(path, self.path):
-                lender = Lender(os.path.join(self._lender.top, name))
-                index = self._index.with_name(f"index-{file_name_for(name)}")
-                trees.remove(path)
-                borrowed += Checkout(lender, path, index).reset(submodules[name], {})
+        for submodule in sorted(submodules):
+            borrowed += self._check_out_submodule(submodule, submodules[submodule])
         return borrowed
 
-    def _reuse(self, commit: str) -> bool:
-        """Rewrite only the files that differ. False if it must be made anew."""
-        if not (self._index.exists() and os.path.isdir(self.path)):
+    def _try_update(self, commit: str) -> bool:
+        """Rewrite only the files that differ. Return False if the checkout must be made anew."""
+        if not self._index.exists() or not os.path.isdir(self.path):
             return False
         trees.remove(os.path.join(self.path, ".git"))
         try:
@@ -76,17 +74,33 @@ class Checkout:
             return False
         return True
 
+    def _recreate(self, commit: str) -> None:
+        trees.remove(self.path)
+        self._index.unlink(missing_ok=True)
+        Path(f"{self._index}.lock").unlink(missing_ok=True)
+        os.makedirs(self.path)
+        self.git.run("read-tree", "--reset", "-u", commit)
+
+    def _check_out_submodule(self, submodule: str, commit: str) -> list[str]:
+        """Check a submodule out, and return the object folders that it borrows."""
+        path = os.path.join(self.path, submodule)
+        if not trees.stays_inside(path, self.path):
+            return []
+        lender = Lender(os.path.join(self._lender.top, submodule))
+        index = self._index.with_name(f"index-{file_name_for(submodule)}")
+        trees.remove(path)
+        return Checkout(lender, path, index).reset(commit, submodules={})
+
     def _write_repository(self, commit: str) -> None:
         """Write what `git init` and a fetch would, without starting either."""
-        lender = self._lender
-        repository = trees.make_room(self.path, ".git")
-        for folder in ("objects/info", "refs"):
-            (repository / folder).mkdir(parents=True)
-        contents = lender.borrowing_files() | {
-            "HEAD": f"{commit}\n",
-            "config": lender.config("remote", "user") + format_config(commit),
-            "packed-refs": lender.refs,
-        }
+        git_dir = trees.make_room(self.path, ".git")
+        (git_dir / "objects" / "info").mkdir(parents=True)
+        (git_dir / "refs").mkdir(parents=True)
+
+        contents = self._lender.borrowing_files()
+        contents["HEAD"] = f"{commit}\n"
+        contents["config"] = self._lender.config("remote", "user") + object_format_config(commit)
+        contents["packed-refs"] = self._lender.refs
         for name, text in contents.items():
-            (repository / name).write_bytes(os.fsencode(text))
-        shutil.copy2(self._index, repository / "index")
+            (git_dir / name).write_bytes(os.fsencode(text))
+        shutil.copy2(self._index, git_dir / "index")

@@ -3,7 +3,6 @@
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,34 +10,57 @@ from foreman.errors import ForemanError
 from foreman.system.spawning import GIT_LOCATION, environment_without
 from foreman.system.text import one_line
 
-# A hook or monitor may be a file that the worker can edit, and none of ours needs one.
-_GUARDS = (
-    *("-c", "core.hooksPath=/dev/null"),
-    *("-c", "core.fsmonitor=false"),
-    *("-c", "core.splitIndex=false"),
-    *("-c", "core.untrackedCache=false"),
-    *("-c", "submodule.recurse=false"),
+# A hook or monitor may be a file that the worker can edit, and none of our commands needs one.
+_GUARD_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "submodule.recurse=false",
 )
+
 SNAPSHOT_AUTHOR = "agy-foreman"
-# With a fixed author and date, the same files always give the same commit.
+OUR_IDENTITY = {
+    "GIT_AUTHOR_NAME": SNAPSHOT_AUTHOR,
+    "GIT_AUTHOR_EMAIL": "",
+    "GIT_COMMITTER_NAME": SNAPSHOT_AUTHOR,
+    "GIT_COMMITTER_EMAIL": "",
+}
+# With a fixed author and date, the same files always make the same commit.
+_SNAPSHOT_DATE = "2000-01-01T00:00:00Z"
 _SNAPSHOT_IDENTITY = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", SNAPSHOT_AUTHOR), ("EMAIL", ""), ("DATE", "2000-01-01T00:00:00Z"))
+    **OUR_IDENTITY,
+    "GIT_AUTHOR_DATE": _SNAPSHOT_DATE,
+    "GIT_COMMITTER_DATE": _SNAPSHOT_DATE,
 }
 
+_MAX_ERROR_LENGTH = 400
+_MAX_FILE_NAME_LENGTH = 200
 
-class Answer(NamedTuple):
+
+class GitResult(NamedTuple):
+    """The exit status and output of a git command."""
+
     status: int
     out: str
     err: str
 
+    @property
+    def succeeded(self) -> bool:
+        return self.status == 0
+
+    @property
+    def error_line(self) -> str:
+        """What git printed on stderr, shortened to fit in a message."""
+        return one_line(self.err, _MAX_ERROR_LENGTH)
+
 
 class Git(NamedTuple):
-    """git in one folder.
+    """Runs git in one folder.
 
     With `git_dir`, the folder's own `.git` file is never read: a worker could point it elsewhere.
     With `index_file`, neither the user's index nor the worker's is read or written.
+    Unless `guarded` is False, git runs no hook or file monitor.
     """
 
     folder: str
@@ -46,22 +68,32 @@ class Git(NamedTuple):
     index_file: Path | None = None
     guarded: bool = True
 
+    def with_index(self, index_file: Path) -> "Git":
+        """Return a copy that uses another index."""
+        return self._replace(index_file=index_file)
+
     def argv(self, *arguments: str) -> list[str]:
+        """Return the whole command line for these arguments."""
         argv = ["git", "-C", self.folder]
         if self.git_dir:
             argv += [f"--git-dir={self.git_dir}", f"--work-tree={self.folder}"]
         if self.guarded:
-            argv += _GUARDS
+            for setting in _GUARD_SETTINGS:
+                argv += ["-c", setting]
         return [*argv, *arguments]
 
     def attempt(
         self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
-    ) -> Answer:
-        environment = environment_without(GIT_LOCATION) | dict(variables or {})
+    ) -> GitResult:
+        """Run a command that may fail, and return its result."""
+        environment = environment_without(GIT_LOCATION)
+        if variables:
+            environment.update(variables)
         if self.index_file:
             environment["GIT_INDEX_FILE"] = str(self.index_file)
+
         try:
-            done = subprocess.run(
+            process = subprocess.run(
                 self.argv(*arguments),
                 env=environment,
                 input=os.fsencode(stdin),
@@ -70,77 +102,112 @@ class Git(NamedTuple):
             )
         except FileNotFoundError:
             raise ForemanError("git_failed", "git was not found.", "Install git.") from None
-        return Answer(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+        return GitResult(
+            status=process.returncode,
+            out=os.fsdecode(process.stdout),
+            err=os.fsdecode(process.stderr),
+        )
 
     def run(
         self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
     ) -> str:
-        """Give a command's output, or raise what git says."""
-        answer = self.attempt(*arguments, stdin=stdin, variables=variables)
-        if answer.status:
-            raise ForemanError("git_failed", f'git says: "{one_line(answer.err, 400)}"')
-        return answer.out.removesuffix("\n")
+        """Run a command and return its output. If it fails, raise git's own message."""
+        result = self.attempt(*arguments, stdin=stdin, variables=variables)
+        if not result.succeeded:
+            raise ForemanError("git_failed", f'git says: "{result.error_line}"')
+        return result.out.removesuffix("\n")
 
-    def paths(self, *arguments: str, stdin: str = "") -> list[str]:
-        """Run a command that was given -z."""
-        return [path for path in self.run(*arguments, stdin=stdin).split("\0") if path]
+    def fields(self, *arguments: str) -> list[str]:
+        """Run a command that has the option -z, and return the fields of its output."""
+        output = self.run(*arguments)
+        return [field for field in output.split("\0") if field]
 
     def commit_of(self, revision: str) -> str | None:
-        answer = self.attempt(
-            "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"
-        )
-        return None if answer.status else answer.out.strip()
+        """Return the id of the commit that a revision names, or None if there is none."""
+        commit = f"{revision}^{{commit}}"
+        result = self.attempt("rev-parse", "-q", "--verify", "--end-of-options", commit)
+        if not result.succeeded:
+            return None
+        return result.out.strip()
 
     def tree_of(self, revision: str) -> str:
+        """Return the id of a revision's tree."""
         return self.run("rev-parse", f"{revision}^{{tree}}")
 
+    def is_ancestor(self, ancestor: str, *, of: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", ancestor, of).succeeded
+
+    def is_enabled(self, setting: str) -> bool:
+        """Return whether a boolean setting of git's config is true."""
+        return self.attempt("config", "--bool", setting).out.strip() == "true"
+
     def snapshot_commit(self, tree: str, message: str, *parents: str) -> str:
-        """Make a commit that only we use. No branch moves."""
-        lineage = [word for parent in parents for word in ("-p", parent)]
-        command = ("commit-tree", "--no-gpg-sign", *lineage, "-m", message, tree)
-        return self.run(*command, variables=_SNAPSHOT_IDENTITY)
+        """Make a commit that only we use, and return its id. No branch moves."""
+        arguments = ["commit-tree", "--no-gpg-sign"]
+        for parent in parents:
+            arguments += ["-p", parent]
+        arguments += ["-m", message, tree]
+        return self.run(*arguments, variables=_SNAPSHOT_IDENTITY)
 
     def changed_paths(self, before: str, after: str) -> list[str]:
+        """List the paths that differ between two trees or commits."""
         if before == after:
             return []
-        return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after)
+        return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after)
 
 
 def nul_separated(items: Iterable[str]) -> str:
+    """Format the input of a command that has the options -z and --stdin."""
     return "".join(f"{item}\0" for item in items)
 
 
+def one_per_line(items: Iterable[str]) -> str:
+    return "".join(f"{item}\n" for item in items)
+
+
 def file_name_for(submodule: str) -> str:
-    """Name a file of ours after a submodule's path, which may be long and hold any character."""
-    return os.fsencode(submodule).hex()[-200:]
+    """Make a file name from a submodule's path, which may be long and hold any character."""
+    encoded = os.fsencode(submodule).hex()
+    return encoded[-_MAX_FILE_NAME_LENGTH:]
 
 
 def git_dir_of(top: str) -> str:
-    """Give the git folder of the checkout at `top`, following a `.git` file."""
-    entry = Path(top, ".git")
-    if entry.is_file():
-        entry = Path(top, os.fsdecode(entry.read_bytes()).removeprefix("gitdir:").strip())
-    return os.path.realpath(entry)
+    """Return the git folder of the checkout at `top`, following a `.git` file."""
+    dot_git = Path(top, ".git")
+    if not dot_git.is_file():
+        return os.path.realpath(dot_git)
+    content = os.fsdecode(dot_git.read_bytes())
+    target = content.removeprefix("gitdir:").strip()
+    return os.path.realpath(Path(top, target))
 
 
 def common_dir_of(top: str) -> str:
-    """Give the git folder that all of a repository's worktrees share."""
-    own = Path(git_dir_of(top))
-    with suppress(OSError):
-        return os.path.realpath(own / os.fsdecode((own / "commondir").read_bytes()).strip())
-    return str(own)
+    """Return the git folder that all of a repository's worktrees share."""
+    git_dir = git_dir_of(top)
+    try:
+        target = os.fsdecode(Path(git_dir, "commondir").read_bytes()).strip()
+    except OSError:
+        return git_dir
+    return os.path.realpath(Path(git_dir, target))
 
 
 def submodules_of(top: str) -> list[str]:
-    """List the submodules that are checked out, and theirs, each after its parent."""
+    """List the submodules that are checked out, nested ones too, each after its parent."""
     if not os.path.isfile(os.path.join(top, ".gitmodules")):
         return []
     query = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
-    found = []
-    for entry in Git(top).attempt(*query).out.split("\0"):
-        path = os.path.normpath(entry.partition("\n")[2])
-        is_inside = not path.startswith(("..", "/")) and path != "."
-        if is_inside and os.path.lexists(os.path.join(top, path, ".git")):
-            inner = submodules_of(os.path.join(top, path))
-            found += [path, *(os.path.join(path, deeper) for deeper in inner)]
-    return found
+    settings = Git(top).attempt(*query).out.split("\0")
+
+    submodules = []
+    for setting in settings:
+        _key, _, value = setting.partition("\n")
+        path = os.path.normpath(value)
+        if path == "." or path.startswith(("..", "/")):
+            continue
+        folder = os.path.join(top, path)
+        if not os.path.lexists(os.path.join(folder, ".git")):
+            continue
+        submodules.append(path)
+        for nested in submodules_of(folder):
+            submodules.append(os.path.join(path, nested))
+    return submodules

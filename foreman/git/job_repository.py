@@ -9,17 +9,22 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from foreman import files
 from foreman.errors import ForemanError
 from foreman.git.bases import UNCOMMITTED_SUBJECT
-from foreman.git.command import SNAPSHOT_AUTHOR, Git, common_dir_of, file_name_for, git_dir_of
-from foreman.git.lending import Lender, as_config, format_config
+from foreman.git.command import (
+    SNAPSHOT_AUTHOR,
+    Git,
+    common_dir_of,
+    file_name_for,
+    git_dir_of,
+    one_per_line,
+)
+from foreman.git.lending import Lender, format_settings, object_format_config
 from foreman.model.workspace import Worktree
 from foreman.system import paths, trees
-from foreman.system.text import one_line
 
 # What decides how files are stored and shown, who commits, and where remotes are. No credential.
 _COPIED_SETTINGS = (
@@ -35,13 +40,13 @@ _OWN_SETTINGS = (
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
 )
-_OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-_FETCH = (
-    *("-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", "--quiet"),
-    *("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--stdin"),
-)
+_OBJECT_ID = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"  # SHA-1 or SHA-256
+_FETCH_COMMAND = (
+    "-c protocol.file.allow=always -c protocol.version=2 "
+    "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --stdin"
+).split()
 # The worker's own history may begin with the user's uncommitted files.
-_PRE_PUSH = f"""#!/bin/sh
+_PRE_PUSH_HOOK = f"""#!/bin/sh
 while read -r _ commit _; do
     found=$(git log -1 --format=%H -F --author={SNAPSHOT_AUTHOR} --grep='{UNCOMMITTED_SUBJECT}' \\
         "$commit" -- 2>/dev/null)
@@ -54,11 +59,12 @@ done
 
 
 def folder_of(id: str) -> Path:
-    """The folder that holds a job's git directory, and those of its submodules."""
+    """Return the folder that holds a job's git directory, and those of its submodules."""
     return paths.state_path("repositories", id)
 
 
 def git_dir_for(id: str, submodule: str = "") -> Path:
+    """Return the git directory of a job, or of one of its submodules."""
     if not submodule:
         return folder_of(id)
     return folder_of(id) / "modules" / file_name_for(submodule)
@@ -66,20 +72,8 @@ def git_dir_for(id: str, submodule: str = "") -> Path:
 
 def all_of(workspace: Worktree) -> list["JobRepository"]:
     """List a job's repositories, each submodule after its parent."""
-    return [JobRepository(workspace, path) for path in ("", *sorted(workspace.submodules))]
-
-
-def _parse_refs(text: str) -> dict[str, str]:
-    refs = {}
-    for line in text.split("\n"):
-        target, _, name = line.partition(" ")
-        if name and _OBJECT_ID.fullmatch(target):
-            refs[name] = target
-    return refs
-
-
-def _format_refs(refs: Mapping[str, str]) -> str:
-    return "".join(f"{target} {name}\n" for name, target in refs.items())
+    submodules = ["", *sorted(workspace.submodules)]
+    return [JobRepository(workspace, submodule) for submodule in submodules]
 
 
 class JobRepository:
@@ -89,143 +83,202 @@ class JobRepository:
         self.submodule = submodule
         self.git_dir = git_dir_for(workspace.id, submodule)
         self.top = os.path.normpath(os.path.join(workspace.path, submodule))
-        self.base = workspace.submodules[submodule] if submodule else workspace.base
         self.users_git = Git(os.path.normpath(os.path.join(workspace.repository, submodule)))
         self._root = folder_of(workspace.id)
-        self._branch = None if submodule else f"refs/heads/{workspace.branch}"
-        # Which refs we last copied from the user. It lies where no worker can write.
-        self._copied_refs = paths.state_path(
+        # The refs that we last copied from the user. The file lies where no worker can write.
+        self._copied_refs_file = paths.state_path(
             "workspaces", workspace.id, f"refs-{self.git_dir.name}"
         )
+        self._job_branch: str | None
+        if submodule:
+            self.base = workspace.submodules[submodule]
+            self._job_branch = None
+        else:
+            self.base = workspace.base
+            self._job_branch = f"refs/heads/{workspace.branch}"
 
     @property
     def exists(self) -> bool:
         return os.path.lexists(self.git_dir / "HEAD")
 
-    def read(self, name: str) -> str:
-        with suppress(OSError), files.open_regular(self.git_dir / name) as stream:
-            return os.fsdecode(stream.read())
-        return ""
+    def _read(self, name: str) -> str:
+        """Return the text of a file in the git directory, or "" if it can't be read."""
+        try:
+            with files.open_regular(self.git_dir / name) as stream:
+                return os.fsdecode(stream.read())
+        except OSError:
+            return ""
 
-    def write(self, name: str, content: str | bytes) -> None:
+    def _write(self, name: str, content: str | bytes) -> None:
         self._make_room(name).write_bytes(os.fsencode(content))
 
     def _make_room(self, name: str) -> Path:
-        return trees.make_room(self._root, os.path.relpath(self.git_dir / name, self._root))
+        """Delete an entry of the git directory and any link on the way to it. Return its path."""
+        from_root = os.path.relpath(self.git_dir / name, self._root)
+        return trees.make_room(self._root, from_root)
 
     def create(self, head: str, index: Path, branch: str | None = None) -> None:
         """Make the git directory. It counts as existing once HEAD, the last file, is there."""
         lender = Lender(self.users_git.folder)
         settings = [*lender.settings_matching(_COPIED_SETTINGS), *_OWN_SETTINGS]
-        self.write("config", as_config(settings) + format_config(self.base))
-        for folder in ("hooks", "refs"):
-            self._make_room(folder).mkdir()
-        self.write("hooks/pre-push", _PRE_PUSH)
+        self._write("config", format_settings(settings) + object_format_config(self.base))
+        self._make_room("hooks").mkdir()
+        self._make_room("refs").mkdir()
+        self._write("hooks/pre-push", _PRE_PUSH_HOOK)
         (self.git_dir / "hooks" / "pre-push").chmod(0o755)
         self._copy_from(lender)
-        self.point_checkout_here()
+        self._write_dot_git()
         self.reset(head, index, branch)
 
     def refresh(self) -> None:
         """Show the worker the user's refs as they are now."""
         self._copy_from(Lender(self.users_git.folder))
-        self.point_checkout_here()
+        self._write_dot_git()
 
-    def point_checkout_here(self) -> None:
-        pointer = Path(self.top, ".git")
-        is_reachable = os.path.realpath(self.top) == self.top and os.path.isdir(self.top)
-        if is_reachable and not pointer.is_dir():  # a folder there may hold the worker's commits
-            trees.make_room(self.top, ".git").write_bytes(os.fsencode(f"gitdir: {self.git_dir}\n"))
+    def reset(self, commit: str, index: Path, branch: str | None = None) -> None:
+        """Do what `git reset` does, with this index. HEAD goes to `branch`, or the job's own."""
+        self._write("index", index.read_bytes())
+        # git trusts an entry only if the index is newer than the file.
+        original = index.stat()
+        os.utime(self.git_dir / "index", ns=(original.st_atime_ns, original.st_mtime_ns))
+        self._make_room("MERGE_HEAD")  # ends a merge that is under way
+
+        if not branch:
+            branch = self._job_branch
+        if branch:
+            self._write(branch, f"{commit}\n")
+            self._write("HEAD", f"ref: {branch}\n")
+        else:
+            self._write("HEAD", f"{commit}\n")
+
+    def _write_dot_git(self) -> None:
+        """Point the worktree's `.git` file at this git directory."""
+        is_behind_link = os.path.realpath(self.top) != self.top
+        if is_behind_link or not os.path.isdir(self.top):
+            return
+        if Path(self.top, ".git").is_dir():  # it may hold the worker's commits
+            return
+        dot_git = trees.make_room(self.top, ".git")
+        dot_git.write_bytes(os.fsencode(f"gitdir: {self.git_dir}\n"))
 
     def _copy_from(self, lender: Lender) -> None:
         for name, text in lender.borrowing_files().items():
-            self.write(name, text)
-        shared = [Path(lender.common_dir, "info", name) for name in ("exclude", "attributes")]
-        for path in (*shared, Path(git_dir_of(lender.top), "info", "sparse-checkout")):
-            if path.is_file() and not self.read(f"info/{path.name}"):
-                self.write(f"info/{path.name}", path.read_bytes())
-        self._copy_refs(_parse_refs(lender.refs))
+            self._write(name, text)
 
-    def _copy_refs(self, users: dict[str, str]) -> None:
+        info_files = [
+            Path(lender.common_dir, "info", "exclude"),
+            Path(lender.common_dir, "info", "attributes"),
+            Path(git_dir_of(lender.top), "info", "sparse-checkout"),
+        ]
+        for path in info_files:
+            name = f"info/{path.name}"
+            if path.is_file() and not self._read(name):
+                self._write(name, path.read_bytes())
+
+        self._copy_refs(lender)
+
+    def _copy_refs(self, lender: Lender) -> None:
         """Replace the refs that we copied last time. Those that the worker has set stay."""
-        copied = self._copied()
-        in_use = (self._branch, self._checked_out_branch())
-        kept = {}
-        for name, target in _parse_refs(self.read("packed-refs")).items():
-            if copied.get(name) != target or name in in_use:
-                kept[name] = target
-        users.pop(self._branch or "", None)
-        self.write("packed-refs", _format_refs(users | kept))
-        files.replace(self._copied_refs, os.fsencode(_format_refs(users)), durable=False)
+        users_refs = _parse_refs(lender.refs)
+        if self._job_branch:
+            users_refs.pop(self._job_branch, None)
 
-    def _copied(self) -> dict[str, str]:
-        with suppress(FileNotFoundError):
-            return _parse_refs(os.fsdecode(self._copied_refs.read_bytes()))
-        return {}
+        copied = self._copied_refs()
+        in_use = (self._job_branch, self._checked_out_branch())
+        refs = dict(users_refs)
+        for name, target in self._packed_refs().items():
+            is_workers = copied.get(name) != target
+            if is_workers or name in in_use:
+                refs[name] = target
 
-    def reset(self, commit: str, index: Path, branch: str | None = None) -> None:
-        """Do what `git reset` does, given the index. HEAD goes to `branch`, or the job's own."""
-        branch = branch or self._branch
-        self.write("index", index.read_bytes())
-        # git trusts an entry only if the index is newer than the file.
-        stamp = index.stat()
-        os.utime(self.git_dir / "index", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-        self._make_room("MERGE_HEAD")
-        if branch:
-            self.write(branch, f"{commit}\n")
-        self.write("HEAD", f"ref: {branch}\n" if branch else f"{commit}\n")
+        self._write("packed-refs", _format_refs(refs))
+        files.replace(self._copied_refs_file, os.fsencode(_format_refs(users_refs)), durable=False)
 
-    def _checked_out_branch(self) -> str | None:
-        head = self.read("HEAD").strip()
-        return head.removeprefix("ref: ") if head.startswith("ref: refs/") else None
+    def _copied_refs(self) -> dict[str, str]:
+        try:
+            content = self._copied_refs_file.read_bytes()
+        except FileNotFoundError:
+            return {}
+        return _parse_refs(os.fsdecode(content))
 
-    def head(self) -> str | None:
-        target = self.read("HEAD").strip()
-        if branch := self._checked_out_branch():
-            target = self.read(branch).strip()
-            target = target or _parse_refs(self.read("packed-refs")).get(branch, "")
-        return target if _OBJECT_ID.fullmatch(target) else None
+    def _packed_refs(self) -> dict[str, str]:
+        return _parse_refs(self._read("packed-refs"))
 
-    def _refs(self) -> dict[str, str]:
-        refs = _parse_refs(self.read("packed-refs"))
+    def _all_refs(self) -> dict[str, str]:
+        refs = self._packed_refs()
         for folder, _, names in os.walk(self.git_dir / "refs"):
             for name in names:
                 ref = os.path.relpath(os.path.join(folder, name), self.git_dir)
-                refs[ref] = self.read(ref).strip()
+                refs[ref] = self._read(ref).strip()
         return refs
+
+    def _stashes(self) -> list[str]:
+        stashes = []
+        for line in self._read("logs/refs/stash").split("\n"):
+            if " " in line:
+                _previous, commit, *_ = line.split(" ")
+                stashes.append(commit)
+        return stashes
+
+    def _checked_out_branch(self) -> str | None:
+        head = self._read("HEAD").strip()
+        if not head.startswith("ref: refs/"):
+            return None
+        return head.removeprefix("ref: ")
+
+    def head(self) -> str | None:
+        """Return the commit that is checked out, or None if HEAD names none."""
+        branch = self._checked_out_branch()
+        if branch:
+            target = self._read(branch).strip()
+            if not target:
+                target = self._packed_refs().get(branch, "")
+        else:
+            target = self._read("HEAD").strip()
+        if not _is_object_id(target):
+            return None
+        return target
 
     def workers_tips(self) -> list[str]:
         """List the tips of the worker's own branches, tags and stashes."""
-        refs = self._refs()
-        tips = [refs[name] for name in refs if not name.startswith("refs/remotes/")]
-        stashes = self.read("logs/refs/stash").split("\n")
-        tips += [entry.split(" ")[1] for entry in stashes if " " in entry]
-        tips.append(self.head() or "")
-        known = {self.base, *self._copied().values()}
-        return [
-            tip for tip in dict.fromkeys(tips) if _OBJECT_ID.fullmatch(tip) and tip not in known
-        ]
+        targets = []
+        for name, target in self._all_refs().items():
+            if not name.startswith("refs/remotes/"):
+                targets.append(target)
+        targets += self._stashes()
+        head = self.head()
+        if head:
+            targets.append(head)
+
+        from_user = {self.base, *self._copied_refs().values()}
+        tips = []
+        for target in dict.fromkeys(targets):
+            if target not in from_user and _is_object_id(target):
+                tips.append(target)
+        return tips
 
     def fetch(self, objects: Iterable[str]) -> None:
         """Copy these, with their history, to the user's repository. git verifies each object."""
-        wanted = "".join(f"{one}\n" for one in objects)
-        answer = self.users_git.attempt(*_FETCH, str(self.git_dir), stdin=wanted)
-        if answer.status:
-            detail = f"The worker's commits can't be read: \"{one_line(answer.err, 400)}\""
+        wanted = one_per_line(objects)
+        result = self.users_git.attempt(*_FETCH_COMMAND, str(self.git_dir), stdin=wanted)
+        if not result.succeeded:
+            detail = f"The worker's commits can't be read: \"{result.error_line}\""
             advice = f"To give them up and keep its files, delete {self._root}."
             raise ForemanError("git_failed", detail, advice)
-        self._fetch_large_files()
+        self._fetch_lfs_files()
 
-    def _fetch_large_files(self) -> None:
-        """A commit holds only a pointer to a file of Git LFS, which is stored under its SHA-256."""
-        users = Path(common_dir_of(self.users_git.folder), "lfs", "objects")
+    def _fetch_lfs_files(self) -> None:
+        """Copy the files of Git LFS too, since a commit holds only pointers to them."""
+        users_store = Path(common_dir_of(self.users_git.folder), "lfs", "objects")
         for path in (self.git_dir / "lfs" / "objects").glob("*/*/*"):
-            copy = users / path.name[:2] / path.name[2:4] / path.name
-            if not copy.exists() and files.digest(path) == path.name:
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                draft = copy.with_name(f".{path.name}")
-                shutil.copyfile(path, draft)
-                draft.replace(copy)
+            sha256 = path.name
+            copy = users_store / sha256[:2] / sha256[2:4] / sha256
+            if copy.exists() or files.digest(path) != sha256:
+                continue
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            draft = copy.with_name(f".{sha256}")
+            shutil.copyfile(path, draft)
+            draft.replace(copy)
 
     def fetch_workers_commits(self) -> list[str]:
         """Fetch what the worker keeps here, and return the commits at its tips."""
@@ -236,5 +289,23 @@ class JobRepository:
         if not tips:
             return []
         self.fetch(tips)
-        listing = "".join(f"{tip}\n" for tip in tips)
-        return self.users_git.run("rev-list", "--no-walk", "--stdin", stdin=listing).split()
+        commits = self.users_git.run("rev-list", "--no-walk", "--stdin", stdin=one_per_line(tips))
+        return commits.split()
+
+
+def _is_object_id(text: str) -> bool:
+    return re.fullmatch(_OBJECT_ID, text) is not None
+
+
+def _parse_refs(text: str) -> dict[str, str]:
+    """Parse the format of `packed-refs` into targets by name."""
+    refs = {}
+    for line in text.split("\n"):
+        target, _, name = line.partition(" ")
+        if name and _is_object_id(target):
+            refs[name] = target
+    return refs
+
+
+def _format_refs(refs: Mapping[str, str]) -> str:
+    return "".join(f"{target} {name}\n" for name, target in refs.items())

@@ -1,53 +1,61 @@
-"""Applying a change to another tree, in no checkout."""
+"""Applying a change to another tree, without touching any checkout."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from foreman import files
 from foreman.errors import ForemanError
-from foreman.git import workspaces
+from foreman.git import formats, workspaces
 from foreman.git.command import Git, nul_separated
 from foreman.model.workspace import Workspace, Worktree
 
+_MERGE_COMMAND = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages")
+_EXIT_CLEAN = 0
+_EXIT_CONFLICTS = 1
 
-class Merged(NamedTuple):
+
+class MergedTree(NamedTuple):
+    """The result of a three-way merge."""
+
     tree: str  # with conflict markers, where there are conflicts
     conflicts: list[str]
 
 
-def transplant(git: Git, base: str, tree: str, onto: str, settings: Sequence[str] = ()) -> Merged:
-    """Apply the change from `base` to `tree` on another commit, in no checkout."""
+def apply_change(
+    git: Git, *, base: str, tree: str, onto: str, git_options: Sequence[str] = ()
+) -> MergedTree:
+    """Apply the change from `base` to `tree` on the commit `onto`, by a three-way merge."""
     if onto == base:
-        return Merged(tree, [])
+        return MergedTree(tree=tree, conflicts=[])
     # With both sides as children of the base, git needs no --merge-base, which came in 2.40.
     ours = git.snapshot_commit(f"{onto}^{{tree}}", "The current tip", base)
     theirs = git.snapshot_commit(tree, "The job's change", base)
-    answer = git.attempt(
-        *settings, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs
-    )
-    if answer.status not in (0, 1) or not answer.out:
+    result = git.attempt(*git_options, *_MERGE_COMMAND, ours, theirs)
+    if result.status not in (_EXIT_CLEAN, _EXIT_CONFLICTS) or not result.out:
         raise ForemanError("git_failed", "git merge-tree failed.", "Merging needs git 2.38.")
-    merged, *conflicts = filter(None, answer.out.split("\0"))
-    return Merged(merged, list(dict.fromkeys(conflicts)))
+    merged_tree, *conflicts = [field for field in result.out.split("\0") if field]
+    return MergedTree(tree=merged_tree, conflicts=list(dict.fromkeys(conflicts)))
 
 
 def overlay(
-    workspace: Workspace, onto: str, before: str, after: str, but: Collection[str] = ()
+    workspace: Workspace, *, onto: str, before: str, after: str, skip: Collection[str] = ()
 ) -> str:
-    """Give the tree `onto` with the files that differ from `before` taken whole from `after`."""
+    """Return the tree `onto`, with each file that `before` and `after` differ in as `after` has it.
+
+    Files are replaced whole, so nothing conflicts. The paths in `skip` stay as they are.
+    """
     git = workspaces.scratch_git(workspace)
     git.run("read-tree", onto)
-    fields = git.paths("diff-tree", "-r", "-z", "--no-renames", before, after)
-    entries = [
-        f"{facts.split()[1]} {facts.split()[3]}\t{path}"
-        for facts, path in zip(fields[::2], fields[1::2], strict=True)
-        if path not in but
-    ]
-    git.run("update-index", "-z", "--index-info", stdin=nul_separated(entries))
+    raw_diff = git.fields("diff-tree", "-r", "-z", "--no-renames", before, after)
+    index_entries = []
+    for entry in formats.parse_raw_diff(raw_diff):
+        if entry.path not in skip:
+            index_entries.append(f"{entry.mode} {entry.blob}\t{entry.path}")
+    git.run("update-index", "-z", "--index-info", stdin=nul_separated(index_entries))
     return git.run("write-tree")
 
 
-def without_paths(workspace: Worktree, base: str, tree: str, left_out: Collection[str]) -> str:
+def revert_paths(workspace: Worktree, paths: Collection[str], *, base: str, tree: str) -> str:
     """Return the tree with these paths as the base has them."""
     with files.Lock(workspaces.folder_of(workspace), wait=True):
-        return overlay(workspace, base, base, tree, but=set(left_out))
+        return overlay(workspace, onto=base, before=base, after=tree, skip=set(paths))

@@ -1,59 +1,70 @@
-"""Knowing a copy of a file that the user has not committed, under whatever name it has now."""
+"""Recognising a copy of a private file, under whatever name it has now.
+
+A file is private if the user has not committed it: it is uncommitted work, `.worktreeinclude`
+names it, or `--setup` left it.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import NamedTuple
 
-from foreman.git import starting_points, workspaces
+from foreman.git import formats, starting_points, workspaces
 from foreman.git.bases import Start
-from foreman.git.command import Git
+from foreman.git.command import Git, one_per_line
+from foreman.git.formats import DiffEntry
 from foreman.model.workspace import Worktree
 
 
-class Written(NamedTuple):
-    path: str
-    blob: str
+def written_in(raw_diff: Sequence[str]) -> list[DiffEntry]:
+    """List the files that a raw diff adds or changes."""
+    entries = formats.parse_raw_diff(raw_diff)
+    return [entry for entry in entries if entry.status != formats.DELETED]
 
 
-def written_in(raw_diff: Sequence[str]) -> list[Written]:
-    """Read the files that the fields of a `--raw -z --no-renames` diff add or change."""
-    written = []
-    for facts, path in zip(raw_diff[::2], raw_diff[1::2], strict=True):
-        *_, blob, status = facts.split()
-        if status != "D":
-            written.append(Written(path, blob))
-    return written
-
-
-def written_between(git: Git, before: str, after: str) -> list[Written]:
+def written_between(git: Git, before: str, after: str) -> list[DiffEntry]:
+    """List the files that were added or changed between two trees or commits."""
     if before == after:
         return []
-    return written_in(git.paths("diff-tree", "-r", "-z", "--no-renames", before, after))
+    return written_in(git.fields("diff-tree", "-r", "-z", "--no-renames", before, after))
 
 
 def has_any(workspace: Worktree, start: Start) -> bool:
-    has_uncommitted = start.with_uncommitted != start.commit
-    return has_uncommitted or bool(workspace.before_setup or workspaces.included_in(workspace))
+    """Return whether the job's worktree started with any private file."""
+    if start.with_uncommitted != start.commit:
+        return True
+    if workspace.before_setup:
+        return True
+    return bool(workspaces.included_in(workspace))
 
 
-def copies_among(written: Sequence[Written], workspace: Worktree, start: Start) -> list[str]:
-    """List the paths whose content is that of an uncommitted, included or set-up file."""
+def find_copies(written: Sequence[DiffEntry], workspace: Worktree, start: Start) -> list[str]:
+    """List the written paths that have the content of a private file. Empty files don't count."""
     if not written:
         return []
     git = Git(workspace.repository)
-    private = written_between(git, start.commit, start.with_uncommitted)
-    private += written_between(git, starting_points.base_commit(workspace), workspace.base)
-    sizes = _sizes_of(git, (one.blob for one in written))
-    blobs = {one.blob for one in private} | _included_blobs(workspace, set(sizes.values()))
-    return [one.path for one in written if one.blob in blobs and sizes.get(one.blob)]
+    uncommitted = written_between(git, start.commit, start.with_uncommitted)
+    from_setup = written_between(git, starting_points.base_commit(workspace), workspace.base)
+    sizes = _blob_sizes(git, [entry.blob for entry in written])
+
+    private_blobs = {entry.blob for entry in uncommitted + from_setup}
+    private_blobs |= _included_blobs(workspace, set(sizes.values()))
+
+    copies = []
+    for entry in written:
+        has_content = sizes.get(entry.blob, 0) > 0
+        if has_content and entry.blob in private_blobs:
+            copies.append(entry.path)
+    return copies
 
 
-def _sizes_of(git: Git, blobs: Iterable[str]) -> dict[str, int]:
+def _blob_sizes(git: Git, blobs: Iterable[str]) -> dict[str, int]:
     query = ("cat-file", "--batch-check=%(objectname) %(objectsize)")
-    answers = git.run(*query, stdin="".join(f"{blob}\n" for blob in blobs)).split("\n")
-    pairs = (answer.split() for answer in answers)
-    return {blob: int(size) for blob, size in pairs if size.isdigit()}
+    output = git.run(*query, stdin=one_per_line(blobs))
+    sizes = {}
+    for line in output.split("\n"):
+        blob, size = line.split()
+        if size.isdigit():  # for a submodule's commit, git prints "missing"
+            sizes[blob] = int(size)
+    return sizes
 
 
 def _included_blobs(workspace: Worktree, sizes: set[int]) -> set[str]:
@@ -61,10 +72,17 @@ def _included_blobs(workspace: Worktree, sizes: set[int]) -> set[str]:
     candidates = []
     for name in workspaces.included_in(workspace):
         path = os.path.join(workspace.repository, name)
-        with suppress(OSError):
-            if "\n" not in path and os.path.isfile(path) and os.path.getsize(path) in sizes:
-                candidates.append(f"{path}\n")
+        if "\n" in path or not os.path.isfile(path):  # git reads one path from each line
+            continue
+        try:
+            size = os.path.getsize(path)
+        except OSError:
+            continue
+        if size in sizes:
+            candidates.append(path)
     if not candidates:
         return set()
+
     command = ("hash-object", "--no-filters", "--stdin-paths")
-    return set(Git(workspace.repository).run(*command, stdin="".join(candidates)).split())
+    blobs = Git(workspace.repository).run(*command, stdin=one_per_line(candidates))
+    return set(blobs.split())

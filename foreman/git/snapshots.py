@@ -6,43 +6,34 @@ Nothing is staged for the user, and no flag that a worker sets in its index hide
 import os
 import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
+from foreman.git import formats
 from foreman.git.command import Git, file_name_for, git_dir_of, nul_separated
 
-# Running the tests leaves these even where no .gitignore names them. They are nobody's change.
-_LITTER = re.compile(
+_TOOL_CACHE = (
     r"(?:^|/)(?:__pycache__/[^/]+\.pyc(?:\.\d+)?|\.DS_Store|\.(?:pytest|ruff|mypy)_cache/.+)$"
 )
-_STATUS = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all")
+# How `git ls-files -v` tags a file that is skip-worktree, assume-unchanged, or both.
+_HIDING_TAGS = ("S", "h", "s")
 MAX_UNTRACKED_BYTES = 2**30
 
 
 class Snapshot(NamedTuple):
+    """The files of a checkout at one moment."""
+
     tree: str
     submodules: dict[str, str]  # by path, a commit that holds its files
     nested: list[str]  # repositories that are no submodule, which a tree can't hold
 
 
-def is_litter(path: str) -> bool:
-    return _LITTER.search(path) is not None
-
-
-def _clear_flags(git: Git) -> None:
-    """Make git look at every file again, but for those that a sparse checkout leaves out."""
-    flagged = [entry for entry in git.paths("ls-files", "-z", "-v") if entry[0] in "Ssh"]
-    if not flagged:
-        return
-    is_sparse = Git(git.folder).attempt("config", "--bool", "core.sparseCheckout").out == "true\n"
-    named = [entry[2:] for entry in flagged]
-    if is_sparse:
-        named = [path for path in named if os.path.lexists(os.path.join(git.folder, path))]
-    for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
-        git.run("update-index", flag, "-z", "--stdin", stdin=nul_separated(named))
+def is_tool_cache(path: str) -> bool:
+    """Return whether running the tests leaves this file. It is nobody's change, ignored or not."""
+    return re.search(_TOOL_CACHE, path) is not None
 
 
 class Scanner(NamedTuple):
@@ -50,87 +41,155 @@ class Scanner(NamedTuple):
 
     top: str
     repository: str
-    indexes: Path
+    index_folder: Path
     submodules: Mapping[str, str]  # by path, the commit that each started from
     excluded: Collection[str] = ()  # files and folders that are nobody's change
-    largest_file: int | None = None  # a bigger untracked file is left out
+    max_file_size: int | None = None  # a bigger untracked file is left out
+
+    def index_file(self, submodule: str = "") -> Path:
+        """Return our own index for the checkout, or for one of its submodules."""
+        return self.index_folder / f"index-{file_name_for(submodule)}"
 
     def git(self, submodule: str = "") -> Git:
-        index = self.indexes / f"index-{file_name_for(submodule)}"
-        git_dir = git_dir_of(os.path.join(self.repository, submodule))
-        return Git(os.path.normpath(os.path.join(self.top, submodule)), git_dir, index)
+        """Return git for the checkout or one of its submodules, with our own index."""
+        return Git(
+            folder=os.path.normpath(os.path.join(self.top, submodule)),
+            git_dir=git_dir_of(os.path.join(self.repository, submodule)),
+            index_file=self.index_file(submodule),
+        )
 
-    def excludes(self, path: str) -> bool:
-        while path and self.excluded:
+    def is_excluded(self, path: str) -> bool:
+        """Return whether this path, or a folder above it, is excluded."""
+        if not self.excluded:
+            return False
+        while path:
             if path in self.excluded:
                 return True
             path = os.path.dirname(path)
         return False
 
     def seed(self) -> None:
-        """Copy the checkout's own indexes, without the flags that may hide edits."""
+        """Start our indexes as copies of the checkout's own, without flags that may hide edits."""
         for submodule in ("", *self.submodules):
-            ours = self.git(submodule)
-            assert ours.index_file
-            ours.index_file.unlink(missing_ok=True)
+            git = self.git(submodule)
+            index = self.index_file(submodule)
+            index.unlink(missing_ok=True)
             with suppress(FileNotFoundError):  # a new repository has none
-                shutil.copy2(Path(git_dir_of(ours.folder), "index"), ours.index_file)
-            _clear_flags(ours)
+                shutil.copy2(Path(git_dir_of(git.folder), "index"), index)
+            _clear_hiding_flags(git)
 
     @property
     def is_seeded(self) -> bool:
-        return os.path.exists(self.git().index_file or "")
+        return os.path.exists(self.index_file())
 
-    def take(self, also: Collection[str] = ()) -> Snapshot:
-        """Take a snapshot, with the ignored files that `also` names."""
+    def take_snapshot(self, force_added: Collection[str] = ()) -> Snapshot:
+        """Take a snapshot. It has the files in `force_added` even if git ignores them."""
         commits: dict[str, str] = {}
-        unclaimed: dict[str, str] = {}
+        unlinked: dict[str, str] = {}  # the commits that no parent's tree holds yet
         nested: list[str] = []
         for submodule in sorted(self.submodules, reverse=True):  # each before its parent
-            git, start = self.git(submodule), self.submodules[submodule]
-            if os.path.isdir(git.folder):
-                tree = self._tree(submodule, (), unclaimed, nested)
-                unchanged = tree == git.tree_of(start)
-                commit = (
-                    start if unchanged else git.snapshot_commit(tree, "Uncommitted work", start)
-                )
-                commits[submodule] = unclaimed[submodule] = commit
-        return Snapshot(self._tree("", also, unclaimed, nested), commits, nested)
+            git = self.git(submodule)
+            if not os.path.isdir(git.folder):
+                continue
+            nested += self._stage_files(submodule, force_added=())
+            tree = self._write_tree(submodule, unlinked)
+            commit = self.submodules[submodule]
+            if tree != git.tree_of(commit):
+                commit = git.snapshot_commit(tree, "Uncommitted work", commit)
+            commits[submodule] = commit
+            unlinked[submodule] = commit
 
-    def _tree(
-        self, submodule: str, also: Collection[str], unclaimed: dict[str, str], nested: list[str]
-    ) -> str:
-        git, prefix = self.git(submodule), os.path.join(submodule, "")
-        # Only a killed git of ours leaves one.
+        nested += self._stage_files("", force_added)
+        tree = self._write_tree("", unlinked)
+        return Snapshot(tree=tree, submodules=commits, nested=nested)
+
+    def _stage_files(self, submodule: str, force_added: Collection[str]) -> list[str]:
+        """Bring our index up to date. Return the nested repositories that it can't hold."""
+        git = self.git(submodule)
+        # Only a killed git of ours leaves a lock.
         Path(f"{git.index_file}.lock").unlink(missing_ok=True)
-        entries = git.paths(*_STATUS)
-        # Removals come first: a file may have taken a folder's place.
-        changed = [entry[3:] for entry in entries if entry[1] == "D"]
-        changed += [entry[3:] for entry in entries if entry[1] not in " ?D"]
-        untracked = [entry[3:] for entry in entries if entry[1] == "?"]
-        untracked += [path for path in also if os.path.lexists(os.path.join(git.folder, path))]
-        inner = [prefix + path.rstrip("/") for path in untracked if path.endswith("/")]
-        nested += [path for path in inner if not (path in self.submodules or self.excludes(path))]
-        changed += self._wanted(git.folder, prefix, untracked)
-        if changed:
-            update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            git.run(*update, stdin=nul_separated(changed))
-        for path in [path for path in unclaimed if path.startswith(prefix)]:
-            link = f"160000,{unclaimed.pop(path)},{path.removeprefix(prefix)}"
-            git.run("update-index", "--add", "--cacheinfo", link)
-        return git.run("write-tree")
+        status = git.fields(*formats.STATUS_COMMAND, "--ignore-submodules=all")
 
-    def _wanted(self, folder: str, prefix: str, untracked: list[str]) -> list[str]:
+        deleted = []
+        modified = []
+        untracked = []
+        for entry in formats.parse_status(status):
+            if entry.state == formats.DELETED:
+                deleted.append(entry.path)
+            elif entry.state == formats.UNTRACKED:
+                untracked.append(entry.path)
+            elif entry.state != formats.UNMODIFIED:
+                modified.append(entry.path)
+        for path in force_added:
+            if os.path.lexists(os.path.join(git.folder, path)):
+                untracked.append(path)
+
+        # Deletions come first: a file may have taken a folder's place.
+        to_stage = deleted + modified + self._select_new_files(submodule, git.folder, untracked)
+        if to_stage:
+            command = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            git.run(*command, stdin=nul_separated(to_stage))
+        return self._nested_repositories(submodule, untracked)
+
+    def _select_new_files(self, submodule: str, folder: str, untracked: Sequence[str]) -> list[str]:
+        """Choose the untracked files that belong in a snapshot. Refuse if they are too large."""
         sizes = {}
         for path in untracked:
-            if path.endswith("/") or self.excludes(prefix + path) or is_litter(path):
+            if _is_repository(path) or is_tool_cache(path):
                 continue
-            with suppress(OSError):
+            if self.is_excluded(os.path.join(submodule, path)):
+                continue
+            try:
                 size = os.lstat(os.path.join(folder, path)).st_size
-                if self.largest_file is None or size <= self.largest_file:
-                    sizes[path] = size
+            except OSError:
+                continue
+            if self.max_file_size is None or size <= self.max_file_size:
+                sizes[path] = size
+
         if sum(sizes.values()) > MAX_UNTRACKED_BYTES:
-            biggest = max(sizes, key=sizes.__getitem__)
+            biggest = max(sizes, key=lambda path: sizes[path])
             detail = f"{folder} has over 1 GB of files that git neither tracks nor ignores."
             raise ForemanError("git_failed", detail, f"Ignore those like {biggest}.")
         return list(sizes)
+
+    def _nested_repositories(self, submodule: str, untracked: Sequence[str]) -> list[str]:
+        nested = []
+        for entry in untracked:
+            if not _is_repository(entry):
+                continue
+            path = os.path.join(submodule, entry.rstrip("/"))
+            if path not in self.submodules and not self.is_excluded(path):
+                nested.append(path)
+        return nested
+
+    def _write_tree(self, submodule: str, unlinked: dict[str, str]) -> str:
+        """Write our index as a tree. The submodules inside it move there from `unlinked`."""
+        git = self.git(submodule)
+        prefix = os.path.join(submodule, "")
+        children = [path for path in unlinked if path.startswith(prefix)]
+        for path in children:
+            commit = unlinked.pop(path)
+            entry = f"{formats.GITLINK_MODE},{commit},{path.removeprefix(prefix)}"
+            git.run("update-index", "--add", "--cacheinfo", entry)
+        return git.run("write-tree")
+
+
+def _is_repository(untracked_path: str) -> bool:
+    """Return whether it is one. git lists any other untracked folder file by file."""
+    return untracked_path.endswith("/")
+
+
+def _clear_hiding_flags(git: Git) -> None:
+    """Make git look at every file again, except for those that a sparse checkout leaves out."""
+    flagged = []
+    for entry in git.fields("ls-files", "-z", "-v"):
+        if entry.startswith(_HIDING_TAGS):
+            _tag, _, path = entry.partition(" ")
+            flagged.append(path)
+    if not flagged:
+        return
+
+    if Git(git.folder).is_enabled("core.sparseCheckout"):
+        flagged = [path for path in flagged if os.path.lexists(os.path.join(git.folder, path))]
+    for option in ("--no-assume-unchanged", "--no-skip-worktree"):
+        git.run("update-index", option, "-z", "--stdin", stdin=nul_separated(flagged))

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from foreman.errors import ForemanError, usage_error
 from foreman.git import changes, merging, workspaces
@@ -10,10 +11,18 @@ from foreman.git.bases import AFTER_SUBJECT, SETUP_SUBJECT, UNCOMMITTED_SUBJECT
 from foreman.git.changes import Change
 from foreman.git.command import Git, submodules_of
 from foreman.git.job_repository import JobRepository
-from foreman.git.snapshots import Scanner, Snapshot
+from foreman.git.snapshots import Scanner
 from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.system import paths
 from foreman.system.text import some_of
+
+
+class StartingPoint(NamedTuple):
+    """The files that a worktree can start from."""
+
+    commit: str
+    submodules: dict[str, str]  # by path, a commit that holds its files
+    nested: list[str]  # repositories that are no submodule, which a commit can't hold
 
 
 def base_commit(workspace: Workspace) -> str:
@@ -24,69 +33,92 @@ def base_commit(workspace: Workspace) -> str:
     head = git.commit_of("HEAD")
     if not head:
         return git.snapshot_commit(workspace.base, UNCOMMITTED_SUBJECT)
-    if git.tree_of(head) == workspace.base:
+    return _commit_uncommitted(git, tree=workspace.base, head=head)
+
+
+def _commit_uncommitted(git: Git, *, tree: str, head: str) -> str:
+    """Return a commit with this tree: `head` itself, or else a snapshot on top of it."""
+    if git.tree_of(head) == tree:
         return head
-    return git.snapshot_commit(workspace.base, UNCOMMITTED_SUBJECT, head)
+    return git.snapshot_commit(tree, UNCOMMITTED_SUBJECT, head)
 
 
 def _submodule_heads(repository: str) -> dict[str, str]:
-    heads = {
-        path: Git(os.path.join(repository, path)).commit_of("HEAD")
-        for path in submodules_of(repository)
-    }
-    return {path: head for path, head in heads.items() if head}
+    heads = {}
+    for submodule in submodules_of(repository):
+        head = Git(os.path.join(repository, submodule)).commit_of("HEAD")
+        if head:
+            heads[submodule] = head
+    return heads
 
 
 def begin_in_place(workspace: InPlace) -> InPlace:
-    """Note the user's own folder as a turn finds it.
+    """Record the user's own folder as a turn finds it.
 
     What others changed since the job's last turn joins the base: it is not the job's change.
     """
-    if not workspace.base:
+    is_first_turn = not workspace.base
+    if is_first_turn:
         workspace = workspace._replace(submodules=_submodule_heads(workspace.repository))
     scanner = workspaces.scanner_of(workspace)
     scanner.seed()
-    now = scanner.take().tree
-    if not workspace.base:
-        return workspace._replace(base=now, latest=now)
-    if workspace.latest in (None, now):
+    tree = scanner.take_snapshot().tree
+
+    if is_first_turn:
+        return workspace._replace(base=tree, latest=tree)
+    if workspace.latest is None or workspace.latest == tree:
         return workspace
     try:
-        base = merging.overlay(workspace, workspace.base, workspace.latest or "", now)
-    except ForemanError:  # git has collected it since
-        base = now
-    return workspace._replace(base=base, latest=now)
+        base = merging.overlay(workspace, onto=workspace.base, before=workspace.latest, after=tree)
+    except ForemanError:  # `git gc` has deleted the earlier trees
+        base = tree
+    return workspace._replace(base=base, latest=tree)
 
 
-def what_the_user_sees(workspace: Workspace, installed: Collection[str]) -> tuple[str, Snapshot]:
-    """Give a commit of the user's checkout, uncommitted files included, and its snapshot.
+def snapshot_users_checkout(workspace: Workspace, installed: Collection[str]) -> StartingPoint:
+    """Return the user's checkout as they see it, uncommitted files included.
 
     The `installed` folders are left out, also where no .gitignore names them.
     """
-    repository, git = workspace.repository, Git(workspace.repository)
-    if not (head := git.commit_of("HEAD")):
+    repository = workspace.repository
+    git = Git(repository)
+    head = git.commit_of("HEAD")
+    if not head:
         raise ForemanError("git_failed", f"{repository} has no commit.", "Commit once, and retry.")
-    indexes = paths.state_folder("workspaces", workspace.id, "user")
-    scanner = Scanner(repository, repository, indexes, _submodule_heads(repository), installed)
+
+    scanner = Scanner(
+        top=repository,
+        repository=repository,
+        index_folder=paths.state_folder("workspaces", workspace.id, "user"),
+        submodules=_submodule_heads(repository),
+        excluded=installed,
+    )
     scanner.seed()
-    snapshot = scanner.take()
-    shutil.rmtree(indexes)
-    if snapshot.tree == git.tree_of(head):
-        return head, snapshot
-    return git.snapshot_commit(snapshot.tree, UNCOMMITTED_SUBJECT, head), snapshot
+    snapshot = scanner.take_snapshot()
+    shutil.rmtree(scanner.index_folder)
+
+    commit = _commit_uncommitted(git, tree=snapshot.tree, head=head)
+    return StartingPoint(commit=commit, submodules=snapshot.submodules, nested=snapshot.nested)
 
 
 def submodules_at(repository: str, commit: str) -> dict[str, str]:
-    """Give the commits that a commit pins, for the submodules that the user has them in."""
+    """Return, by path, the submodule commits that a commit pins, where the user has them."""
     pinned = {"": commit}
-    for path in submodules_of(repository):
-        parent = max((one for one in pinned if path.startswith(os.path.join(one, ""))), key=len)
-        entry = f"{pinned[parent]}:{os.path.relpath(path, parent or '.')}"
-        link = Git(os.path.join(repository, parent)).attempt("rev-parse", entry).out.strip()
-        if found := Git(os.path.join(repository, path)).commit_of(link):
-            pinned[path] = found
+    for submodule in submodules_of(repository):
+        parent = _innermost_parent(submodule, candidates=pinned)
+        from_parent = os.path.relpath(submodule, parent or ".")
+        parent_git = Git(os.path.join(repository, parent))
+        gitlink = parent_git.attempt("rev-parse", f"{pinned[parent]}:{from_parent}").out.strip()
+        submodule_commit = Git(os.path.join(repository, submodule)).commit_of(gitlink)
+        if submodule_commit:
+            pinned[submodule] = submodule_commit
     del pinned[""]
     return pinned
+
+
+def _innermost_parent(submodule: str, candidates: Iterable[str]) -> str:
+    parents = [path for path in candidates if submodule.startswith(os.path.join(path, ""))]
+    return max(parents, key=len)
 
 
 def choose_base(
@@ -95,38 +127,58 @@ def choose_base(
     earlier: Sequence[Worktree],
     installed: Collection[str],
 ) -> tuple[Worktree, list[str]]:
-    """Find what a new worktree starts from. Also gives the repositories that it must leave out."""
-    nested: list[str] = []
+    """Return a new worktree with its base, and the nested repositories that it must leave out.
+
+    The base is `revision`, or else the user's checkout, with the changes of the `earlier` jobs.
+    """
     git = Git(workspace.repository)
-    if not revision:
-        base, (_, submodules, nested) = what_the_user_sees(workspace, installed)
-        installed_for = base
-    elif commit := git.commit_of(revision):
+    if revision:
+        commit = git.commit_of(revision)
+        if not commit:
+            raise usage_error(f"{revision!r} is not a commit of {git.folder}.", "Check --base.")
         installed_for = git.commit_of("HEAD") or commit
-        base, submodules = commit, submodules_at(workspace.repository, commit)
+        submodules = submodules_at(workspace.repository, commit)
+        start = StartingPoint(commit=commit, submodules=submodules, nested=[])
     else:
-        raise usage_error(f"{revision!r} is not a commit of {git.folder}.", "Check --base.")
-    for other in earlier:
-        merged = merging.transplant(
-            git, *changes.without_setup(other, changes.current_change(other)), onto=base
-        )
-        if merged.conflicts:
-            detail = f"The jobs that this one comes after conflict in {some_of(merged.conflicts)}."
-            raise ForemanError("dependency_failed", detail, "Make one come after the other.")
-        base = git.snapshot_commit(merged.tree, AFTER_SUBJECT + other.branch, base)
-    return workspace._replace(base=base, submodules=submodules, installed_for=installed_for), nested
+        start = snapshot_users_checkout(workspace, installed)
+        installed_for = start.commit
+
+    base = start.commit
+    for earlier_job in earlier:
+        base = _add_earlier_job(git, base, earlier_job)
+    chosen = workspace._replace(base=base, submodules=start.submodules, installed_for=installed_for)
+    return chosen, start.nested
+
+
+def _add_earlier_job(git: Git, base: str, earlier_job: Worktree) -> str:
+    """Return a commit on `base` with the change of a job that this one comes after."""
+    work = changes.without_setup(earlier_job, changes.current_change(earlier_job))
+    merged = merging.apply_change(git, base=work.base, tree=work.tree, onto=base)
+    if merged.conflicts:
+        detail = f"The jobs that this one comes after conflict in {some_of(merged.conflicts)}."
+        raise ForemanError("dependency_failed", detail, "Make one come after the other.")
+    return git.snapshot_commit(merged.tree, AFTER_SUBJECT + earlier_job.branch, base)
 
 
 def absorb_setup(workspace: Worktree, before: Change | None = None) -> Worktree:
     """Count what the set-up left as part of the base. `before` is the job's change until then."""
     change = changes.current_change(workspace)
-    tree = change.tree
     if before:
-        tree = merging.overlay(workspace, workspace.base, before.tree, tree, but=set(before.paths))
+        submodules = workspace.submodules
+        tree = merging.overlay(
+            workspace,
+            onto=workspace.base,
+            before=before.tree,
+            after=change.tree,
+            skip=set(before.paths),
+        )
+    else:
+        submodules = change.snapshot.submodules
+        tree = change.tree
+
     git = Git(workspace.repository)
     if not git.changed_paths(workspace.base, tree):
         return workspace
     base = git.snapshot_commit(tree, SETUP_SUBJECT, workspace.base)
-    JobRepository(workspace).reset(base, workspaces.index_of(workspace, base))
-    submodules = workspace.submodules if before else change.snapshot.submodules
+    JobRepository(workspace).reset(base, workspaces.build_index(workspace, base))
     return workspace._replace(base=base, before_setup=workspace.base, submodules=submodules)

@@ -14,69 +14,90 @@ from foreman.model.workspace import Workspace, Worktree
 from foreman.system import paths
 
 # In the user's own folder, a snapshot only serves to list changes, so it stores no big new file.
-_LARGEST_IN_PLACE = 32 * 2**20
+_MAX_FILE_SIZE_IN_PLACE = 32 * 2**20
 
 
 def folder_of(workspace: Workspace) -> Path:
-    """Our own files for a workspace. No worker is granted this folder."""
+    """Return the folder of our own files for a workspace. No worker is granted it."""
     return paths.state_folder("workspaces", workspace.id)
 
 
-def _stored_paths(workspace: Worktree, name: str) -> list[str]:
-    with suppress(FileNotFoundError):
-        return os.fsdecode((folder_of(workspace) / name).read_bytes()).split("\0")[:-1]
-    return []
+def _load_paths(workspace: Worktree, name: str) -> list[str]:
+    try:
+        content = (folder_of(workspace) / name).read_bytes()
+    except FileNotFoundError:
+        return []
+    *stored, _after_last = os.fsdecode(content).split("\0")
+    return stored
 
 
-def _store_paths(workspace: Worktree, name: str, listed: Iterable[str]) -> None:
-    files.replace(folder_of(workspace) / name, os.fsencode(nul_separated(listed)), durable=False)
-
-
-def included_in(workspace: Worktree) -> list[str]:
-    return _stored_paths(workspace, "included")
+def _save_paths(workspace: Worktree, name: str, listed: Iterable[str]) -> None:
+    content = os.fsencode(nul_separated(listed))
+    files.replace(folder_of(workspace) / name, content, durable=False)
 
 
 def note_included(workspace: Worktree, installed: Collection[str]) -> None:
-    """Fix which files of `.worktreeinclude` a job gets. Dependencies are copied apart from them."""
-    inside_installed = tuple(f"{folder}/" for folder in installed)
+    """Record which files of `.worktreeinclude` a job gets. Dependencies are copied separately."""
+    installed_prefixes = tuple(f"{folder}/" for folder in installed)
     named = worktree_include.included_files(workspace.repository)
-    included = [path for path in named if not f"{path}/".startswith(inside_installed)]
-    _store_paths(workspace, "included", included)
+    included = [path for path in named if not f"{path}/".startswith(installed_prefixes)]
+    _save_paths(workspace, "included", included)
 
 
 def note_environment(
     workspace: Worktree, dependencies: Iterable[str], built: Iterable[str]
 ) -> None:
-    """Dependencies are never the job's. A built file is, once the job has git track it."""
-    _store_paths(workspace, "dependencies", dependencies)
-    _store_paths(workspace, "built", built)
+    """Record the dependencies and built files that we put in a worktree.
+
+    Dependencies are never part of the job's change. A built file is, once git tracks it.
+    """
+    _save_paths(workspace, "dependencies", dependencies)
+    _save_paths(workspace, "built", built)
+
+
+def included_in(workspace: Worktree) -> list[str]:
+    """List the files of `.worktreeinclude` that were recorded for a worktree."""
+    return _load_paths(workspace, "included")
 
 
 def built_in(workspace: Worktree) -> list[str]:
-    return _stored_paths(workspace, "built")
+    """List the built files that were recorded for a worktree."""
+    return _load_paths(workspace, "built")
 
 
 def scanner_of(workspace: Workspace) -> Scanner:
-    repository, indexes = workspace.repository, folder_of(workspace)
+    """Return the scanner that takes snapshots of a job's folder."""
+    scanner = Scanner(
+        top=workspace.top,
+        repository=workspace.repository,
+        index_folder=folder_of(workspace),
+        submodules=workspace.submodules,
+    )
     if isinstance(workspace, Worktree):
-        excluded = frozenset([*included_in(workspace), *_stored_paths(workspace, "dependencies")])
-        return Scanner(workspace.path, repository, indexes, workspace.submodules, excluded)
-    return Scanner(repository, repository, indexes, workspace.submodules, (), _LARGEST_IN_PLACE)
+        excluded = included_in(workspace) + _load_paths(workspace, "dependencies")
+        return scanner._replace(excluded=frozenset(excluded))
+    return scanner._replace(max_file_size=_MAX_FILE_SIZE_IN_PLACE)
+
+
+def _unlock_scratch_index(workspace: Workspace) -> Path:
+    """Return the index that anybody may overwrite, without the lock of a git that was killed."""
+    folder = folder_of(workspace)
+    (folder / "scratch.lock").unlink(missing_ok=True)
+    return folder / "scratch"
 
 
 def scratch_git(workspace: Workspace) -> Git:
-    """git on the job's files, with an index that holds nothing of worth."""
-    (folder_of(workspace) / "scratch.lock").unlink(missing_ok=True)
-    return scanner_of(workspace).git()._replace(index_file=folder_of(workspace) / "scratch")
+    """Return git for the job's files, with an index that may be overwritten."""
+    scratch = _unlock_scratch_index(workspace)
+    return scanner_of(workspace).git().with_index(scratch)
 
 
-def index_of(workspace: Worktree, commit: str, submodule: str = "") -> Path:
+def build_index(workspace: Worktree, commit: str, submodule: str = "") -> Path:
     """Write a scratch index that holds a commit, and keeps what ours knows of unchanged files."""
-    ours = scanner_of(workspace).git(submodule)
-    scratch = scratch_git(workspace).index_file
-    assert ours.index_file and scratch
+    scanner = scanner_of(workspace)
+    scratch = _unlock_scratch_index(workspace)
     scratch.unlink(missing_ok=True)
     with suppress(FileNotFoundError):
-        shutil.copy2(ours.index_file, scratch)
-    ours._replace(index_file=scratch).run("read-tree", "--reset", commit)
+        shutil.copy2(scanner.index_file(submodule), scratch)
+    scanner.git(submodule).with_index(scratch).run("read-tree", "--reset", commit)
     return scratch

@@ -1,4 +1,4 @@
-"""The ignored files that `.worktreeinclude` gives to a job's folders."""
+"""The ignored files that `.worktreeinclude` asks to have copied into a job's folders."""
 
 import os
 import shutil
@@ -16,17 +16,21 @@ def included_files(repository: str) -> list[str]:
     if not os.path.isfile(os.path.join(repository, INCLUDE_FILE)):
         return []
     git = Git(repository)
-    named = git.paths("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
+    named = git.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
     ignored = git.attempt("check-ignore", "-z", "--stdin", stdin=nul_separated(named)).out
     return [path for path in ignored.split("\0") if path and not path.endswith("/")]
 
 
 def copy_files(repository: str, path: str, included: Iterable[str]) -> None:
+    """Copy the included files from the user's checkout to the checkout at `path`."""
     for name in included:
-        source, copy = Path(repository, name), Path(path, name)
+        original = Path(repository, name)
+        copy = Path(path, name)
         # The checked-out change may hold a symlink where a folder was, leading anywhere.
-        stays_inside = paths.is_within(os.path.realpath(copy.parent), path)
-        if stays_inside and os.path.lexists(source):
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.unlink(missing_ok=True)
-            shutil.copy2(source, copy, follow_symlinks=False)
+        if not paths.is_within(os.path.realpath(copy.parent), path):
+            continue
+        if not os.path.lexists(original):
+            continue
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.unlink(missing_ok=True)
+        shutil.copy2(original, copy, follow_symlinks=False)
