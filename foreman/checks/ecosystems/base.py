@@ -4,7 +4,6 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -16,53 +15,61 @@ from foreman.git.checkouts import OtherFiles
 from foreman.model.details import NOTHING
 from foreman.system import credentials, paths
 
-_TEST_FOLDERS = frozenset({"test", "tests", "doc", "docs"})
-_PROSE = (".md", ".rst")
-_HOUSEKEEPING = re.compile(
+_TEST_AND_DOC_FOLDERS = ("test", "tests", "doc", "docs")
+_PROSE_SUFFIXES = (".md", ".rst")
+_CODE_SUFFIXES = (".py", ".so", ".js", ".cjs", ".mjs", ".ts")
+_HOUSEKEEPING_FILE = (
     r"LICEN[CS]E.*|NOTICE|AUTHORS|CODEOWNERS|CHANGE(?:S|LOG).*|Dockerfile|eslint\.config\..*"
     r"|\.(?:git|editorconfig|prettier|eslint|docker|vscode|husky|pre-commit|circleci).*"
 )
-_CODE = (".py", ".so", ".js", ".cjs", ".mjs", ".ts")
 
 
 class Source(NamedTuple):
-    """A checkout with dependencies installed for it: the user's, or one that we installed in."""
+    """A checkout that has dependencies installed, which a job's folders can copy.
+
+    It is either the user's own checkout, or one of ours in which we ran an install.
+    """
 
     top: str
-    others: OtherFiles
-    aside: Path | None = None  # only ours has one
+    others: OtherFiles  # its ignored and untracked files, among which the dependencies are
+    aside: Path | None = None  # for one of ours, the folder beside it that the install could write
     downloads: Path | None = None  # the home folder that ours downloaded into, if not the user's
 
     @property
     def is_users(self) -> bool:
         return self.aside is None
 
-    @property
-    def entries(self) -> list[str]:
-        return [*self.others.ignored, *self.others.untracked]
-
     def resolve(self, name: str) -> str | None:
-        """Return where an entry really is. In ours a worker's code may have run: links are void."""
+        """Return the real path of an entry.
+
+        A worker's code may have run in a checkout of ours, so there a link that leads out is None.
+        """
         path = os.path.realpath(os.path.join(self.top, name))
         if self.is_users or paths.is_within(path, self.top):
             return path
         return None
 
 
-class Install(NamedTuple):
+class InstallCommand(NamedTuple):
+    """The shell command that brings a checkout's dependencies up to date."""
+
     command: str
     unless: str | None = None  # if this passes offline, there is nothing to install
 
 
-class Missing(NamedTuple):
+class MissingDependency(NamedTuple):
     """Something that a check needs and that is not installed."""
 
     what: str
-    fix: str
+    fix: str  # the command that installs it
 
 
 class Dependencies(ABC):
-    """The dependencies of the project at `root`, a folder of the repository."""
+    """The dependencies of the project at `root`, a folder of the repository.
+
+    In each method, `source` is the checkout whose install we start from, and `changed` lists the
+    paths that have changed since that install.
+    """
 
     def __init__(self, project: Project, root: str) -> None:
         self.project = project
@@ -70,7 +77,7 @@ class Dependencies(ABC):
 
     @abstractmethod
     def are_installed(self) -> bool:
-        """Whether the user has them."""
+        """Return whether the user has them."""
 
     @abstractmethod
     def stamp(self) -> object:
@@ -85,20 +92,23 @@ class Dependencies(ABC):
         """List those of the changed paths that call for an install."""
 
     def outdated_by(self, source: Source, changed: Sequence[str]) -> bool:
+        """Return whether the changed paths call for an install or a build."""
         if not changed:
             return False
-        return bool(self.install_inputs(source, changed) or self.stale_files(source, changed))
+        if self.install_inputs(source, changed):
+            return True
+        return bool(self.stale_files(source, changed))
 
     @abstractmethod
-    def install(self, source: Source, changed: Sequence[str]) -> Install | None:
-        """Return how to bring a copy of `source` up to date, if the tool for that is here."""
+    def install(self, source: Source, changed: Sequence[str]) -> InstallCommand | None:
+        """Return the command that updates a copy of `source`, if the tool for that is here."""
 
     @abstractmethod
     def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
-        """Give a folder those of `source`, resolving to the folder's own code."""
+        """Make the dependencies of `source` usable in a folder, with the folder's own code."""
 
     @abstractmethod
-    def missing_in(self, output: str) -> Missing | None:
+    def missing_in(self, output: str) -> MissingDependency | None:
         """Find a declared dependency that a failed check lacked."""
 
     def built_files(self, source: Source) -> list[str]:
@@ -117,9 +127,11 @@ class Dependencies(ABC):
 class Ecosystem(NamedTuple):
     """A language's tools. Every path is a name in the home folder."""
 
-    find: Callable[[Project, Source, str], Sequence[Dependencies]]  # the last is the checked tree
+    # Finds its projects. The arguments are the project, the user's checkout and the checked tree.
+    find: Callable[[Project, Source, str], Sequence[Dependencies]]
+    # Lists the folders of a checkout that hold dependencies.
     installed_folders: Callable[[Source], list[str]] | None = None
-    # By a manifest's name, what gives the part of its text that an install depends on.
+    # By a manifest's name, a function that returns the part of its text that an install reads.
     manifest_readers: Mapping[str, Callable[[str], object]] = NOTHING
     toolchains: Sequence[str] = ()  # programs and their libraries, with no credential
     stores: Mapping[str, str] = NOTHING  # packages that are used where they lie, and their variable
@@ -134,11 +146,18 @@ class Ecosystem(NamedTuple):
 
 
 def from_top(root: str, name: str) -> str:
+    """Turn a path from the folder `root` into a path from the top of the checkout."""
     return os.path.normpath(os.path.join(root, name))
 
 
 def is_under(path: str, root: str) -> bool:
+    """Return whether a path is `root` or lies in it. Both start at the top, which is "."."""
     return root == "." or paths.is_within(path, root)
+
+
+def parent_of(path: str) -> str:
+    """Return the folder that holds a relative path. The top is "."."""
+    return os.path.dirname(path) or "."
 
 
 def folders_above(path: str) -> list[str]:
@@ -146,47 +165,60 @@ def folders_above(path: str) -> list[str]:
     return [str(parent) for parent in PurePosixPath(path).parents]
 
 
-def roots_with(markers: Iterable[str], project: Project, tree: str) -> list[str]:
+def has_any_file(folder: str, names: Iterable[str]) -> bool:
+    return any(os.path.isfile(os.path.join(folder, name)) for name in names)
+
+
+def find_roots(markers: Sequence[str], project: Project, tree: str) -> list[str]:
     """For each folder that the job's commands run in, find the nearest with one of these files."""
     roots = []
     for folder in project.working_folders:
         for candidate in (folder, *folders_above(folder)):
-            if any(os.path.isfile(os.path.join(tree, candidate, name)) for name in markers):
+            if has_any_file(os.path.join(tree, candidate), markers):
                 roots.append(candidate)
                 break
     return list(dict.fromkeys(roots))
 
 
-def is_test_or_prose(path: str) -> bool:
-    """Whether no build is made from this file. The path starts at its package's folder."""
-    first, _, _ = path.partition("/")
+def is_test_or_prose(path: str, *, package_folder: str) -> bool:
+    """Return whether no build of a package is made from this file."""
+    path = os.path.relpath(path, package_folder)
+    first_part, _, _ = path.partition("/")
     name = os.path.basename(path)
-    if first in _TEST_FOLDERS or first.startswith("test_") or name.endswith(_PROSE):
+    if first_part in _TEST_AND_DOC_FOLDERS or first_part.startswith("test_"):
         return True
-    if _HOUSEKEEPING.fullmatch(first):
+    if name.endswith(_PROSE_SUFFIXES):
+        return True
+    if re.fullmatch(_HOUSEKEEPING_FILE, first_part):
         return True
     return "__tests__/" in path or ".test." in name or ".spec." in name
 
 
-def unhidden_entries(folder: str) -> list[str]:
+def code_entries(folder: str) -> list[str]:
     """List what may be code in another project of the user's, and not its .env or .git."""
     entries = []
     for name in listing(folder):
+        if name.startswith("."):
+            continue
         path = os.path.join(folder, name)
-        is_code = os.path.isdir(path) or name.endswith(_CODE)
-        if not name.startswith(".") and (is_code or not credentials.is_secret_name(name)):
+        is_code = os.path.isdir(path) or name.endswith(_CODE_SUFFIXES)
+        if is_code or not credentials.is_secret_name(name):
             entries.append(path)
     return entries
 
 
 def read_manifest(*parts: str | Path) -> str:
-    """A manifest that can't be read declares nothing; its own tool will say what is wrong."""
-    with suppress(ForemanError):
-        return files.read_bytes(Path(*parts)).decode("utf-8-sig", errors="replace")
-    return ""
+    """Return a file's text, or "" if it can't be read. Its own tool will say what is wrong."""
+    try:
+        content = files.read_bytes(Path(*parts))
+    except ForemanError:
+        return ""
+    return content.decode("utf-8-sig", errors="replace")
 
 
 def listing(folder: str | Path) -> list[str]:
-    with suppress(OSError):
+    """Return the sorted names in a folder, or none if it can't be read."""
+    try:
         return sorted(os.listdir(folder))
-    return []
+    except OSError:
+        return []

@@ -5,21 +5,29 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
-from urllib.parse import quote
 
 from foreman.checks.ecosystems import base
-from foreman.checks.ecosystems.base import Dependencies, Ecosystem, Install, Missing, Source
+from foreman.checks.ecosystems.base import (
+    Dependencies,
+    Ecosystem,
+    InstallCommand,
+    MissingDependency,
+    Source,
+)
 from foreman.checks.home import UserHome
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 
 _MODULE_CACHE = "go/pkg/mod"
 _MOVED_BY = {_MODULE_CACHE: "GOMODCACHE", "go": "GOPATH", ".config/go/env": "GOENV"}
-_MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
-_NOT_DOWNLOADED = re.compile(r"(?m)^\S+ (\S+): module lookup disabled by GOPROXY=off")
+_WORKSPACE_FILES = ("go.work", "go.work.sum")
+_MANIFESTS = ("go.mod", "go.sum", *_WORKSPACE_FILES)
+_NOT_DOWNLOADED = r"(?m)^\S+ (\S+): module lookup disabled by GOPROXY=off"
 
 
 class GoModules(Dependencies):
+    """The modules that a Go module or workspace requires."""
+
     def __init__(self, project: Project, root: str, tree: str) -> None:
         super().__init__(project, root)
         self._manifest = base.read_manifest(tree, root, "go.mod")
@@ -27,8 +35,10 @@ class GoModules(Dependencies):
         self._is_workspace = os.path.exists(os.path.join(tree, root, "go.work"))
 
     def are_installed(self) -> bool:
-        """Only go can tell whether its cache has them, and `install` asks it."""
-        return self._is_vendored or not (self._is_workspace or "require" in self._manifest)
+        """Return whether none needs downloading. For the rest, `install` asks go's cache."""
+        if self._is_vendored:
+            return True
+        return not self._is_workspace and "require" not in self._manifest
 
     def stamp(self) -> object:
         return None
@@ -38,12 +48,15 @@ class GoModules(Dependencies):
             return []
         return [path for path in changed if os.path.basename(path) in _MANIFESTS]
 
-    def install(self, source: Source, changed: Sequence[str]) -> Install | None:
+    def install(self, source: Source, changed: Sequence[str]) -> InstallCommand | None:
         if not shutil.which("go"):
             return None
-        cached = UserHome(_MOVED_BY).locate(_MODULE_CACHE)
-        local_proxy = shlex.quote(f"file://{quote(cached)}/cache/download")
-        return Install(
+        from urllib.parse import quote  # slow to import, and most jobs install nothing
+
+        # The user's cache serves as the first proxy, so only what it lacks is downloaded.
+        users_cache = UserHome(_MOVED_BY).locate(_MODULE_CACHE)
+        local_proxy = shlex.quote(f"file://{quote(users_cache)}/cache/download")
+        return InstallCommand(
             command=f'GOPROXY={local_proxy},"$(go env GOPROXY)" go mod download',
             unless="go list -deps -test ./... > /dev/null",
         )
@@ -54,18 +67,17 @@ class GoModules(Dependencies):
             layout.stores[_MODULE_CACHE] = str(source.downloads / _MODULE_CACHE)
 
     def built_files(self, source: Source) -> list[str]:
-        workspace_files = ("go.work", "go.work.sum")
-        return [path for path in source.others.ignored if path in workspace_files]
+        return [path for path in source.others.ignored if path in _WORKSPACE_FILES]
 
-    def missing_in(self, output: str) -> Missing | None:
-        found = _NOT_DOWNLOADED.search(output)
-        if not found:
+    def missing_in(self, output: str) -> MissingDependency | None:
+        match = re.search(_NOT_DOWNLOADED, output)
+        if not match:
             return None
-        return Missing(f"the module {found[1]} is not downloaded", "go mod download")
+        return MissingDependency(f"the module {match[1]} is not downloaded", "go mod download")
 
 
-def _find(project: Project, source: Source, tree: str) -> list[Dependencies]:
-    roots = base.roots_with(["go.mod", "go.work"], project, tree)
+def _find(project: Project, user_checkout: Source, tree: str) -> list[Dependencies]:
+    roots = base.find_roots(["go.mod", "go.work"], project, tree)
     return [GoModules(project, root, tree) for root in roots]
 
 

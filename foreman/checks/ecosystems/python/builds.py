@@ -8,103 +8,150 @@ from foreman.checks import relocation
 from foreman.checks.ecosystems.base import Source, folders_above, listing, read_manifest
 from foreman.system import credentials, trees
 
-_COMPILED = re.compile(r".*\.(?:so(?:\.\d+)*|dylib)")
-_VERSION_FILE = re.compile(r"\w*version\w*\.pyi?|__about__\.py")
-_SAYS_GENERATED = re.compile(r"(?i)generated|do not edit")
-_SAYS_SECRET = re.compile(r"(?i)secret|credential|local|settings|passw|token|key")
-_NATIVE_SOURCE = re.compile(
+_COMPILED_FILE = r".*\.(?:so(?:\.\d+)*|dylib)"
+_VERSION_FILE = r"\w*version\w*\.pyi?|__about__\.py"
+_GENERATED_NOTICE = r"(?i)generated|do not edit"
+_PRIVATE_NAME = r"(?i)secret|credential|local|settings|passw|token|key"
+_NATIVE_SOURCE = (
     r".*\.(?:[ch](?:c|h|pp|xx)?|inc|px[di]|pyx|rs|f\d*|cu|i|in|mm?|cmake|build|zig|go)"
     r"|CMakeLists\.txt|Makefile|Cargo\.(?:toml|lock)"
 )
-_GENERATOR_INPUT = re.compile(
+_GENERATOR_INPUT = (
     r"\.(?:g4|lark|y|l|fbs|capnp|thrift|graphql|xsd|ui|qrc|in|j2|tmpl)$|(?:^|/)(?:code)?gen\w*\.py$"
 )
 _BUILD_HOOKS = ("setup.py", "hatch_build.py", "pdm_build.py", "build.py")
-_HEADING_CHARACTERS = 400
+_HEADER_LENGTH = 400  # how much of a file may say that it was generated, and from what
 
 
 def built_files(source: Source, environments: Sequence[str]) -> list[str]:
-    """Other ignored Python files are the user's own, such as local settings, and stay behind."""
-    inside_environments = tuple(f"{folder}/" for folder in environments)
-    ignored = [path for path in source.others.ignored if not path.startswith(inside_environments)]
-    return [path for path in ignored if _is_built(source.top, path)]
+    """List the ignored files, outside the environments, that a build made.
+
+    Other ignored Python files are the user's own, such as local settings, and stay behind.
+    """
+    environment_prefixes = tuple(f"{folder}/" for folder in environments)
+    built = []
+    for path in source.others.ignored:
+        if not path.startswith(environment_prefixes) and _is_built(source.top, path):
+            built.append(path)
+    return built
 
 
 def _is_built(top: str, path: str) -> bool:
     name = os.path.basename(path)
-    if name.endswith(".egg-info") or _COMPILED.fullmatch(name) or _VERSION_FILE.fullmatch(name):
+    if _is_metadata(name) or _is_compiled(name):
         return True
-    if not name.endswith((".py", ".pyi")) or _SAYS_SECRET.search(name):
+    if not name.endswith((".py", ".pyi")):
         return False
-    text = relocation.read_script(os.path.join(top, path)) or ""
-    if _SAYS_GENERATED.search(text[:_HEADING_CHARACTERS]):
+    if re.search(_PRIVATE_NAME, name):
+        return False
+    text = _read_script(top, path)
+    if re.search(_GENERATED_NOTICE, text[:_HEADER_LENGTH]):
         return True
     return name.startswith("_") and not credentials.has_credentials(text)
 
 
+def _read_script(top: str, path: str) -> str:
+    return relocation.read_script(os.path.join(top, path)) or ""
+
+
+def _is_metadata(name: str) -> bool:
+    return name.endswith(".egg-info") or re.fullmatch(_VERSION_FILE, name) is not None
+
+
+def _is_compiled(name: str) -> bool:
+    return re.fullmatch(_COMPILED_FILE, name) is not None
+
+
+def _module_name(path: str) -> str:
+    """Return a file's name up to its first dot, which also drops a tag such as `.cpython-312`."""
+    name, _, _ = os.path.basename(path).partition(".")
+    return name
+
+
 def is_native_source(path: str) -> bool:
-    return _NATIVE_SOURCE.fullmatch(os.path.basename(path)) is not None
+    """Return whether a compiled extension may be built from this file."""
+    return re.fullmatch(_NATIVE_SOURCE, os.path.basename(path)) is not None
 
 
-def stale_files(built: Sequence[str], inputs: Sequence[str], top: str) -> list[str]:
-    """No build says what it read, so this errs towards building again."""
+def stale_files(built: Sequence[str], changed: Sequence[str], top: str) -> list[str]:
+    """List the built files that may have been made from the changed ones.
+
+    No build says what it read, so this errs towards building again.
+    """
     stale = []
     for path in built:
         name = os.path.basename(path)
-        if name.endswith(".egg-info") or _VERSION_FILE.fullmatch(name):
+        if _is_metadata(name):
             continue
-        if _COMPILED.fullmatch(name):
-            is_stale = any(_may_be_compiled_from(name, one, top) for one in inputs)
+        if _is_compiled(name):
+            is_stale = any(_may_be_compiled_from(name, edited, top) for edited in changed)
         else:
-            is_stale = _may_be_generated_from(path, inputs, top)
+            is_stale = _may_be_generated_from(path, changed, top)
         if is_stale:
             stale.append(path)
     return stale
 
 
-def _may_be_compiled_from(name: str, changed: str, top: str) -> bool:
-    if not changed.endswith(".py"):
-        return is_native_source(changed)
-    # Cython and mypyc compile a module under its own name. Outside a package it may be a generator.
-    is_its_module = name.partition(".")[0] == os.path.basename(changed).removesuffix(".py")
-    return is_its_module or not _is_in_package(changed, top) or "__mypyc" in name
+def _may_be_compiled_from(extension: str, path: str, top: str) -> bool:
+    if not path.endswith(".py"):
+        return is_native_source(path)
+    # Cython and mypyc compile a module under its own name.
+    if _module_name(extension) == os.path.basename(path).removesuffix(".py"):
+        return True
+    if "__mypyc" in extension:
+        return True
+    return not _is_package_module(path, top)  # a script outside a package may be a generator
 
 
-def _is_in_package(path: str, top: str) -> bool:
+def _is_package_module(path: str, top: str) -> bool:
+    if not path.endswith(".py"):
+        return False
     return os.path.exists(os.path.join(top, os.path.dirname(path), "__init__.py"))
 
 
 def _is_made_by_build_hook(built: str, top: str) -> bool:
-    module = os.path.basename(built).partition(".")[0]
-    folders = folders_above(built)
-    return any(module in read_manifest(top, one, hook) for one in folders for hook in _BUILD_HOOKS)
+    module = _module_name(built)
+    for folder in folders_above(built):
+        for hook in _BUILD_HOOKS:
+            if module in read_manifest(top, folder, hook):
+                return True
+    return False
 
 
-def _may_be_generated_from(built: str, inputs: Sequence[str], top: str) -> bool:
+def _may_be_generated_from(built: str, changed: Sequence[str], top: str) -> bool:
     if "_pb2" in built:
-        return any(path.endswith(".proto") for path in inputs)
+        return any(path.endswith(".proto") for path in changed)
     if _is_made_by_build_hook(built, top):
-        return any(not path.endswith(".py") or not _is_in_package(path, top) for path in inputs)
-    heading = (relocation.read_script(os.path.join(top, built)) or "")[:_HEADING_CHARACTERS]
-    named = re.findall(r"[\w.-]*\w", heading)
-    for path in inputs:
-        is_beside = os.path.dirname(path) == os.path.dirname(built) != ""
-        if is_beside and not path.endswith(".py"):
+        return not all(_is_package_module(path, top) for path in changed)
+
+    header = _read_script(top, built)[:_HEADER_LENGTH]
+    names_in_header = re.findall(r"[\w.-]*\w", header)
+    folder = os.path.dirname(built)
+    for path in changed:
+        is_in_same_subfolder = folder != "" and os.path.dirname(path) == folder
+        if is_in_same_subfolder and not path.endswith(".py"):
             return True
-        if os.path.basename(path) in named or _GENERATOR_INPUT.search(path):
+        if os.path.basename(path) in names_in_header:
+            return True
+        if re.search(_GENERATOR_INPUT, path):
             return True
     return False
 
 
 def remove_bytecode(top: str, changed: Sequence[str]) -> None:
-    """Python trusts it if the source has the same size and was written in the same second."""
-    modules: dict[str, set[str]] = {}
+    """Delete the cached bytecode of the changed modules.
+
+    Python would trust it if the source has the same size and was written in the same second.
+    """
+    modules_by_cache: dict[str, set[str]] = {}
     for path in changed:
         if path.endswith(".py"):
-            folder, name = os.path.split(path.removesuffix(".py"))
-            modules.setdefault(os.path.join(top, folder, "__pycache__"), set()).add(name)
-    for cache, names in modules.items():
-        for compiled in listing(cache):
-            path = os.path.join(cache, compiled)
-            if compiled.partition(".")[0] in names and trees.stays_inside(path, top):
-                trees.remove(path)
+            folder, module = os.path.split(path.removesuffix(".py"))
+            cache = os.path.join(top, folder, "__pycache__")
+            modules_by_cache.setdefault(cache, set()).add(module)
+
+    for cache, modules in modules_by_cache.items():
+        for name in listing(cache):
+            bytecode = os.path.join(cache, name)
+            if _module_name(name) in modules and trees.stays_inside(bytecode, top):
+                trees.remove(bytecode)

@@ -3,95 +3,166 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from foreman.checks.ecosystems import base
 from foreman.checks.ecosystems.base import Dependencies, Source
-from foreman.checks.ecosystems.python import environments, manifests
-from foreman.checks.ecosystems.python.dependencies import PythonEnvironment, Rank
+from foreman.checks.ecosystems.python import environments
+from foreman.checks.ecosystems.python.dependencies import PythonEnvironment
+from foreman.checks.ecosystems.python.installation import UserInstallation
+from foreman.checks.ecosystems.python.manifests import MARKERS, Manifests
+from foreman.checks.ecosystems.python.placement import Activation
 from foreman.checks.project import Project
 
 
-def _users_environment(project: Project, root: str, users: Source) -> str | None:
-    """Choose the environment that the user tests this project in."""
-    active = environments.activated()
-    in_use = [*environments.named_by_commands(project), active, *environments.on_path(project)]
-    for prefix in filter(None, in_use):
-        sites = environments.site_folders(prefix)
-        if project.is_in_checkout(prefix) or environments.link_to_checkout(sites, project):
-            return prefix
-    present = environments.in_checkout(users)
-    for folder in (root, *base.folders_above(root)):
-        for name in present:
-            if (os.path.dirname(name) or ".") == folder:
-                return users.resolve(name)
-    folder = os.path.join(project.top, root)
-    kept = environments.of_poetry(folder) if os.path.exists(f"{folder}/pyproject.toml") else None
-    return os.path.realpath(kept) if kept else active
+class _PythonProject(NamedTuple):
+    """A project's folder, and the user's environment for it if there is one."""
+
+    root: str
+    prefix: str | None
 
 
-def _looks_like_python(project: Project, users: Source, tree: str) -> bool:
-    """For a project with no manifest."""
-    if environments.in_checkout(users):
-        return True
-    if any(re.search(r"\bpip3? install\b", command) for command in project.commands):
-        return True
-    names = base.listing(os.path.join(tree, project.inside))
-    return bool(environments.activated()) and any(name.endswith(".py") for name in names)
+def find(project: Project, user_checkout: Source, tree: str) -> list[Dependencies]:
+    """Return the environment of each Python project, the main one first."""
+    roots = _find_roots(project, user_checkout, tree)
+    if not roots:
+        return []
+    main_root, *other_roots = roots
+    main = _PythonProject(main_root, _find_users_environment(project, main_root, user_checkout))
+    others = _find_other_projects(project, user_checkout, main, other_roots)
+
+    def environment_of(found: _PythonProject, activation: Activation) -> PythonEnvironment:
+        installation = UserInstallation(
+            project,
+            root=found.root,
+            checkout=user_checkout,
+            prefix=found.prefix,
+            manifests=Manifests(os.path.join(tree, found.root)),
+        )
+        return PythonEnvironment(installation, activation)
+
+    main_activation = Activation.FULL
+    if any(other.root != main.root for other in others):
+        main_activation = Activation.PATH_ONLY
+    dependencies: list[Dependencies] = [environment_of(main, main_activation)]
+    for other in others:
+        dependencies.append(environment_of(other, Activation.OWN_FOLDER))
+    return dependencies
 
 
-def _workspace_root(root: str, tree: str) -> str:
+def _find_roots(project: Project, user_checkout: Source, tree: str) -> list[str]:
+    """List the projects that the commands run in, the main one first."""
+    roots = base.find_roots(MARKERS, project, tree)
+    if roots:
+        workspace_roots = [_uv_workspace_root(root, tree) for root in roots]
+        return list(dict.fromkeys(workspace_roots))
+
+    # A command such as `make test` may go down into a project that has an environment.
+    active = environments.find_activated()
+    names = environments.find_in_checkout(user_checkout)
+    active_first = sorted(names, key=lambda name: user_checkout.resolve(name) != active)
+    for name in active_first:
+        folder = os.path.dirname(name)
+        if folder and base.has_any_file(os.path.join(tree, folder), MARKERS):
+            return [folder]
+
+    if _looks_like_python(project, user_checkout, tree):
+        return [project.working_folders[0]]
+    return []
+
+
+def _uv_workspace_root(root: str, tree: str) -> str:
     for folder in (root, *base.folders_above(root)):
         if "[tool.uv.workspace]" in base.read_manifest(tree, folder, "pyproject.toml"):
             return folder
     return root
 
 
-def _roots(project: Project, users: Source, tree: str) -> list[str]:
-    """List the projects that the commands run in, the main one first."""
-    roots = base.roots_with(manifests.MARKERS, project, tree)
-    if roots:
-        return list(dict.fromkeys(_workspace_root(root, tree) for root in roots))
-    # A command such as `make test` may go down into a project that has an environment.
-    active = environments.activated()
-    present = sorted(environments.in_checkout(users), key=lambda one: users.resolve(one) != active)
-    for folder in map(os.path.dirname, present):
-        is_project = any(os.path.isfile(f"{tree}/{folder}/{name}") for name in manifests.MARKERS)
-        if folder and is_project:
-            return [folder]
-    return project.working_folders[:1] if _looks_like_python(project, users, tree) else []
+def _looks_like_python(project: Project, user_checkout: Source, tree: str) -> bool:
+    """Return whether a project with no manifest uses Python all the same."""
+    if environments.find_in_checkout(user_checkout):
+        return True
+    if any(re.search(r"\bpip3? install\b", command) for command in project.commands):
+        return True
+    if not environments.find_activated():
+        return False
+    names = base.listing(os.path.join(tree, project.inside))
+    return any(name.endswith(".py") for name in names)
 
 
-def find(project: Project, users: Source, tree: str) -> list[Dependencies]:
-    roots = _roots(project, users, tree)
-    if not roots:
-        return []
-    main = roots[0]
-    prefix = _users_environment(project, main, users)
-    # Other parts of the repository may have their own. A second one for this part is left out.
-    others: list[tuple[str, str | None]] = []
-    for name in environments.in_checkout(users):
-        folder = os.path.dirname(name) or "."
+def _find_users_environment(project: Project, root: str, user_checkout: Source) -> str | None:
+    """Choose the environment that the user tests this project in."""
+    # Best is one that the commands would use, and that belongs to this checkout.
+    active = environments.find_activated()
+    in_use = environments.find_in_commands(project)
+    if active:
+        in_use.append(active)
+    in_use += environments.find_on_path(project)
+    for prefix in in_use:
+        if project.is_in_checkout(prefix):
+            return prefix
+        if environments.find_link_to_checkout(environments.site_folders(prefix), project):
+            return prefix
+
+    # Next is the nearest one in the project's folder or above it.
+    names = environments.find_in_checkout(user_checkout)
+    for folder in (root, *base.folders_above(root)):
+        for name in names:
+            if base.parent_of(name) == folder:
+                return user_checkout.resolve(name)
+
+    project_folder = os.path.join(project.top, root)
+    if os.path.exists(os.path.join(project_folder, "pyproject.toml")):
+        poetry_prefix = environments.find_for_poetry(project_folder)
+        if poetry_prefix:
+            return os.path.realpath(poetry_prefix)
+    return active
+
+
+def _find_other_projects(
+    project: Project, user_checkout: Source, main: _PythonProject, other_roots: Sequence[str]
+) -> list[_PythonProject]:
+    """List the other parts of the repository that have, or need, an environment of their own."""
+    others = []
+    for name in environments.find_in_checkout(user_checkout):
+        other = _PythonProject(root=base.parent_of(name), prefix=user_checkout.resolve(name))
+        if other.prefix == main.prefix:
+            continue
+        # A second environment of the main project counts only if a command names it.
         is_named = any(f"{name}/" in command for command in project.commands)
-        if users.resolve(name) != prefix and (folder != main or is_named):
-            others.append((folder, users.resolve(name)))
-    is_shared = prefix is not None and (
-        prefix == environments.activated() or os.path.dirname(prefix) == project.top
-    )
-    for root in roots[1:]:
-        has_own = any(folder == root for folder, _ in others)
-        if not (is_shared or has_own or base.is_under(main, root)):
-            others.append((root, environments.of_poetry(os.path.join(project.top, root))))
-    rank = Rank.MAIN if any(folder != main for folder, _ in others) else Rank.ONLY
-    found: list[Dependencies] = [PythonEnvironment(project, main, users, tree, prefix, rank)]
-    for root, other in others:
-        found.append(PythonEnvironment(project, root, users, tree, other, Rank.OTHER))
-    return found
+        if other.root != main.root or is_named:
+            others.append(other)
+
+    if _serves_whole_repository(main.prefix, project):
+        return others
+    for root in other_roots:
+        is_listed = any(other.root == root for other in others)
+        if is_listed or base.is_under(main.root, root):
+            continue
+        prefix = environments.find_for_poetry(os.path.join(project.top, root))
+        others.append(_PythonProject(root=root, prefix=prefix))
+    return others
+
+
+def _serves_whole_repository(prefix: str | None, project: Project) -> bool:
+    if prefix is None:
+        return False
+    return prefix == environments.find_activated() or os.path.dirname(prefix) == project.top
 
 
 def usual_check(folder: str) -> str:
-    """A `pytest` from outside the project's environment would not find its dependencies."""
-    prefixes = [f"{folder}/.venv", f"{folder}/venv", environments.of_poetry(folder)]
-    for prefix in filter(None, prefixes):
-        if environments.is_environment(prefix):
-            return "pytest" if os.path.exists(f"{prefix}/bin/pytest") else "python3 -m pytest"
-    return "pytest" if shutil.which("pytest") else "python3 -m pytest"
+    """Return the command that runs pytest in the project's own environment.
+
+    A `pytest` from outside that environment would not find its dependencies.
+    """
+    if _has_pytest_program(folder):
+        return "pytest"
+    return "python3 -m pytest"
+
+
+def _has_pytest_program(folder: str) -> bool:
+    for prefix in (f"{folder}/.venv", f"{folder}/venv", environments.find_for_poetry(folder)):
+        if prefix and environments.is_environment(prefix):
+            return os.path.exists(f"{prefix}/bin/pytest")
+    return shutil.which("pytest") is not None

@@ -2,12 +2,12 @@
 
 import re
 
-# Not the same words in the reason for a skip, or in a warning.
-_NO_MODULE = re.compile(
+# It must start a line, since the same words appear in the reason for a skip, or in a warning.
+_NO_MODULE = (
     r"(?m)^(?:(?:E +|ImportError: )?(?:ModuleNotFoundError: )?|\S*python[\d.]*: )"
     r"No module named '?(\w+)(?![\w.])"
 )
-_IMPORT_NAMES = {
+_MODULE_BY_DISTRIBUTION = {
     "beautifulsoup4": "bs4",
     "pillow": "pil",
     "scikit_learn": "sklearn",
@@ -18,10 +18,17 @@ _IMPORT_NAMES = {
 
 
 def missing_modules(output: str) -> list[str]:
-    return _NO_MODULE.findall(output)
+    """List the top-level modules that a check's output says it could not import."""
+    return re.findall(_NO_MODULE, output)
 
 
-def module_names(distribution: str) -> set[str]:
-    """Guess them: a distribution that is not installed can't be asked."""
-    bare = distribution.removeprefix("python_").removeprefix("py")
-    return {distribution, bare, distribution.removesuffix("s"), _IMPORT_NAMES.get(distribution, "")}
+def guess_module_names(distribution: str) -> set[str]:
+    """Guess a distribution's module, in lower case. One that is not installed can't be asked."""
+    names = {
+        distribution,
+        distribution.removeprefix("python_").removeprefix("py"),
+        distribution.removesuffix("s"),
+    }
+    if distribution in _MODULE_BY_DISTRIBUTION:
+        names.add(_MODULE_BY_DISTRIBUTION[distribution])
+    return names

@@ -4,87 +4,117 @@ import os
 from functools import cached_property
 
 from foreman.checks.ecosystems.base import Source
-from foreman.checks.ecosystems.python import environments, manifests
+from foreman.checks.ecosystems.python import environments
 from foreman.checks.ecosystems.python.environments import LocalPackage
 from foreman.checks.ecosystems.python.layers import Interpreter
+from foreman.checks.ecosystems.python.manifests import Manifests
 from foreman.checks.project import Project
 from foreman.system import paths
 
-_OF_AN_EMPTY_ENVIRONMENT = {"pip", "setuptools", "wheel"}
+_PREINSTALLED = {"pip", "setuptools", "wheel"}
 
 
-class Installation:
-    """`prefix` is the user's environment for the project. Without one, a Python is shared."""
+class UserInstallation:
+    """The user's Python for the project at `root`, compared with the manifests under test.
+
+    `prefix` is the user's environment for the project. Without one, the project shares a Python
+    with others.
+    """
 
     def __init__(
-        self, project: Project, users: Source, prefix: str | None, declared: manifests.Manifests
+        self,
+        project: Project,
+        *,
+        root: str,
+        checkout: Source,
+        prefix: str | None,
+        manifests: Manifests,
     ) -> None:
-        self._project = project
-        self._users = users
-        self._prefix = prefix
-        self._manifests = declared
+        self.project = project
+        self.root = root
+        self.checkout = checkout
+        self.prefix = prefix
+        self.manifests = manifests
 
     @cached_property
     def tool(self) -> str:
-        return self._manifests.tool(self._project.commands)
+        """The tool that installs the project: uv, poetry or pip."""
+        return self.manifests.choose_tool(self.project.commands)
 
     @cached_property
-    def shared(self) -> Interpreter | None:
-        candidates = [
-            *environments.named_by_commands(self._project),
-            *environments.on_path(self._project),
-        ]
-        if candidates:
-            return Interpreter.of_environment(candidates[0])
-        return Interpreter.on_path(self._project.top)
+    def shared_python(self) -> Interpreter | None:
+        """The Python that the commands get if the project has no environment."""
+        prefixes = environments.find_in_commands(self.project)
+        prefixes += environments.find_on_path(self.project)
+        if prefixes:
+            return Interpreter.of_environment(prefixes[0])
+        return Interpreter.on_path(self.project.top)
 
     @cached_property
     def sites(self) -> list[str]:
-        if self._prefix:
-            return environments.site_folders(self._prefix)
-        return self.shared.sites if self.shared else []
-
-    @cached_property
-    def is_linked(self) -> bool:
-        return environments.link_to_checkout(self.sites, self._project) is not None
+        if self.prefix:
+            return environments.site_folders(self.prefix)
+        if self.shared_python:
+            return self.shared_python.sites
+        return []
 
     @cached_property
     def packages(self) -> list[LocalPackage]:
-        found = []
-        for checkout in self._project.checkouts:
-            found += environments.local_packages(self.sites, checkout)
-        return found
-
-    @cached_property
-    def is_usable(self) -> bool:
-        """Whether the user's Python has this project's dependencies, and not just some others."""
-        installed = environments.distributions(self.sites)
-        if self.is_linked:
-            return True
-        if self._prefix and not self._is_only_activated:
-            return bool(installed - _OF_AN_EMPTY_ENVIRONMENT) or not self._manifests.required
-        if self.tool != "pip" or self._manifests.imports_only_when_installed:
-            return False
-        return not (self._manifests.required - installed or self.is_shadowed)
-
-    @property
-    def _is_only_activated(self) -> bool:
-        """Whether nothing but its being active says that the environment is this project's."""
-        return self._prefix == environments.activated() and not self.name_in_checkout
-
-    @property
-    def is_shadowed(self) -> bool:
-        """Whether tests would import an installed copy of the project, and not its sources."""
-        if not all(package.is_editable for package in self.packages):
-            return True
-        is_installed = self._manifests.name in environments.distributions(self.sites)
-        return is_installed and self._manifests.is_package and not self.is_linked
+        """The distributions that were installed from the user's checkouts."""
+        packages = []
+        for checkout in self.project.checkouts:
+            packages += environments.local_packages(self.sites, checkout)
+        return packages
 
     @cached_property
     def name_in_checkout(self) -> str | None:
-        for name in environments.in_checkout(self._users):
-            if self._users.resolve(name) == self._prefix:
+        """The environment's path from the top, if it lies in the user's checkout."""
+        for name in environments.find_in_checkout(self.checkout):
+            if self.checkout.resolve(name) == self.prefix:
                 return name
-        if self._prefix and paths.is_within(self._prefix, self._users.top):
-            return os.path.relpath(self._prefix, self._users.top)
+        if self.prefix and paths.is_within(self.prefix, self.checkout.top):
+            return os.path.relpath(self.prefix, self.checkout.top)
         return None
+
+    @cached_property
+    def is_editable(self) -> bool:
+        """Whether an editable install puts the user's checkout on the import path."""
+        return environments.find_link_to_checkout(self.sites, self.project) is not None
+
+    @property
+    def has_copy_of_project(self) -> bool:
+        """Whether tests would import an installed copy of the project, and not its sources."""
+        if not all(package.is_editable for package in self.packages):
+            return True
+        if self.manifests.name not in environments.distributions(self.sites):
+            return False
+        return self.manifests.is_package and not self.is_editable
+
+    @cached_property
+    def has_dependencies(self) -> bool:
+        """Whether the user's Python has this project's dependencies, and not just some others."""
+        if self.is_editable:
+            return True
+        installed = environments.distributions(self.sites)
+        if self._has_own_environment:
+            is_empty = installed <= _PREINSTALLED
+            return not is_empty or not self.manifests.required
+
+        # A Python that may serve other projects must have all that this one requires.
+        if self.tool != "pip" or self.manifests.imports_only_when_installed:
+            return False
+        return self.manifests.required <= installed and not self.has_copy_of_project
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the tests can run on it without any install."""
+        return self.has_dependencies and not self.has_copy_of_project
+
+    @property
+    def _has_own_environment(self) -> bool:
+        """Whether more than its being active says that the environment is this project's."""
+        if not self.prefix:
+            return False
+        if self.prefix != environments.find_activated():
+            return True
+        return bool(self.name_in_checkout)
