@@ -1,14 +1,18 @@
 """Running git, and finding a checkout's git folders without it."""
 
+import logging
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
 from foreman.system.spawning import GIT_LOCATION, environment_without
 from foreman.system.text import one_line
+
+logger = logging.getLogger(__name__)
 
 # A hook or monitor may be a file that the worker can edit, and none of our commands needs one.
 _GUARD_SETTINGS = (
@@ -92,6 +96,7 @@ class Git(NamedTuple):
         if self.index_file:
             environment["GIT_INDEX_FILE"] = str(self.index_file)
 
+        started = time.monotonic()
         try:
             process = subprocess.run(
                 self.argv(*arguments),
@@ -102,6 +107,11 @@ class Git(NamedTuple):
             )
         except FileNotFoundError:
             raise ForemanError("git_failed", "git was not found.", "Install git.") from None
+        milliseconds = (time.monotonic() - started) * 1000
+        # The log goes into bug reports, so it gets no other argument and no output.
+        logger.debug(
+            "git %s: exit %d, %.0f ms", _subcommand_of(arguments), process.returncode, milliseconds
+        )
         return GitResult(
             status=process.returncode,
             out=os.fsdecode(process.stdout),
@@ -154,6 +164,17 @@ class Git(NamedTuple):
         if before == after:
             return []
         return self.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after)
+
+
+def _subcommand_of(arguments: Sequence[str]) -> str:
+    """Return the first argument after git's own options, such as `-c NAME=VALUE`."""
+    previous = ""
+    for argument in arguments:
+        is_option_value = previous in ("-c", "-C")
+        if not is_option_value and not argument.startswith("-"):
+            return argument
+        previous = argument
+    return "(none)"
 
 
 def nul_separated(items: Iterable[str]) -> str:
