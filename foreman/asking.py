@@ -11,11 +11,12 @@ from foreman.model.options import AskOptions
 from foreman.model.result import Result
 from foreman.system import logs, paths
 from foreman.system.waiting import CancelToken
-from foreman.turns import lifecycle, planner, questions
+from foreman.turns import lifecycle
 from foreman.turns.headless.driver import PrintDriver
 from foreman.turns.lifecycle import Lifecycle, Preparation
 from foreman.turns.owner import Owner
-from foreman.turns.question_intent import new_question
+from foreman.turns.planning import planner, questions
+from foreman.turns.planning.question_intent import new_question
 
 
 def ask(

@@ -7,7 +7,7 @@ from foreman.jobs.planning.intent import resolve_intent
 from foreman.ledger.store import Ledger
 from foreman.model.job import Job
 from foreman.system import paths
-from foreman.turns.intent import Intent
+from foreman.turns.planning.intent import Intent
 
 
 class LaneFinder:

@@ -16,8 +16,8 @@ from foreman.model.assignment import NO_OPTIONS, Assignment, new_id
 from foreman.model.batch import BatchRecord
 from foreman.model.job import Job
 from foreman.model.turn import TurnRecord
-from foreman.turns import request
-from foreman.turns.intent import job_name, summary_of
+from foreman.turns.planning import request
+from foreman.turns.planning.intent import job_name, summary_of
 
 
 def new_batch(origin: Origin, ledger: Ledger) -> BatchRecord:

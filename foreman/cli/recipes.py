@@ -7,7 +7,7 @@ import click
 
 from foreman import files
 from foreman.cli import console, options, output
-from foreman.hosts.shims.translator import comma_separated
+from foreman.hosts.shims.grammar import comma_separated
 from foreman.recipes.cloud_debug.digest import digest as digest_logs
 from foreman.recipes.cloud_debug.sources import Query
 from foreman.recipes.common import ModelOptions

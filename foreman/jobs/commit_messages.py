@@ -7,7 +7,7 @@ from foreman.errors import ForemanError
 from foreman.ledger.store import Ledger
 from foreman.model.job import Job
 from foreman.system.text import one_line
-from foreman.turns import request
+from foreman.turns.planning import request
 
 _SUBJECT_CHARACTERS = 72
 _BODY_CHARACTERS = 4000

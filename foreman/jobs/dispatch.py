@@ -21,7 +21,7 @@ from foreman.system import logs
 from foreman.turns import lifecycle
 from foreman.turns.headless.driver import PrintDriver
 from foreman.turns.interactive.driver import PaneDriver
-from foreman.turns.planner import machine_for
+from foreman.turns.planning.planner import machine_for
 
 
 def dispatch(command: Command, requested: Assignment, controls: Controls) -> Result:

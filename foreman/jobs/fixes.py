@@ -13,7 +13,7 @@ from foreman.model.assignment import Assignment, new_id
 from foreman.model.details import CheckOutcome
 from foreman.system.text import printable
 from foreman.turns.outcome import Outcome
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning.plan import LaunchPlan
 
 DEFAULT_FIXES = 2
 _TAIL_CHARACTERS = 6000  # of all the failed checks together

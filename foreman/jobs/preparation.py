@@ -25,7 +25,7 @@ from foreman.system import paths
 from foreman.system.text import some_of
 from foreman.turns.lifecycle import Preparation
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning.plan import LaunchPlan
 
 _SHORT_TREE = 8
 

@@ -10,11 +10,11 @@ from foreman.ledger.store import Ledger
 from foreman.model.events import Controls
 from foreman.model.result import TurnResult
 from foreman.system import logs
-from foreman.turns import trust
 from foreman.turns.driver import Closable, Driver, SentTurn
 from foreman.turns.lifecycle import Lifecycle
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning import trust
+from foreman.turns.planning.plan import LaunchPlan
 
 
 class _Round(NamedTuple):

@@ -15,7 +15,7 @@ from foreman.model.result import Result
 from foreman.model.turn import TurnRecord
 from foreman.system.waiting import CancelToken, wait_until
 from foreman.turns import endings
-from foreman.turns.request import CONTINUE
+from foreman.turns.planning.request import CONTINUE
 
 _START_SECONDS = 90
 

@@ -17,10 +17,10 @@ from foreman.model.options import AssignOptions, WorkerOptions
 from foreman.model.result import Result, TurnResult
 from foreman.system import logs
 from foreman.system.waiting import CancelToken, Limit
-from foreman.turns import request, trust
-from foreman.turns.intent import new_job
 from foreman.turns.interactive.driver import PaneDriver
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning import request, trust
+from foreman.turns.planning.intent import new_job
+from foreman.turns.planning.plan import LaunchPlan
 
 
 class Worker:

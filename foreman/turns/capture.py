@@ -16,10 +16,10 @@ from foreman.errors import ForemanError
 from foreman.model.assignment import Assignment
 from foreman.system.waiting import CancelToken, Limit
 from foreman.tiers import Tier
-from foreman.turns.intent import new_intent
 from foreman.turns.interactive.driver import PaneDriver
-from foreman.turns.plan import LaunchPlan, Model
-from foreman.turns.planner import plan_launch
+from foreman.turns.planning.intent import new_intent
+from foreman.turns.planning.plan import LaunchPlan, Model
+from foreman.turns.planning.planner import plan_launch
 
 
 def capture(

@@ -6,10 +6,10 @@ from typing import Protocol
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.system.marks import Leftovers
-from foreman.turns import request
 from foreman.turns.outcome import Outcome
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning import request
+from foreman.turns.planning.plan import LaunchPlan
 
 
 class SentTurn(Protocol):

@@ -10,7 +10,7 @@ from foreman.model.details import Details, describe_leftovers
 from foreman.model.turn import TurnRecord, ending_for
 from foreman.system.marks import Leftovers
 from foreman.turns.outcome import Outcome
-from foreman.turns.request import CONTINUE
+from foreman.turns.planning.request import CONTINUE
 
 NEEDS_AN_ANSWER = ("question_asked", "worker_blocked")
 # After these, the conversation no longer holds our request on our model, or would fail alike.

@@ -14,7 +14,7 @@ from foreman.panes.base import Pane
 from foreman.system import paths
 from foreman.system.marks import Leftovers
 from foreman.turns import leases
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning.plan import LaunchPlan
 
 
 def live_launches() -> list[str]:

@@ -18,12 +18,13 @@ from foreman.model.events import Controls
 from foreman.model.result import TurnResult
 from foreman.system import logs, paths
 from foreman.system.marks import Leftovers
-from foreman.turns import endings, notices, outside, quota, trust
+from foreman.turns import endings, notices, outside, quota
 from foreman.turns.driver import Closable, Driver, SentTurn
-from foreman.turns.intent import Intent
 from foreman.turns.outcome import Outcome
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning import trust
+from foreman.turns.planning.intent import Intent
+from foreman.turns.planning.plan import LaunchPlan
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from foreman.ledger.store import Ledger
 from foreman.model.turn import TurnRecord
 from foreman.system import durations
 from foreman.system.waiting import CancelToken
-from foreman.turns.plan import LaunchPlan
-from foreman.turns.planner import machine_for
+from foreman.turns.planning.plan import LaunchPlan
+from foreman.turns.planning.planner import machine_for
 
 _READING_SECONDS = 60  # for which a reading holds, so that the lines of one batch share it
 

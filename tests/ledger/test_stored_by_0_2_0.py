@@ -13,7 +13,7 @@ import pytest
 import foreman
 from foreman.ledger.store import Ledger
 from foreman.system import paths
-from foreman.turns import request
+from foreman.turns.planning import request
 
 DUMP = Path(__file__).with_name("stored_by_0.2.0") / "ledger.sql"
 

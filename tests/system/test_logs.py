@@ -33,7 +33,7 @@ def log_of(result):
 @pytest.mark.parametrize(
     ("broken", "status", "sent"),
     [
-        ("foreman.turns.trust.admit", "refused", False),
+        ("foreman.turns.planning.trust.admit", "refused", False),
         ("foreman.turns.outside.judge_writes", "failed", True),
         ("foreman.git.changes.current_change", "failed", True),
     ],

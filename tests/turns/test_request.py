@@ -14,7 +14,7 @@ from support.strategies import woven
 import foreman
 from foreman.antigravity_native import user_request
 from foreman.testing.simulator.conversation import sanitised
-from foreman.turns import request
+from foreman.turns.planning import request
 
 
 @pytest.mark.parametrize(

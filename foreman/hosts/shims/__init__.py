@@ -4,7 +4,7 @@
 imports only that command's module. A command takes its arguments and a `Signals`, and returns its
 exit status. These modules are shared:
 
-- `translator` parses a command line by a table of flags.
+- `grammar` parses a command line by a table of flags.
 - `exits` maps our exit statuses to those of the original commands.
 - `plugin_options` reads the settings of the Claude Code plugin.
 

@@ -10,14 +10,14 @@ import foreman
 from foreman.agy.machine import Machine
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, exits
-from foreman.hosts.shims.translator import Flag, Grammar, parse_whole_number, read_piped_prompt
+from foreman.hosts.shims.grammar import Flag, Grammar, parse_whole_number, read_piped_prompt
 from foreman.model import values
 from foreman.model.assignment import AskType, Assignment, new_id
 from foreman.model.result import Result
 from foreman.system import paths
 from foreman.system.text import say, show
-from foreman.turns import questions
-from foreman.turns.models import best_for
+from foreman.turns.planning import questions
+from foreman.turns.planning.models import best_for
 
 _GRAMMAR = Grammar(
     "agy-bridge [options] [--] [prompt]",

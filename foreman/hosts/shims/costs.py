@@ -6,7 +6,7 @@ import re
 import foreman
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, delegate, plugin_options
-from foreman.hosts.shims.translator import Flag, Grammar
+from foreman.hosts.shims.grammar import Flag, Grammar
 from foreman.recipes import costs
 from foreman.system.text import show
 

@@ -11,12 +11,12 @@ import foreman
 from foreman.errors import ForemanError
 from foreman.history.usage_log import log_line, usage_line
 from foreman.hosts.shims import Signals, exits, plugin_options
-from foreman.hosts.shims.translator import Flag, Grammar
+from foreman.hosts.shims.grammar import Flag, Grammar
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment
 from foreman.model.result import Result
 from foreman.system.text import one_line, say, show
-from foreman.turns import questions
+from foreman.turns.planning import questions
 
 GRAMMAR = Grammar(
     "agy-delegate [options] <prompt words... | - | -- words...>",

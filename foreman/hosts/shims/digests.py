@@ -6,7 +6,7 @@ from typing import Any
 
 import foreman
 from foreman.hosts.shims import Signals, exits, plugin_options
-from foreman.hosts.shims.translator import Flag, Grammar, parse_whole_number
+from foreman.hosts.shims.grammar import Flag, Grammar, parse_whole_number
 from foreman.recipes import media
 from foreman.recipes.cloud_debug.digest import digest
 from foreman.recipes.cloud_debug.sources import Query

@@ -8,8 +8,8 @@ from foreman.errors import ForemanError, usage_error
 from foreman.hosts.shims import Signals, plugin_options
 from foreman.model.assignment import AskTier, Assignment
 from foreman.system.text import show
-from foreman.turns.models import choose_model
-from foreman.turns.question_intent import new_question
+from foreman.turns.planning.models import choose_model
+from foreman.turns.planning.question_intent import new_question
 
 
 def main(arguments: list[str], signals: Signals) -> int:

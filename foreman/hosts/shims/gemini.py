@@ -13,7 +13,7 @@ from foreman.errors import ForemanError, usage_error
 from foreman.hosts.shims import Signals, exits
 from foreman.hosts.shims.bridge import describe_failure
 from foreman.hosts.shims.gemini_flags import GRAMMAR, build_assignment
-from foreman.hosts.shims.translator import CommandLine, parse_whole_number, read_piped_prompt
+from foreman.hosts.shims.grammar import CommandLine, parse_whole_number, read_piped_prompt
 from foreman.model.events import Event
 from foreman.model.result import Result
 from foreman.system import piped

@@ -11,11 +11,11 @@ from foreman.antigravity_native import releases, rules
 from foreman.errors import usage_error
 from foreman.hosts.shims.bridge import WEB_RULES
 from foreman.hosts.shims.delegate import latest_question_here
-from foreman.hosts.shims.translator import Flag, Grammar, comma_separated
+from foreman.hosts.shims.grammar import Flag, Grammar, comma_separated
 from foreman.model.assignment import Assignment
 from foreman.system import paths
 from foreman.system.text import say
-from foreman.turns.models import best_for
+from foreman.turns.planning.models import best_for
 
 GRAMMAR = Grammar(
     "gemini [options] [prompt]",

@@ -8,7 +8,7 @@ from typing import Any
 import foreman
 from foreman.errors import usage_error
 from foreman.hosts.shims import Signals, exits, job, plugin_options
-from foreman.hosts.shims.translator import Flag, Grammar, comma_separated, parse_whole_number
+from foreman.hosts.shims.grammar import Flag, Grammar, comma_separated, parse_whole_number
 from foreman.recipes.handoff import Handoff, hand_off
 from foreman.system.text import say, show
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from foreman.hosts.shims import Signals
-from foreman.hosts.shims.translator import Flag, Grammar, comma_separated
+from foreman.hosts.shims.grammar import Flag, Grammar, comma_separated
 from foreman.recipes.migrate import run
 from foreman.recipes.migrate.places import Choices
 from foreman.system.text import show

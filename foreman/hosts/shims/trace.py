@@ -8,7 +8,7 @@ from foreman import files
 from foreman.agy import transcripts
 from foreman.history import trace
 from foreman.hosts.shims import Signals
-from foreman.hosts.shims.translator import Flag, Grammar, parse_whole_number
+from foreman.hosts.shims.grammar import Flag, Grammar, parse_whole_number
 from foreman.system.text import say, show
 
 _GRAMMAR = Grammar(

@@ -14,8 +14,8 @@ from foreman.model.assignment import Assignment, Command
 from foreman.model.job import IdleLine, Job
 from foreman.model.turn import TurnRecord
 from foreman.system import paths
-from foreman.turns import questions, request
-from foreman.turns.intent import EarlierConversation, Intent
+from foreman.turns.planning import questions, request
+from foreman.turns.planning.intent import EarlierConversation, Intent
 
 _LONGEST_REPORT = 20_000
 

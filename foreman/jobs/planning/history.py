@@ -9,7 +9,7 @@ from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment, Command
 from foreman.model.job import Job
 from foreman.model.turn import TurnRecord
-from foreman.turns.intent import EarlierConversation
+from foreman.turns.planning.intent import EarlierConversation
 
 
 class History(NamedTuple):

@@ -14,9 +14,9 @@ from foreman.model.check_spec import CheckSpec
 from foreman.model.job import Job
 from foreman.panes.kinds import default_kind
 from foreman.system import paths
-from foreman.turns import request
-from foreman.turns.intent import Intent, new_job, validate_grants
-from foreman.turns.question_intent import complete_question
+from foreman.turns.planning import request
+from foreman.turns.planning.intent import Intent, new_job, validate_grants
+from foreman.turns.planning.question_intent import complete_question
 
 
 def resolve_intent(

@@ -12,10 +12,10 @@ from foreman.errors import ForemanError
 from foreman.git import access as git_access
 from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.system import paths
-from foreman.turns import planner
-from foreman.turns.intent import Intent
-from foreman.turns.plan import LaunchPlan
-from foreman.turns.planner import JobFolder
+from foreman.turns.planning import planner
+from foreman.turns.planning.intent import Intent
+from foreman.turns.planning.plan import LaunchPlan
+from foreman.turns.planning.planner import JobFolder
 
 
 def plan_launch(intent: Intent, machine: Machine) -> LaunchPlan:

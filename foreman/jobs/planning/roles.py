@@ -7,7 +7,7 @@ from foreman import rounds, tiers
 from foreman.capacity import host
 from foreman.capacity.profile import load_profile
 from foreman.errors import usage_error
-from foreman.turns.intent import Intent
+from foreman.turns.planning.intent import Intent
 
 
 def with_profile(intent: Intent, *, remember: bool) -> Intent:

@@ -13,7 +13,7 @@ from foreman.turns.headless.reply import MAX_OUTPUT_BYTES
 from foreman.turns.headless.turn import PrintTurn
 from foreman.turns.launch import Launch
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning.plan import LaunchPlan
 
 
 class _Running(NamedTuple):

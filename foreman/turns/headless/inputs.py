@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from foreman.model.values import Location
-from foreman.turns import questions
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning import questions
+from foreman.turns.planning.plan import LaunchPlan
 
 _MOST_LISTED = 5000
 

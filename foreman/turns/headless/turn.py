@@ -14,12 +14,12 @@ from foreman.proof import turn as turn_proof
 from foreman.proof.delivery import Delivery, lasting_quota_error
 from foreman.proof.evidence import check_delivery
 from foreman.system import durations
-from foreman.turns.access import editing_level
 from foreman.turns.headless.reply import evidence_for, judge_reply
 from foreman.turns.launch import Launch
 from foreman.turns.outcome import Outcome
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning.access import editing_level
+from foreman.turns.planning.plan import LaunchPlan
 
 # The transcript raises no event. It is read often until it has the request, and then seldom.
 _SHORTEST_PAUSE = 0.02

@@ -9,13 +9,13 @@ from foreman.antigravity_native.settings import LEVELS
 from foreman.panes.base import Pane
 from foreman.system.marks import Leftovers
 from foreman.system.waiting import CancelToken, Limit
-from foreman.turns import access
 from foreman.turns.driver import prepare_request
 from foreman.turns.interactive import readiness
 from foreman.turns.interactive.session import Session
 from foreman.turns.interactive.turn import PaneTurn
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning import access
+from foreman.turns.planning.plan import LaunchPlan
 
 _DRAIN_SECONDS = 60
 

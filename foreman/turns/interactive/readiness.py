@@ -14,7 +14,7 @@ from foreman.proof.turn import Finish, Terms, Turn, Wait
 from foreman.system.waiting import Limit
 from foreman.turns.interactive.session import Session
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning.plan import LaunchPlan
 
 
 def expected_screen(plan: LaunchPlan) -> Wanted:

@@ -16,7 +16,7 @@ from foreman.proof.evidence import Evidence, check_delivery
 from foreman.proof.screen_reader import ScreenReader
 from foreman.proof.turn import Observation
 from foreman.turns.launch import Launch
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning.plan import LaunchPlan
 
 
 class Session:

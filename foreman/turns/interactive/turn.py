@@ -12,13 +12,14 @@ from foreman.model.expectation import Expectation
 from foreman.proof.delivery import Delivery
 from foreman.proof.pane import Wanted
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn, Wait
-from foreman.turns import blocked, notices, request
-from foreman.turns.intent import DEFAULT_TIMEOUTS
+from foreman.turns import blocked, notices
 from foreman.turns.interactive.readiness import expected_screen
 from foreman.turns.interactive.session import Session
 from foreman.turns.outcome import Outcome, outcome_from
 from foreman.turns.owner import Owner
-from foreman.turns.plan import LaunchPlan
+from foreman.turns.planning import request
+from foreman.turns.planning.intent import DEFAULT_TIMEOUTS
+from foreman.turns.planning.plan import LaunchPlan
 
 _SNAPSHOT_SECONDS = 5.0
 _WARM_UP_SECONDS = 0.4

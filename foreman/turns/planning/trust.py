@@ -13,7 +13,7 @@ from foreman.errors import ForemanError
 from foreman.model.turn import TurnRecord
 from foreman.system import paths
 from foreman.system.text import some_of
-from foreman.turns.intent import Intent
+from foreman.turns.planning.intent import Intent
 
 
 def is_trusted(intent: Intent, saved: Saved) -> bool:

@@ -15,7 +15,7 @@ from foreman.antigravity_native.rules import (
 )
 from foreman.antigravity_native.settings import LEVELS, Level, Mode, Permissions, Saved
 from foreman.system import paths
-from foreman.turns import denials
+from foreman.turns.planning import denials
 
 # An allowed command leaves the sandbox, and can then write.
 _WRITING_ACTIONS = ("write_file", "download_url", *COMMAND_ACTIONS)

@@ -15,11 +15,11 @@ from foreman.model.workspace import Workspace, Worktree
 from foreman.system import paths
 from foreman.system.text import some_of
 from foreman.system.waiting import CancelToken, Limit
-from foreman.turns import access, questions, saved_rules, trust
-from foreman.turns.access import Access
-from foreman.turns.intent import Intent
-from foreman.turns.models import choose_model
-from foreman.turns.plan import LaunchPlan, Model
+from foreman.turns.planning import access, questions, saved_rules, trust
+from foreman.turns.planning.access import Access
+from foreman.turns.planning.intent import Intent
+from foreman.turns.planning.models import choose_model
+from foreman.turns.planning.plan import LaunchPlan, Model
 
 logger = logging.getLogger(__name__)
 

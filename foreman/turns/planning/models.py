@@ -14,9 +14,9 @@ from foreman.capacity.profile import purpose_of
 from foreman.errors import ForemanError, usage_error
 from foreman.model.assignment import AskTier
 from foreman.tiers import Tier
-from foreman.turns.intent import Intent
-from foreman.turns.plan import Model
-from foreman.turns.questions import TYPES
+from foreman.turns.planning.intent import Intent
+from foreman.turns.planning.plan import Model
+from foreman.turns.planning.questions import TYPES
 
 
 def choose_model(intent: Intent, machine: Machine) -> Model:

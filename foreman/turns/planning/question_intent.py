@@ -9,8 +9,8 @@ from foreman.model.assignment import Assignment
 from foreman.model.values import Location
 from foreman.proof.structured import read_schema
 from foreman.system import paths
-from foreman.turns import questions
-from foreman.turns.intent import Intent, new_intent, validate_grants
+from foreman.turns.planning import questions
+from foreman.turns.planning.intent import Intent, new_intent, validate_grants
 
 MAX_FILE_BYTES = 2**30
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from foreman.model.assignment import AskTier, AskType, Assignment
 from foreman.system import paths
-from foreman.turns.access import Access
-from foreman.turns.request import where_to_work
+from foreman.turns.planning.access import Access
+from foreman.turns.planning.request import where_to_work
 
 ATTACHMENTS = "attached"
 FILE_LIST = "files.txt"

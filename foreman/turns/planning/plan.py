@@ -16,10 +16,10 @@ from foreman.model.turn import LaunchFacts, TurnRecord
 from foreman.model.workspace import Workspace
 from foreman.system import paths
 from foreman.tiers import Tier
-from foreman.turns import questions, request
-from foreman.turns.access import Access
-from foreman.turns.intent import EarlierConversation, Intent
-from foreman.turns.request import Request
+from foreman.turns.planning import questions, request
+from foreman.turns.planning.access import Access
+from foreman.turns.planning.intent import EarlierConversation, Intent
+from foreman.turns.planning.request import Request
 
 
 class Model(NamedTuple):
