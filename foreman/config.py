@@ -239,7 +239,7 @@ def _effort_problem(row: Mapping[str, Any]) -> str | None:
     return None
 
 
-def host_objections(config: Config) -> Iterator[str]:
+def host_incompatibilities(config: Config) -> Iterator[str]:
     """Yield what the host foreman would refuse in a config that we can still use."""
     version = _extra_keys(config).get("schema_version", OLDEST_SCHEMA)
     if version > NEWEST_HOST_SCHEMA:

@@ -16,7 +16,7 @@ from foreman.agy.machine import Machine
 from foreman.agy.tail import bounded_lines
 from foreman.antigravity_native import log
 from foreman.antigravity_native.catalog import format_version
-from foreman.antigravity_native.screen import is_agys_own
+from foreman.antigravity_native.screen import is_interface_row
 from foreman.antigravity_native.steps import Step
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
@@ -165,7 +165,7 @@ def _screen(record: TurnRecord) -> str:
 
 
 def _redacted_row(row: str, width: int) -> str:
-    if is_agys_own(row, width):
+    if is_interface_row(row, width):
         return re.sub(r"(?<=start with )'.*", "[removed]", row)
     margin = row.removesuffix(row.lstrip(" >●┃⎿"))
     return f"{margin}[{len(row)} characters removed]"
@@ -175,7 +175,7 @@ def _agys_log(launch_folder: Path) -> str:
     try:
         with files.open_regular(launch_folder / "agy.log") as stream:
             messages = (log.message_of(line) for line in bounded_lines(stream))
-            return "".join(f"{message}\n" for message in messages if log.is_telling(message))
+            return "".join(f"{message}\n" for message in messages if log.is_safe_to_report(message))
     except OSError:
         return ""
 

@@ -38,19 +38,21 @@ def run_saved_checks(
     try:
         installed = environment.installed_folders(top)
         workspace, _ = starting_points.choose_base(workspace, None, [], installed)
-        workspaces.note_included(workspace, installed)
+        workspaces.record_included(workspace, installed)
         with Ledger() as ledger:
             users_code = is_users_code(workspace, ledger)
         paths.state_folder("checkouts", id)
         job_environment = checker.environment_of(workspace, spec, users_code)
         assert job_environment.base
         baseline = Baseline(job_environment, job_environment.base, id)
-        result = baseline.whole_result(runner)
+        result = baseline.run_all_now(runner)
     finally:
-        trees.remove(checker.state_of(id))
+        trees.remove(checker.state_folder_of(id))
         trees.remove(workspaces.folder_of(workspace))
     if result.failed_setup:
-        raise ForemanError("setup_failed", f"The set-up {verdict.with_output(result.failed_setup)}")
+        raise ForemanError(
+            "setup_failed", f"The set-up {verdict.describe_with_output(result.failed_setup)}"
+        )
     refusal = verdict.before_turn(result).fault
     if refusal:
         raise refusal

@@ -130,7 +130,7 @@ class _Examiner:
         agy = self._agy.result()
         agy.require_launchable()
         version = format_version(agy.version)
-        day = verified.day_of(agy.version)
+        day = verified.verified_on(agy.version)
         if day:
             yield Finding("ok", "agy", f"{version}; verified on this machine on {day}")
         else:
@@ -196,7 +196,7 @@ class _Examiner:
         for text in config.misspellings(config_file.config):
             yield Finding("warn", "profile", text, f"Fix its spelling in {path}.")
         if path == paths.host_config():
-            for text in config.host_objections(config_file.config):
+            for text in config.host_incompatibilities(config_file.config):
                 yield Finding("warn", "profile", f"for the host foreman, {text}", f"Fix {path}.")
 
     def check_captures(self) -> Iterator[Finding]:
@@ -212,7 +212,7 @@ class _Examiner:
 
     def check_auth(self) -> Iterator[Finding]:
         """Warn of variables that would make agy bill something other than the subscription."""
-        names = environment.set_in(os.environ, environment.AUTH_OVERRIDES)
+        names = environment.variables_set_in(os.environ, environment.AUTH_OVERRIDES)
         if names and not self._asked.inherit_auth:
             text = f"{', '.join(names)} would override the subscription"
             fix = "Our launches drop these unless --inherit-auth is given."
@@ -262,7 +262,7 @@ class _Examiner:
         mechanism = choice.best_mechanism(project)
         if not mechanism:
             text = "neither bubblewrap, Landlock nor sandbox-exec starts, so checks are refused"
-            yield Finding("warn", "confinement", text, choice.WAYS_OUT)
+            yield Finding("warn", "confinement", text, choice.NO_CONFINEMENT_ADVICE)
             return
         if not mechanism.leaves_open:
             yield Finding("ok", "confinement", f"checks and set-up run under {mechanism.name}")
@@ -288,7 +288,7 @@ class _Examiner:
             if outcome["exit"] == 0:
                 yield Finding("ok", "checks", f"`{outcome['command']}` passes in a clean checkout")
                 continue
-            text = f"in a clean checkout, {verdict.how_it_ended(outcome)}"
+            text = f"in a clean checkout, {verdict.describe_exit(outcome)}"
             output_lines = outcome["tail"].strip().splitlines()
             last_lines = "\n".join(output_lines[-_OUTPUT_LINES_SHOWN:])
             fix = "A job must make it pass. List ignored files it needs in .worktreeinclude."

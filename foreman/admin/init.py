@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 from foreman import config, files
 from foreman.admin.terms import TERMS
 from foreman.agy import labels, settings
-from foreman.agy.binary import unlisted
+from foreman.agy.binary import unlisted_error
 from foreman.agy.machine import Machine
 from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.releases import RECORDED_LABELS
@@ -160,7 +160,7 @@ def _admit_models(
     for tier in tiers:
         if tier.slug not in models:
             advice = "Run `agy-foreman init --force` to choose from today's models."
-            raise ForemanError("model_unlisted", unlisted(tier.slug, models).detail, advice)
+            raise ForemanError("model_unlisted", unlisted_error(tier.slug, models).detail, advice)
     missing = [tier for tier in tiers if tier.slug not in labels.admitted()]
     with ThreadPoolExecutor() as pool:
         captures = pool.map(lambda tier: capture(tier.model, tier.effort, cancel=cancel), missing)

@@ -10,7 +10,7 @@ from foreman.errors import ForemanError
 from foreman.system import paths
 
 
-def day_of(version: Version) -> str | None:
+def verified_on(version: Version) -> str | None:
     """Return the day on which this version passed, or None if it is not verified."""
     return _read_days().get(format_version(version))
 

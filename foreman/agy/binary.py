@@ -56,7 +56,9 @@ class Agy(NamedTuple):
         self.require("settings flag", "Limiting what a worker may do")
 
 
-def unlisted(model: str, models: Mapping[str, str], next_step: str | None = None) -> ForemanError:
+def unlisted_error(
+    model: str, models: Mapping[str, str], next_step: str | None = None
+) -> ForemanError:
     """Return the error for a model that the account lacks, suggesting ids with the same words."""
     words = re.findall(r"[a-z]+|\d+", model.lower())
     similar = []

@@ -15,7 +15,7 @@ from foreman.antigravity_native import notices
 from foreman.errors import ForemanError
 from foreman.files import is_locked
 from foreman.system.marks import Leftovers
-from foreman.system.processes import Tree
+from foreman.system.processes import ProcessTree
 from foreman.system.spawning import Child
 from foreman.system.waiting import poll
 
@@ -163,7 +163,7 @@ def end_abandoned(
     """
     leftovers = Leftovers()
     for _ in poll(_START_SECONDS):
-        leftovers = Tree(folder.name, session, last_seen).end()
+        leftovers = ProcessTree(folder.name, session, last_seen).end()
         if leftovers.left or not is_locked(folder / "stdout"):
             break
     return leftovers

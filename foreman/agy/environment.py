@@ -33,12 +33,12 @@ _CALLERS_TERMINAL = (*MULTIPLEXERS, "COLUMNS", "LINES", "HERDR_ENV", "HERDR_PANE
 _SSH = ("SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY")
 
 
-def set_in(environment: Mapping[str, str], names: tuple[str, ...]) -> list[str]:
+def variables_set_in(environment: Mapping[str, str], names: tuple[str, ...]) -> list[str]:
     """Return those of the variables that are set and not empty."""
     return [name for name in names if environment.get(name)]
 
 
-def additions(launch_id: str) -> dict[str, str]:
+def added_variables(launch_id: str) -> dict[str, str]:
     """Return the variables that we set for every agy."""
     return {
         MARK_VARIABLE: launch_id,
@@ -56,7 +56,7 @@ def _removed_variables(inherit_auth: bool) -> list[str]:
 
 def for_child(launch_id: str, *, inherit_auth: bool = False) -> dict[str, str]:
     """Return our own environment, adjusted for an agy that we start."""
-    return environment_without(_removed_variables(inherit_auth)) | additions(launch_id)
+    return environment_without(_removed_variables(inherit_auth)) | added_variables(launch_id)
 
 
 def for_worker(
@@ -76,7 +76,9 @@ def for_worker(
     return credentials.without_secrets(variables, passed)
 
 
-def permitted(changes: Mapping[str, str | None], inherit_auth: bool) -> dict[str, str | None]:
+def permitted_changes(
+    changes: Mapping[str, str | None], inherit_auth: bool
+) -> dict[str, str | None]:
     """Return the changes that a job may make: none to a variable that we remove, or a sign-in."""
     fixed = {*_removed_variables(inherit_auth), *AUTH_OVERRIDES}
     return {name: value for name, value in changes.items() if name not in fixed}
@@ -84,7 +86,7 @@ def permitted(changes: Mapping[str, str | None], inherit_auth: bool) -> dict[str
 
 def explain_sign_out(error: ForemanError) -> ForemanError:
     """Add advice to a sign-out that SSH may have caused. Return any other error as it is."""
-    ssh_variables = set_in(os.environ, _SSH)
+    ssh_variables = variables_set_in(os.environ, _SSH)
     if error.code != "not_signed_in" or not ssh_variables:
         return error
     unset = " ".join(f"-u {name}" for name in ssh_variables)

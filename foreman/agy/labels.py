@@ -66,7 +66,7 @@ def admitted() -> dict[str, Labels]:
     return labels
 
 
-def uncaptured(tier: Tier) -> ForemanError:
+def uncaptured_error(tier: Tier) -> ForemanError:
     """Return the error for a pair that is not admitted."""
     detail = f"{tier.slug} is not admitted: its labels were never captured."
     advice = f"Run `agy-foreman capture {tier.flags}`, which spends no quota."
@@ -77,7 +77,7 @@ def labels_for(tier: Tier) -> Labels:
     """Return a pair's labels, or raise an error if it is not admitted."""
     labels = admitted().get(tier.slug)
     if labels is None:
-        raise uncaptured(tier)
+        raise uncaptured_error(tier)
     return labels
 
 

@@ -18,7 +18,7 @@ from foreman.agy.binary import Agy
 from foreman.agy.calls import Output
 from foreman.agy.probes import probe
 from foreman.antigravity_native import catalog, releases
-from foreman.antigravity_native.log import AUTO_REFUSALS, AutoDecision, LogFacts
+from foreman.antigravity_native.log import AUTO_REFUSALS, AutoDecision, LogSummary
 from foreman.errors import ForemanError
 from foreman.system import cache, paths
 from foreman.system.waiting import NO_LIMIT, Limit, poll
@@ -125,7 +125,7 @@ class Machine:
             return False
         from tempfile import TemporaryDirectory  # slow to import, and rarely needed
 
-        log = LogFacts()
+        log = LogSummary()
         with TemporaryDirectory(dir=paths.state_folder()) as folder:
             log_file = Path(folder, "agy.log")
             log_file.touch()

@@ -31,7 +31,7 @@ def probe(
             argv, folder, cwd=folder, variables=variables, limit=_MAX_OUTPUT_BYTES
         )
         try:
-            process.child.survey()
+            process.child.track_descendants()
             answered = _wait_for_answer(process, folder, limit.within(timeout))
         finally:
             process.end()

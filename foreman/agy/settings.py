@@ -6,17 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from foreman import files
-from foreman.antigravity_native.settings import Saved
+from foreman.antigravity_native.settings import SavedSettings
 from foreman.errors import ForemanError
 from foreman.system import paths
 
 
-def read_saved() -> Saved:
+def read_saved() -> SavedSettings:
     """Read the user's settings.json, which may be absent."""
-    return Saved(files.read_optional_object(paths.agy_data() / "settings.json"))
+    return SavedSettings(files.read_optional_object(paths.agy_data() / "settings.json"))
 
 
-def trusts(saved: Saved, folder: str) -> bool:
+def trusts(saved: SavedSettings, folder: str) -> bool:
     """Return whether the user trusts this folder, or the repository of which it is a worktree."""
     trusted = {os.path.realpath(path) for path in saved.trusted}
     if os.path.realpath(folder) in trusted:

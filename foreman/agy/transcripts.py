@@ -16,7 +16,7 @@ from foreman import files
 from foreman.agy.tail import Tail, bounded_lines
 from foreman.antigravity_native.log import UUID, is_uuid
 from foreman.antigravity_native.steps import Step, ToolCall, Usage, parse_step
-from foreman.antigravity_native.transcript import Continued, Transcript, TurnFacts
+from foreman.antigravity_native.transcript import Continued, Transcript, TranscriptTurn
 from foreman.errors import ForemanError, usage_error
 from foreman.system import paths
 
@@ -26,14 +26,14 @@ _LOGS = (".system_generated", "logs")
 _PRESENCE_LOCK = rf"/presence/({UUID})\.lock$"
 
 
-def brain() -> Path:
+def conversations_folder() -> Path:
     """Return the folder, `brain`, in which agy has a subfolder for each conversation."""
     return paths.agy_data() / "brain"
 
 
 def transcript_path(conversation: str) -> Path:
     """Return the path of a conversation's short transcript."""
-    return brain().joinpath(conversation, *_LOGS, SHORT)
+    return conversations_folder().joinpath(conversation, *_LOGS, SHORT)
 
 
 def conversation_id(text: str) -> str:
@@ -46,7 +46,7 @@ def conversation_id(text: str) -> str:
 
 def open_log(conversation: str, name: str = SHORT) -> BinaryIO:
     """Open a transcript. agy's `brain` folder may be a symlink, but nothing under it may be."""
-    folder = os.open(brain(), os.O_RDONLY | os.O_DIRECTORY)
+    folder = os.open(conversations_folder(), os.O_RDONLY | os.O_DIRECTORY)
     try:
         for part in (conversation, *_LOGS):
             inner = os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
@@ -117,9 +117,9 @@ def read_subagents(conversations: Iterable[str]) -> list[Subagent]:
     return list(subagents.values())
 
 
-def _read_as_one_turn(conversation: str) -> TurnFacts:
+def _read_as_one_turn(conversation: str) -> TranscriptTurn:
     """Fold all the rows of a conversation that can be read into a single turn."""
-    turn = TurnFacts(request=Step(-1, {}), selection=None)
+    turn = TranscriptTurn(request=Step(-1, {}), selection=None)
     with suppress(ForemanError):
         for step in steps_in(transcript_path(conversation)):
             turn.add(step)
@@ -157,7 +157,7 @@ class TranscriptFile:
         self._full_tail = self._follow_full_transcript()
 
     @property
-    def turn(self) -> TurnFacts | None:
+    def turn(self) -> TranscriptTurn | None:
         """The latest turn, as of the last refresh."""
         return self._transcript.turn
 

@@ -40,12 +40,12 @@ def message_of(line: bytes) -> str:
     return match[1]
 
 
-def is_telling(message: str) -> bool:
+def is_safe_to_report(message: str) -> bool:
     """Return whether a message helps to explain a launch, and holds no prompt or account."""
     return re.match(_REPORTABLE, message) is not None
 
 
-class LogFacts:
+class LogSummary:
     """What one launch's log has said so far. Pass each line to `feed`."""
 
     def __init__(self) -> None:

@@ -57,7 +57,7 @@ def _read_seconds_to_reset(text: str) -> float | None:
     return durations.parse_seconds(match[1])
 
 
-def filtered(reply: str) -> ForemanError | None:
+def find_filter_notice(reply: str) -> ForemanError | None:
     """Find the safety filter's notice, which agy passes off as the reply or as its ending."""
     reply = reply.strip()
     earliest = max(len(reply) - _MAX_FILTER_NOTICE_LENGTH, 0)

@@ -59,7 +59,7 @@ def action_of(text: str) -> str:
     return text.strip().partition("(")[0]
 
 
-def can_name(path: str) -> bool:
+def can_be_in_rule(path: str) -> bool:
     """Return whether a path may be used in a rule. With a glob, every sandboxed command fails."""
     return "*" not in path and "\n" not in path
 
@@ -95,10 +95,10 @@ def has_pattern(text: str) -> bool:
     if not rule:
         return False
     path = _expand_path(rule.target)
-    return not can_name(path) or path.startswith(("regex:", "$"))
+    return not can_be_in_rule(path) or path.startswith(("regex:", "$"))
 
 
-def anchored(text: str, folder: str) -> str:
+def anchor_rule(text: str, folder: str) -> str:
     """Make a rule's path absolute and resolved. agy matches no other kind."""
     rule = path_rule(text)
     if not rule:
@@ -128,7 +128,7 @@ def covers(targets: Iterable[str], path: str) -> bool:
     return False
 
 
-def printing_any_of(files: Sequence[str], home: str) -> str:
+def deny_printing_rule(files: Sequence[str], home: str) -> str:
     """Return a rule that matches a listing command which names one of these files or folders."""
     spellings = [re.escape(path) for path in files]
     in_home = [path for path in files if path.startswith(f"{home}/")]
@@ -139,7 +139,7 @@ def printing_any_of(files: Sequence[str], home: str) -> str:
     return rf"command(regex:(cat|head|tail|grep) .*({any_path})([^\w.-].*)?)"
 
 
-def narrowest(
+def narrowest_rules(
     call: ToolCall, allowed: Sequence[str] = (), *, bypass: bool = False
 ) -> tuple[str, ...]:
     """Return the rules that a call still needs; none where no narrow rule would do.
@@ -154,7 +154,7 @@ def narrowest(
             rules += _rules_for_command(call.command, "unsandboxed", allowed)
         return rules
     rule = _rule_for_tool(call)
-    if not rule or not can_name(rule.target):
+    if not rule or not can_be_in_rule(rule.target):
         return ()
     return (str(rule),)
 

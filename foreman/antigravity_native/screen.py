@@ -42,7 +42,7 @@ class Screen(NamedTuple):
         return "\n".join(self.rows).strip("\n")
 
 
-class Reading(NamedTuple):
+class ScreenReading(NamedTuple):
     """What a screen shows."""
 
     state: State
@@ -101,7 +101,7 @@ class Reading(NamedTuple):
             and not self.background
         )
 
-    def after_standing_still(self) -> "Reading":
+    def once_stable(self) -> "ScreenReading":
         """Return what this screen means once it has outlasted any passing frame."""
         if not self.may_be_idle:
             return self
@@ -120,7 +120,7 @@ def only_spinner_moved(before: Screen, after: Screen) -> bool:
     return True
 
 
-def read_screen(screen: Screen, glyph: str = GLYPH) -> Reading:
+def read_screen(screen: Screen, glyph: str = GLYPH) -> ScreenReading:
     """Work out what a screen shows. `glyph` is what the composer's first row starts with."""
     rows = screen.text.split("\n")
     layout = find_layout(rows, glyph.rstrip())
@@ -129,7 +129,7 @@ def read_screen(screen: Screen, glyph: str = GLYPH) -> Reading:
     return _read_with_composer(screen, layout)
 
 
-def _read_with_composer(screen: Screen, layout: Layout) -> Reading:
+def _read_with_composer(screen: Screen, layout: Layout) -> ScreenReading:
     footer = _find_footer(layout)
     composer_text = "\n".join(layout.composer).strip()
     draft = read_draft(composer_text, footer)
@@ -149,7 +149,7 @@ def _read_with_composer(screen: Screen, layout: Layout) -> Reading:
         state = certain_state or "other"
 
     history = "\n".join(layout.above) + "\n"
-    return Reading(
+    return ScreenReading(
         state=state,
         finished=screen.finished,
         footer=footer,
@@ -168,7 +168,7 @@ def _read_with_composer(screen: Screen, layout: Layout) -> Reading:
     )
 
 
-def _read_without_composer(screen: Screen, rows: list[str]) -> Reading:
+def _read_without_composer(screen: Screen, rows: list[str]) -> ScreenReading:
     dialog = dialogs.identify(rows)
     if dialog.state in ("menu", "other"):
         reported = _read_reported_dialog(screen, rows)
@@ -180,7 +180,7 @@ def _read_without_composer(screen: Screen, rows: list[str]) -> Reading:
     text = dialog.text
     if footer:
         text = text.removesuffix(f"\n{footer.right}")
-    return Reading(
+    return ScreenReading(
         state=dialog.state,
         finished=screen.finished,
         footer=footer,
@@ -292,7 +292,7 @@ def composer_glyph(screen: Screen) -> str | None:
     return glyph
 
 
-def is_agys_own(row: str, width: int) -> bool:
+def is_interface_row(row: str, width: int) -> bool:
     """Return whether a row is agy's own interface, and so holds no text of a task or a reply."""
     is_only_frame = not row.strip("─ >┃")
     if is_only_frame or re.fullmatch(_OWN_ROW, row) or dialogs.is_fixed_wording(row):

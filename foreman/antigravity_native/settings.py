@@ -87,7 +87,7 @@ def mode_flag(mode: Mode | None) -> Mode | None:
     return mode
 
 
-def pinned(
+def pinned_settings(
     level: Level, mode: Mode | None, *, on_screen: bool, use_credits: bool
 ) -> dict[str, Any]:
     """Return every setting that changes what a worker may do or spend, rules aside."""
@@ -111,7 +111,7 @@ def _strings_in(value: object) -> list[str]:
     return [item for item in value if isinstance(item, str)]
 
 
-class Saved(NamedTuple):
+class SavedSettings(NamedTuple):
     """The user's own settings.json."""
 
     values: dict[str, Any]
@@ -148,7 +148,7 @@ class Saved(NamedTuple):
     def uses_api_key(self) -> bool:
         return self.values.get("modelProvider") == "gemini"
 
-    def undone(self, *, on_screen: bool, inherit_auth: bool) -> dict[str, Any]:
+    def overrides_for_worker(self, *, on_screen: bool, inherit_auth: bool) -> dict[str, Any]:
         """Return the overrides for those of the user's settings that would get in our way."""
         overrides: dict[str, Any] = {}
         if on_screen and self.replaces_footer:

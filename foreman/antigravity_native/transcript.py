@@ -13,7 +13,7 @@ _TOOL_ERROR_CHARACTERS = 2000
 _RECENT_STEPS_KEPT = 12  # so this many rows may arrive ahead of their request
 
 
-class TurnFacts:
+class TranscriptTurn:
     """What a request and the rows after it show. Its size does not grow with the turn's text."""
 
     def __init__(self, request: Step, selection: str | None) -> None:
@@ -85,7 +85,7 @@ class Transcript:
     """
 
     def __init__(self, continued: Continued | None = None) -> None:
-        self.turn: TurnFacts | None = None
+        self.turn: TranscriptTurn | None = None
         self.revision = 0
         self._selection: str | None = None
         self._indexes: set[int] = set()
@@ -128,7 +128,7 @@ class Transcript:
             earlier.selection = self._selection
             return
 
-        self.turn = TurnFacts(request, self._selection)
+        self.turn = TranscriptTurn(request, self._selection)
         if earlier:
             errors = (*earlier.earlier_errors, *earlier.errors)
             self.turn.earlier_errors = errors[-_ERRORS_KEPT:]
@@ -143,7 +143,7 @@ class Transcript:
         else:
             self._add_early_steps(self.turn)
 
-    def _add_early_steps(self, turn: TurnFacts) -> None:
+    def _add_early_steps(self, turn: TranscriptTurn) -> None:
         """Add to a turn the rows that were written ahead of its request."""
         request_index = turn.request.index
         early = [step for step in self._recent if step.index > request_index]

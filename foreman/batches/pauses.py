@@ -74,9 +74,9 @@ class Pauses:
             except ForemanError as error:
                 reason = f"the headroom is unknown: {error.detail}"
                 return Pause(_end_of_pause(None), reason, "quota_unavailable")
-        window = readings.tightest(self._windows, lane.model or self._default_model)
+        window = readings.lowest_window(self._windows, lane.model or self._default_model)
         if window is None:
-            window = readings.tightest(self._windows, None)
+            window = readings.lowest_window(self._windows, None)
         if window is None or (window.remaining_pct or 0) >= reserve:
             return None
         until = _end_of_pause(timestamp(window.resets))

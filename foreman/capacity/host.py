@@ -21,7 +21,7 @@ _CAPABILITIES = {
 }
 
 
-def refuse_seat(seat: Seat, tier: Tier | None = None) -> None:
+def check_seat(seat: Seat, tier: Tier | None = None) -> None:
     """Raise if the host's rules forbid agy to take this work."""
     reason = seat.agy_objection
     if not reason and tier:

@@ -52,7 +52,7 @@ def store(windows: Sequence[Window], machine: str = THIS_MACHINE) -> None:
         ledger.quota.add(readings)
 
 
-def tightest(windows: Sequence[Window], model: str | None) -> Window | None:
+def lowest_window(windows: Sequence[Window], model: str | None) -> Window | None:
     """Return the emptiest window that a model draws on, or for no model the emptiest of all."""
     active = [window for window in windows if window.remaining_pct is not None]
     if model:

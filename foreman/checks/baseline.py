@@ -117,7 +117,7 @@ class Baseline:
             self._diagnose(flawed_commands, runner)
         return self._result
 
-    def whole_result(self, runner: Runner) -> BaselineResult:
+    def run_all_now(self, runner: Runner) -> BaselineResult:
         """Run and diagnose all of the checks on this thread, in place of `start`."""
         self._measure(runner)
         self._diagnose(self._environment.spec.commands, runner)

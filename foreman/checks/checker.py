@@ -35,15 +35,15 @@ class WorkerAccess(NamedTuple):
     writable: Sequence[str]
 
 
-def state_of(id: str) -> Path:
+def state_folder_of(id: str) -> Path:
     """Return the folder that holds a job's clean checkouts and its own installs."""
     return paths.state_path("checkouts", id)
 
 
 def remove_workspace(workspace: Workspace) -> None:
     """Delete a job's dependencies, checkouts, worktree and branch."""
-    trees.remove(state_of(workspace.id))
-    legacy_checkout = state_of(f"{workspace.id}-check")  # where 0.2.0 kept it, as a worktree
+    trees.remove(state_folder_of(workspace.id))
+    legacy_checkout = state_folder_of(f"{workspace.id}-check")  # where 0.2.0 kept it, as a worktree
     if legacy_checkout.exists():
         trees.remove(legacy_checkout)
         job_setup.forget_linked(workspace, str(legacy_checkout))
@@ -60,7 +60,7 @@ def environment_of(workspace: Workspace, spec: CheckSpec, is_users_code: bool) -
     project = Project(
         top=workspace.repository, inside=workspace.inside, commands=tuple(spec.all_commands)
     )
-    state = state_of(workspace.id)
+    state = state_folder_of(workspace.id)
     if isinstance(workspace, InPlace):
         project = project._replace(in_place=True)
         included = worktree_include.included_files(workspace.repository)
@@ -77,7 +77,7 @@ def environment_of(workspace: Workspace, spec: CheckSpec, is_users_code: bool) -
 def environment_outside_git(id: str, folder: str, spec: CheckSpec) -> Environment:
     """Return the environment of a job in a folder that is in no repository."""
     project = Project(top=folder, commands=tuple(spec.all_commands), in_place=True)
-    return Environment(project, spec, state_of(id), base=None)
+    return Environment(project, spec, state_folder_of(id), base=None)
 
 
 class Checker:
@@ -119,7 +119,7 @@ class Checker:
         self._worker_preparation = prepared
         layout = prepared.ready.layout
         layout.save(self._layout_path)
-        workspaces.note_environment(worktree, layout.placed, layout.built)
+        workspaces.record_environment(worktree, layout.placed, layout.built)
         return prepared.failed_base_install
 
     def prepare_in_place(self, runner: Runner) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from foreman.checks import relocation, routes, toolchains, variables
-from foreman.checks.ecosystems.base import listing
+from foreman.checks.ecosystems.base import list_folder
 from foreman.checks.ready_folder import ReadyFolder
 from foreman.checks.run_summary import RunSummary
 from foreman.git.command import Git
@@ -121,7 +121,7 @@ def _paths_in_sources(command: str, ready: ReadyFolder, git: Git) -> list[str]:
     found = _users_paths_in(text, ready)
     home = toolchains.user_home().path
     words = set(re.findall(r"[\w.-]+", text))
-    for name in listing(home):
+    for name in list_folder(home):
         if name in words:
             found.append(f"{home}/{name}")
     return found

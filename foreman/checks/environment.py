@@ -13,13 +13,13 @@ from foreman.checks.clean_checkout import CleanCheckout, Revision
 from foreman.checks.confinement import choice
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism
 from foreman.checks.ecosystems import ECOSYSTEMS
-from foreman.checks.ecosystems.base import Dependencies, Source, listing
+from foreman.checks.ecosystems.base import Dependencies, InstalledCheckout, list_folder
 from foreman.checks.grants import Purpose, open_command_context
 from foreman.checks.installs import InstalledDependencies, Installer, InstallFailed
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.checks.ready_folder import GitAccess, ReadyFolder
-from foreman.checks.runner import Runner, Site
+from foreman.checks.runner import CommandContext, Runner
 from foreman.git import job_repository
 from foreman.git.checkouts import OtherFiles, other_files
 from foreman.git.command import Git, submodules_of
@@ -45,12 +45,12 @@ class Preparation(NamedTuple):
     is_caused_by_change: bool = True  # False if no change could have avoided `failure`
 
 
-def scan_users_checkout(top: str) -> Source:
+def scan_users_checkout(top: str) -> InstalledCheckout:
     """Return the user's checkout as a source of dependencies."""
     is_repository = os.path.lexists(os.path.join(top, ".git"))
     if not is_repository:
-        return Source(top, OtherFiles(listing(top), []))
-    return Source(top, other_files(Git(top)))
+        return InstalledCheckout(top, OtherFiles(list_folder(top), []))
+    return InstalledCheckout(top, other_files(Git(top)))
 
 
 def installed_folders(top: str) -> list[str]:
@@ -108,7 +108,7 @@ class Environment:
         return self.mechanism is not UNCONFINED
 
     @cached_property
-    def users_source(self) -> Source:
+    def users_source(self) -> InstalledCheckout:
         return scan_users_checkout(self.project.top)
 
     def stamp(self) -> object:
@@ -243,7 +243,7 @@ class Environment:
 
         changed = self._installer.changed_paths(base.commit, revision.commit)
         is_left_to_setup = self._setup_installs() and not dependencies.are_installed()
-        if is_left_to_setup or not dependencies.outdated_by(installed.source, changed):
+        if is_left_to_setup or not dependencies.are_outdated_by(installed.source, changed):
             return installed, prepared
         try:
             installed = self._install(dependencies, installed, revision, runner)
@@ -278,7 +278,7 @@ class Environment:
         if not self._setup_installs() and not dependencies.are_installed():
             return True
         changed = self._installer.changed_since(installed, base.commit)
-        return dependencies.outdated_by(installed.source, changed)
+        return dependencies.are_outdated_by(installed.source, changed)
 
     def _is_caused_by_change(
         self,
@@ -316,7 +316,9 @@ class Environment:
         )
 
 
-def run_as_written(command: str, ready: ReadyFolder, context: Site, runner: Runner) -> CheckOutcome:
+def run_as_written(
+    command: str, ready: ReadyFolder, context: CommandContext, runner: Runner
+) -> CheckOutcome:
     """Run a command on the folder's own environment, and report it as the user wrote it."""
     runner.announce(command)
     outcome = runner.quiet().run(ready.repoint_command(command), context)

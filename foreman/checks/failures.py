@@ -100,7 +100,7 @@ def find_start_failure(outcome: CheckOutcome, ready: ReadyFolder) -> StartFailur
 
 def _find_missing_dependency(outcome: CheckOutcome, ready: ReadyFolder) -> StartFailure | None:
     for dependencies in ready.dependencies:
-        missing = dependencies.missing_in(outcome["tail"])
+        missing = dependencies.find_missing(outcome["tail"])
         if missing:
             return StartFailure(
                 command=outcome["command"],

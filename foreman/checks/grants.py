@@ -14,7 +14,7 @@ from foreman.checks.ecosystems import ECOSYSTEMS
 from foreman.checks.ecosystems.base import read_manifest
 from foreman.checks.project import Folder, Project
 from foreman.checks.ready_folder import ReadyFolder
-from foreman.checks.runner import Site
+from foreman.checks.runner import CommandContext
 from foreman.errors import ForemanError
 from foreman.model.check_spec import Allowances
 from foreman.system import credentials, paths, trees
@@ -36,7 +36,7 @@ class Purpose(Enum):
 @contextmanager
 def open_command_context(
     ready: ReadyFolder, purpose: Purpose, allowances: Allowances, mechanism: Mechanism
-) -> Iterator[Site]:
+) -> Iterator[CommandContext]:
     """Yield the context for one command. Its private home is filled until the block ends."""
     logger.debug(
         "starting a %s (confinement: %s, user's own code: %s)",
@@ -51,7 +51,7 @@ def open_command_context(
     if mechanism is UNCONFINED:
         if purpose is Purpose.CHECK:
             folder_variables |= variables.for_our_stores(ready.layout)
-        yield Site(ready.cwd, folder_variables)
+        yield CommandContext(ready.cwd, folder_variables)
         return
 
     grants = _Grants(ready, variables.for_confinement(folder_variables, ready.home, allowances))
@@ -61,7 +61,7 @@ def open_command_context(
         grants.add_for_setup()
     grants.add_allowances(allowances)
     with home.populate(ready.home, links=grants.home_links, texts=grants.home_files):
-        yield Site(ready.cwd, grants.variables, mechanism, grants.policy())
+        yield CommandContext(ready.cwd, grants.variables, mechanism, grants.policy())
 
 
 class _Grants:

@@ -20,7 +20,7 @@ from foreman import files
 from foreman.checks import provisioning, staleness
 from foreman.checks.clean_checkout import CleanCheckout, Revision
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism
-from foreman.checks.ecosystems.base import Dependencies, Source
+from foreman.checks.ecosystems.base import Dependencies, InstalledCheckout
 from foreman.checks.grants import Purpose, open_command_context
 from foreman.checks.layout import Layout
 from foreman.checks.project import Project, short_digest
@@ -43,7 +43,7 @@ _RECEIPT = "receipt.json"
 class InstalledDependencies(NamedTuple):
     """Dependencies that can be copied into a folder: where they lie, and which commit they fit."""
 
-    source: Source  # the checkout that has them: the user's, or one that we installed in
+    source: InstalledCheckout  # the checkout that has them: the user's, or one that we installed in
     commit: str  # what they were installed for
     missed: Sequence[str] = ()  # the paths in which they are behind even that commit
 
@@ -95,7 +95,7 @@ class Installer:
     def install_or_reuse(
         self,
         dependencies: Dependencies,
-        users_source: Source,
+        users_source: InstalledCheckout,
         start: InstalledDependencies,
         revision: Revision,
         runner: Runner,
@@ -138,7 +138,7 @@ class Installer:
     def passes_on_base(
         self,
         dependencies: Dependencies,
-        users_source: Source,
+        users_source: InstalledCheckout,
         start: InstalledDependencies,
         base: Revision,
         runner: Runner,
@@ -185,7 +185,7 @@ class Installer:
         if receipt["downloads"]:
             downloads = Path(receipt["downloads"])
         checkout = CleanCheckout(folder, self._lender)
-        source = Source(
+        source = InstalledCheckout(
             top=checkout.folder.top,
             others=OtherFiles(receipt["ignored"], receipt["untracked"]),
             aside=checkout.folder.aside,
@@ -200,12 +200,12 @@ class Installer:
             changed = self.changed_paths(installed.commit, revision.commit)
         except ForemanError:  # git has collected that commit
             return False
-        return not dependencies.outdated_by(installed.source, changed)
+        return not dependencies.are_outdated_by(installed.source, changed)
 
     def _install(
         self,
         wanted: Dependencies,
-        users_source: Source,
+        users_source: InstalledCheckout,
         start: InstalledDependencies,
         revision: Revision,
         folder: Path,
@@ -247,14 +247,14 @@ class Installer:
     def _run_install(
         self,
         dependencies: Dependencies,
-        source: Source,
+        source: InstalledCheckout,
         changed: Sequence[str],
         ready: ReadyFolder,
         runner: Runner,
     ) -> bool:
         """Bring a copy of `source` up to date, and return whether anything was installed."""
         is_missing = source.is_users and not dependencies.are_installed()
-        if not is_missing and not dependencies.outdated_by(source, changed):
+        if not is_missing and not dependencies.are_outdated_by(source, changed):
             return False
         install = dependencies.install(source, changed)
         if not install:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from foreman.checks import relocation
 from foreman.checks.ecosystems import ECOSYSTEMS
-from foreman.checks.ecosystems.base import Dependencies, Source
+from foreman.checks.ecosystems.base import Dependencies, InstalledCheckout
 from foreman.checks.layout import Layout
 from foreman.checks.project import Folder, Project
 from foreman.checks.ready_folder import ReadyFolder
@@ -12,7 +12,9 @@ from foreman.git import worktree_include
 from foreman.system import trees
 
 
-def find_dependencies(project: Project, users_source: Source, tree: str) -> list[Dependencies]:
+def find_dependencies(
+    project: Project, users_source: InstalledCheckout, tree: str
+) -> list[Dependencies]:
     """Return the dependencies, in every language, that the manifests in `tree` declare."""
     found: list[Dependencies] = []
     for ecosystem in ECOSYSTEMS:
@@ -22,7 +24,7 @@ def find_dependencies(project: Project, users_source: Source, tree: str) -> list
 
 def provide(
     dependencies: Dependencies,
-    source: Source,
+    source: InstalledCheckout,
     changed: Sequence[str],
     folder: Folder,
     layout: Layout,
@@ -42,14 +44,14 @@ def provide(
 
     stale = dependencies.stale_files(source, changed)
     for name in dependencies.built_files(source):
-        if not relocation.is_free(folder.top, name):
+        if not relocation.can_place(folder.top, name):
             continue
         layout.built.append(name)
         if name not in stale and trees.stays_inside(f"{source.top}/{name}", source.top):
             relocation.copy_generated(source.top, folder.top, name)
 
 
-def _has_private_downloads(source: Source) -> bool:
+def _has_private_downloads(source: InstalledCheckout) -> bool:
     """Return whether an install downloaded into its own folder, and not into a shared cache."""
     if not source.aside or not source.downloads:
         return False

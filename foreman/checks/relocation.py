@@ -135,7 +135,7 @@ def copy_dependencies(source: str, target: str, moves: Moves) -> list[str]:
         found = scan(source)
     unmoved_targets = _repoint_links(found.links, source, target, moves)
     for name in found.scripts:
-        rewrite(Path(target, name), target, moves)
+        repoint_file(Path(target, name), target, moves)
     for entry in Path(target).iterdir():  # a Makefile's stamp must be newer than the new checkout
         os.utime(entry, follow_symlinks=False)
     return unmoved_targets
@@ -174,7 +174,7 @@ def read_script(path: str | Path) -> str | None:
     return os.fsdecode(data)
 
 
-def rewrite(path: Path, folder: str, moves: Moves) -> None:
+def repoint_file(path: Path, folder: str, moves: Moves) -> None:
     """Re-point the paths in a text file of `folder`. No link is followed out of that folder."""
     if not trees.stays_inside(path, folder):
         return
@@ -210,7 +210,7 @@ def with_usable_shebang(script: str) -> str:
     return f"#!/bin/sh\n'''exec' {python} \"$0\" \"$@\"\n' '''\n{body}"
 
 
-def is_free(top: str, name: str) -> bool:
+def can_place(top: str, name: str) -> bool:
     """Return whether a tree has a real folder for this entry, and nothing under its name."""
     path = os.path.join(top, name)
     if not os.path.isdir(os.path.dirname(path)):
@@ -223,7 +223,7 @@ def is_free(top: str, name: str) -> bool:
 def copy_generated(source_top: str, top: str, name: str) -> None:
     """Copy a file or folder that a build left in a source tree, if it is small."""
     source = os.path.join(source_top, name)
-    if os.path.islink(source) or not is_free(top, name):
+    if os.path.islink(source) or not can_place(top, name):
         return
     if _is_too_large(source):
         return

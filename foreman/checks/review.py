@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 _SNAPSHOT_MESSAGE = "To check"
 
 
-def protected_in(change: Change, workspace: Workspace, spec: CheckSpec) -> list[str]:
+def changed_protected_paths(change: Change, workspace: Workspace, spec: CheckSpec) -> list[str]:
     """List the protected paths that a change touches."""
     touched = dict.fromkeys([*change.paths, *change.committed, *change.ignored])
     return patterns.protected_among(touched, spec.protected, workspace.inside)
@@ -36,7 +36,7 @@ def protected_in(change: Change, workspace: Workspace, spec: CheckSpec) -> list[
 
 def precheck(change: Change, workspace: Workspace, spec: CheckSpec) -> ForemanError | None:
     """Return what rejects a change before any check runs, if anything does."""
-    protected = protected_in(change, workspace, spec)
+    protected = changed_protected_paths(change, workspace, spec)
     if protected:
         return ForemanError("protected_changed", f"The job changed {some_of(protected)}.")
     if spec.has_checks and not change.paths:
@@ -57,13 +57,13 @@ class Review:
         self._baseline = baseline
         self._runner = runner
 
-    def of_change(self, change: Change, workspace: Workspace) -> Verdict:
+    def judge_change(self, change: Change, workspace: Workspace) -> Verdict:
         """Judge a job's change: in a clean checkout if it has a worktree, and else in place."""
         rejection = precheck(change, workspace, self._spec)
         if rejection:
             return Verdict(rejection)
         if isinstance(workspace, Worktree):
-            conflicted = rebasing.unresolved(workspace)
+            conflicted = rebasing.unresolved_conflicts(workspace)
             if conflicted:
                 lines = [f"{path} still holds conflict markers" for path in conflicted]
                 return verdict.from_outcomes([_failed_outcome("conflict check", lines)])

@@ -32,7 +32,7 @@ _PARENT_SCRIPT = 'exec 3>&2 2>&1; "$@" 3>&-; echo $? >&3; read done <&3'
 _LOADER_VARIABLE = r"(?:LD|DYLD)_\w+|GCONV_PATH|BASH_ENV"
 
 
-class Site(NamedTuple):
+class CommandContext(NamedTuple):
     """All that one command starts with: its working folder, its variables and its confinement."""
 
     cwd: str
@@ -75,7 +75,9 @@ class Runner(NamedTuple):
         """Return a copy that announces nothing."""
         return self._replace(announce=_announce_nothing)
 
-    def run(self, command: str, context: Site, stdin: IO[bytes] | None = None) -> CheckOutcome:
+    def run(
+        self, command: str, context: CommandContext, stdin: IO[bytes] | None = None
+    ) -> CheckOutcome:
         """Run a command, and return its exit status and the end of its output."""
         import socket  # slow to import, and most runs have no command
 
@@ -125,7 +127,7 @@ class Runner(NamedTuple):
     def _start(
         self,
         command: str,
-        context: Site,
+        context: CommandContext,
         wrapper: Wrapper,
         stdin: IO[bytes] | None,
         status_descriptor: int,
@@ -172,7 +174,7 @@ class Runner(NamedTuple):
                 return _read_status(status_descriptor)
             if time.monotonic() - last_survey > _SURVEY_SECONDS:
                 last_survey = time.monotonic()
-                child.survey()
+                child.track_descendants()
         return child.process.poll()
 
 

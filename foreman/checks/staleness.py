@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from foreman.checks.ecosystems import ECOSYSTEMS
-from foreman.checks.ecosystems.base import Dependencies, Source
+from foreman.checks.ecosystems.base import Dependencies, InstalledCheckout
 from foreman.git.command import Git
 
 # An install may write its lockfile last, and git's log of HEAD counts whole seconds.
@@ -37,7 +37,7 @@ def _manifest_reader_for(name: str) -> Callable[[str], object] | None:
 
 
 def changed_since_users_install(
-    dependencies: Dependencies, users_source: Source, commit: str
+    dependencies: Dependencies, users_source: InstalledCheckout, commit: str
 ) -> list[str]:
     """List what a merge or a pull changed after the user's last install or build."""
     top = users_source.top
@@ -90,7 +90,9 @@ def _newest_mtime(path: str) -> float:
 
 
 def stale_in_place(
-    all_dependencies: Sequence[Dependencies], users_source: Source, changed: Sequence[str]
+    all_dependencies: Sequence[Dependencies],
+    users_source: InstalledCheckout,
+    changed: Sequence[str],
 ) -> list[str]:
     """Describe the builds that are older than a changed source, for the first source with any.
 
@@ -105,7 +107,9 @@ def stale_in_place(
     return []
 
 
-def _builds_older_than(path: str, dependencies: Dependencies, users_source: Source) -> list[str]:
+def _builds_older_than(
+    path: str, dependencies: Dependencies, users_source: InstalledCheckout
+) -> list[str]:
     top = users_source.top
     if not os.path.exists(f"{top}/{path}"):
         return []

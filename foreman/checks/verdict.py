@@ -39,22 +39,22 @@ class Verdict(NamedTuple):
     warning: str | None = None
 
 
-def how_it_ended(outcome: CheckOutcome) -> str:
+def describe_exit(outcome: CheckOutcome) -> str:
     """Describe a command's end, as in "`make test` exited 2"."""
     if outcome["exit"] is None:
         return f"`{outcome['command']}` ran out of time"
     return f"`{outcome['command']}` exited {outcome['exit']}"
 
 
-def with_output(outcome: CheckOutcome) -> str:
+def describe_with_output(outcome: CheckOutcome) -> str:
     """Describe a command's end, followed by the last of its output."""
     excerpt = outcome["tail"].strip()[-_SHOWN_CHARACTERS:]
-    return f"{how_it_ended(outcome)}:\n{excerpt}"
+    return f"{describe_exit(outcome)}:\n{excerpt}"
 
 
 def from_outcomes(outcomes: Sequence[CheckOutcome]) -> Verdict:
     """Accept a change if all of these passed. Otherwise reject it, which earns a fix round."""
-    failures = [how_it_ended(outcome) for outcome in outcomes if outcome["exit"] != 0]
+    failures = [describe_exit(outcome) for outcome in outcomes if outcome["exit"] != 0]
     if not failures:
         return Verdict(None, outcomes)
     detail = "; ".join(failures) + "."
@@ -124,13 +124,13 @@ def cannot_start(failure: StartFailure, failed_install: CheckOutcome | None) -> 
     error = failure.as_error()
     if not failed_install:
         return error
-    detail = f"{error.detail}\nThe install {with_output(failed_install)}"
+    detail = f"{error.detail}\nThe install {describe_with_output(failed_install)}"
     return ForemanError(error.code, detail, "Install the dependencies yourself, or give --setup.")
 
 
 def cannot_install(outcome: CheckOutcome) -> ForemanError:
     """Return the error for an install that no change could have made pass."""
-    detail = f"The change needs an install, which can't work here. {with_output(outcome)}"
+    detail = f"The change needs an install, which can't work here. {describe_with_output(outcome)}"
     advice = (
         "It runs the worker's code, so it gets no registry token. "
         "If it needs one, add --check-allow read:PATH or env:NAME."

@@ -16,7 +16,7 @@ from foreman.recipes.migrate import run as migration
 from foreman.recipes.migrate.places import Choices
 from foreman.recipes.prose import profiles, writing
 from foreman.recipes.prose.profiles import Scope
-from foreman.recipes.prose.writing import Commission, Prose
+from foreman.recipes.prose.writing import Prose, ProseOptions
 from foreman.system.text import say, show
 
 _GCLOUD_ONLY_OPTIONS = {"since", "limit", "project"}
@@ -128,8 +128,8 @@ def edit(file: str, instruction: str, as_json: bool, **arguments: Any) -> int:
 
 def _make_commission(
     context: str, sources: tuple[str, ...], reader: str, as_tool: bool, **model_options: Any
-) -> Commission:
-    return Commission(
+) -> ProseOptions:
+    return ProseOptions(
         context=context,
         sources=sources,
         reader=reader,
@@ -138,9 +138,9 @@ def _make_commission(
     )
 
 
-def _show_prose(written: Prose, commission: Commission, as_json: bool) -> None:
+def _show_prose(written: Prose, commission: ProseOptions, as_json: bool) -> None:
     if commission.confined:
-        written = written.for_a_model()
+        written = written.fit_for_context()
     if as_json:
         output.emit({"prose": written.text, "details": written.details})
         return

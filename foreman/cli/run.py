@@ -40,7 +40,7 @@ def run(task: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) -> i
     requested = Assignment(**options.given(chosen))
     needs_no_task = bool(requested.brief or requested.handover or requested.rebase)
     requested = replace(requested, task=options.task_from(task, optional=needs_no_task))
-    if requested.brief != "/dev/stdin" and piped.data_waits():
+    if requested.brief != "/dev/stdin" and piped.has_unread_data():
         say("note: stdin has data, which `run` leaves alone; a final - adds it to the task")
     if dry_run:
         return output.report_dry_run(foreman.dry_run("run", requested), as_json)

@@ -23,7 +23,7 @@ class NeededPaths(NamedTuple):
     off_limits: Sequence[str] = ()  # the user's checkouts and their git folder
 
 
-def needed_in(folder: str, workspace: Workspace | None) -> NeededPaths:
+def paths_needed_in(folder: str, workspace: Workspace | None) -> NeededPaths:
     """Return what git needs in a worker's folder. A question has no `workspace`, and only reads."""
     if isinstance(workspace, Worktree):
         return _needed_in_worktree(workspace)

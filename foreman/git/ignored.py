@@ -31,7 +31,7 @@ class _Record:
         files.replace(self.path, json.dumps([self.base, self.latest]))
 
 
-def note_start(workspace: InPlace, patterns: Sequence[str]) -> None:
+def record_start(workspace: InPlace, patterns: Sequence[str]) -> None:
     """Record the files as a turn finds them. What others changed since the last joins the base."""
     record = _Record(workspace)
     current = _current_digests(workspace, patterns)

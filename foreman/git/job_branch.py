@@ -34,7 +34,7 @@ class Branch(NamedTuple):
         return not self.was_moved and not self.is_checked_out
 
 
-def free_name(repository: str, name: str, id: str) -> str:
+def choose_name(repository: str, name: str, id: str) -> str:
     """Choose `agy/NAME`, or the nearest name that git will take."""
     slug = re.sub(r"[^\w-]+", "-", name).strip("-")[:_MAX_NAME_LENGTH]
     if not slug:

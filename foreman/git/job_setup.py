@@ -13,7 +13,7 @@ from foreman.model.workspace import Workspace, Worktree
 from foreman.system import paths, trees
 
 
-def one_at_a_time() -> files.Lock:
+def lock_branches() -> files.Lock:
     """Take the lock for naming or deleting a branch, which two jobs can't do at once."""
     return files.Lock(paths.state_folder("worktrees"), wait=True)
 
@@ -121,7 +121,7 @@ def _remove_worktree(workspace: Worktree) -> None:
     if not os.path.isdir(workspace.repository):
         return
 
-    with one_at_a_time():
+    with lock_branches():
         forget_linked(workspace, workspace.path)
         for repository in job_repository.all_of(workspace):
             repository.users_git.attempt("update-ref", "-d", _gc_protection_ref(workspace))

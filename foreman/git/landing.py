@@ -177,7 +177,7 @@ def _unused_submodules_with_files(workspace: Worktree) -> list[str]:
     return with_files
 
 
-def beyond_git(workspace: Worktree, change: Change) -> list[str]:
+def uncommittable_folders(workspace: Worktree, change: Change) -> list[str]:
     """List the folders whose files no commit of this repository can hold."""
     return [*change.snapshot.nested, *_unused_submodules_with_files(workspace)]
 
@@ -240,7 +240,7 @@ def has_landed(workspace: Worktree) -> bool:
     return Git(workspace.repository).is_ancestor(workspace.landing, of="HEAD")
 
 
-def borrowed_files(workspace: Worktree) -> list[str]:
+def uncommitted_base_files(workspace: Worktree) -> list[str]:
     """List the uncommitted files that the job started from, which a merge leaves out."""
     differing = Git(workspace.repository).changed_paths("HEAD", workspace.base)
     return sorted(_uncommitted_paths(workspace).intersection(differing))
@@ -248,12 +248,12 @@ def borrowed_files(workspace: Worktree) -> list[str]:
 
 def _refuse_unmergeable(workspace: Worktree, change: Change) -> None:
     repositories = [path for path in change.paths if path in workspace.submodules]
-    repositories += beyond_git(workspace, change)
+    repositories += uncommittable_folders(workspace, change)
     if repositories:
         detail = f"The job changed {some_of(repositories)}, which is a repository of its own."
         raise _refusal(detail, f"Land that by hand from {workspace.path}.")
 
-    conflicts = rebasing.unresolved(workspace)
+    conflicts = rebasing.unresolved_conflicts(workspace)
     if conflicts:
         raise NeedsRebase("merge_refused", f"Conflict markers remain in {some_of(conflicts)}.", "")
 

@@ -9,7 +9,7 @@ from foreman.errors import usage_error
 from foreman.system import paths
 
 
-def from_top(pattern: str, folder: str) -> str:
+def anchor_at_top(pattern: str, folder: str) -> str:
     """Rewrite a pattern that is an absolute path, or leads upwards, to start at the top."""
     top = paths.project_of(folder)
     path = os.path.normpath(os.path.join(folder, pattern))

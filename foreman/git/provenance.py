@@ -18,7 +18,7 @@ class UsersCommit(NamedTuple):
     uncommitted: list[str]  # the paths in which the base differs from it
 
 
-def users_commit(repository: str, base: str) -> UsersCommit | None:
+def find_users_commit(repository: str, base: str) -> UsersCommit | None:
     """Return the user's commit under a base, or None if the base holds a worker's code.
 
     What `merge` lands counts as the user's once they have committed on top of it.
@@ -30,7 +30,7 @@ def users_commit(repository: str, base: str) -> UsersCommit | None:
     if author == SNAPSHOT_AUTHOR:
         if subject != UNCOMMITTED_SUBJECT or not parent:
             return None
-        below = users_commit(repository, parent)
+        below = find_users_commit(repository, parent)
         if not below:
             return None
         return below._replace(uncommitted=git.changed_paths(parent, base))

@@ -59,7 +59,7 @@ def plan(workspace: Worktree, change: Change, installed: Collection[str]) -> Reb
     )
 
 
-def carry_out(rebase: Rebase) -> Worktree:
+def apply_to_worktree(rebase: Rebase) -> Worktree:
     """Put the rebased files in the worktree, and its branch on the new base."""
     workspace = rebase.workspace
     scanner = workspaces.scanner_of(workspace)
@@ -81,7 +81,7 @@ def carry_out(rebase: Rebase) -> Worktree:
     return workspace._replace(conflicts=tuple(dict.fromkeys(conflicts)))
 
 
-def unresolved(workspace: Worktree) -> list[str]:
+def unresolved_conflicts(workspace: Worktree) -> list[str]:
     """List the files in which a rebase left conflict markers, and that still have them."""
     return [path for path in workspace.conflicts if _has_markers(workspace, path)]
 

@@ -160,7 +160,7 @@ def _add_earlier_job(git: Git, base: str, earlier_job: Worktree) -> str:
     return git.snapshot_commit(merged.tree, AFTER_SUBJECT + earlier_job.branch, base)
 
 
-def absorb_setup(workspace: Worktree, before: Change | None = None) -> Worktree:
+def add_setup_to_base(workspace: Worktree, before: Change | None = None) -> Worktree:
     """Count what the set-up left as part of the base. `before` is the job's change until then."""
     change = changes.current_change(workspace)
     if before:

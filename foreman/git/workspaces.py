@@ -36,7 +36,7 @@ def _save_paths(workspace: Worktree, name: str, listed: Iterable[str]) -> None:
     files.replace(folder_of(workspace) / name, content, durable=False)
 
 
-def note_included(workspace: Worktree, installed: Collection[str]) -> None:
+def record_included(workspace: Worktree, installed: Collection[str]) -> None:
     """Record which files of `.worktreeinclude` a job gets. Dependencies are copied separately."""
     installed_prefixes = tuple(f"{folder}/" for folder in installed)
     named = worktree_include.included_files(workspace.repository)
@@ -44,7 +44,7 @@ def note_included(workspace: Worktree, installed: Collection[str]) -> None:
     _save_paths(workspace, "included", included)
 
 
-def note_environment(
+def record_environment(
     workspace: Worktree, dependencies: Iterable[str], built: Iterable[str]
 ) -> None:
     """Record the dependencies and built files that we put in a worktree.

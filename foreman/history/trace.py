@@ -117,10 +117,10 @@ def _summarize(step: Step) -> TracedStep:
 
 
 def _read_subagent_usage(conversation_ids: list[str]) -> list[SubagentUse]:
-    return [use_of(subagent) for subagent in transcripts.read_subagents(conversation_ids)]
+    return [subagent_usage(subagent) for subagent in transcripts.read_subagents(conversation_ids)]
 
 
-def use_of(subagent: transcripts.Subagent) -> SubagentUse:
+def subagent_usage(subagent: transcripts.Subagent) -> SubagentUse:
     """Return a subagent's model and tokens, in the form that a result's details hold."""
     usage = subagent.usage._asdict() if subagent.usage else None
     return SubagentUse(conversation_id=subagent.conversation, model=subagent.model, usage=usage)

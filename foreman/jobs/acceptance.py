@@ -14,7 +14,7 @@ from foreman.jobs.checking import JobChecks
 from foreman.model.details import MOST_LISTED_PATHS, WorktreeFacts
 from foreman.model.turn import TurnRecord
 from foreman.model.workspace import InPlace, Workspace, Worktree
-from foreman.proof.delivery import worker_block
+from foreman.proof.delivery import worker_blocked_error
 from foreman.system import logs
 from foreman.turns.outcome import Outcome
 from foreman.turns.owner import Owner
@@ -49,7 +49,7 @@ class _Acceptance:
         record = self._owner.record
         if not self.outcome.fault and record.report:
             report = files.read_leniently(Path(record.report))
-            self.outcome = self.outcome.failed(worker_block(report))
+            self.outcome = self.outcome.failed(worker_blocked_error(report))
         workspace = self._owner.ledger.job_of(record).workspace
         if not self.outcome.sent:
             self._checks.close()
@@ -113,9 +113,11 @@ class _Acceptance:
         owner.checking(self.outcome.conversation)
         reviewer = self._checks.checker(owner, workspace).review(checking.runner_for(owner))
         if workspace and change:
-            verdict = reviewer.of_change(change, workspace)
+            verdict = reviewer.judge_change(change, workspace)
             if verdict.fault and verdict.fault.code == "protected_changed":
-                protected = review.protected_in(change, workspace, owner.record.check_spec)
+                protected = review.changed_protected_paths(
+                    change, workspace, owner.record.check_spec
+                )
                 self.outcome = self.outcome.with_details(protected=protected)
         else:
             verdict = reviewer.in_place(None)

@@ -96,7 +96,7 @@ def is_users_code(workspace: Workspace, ledger: Ledger, ours: TurnRecord | None 
     repository = workspace.repository
     if paths.is_within(repository, paths.state_path("worktrees")):
         return False
-    commit = provenance.users_commit(repository, starting_points.base_commit(workspace))
+    commit = provenance.find_users_commit(repository, starting_points.base_commit(workspace))
     if not commit:
         return False
     for turn in _turns_in_place(repository, ledger):

@@ -40,7 +40,7 @@ def _discard(job: Job, ledger: Ledger) -> DiscardResult:
         checker.remove_workspace(worktree)
     job = ledger.reload(job)
     backup = landing.backup_ref(worktree)
-    branch = job_branch.free_name(worktree.repository, job.name, worktree.id)
+    branch = job_branch.choose_name(worktree.repository, job.name, worktree.id)
     command = shlex.join(["git", "-C", worktree.repository, "branch", branch, backup])
     message = f"{job.name} is {job.state}. To get its work back: {command}"
     result = DiscardResult.about(result_of(ledger.current(job)))
@@ -52,7 +52,7 @@ def _back_up(worktree: Worktree) -> None:
         landing.back_up_branch(worktree)
         return
     change = changes.current_change(worktree)
-    nested = landing.beyond_git(worktree, change)
+    nested = landing.uncommittable_folders(worktree, change)
     if nested:
         detail = f"No ref can keep {some_of(nested)}, which is a repository of its own."
         raise usage_error(detail, f"Move it out of {worktree.path}, or delete it.")

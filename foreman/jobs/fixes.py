@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from foreman import rounds
 from foreman.capacity import host
-from foreman.checks.verdict import how_it_ended
+from foreman.checks.verdict import describe_exit
 from foreman.errors import ForemanError
 from foreman.model.assignment import Assignment, new_id
 from foreman.model.details import CheckOutcome
@@ -38,7 +38,7 @@ def plan_fix_round(plan: LaunchPlan, outcome: Outcome) -> LaunchPlan:
     assert intent.earlier
     number = max(intent.options.fix_round or 0, intent.earlier.fix_rounds) + 1
     if intent.seat:
-        host.refuse_seat(rounds.choose_seat(intent.seat.role, None, number, rounds.Risk()))
+        host.check_seat(rounds.choose_seat(intent.seat.role, None, number, rounds.Risk()))
     options = replace(
         intent.options,
         task=failure_text(outcome.details["checks"]),
@@ -64,7 +64,7 @@ def failure_text(outcomes: Sequence[CheckOutcome]) -> str:
     paragraphs = ["The foreman's checks failed. Fix the cause in the work, and not in the checks."]
     for outcome in failed:
         share = _TAIL_CHARACTERS // len(failed)
-        paragraphs.append(f"{how_it_ended(outcome)}. Its output ends:")
+        paragraphs.append(f"{describe_exit(outcome)}. Its output ends:")
         paragraphs.append(_quote(outcome["tail"][-share:]))
     return "\n\n".join(paragraphs)
 

@@ -24,7 +24,7 @@ from foreman.model.result import MergeResult, result_of
 from foreman.model.turn import TurnRecord
 from foreman.model.workspace import Worktree
 from foreman.system import paths
-from foreman.system.processes import Tree
+from foreman.system.processes import ProcessTree
 from foreman.system.text import some_of
 from foreman.system.waiting import CancelToken
 
@@ -184,7 +184,7 @@ class _Merge:
         detail = f"On the merged result, {verdict.fault.detail}"
         if verdict.fault.code != "check_failed":  # no worker can fix that
             raise usage_error(detail, verdict.fault.next_step)
-        borrowed = landing.borrowed_files(worktree)
+        borrowed = landing.uncommitted_base_files(worktree)
         if borrowed:
             detail += f" It lacks your uncommitted {some_of(borrowed)}."
             detail += " If the checks need that, commit it and merge again."
@@ -192,7 +192,7 @@ class _Merge:
 
     def _runner(self, turn: TurnRecord, spec: CheckSpec) -> Runner:
         mark = f"{self._job.id}-merge"
-        Tree(mark).end()  # the checks of a merge that was killed
+        ProcessTree(mark).end()  # the checks of a merge that was killed
 
         def announce(command: str) -> None:
             self._controls.emit(turn.id, "checking", f"{self._job.name}: {command}")

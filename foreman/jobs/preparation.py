@@ -112,7 +112,7 @@ class FolderPreparation(Preparation):
         try:
             workspace = starting_points.begin_in_place(workspace)
             if plan.options.protect:
-                ignored.note_start(workspace, plan.options.protect)
+                ignored.record_start(workspace, plan.options.protect)
         except ForemanError:
             if acceptance.needs_verdict(record):
                 raise
@@ -144,13 +144,13 @@ class FolderPreparation(Preparation):
         if left_out:
             warning = f"the worktree lacks {some_of(left_out)}: it is another repository"
             self._owner.emit("warning", warning)
-        with job_setup.one_at_a_time():
-            branch = job_branch.free_name(worktree.repository, plan.intent.job.name, worktree.id)
+        with job_setup.lock_branches():
+            branch = job_branch.choose_name(worktree.repository, plan.intent.job.name, worktree.id)
             worktree = worktree._replace(branch=branch)
             self._save(worktree)  # first, so that whatever is made next can be found and removed
             job_branch.move(worktree, None, bases.start_of(worktree).commit)
         job_setup.create(worktree)
-        workspaces.note_included(worktree, installed)
+        workspaces.record_included(worktree, installed)
         return worktree
 
     def _install(self, plan: LaunchPlan, worktree: Worktree) -> Worktree:
@@ -159,17 +159,21 @@ class FolderPreparation(Preparation):
         runner = checking.runner_for(self._owner)
         failed_install = checker.prepare_worktree(worktree, runner)
         if failed_install:
-            self._owner.emit("warning", f"the install {verdict.with_output(failed_install)}")
+            self._owner.emit(
+                "warning", f"the install {verdict.describe_with_output(failed_install)}"
+            )
         if not plan.options.setup:
             return worktree
         outcome = checker.set_up(worktree, runner)
         if outcome["exit"] != 0:
-            raise ForemanError("setup_failed", f"The set-up {verdict.with_output(outcome)}")
+            raise ForemanError(
+                "setup_failed", f"The set-up {verdict.describe_with_output(outcome)}"
+            )
         return self._with_setup_in_base(worktree, before=None)
 
     def _with_setup_in_base(self, worktree: Worktree, before: changes.Change | None) -> Worktree:
         """Count what the set-up left as part of the base, and not as the worker's change."""
-        worktree = starting_points.absorb_setup(worktree, before)
+        worktree = starting_points.add_setup_to_base(worktree, before)
         job_setup.keep_base(worktree)
         self._save(worktree)
         return worktree
@@ -199,11 +203,11 @@ class FolderPreparation(Preparation):
         backup = f"{landing.backup_ref(worktree)}-{change.tree[:_SHORT_TREE]}"
         landing.back_up(worktree, change, backup)
         installed = environment.installed_folders(worktree.repository)
-        worktree = rebasing.carry_out(rebasing.plan(worktree, change, installed))
+        worktree = rebasing.apply_to_worktree(rebasing.plan(worktree, change, installed))
         self._save(worktree)
         job_setup.keep_base(worktree)
         publishing.restart(worktree)
-        conflicts = rebasing.unresolved(worktree)
+        conflicts = rebasing.unresolved_conflicts(worktree)
         if conflicts:
             self._owner.emit("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
         return worktree
@@ -213,12 +217,12 @@ class FolderPreparation(Preparation):
         checker = self._checks.checker(self._owner, worktree)
         outcome = checker.set_up(worktree, checking.runner_for(self._owner))
         if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to fix it
-            self._owner.emit("warning", f"the set-up {verdict.how_it_ended(outcome)}")
+            self._owner.emit("warning", f"the set-up {verdict.describe_exit(outcome)}")
         return self._with_setup_in_base(worktree, before)
 
 
 def _with_access(plan: LaunchPlan, needed: WorkerAccess) -> LaunchPlan:
     """Add what the worker needs in order to run the tests in its own folder."""
-    readable = [path for path in needed.readable if rules.can_name(path)]
+    readable = [path for path in needed.readable if rules.can_be_in_rule(path)]
     grants = plan.grants.with_paths(readable=readable, writable=needed.writable)
     return plan._replace(grants=grants, variables=needed.variables)

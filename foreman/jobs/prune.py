@@ -99,7 +99,7 @@ def _remove_job(job: Job, turns: list[TurnRecord], ledger: Ledger) -> None:
 
 def _remove_files_of(turn: TurnRecord) -> None:
     shutil.rmtree(leases.turn_folder(turn.id), ignore_errors=True)
-    trees.remove(checker.state_of(turn.id))
+    trees.remove(checker.state_folder_of(turn.id))
     if turn.conversation:
         _remove_unless_locked(paths.state_dir() / "conversations" / turn.conversation)
     launch_id = turn.launch.get("id")

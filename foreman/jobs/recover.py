@@ -15,7 +15,7 @@ from foreman.panes import opening
 from foreman.proof.evidence import Evidence, check_delivery
 from foreman.system import logs
 from foreman.system.marks import Leftovers
-from foreman.system.processes import Tree
+from foreman.system.processes import ProcessTree
 from foreman.turns.headless.reply import evidence_for, judge_reply
 from foreman.turns.interactive.driver import PaneDriver
 from foreman.turns.interactive.session import Session
@@ -87,8 +87,8 @@ def adopt(id: str, controls: Controls) -> None:
 def _take_launch(owner: Owner) -> Launch:
     """Take a dead owner's launch, after ending the checks that it left running."""
     record = owner.record
-    Tree(checking.command_mark(record)).end()
-    Tree(checking.baseline_mark(record)).end()
+    ProcessTree(checking.command_mark(record)).end()
+    ProcessTree(checking.baseline_mark(record)).end()
     launch = Launch(record.launch.get("id", record.id), wait=True)
     launch.read_marker(opening.find_again)
     return launch

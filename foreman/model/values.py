@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from foreman import files
-from foreman.antigravity_native.rules import Rule, anchored, parse_rule, path_rule
+from foreman.antigravity_native.rules import Rule, anchor_rule, parse_rule, path_rule
 from foreman.errors import ForemanError, usage_error
 from foreman.system import durations
 from foreman.system.paths import absolute
@@ -138,7 +138,7 @@ def _rule(written: str) -> str:
     if not rule or not rule.target:
         raise usage_error(f"{written!r} is not a rule.", "Write it like 'command(git)'.")
     if path_rule(written):
-        return anchored(written, absolute())
+        return anchor_rule(written, absolute())
     # Every rule is a prefix already, and to agy a trailing wildcard matches nothing.
     target = rule.target.removesuffix(" *").removesuffix("/**").removesuffix("/*") or "/"
     return str(Rule(rule.action, target))

@@ -63,7 +63,7 @@ class Pane(Protocol):
     def show(self, state: str) -> None:
         """Show the state of the work to anyone who is watching."""
 
-    def survey(self) -> None:
+    def track_descendants(self) -> None:
         """Record agy's descendants while it works, so that none is lost and closing is quick."""
 
     def close(self, conversation: str | None = None) -> Leftovers | None:

@@ -58,7 +58,7 @@ class HerdrPane:
         self._launch_id = launch_id
         self._name = name
         self._model = model
-        self._tree = processes.Tree(launch_id)
+        self._tree = processes.ProcessTree(launch_id)
         self._info: dict[str, Any] = {}  # Herdr's latest description of the pane
         self._shown = Screen((), finished=False)
         self._changed_at = time.monotonic()
@@ -157,7 +157,7 @@ class HerdrPane:
                 tokens=tokens,
             )
 
-    def survey(self) -> None:
+    def track_descendants(self) -> None:
         self._tree.members()
 
     def close(self, conversation: str | None = None) -> Leftovers | None:

@@ -54,7 +54,7 @@ def _pane_variables(spec: PaneSpec, wrapper_folder: Path) -> dict[str, str]:
             variables[name] = os.environ.get(name, "")
         else:
             variables[name] = ""
-    variables.update(environment.additions(spec.launch_id))
+    variables.update(environment.added_variables(spec.launch_id))
     variables[environment.HIDES_ACCOUNT] = ""
     variables["PATH"] = os.pathsep.join([str(wrapper_folder), *os.get_exec_path()])
     variables["XDG_STATE_HOME"] = str(paths.state_home())

@@ -50,7 +50,9 @@ class PtyPane:
         self._pid: int = self._process.pid
         self._descriptor = self._child.child_fd
         os.set_blocking(self._descriptor, False)
-        self._tree = processes.Tree(spec.launch_id, session=self._pid, before=already_running)
+        self._tree = processes.ProcessTree(
+            spec.launch_id, session=self._pid, before=already_running
+        )
         self._ended_at = math.inf
         self._hung_up = False
         self._shown = Screen((), finished=False)
@@ -99,7 +101,7 @@ class PtyPane:
     def show(self, state: str) -> None:
         """Do nothing, since nobody watches a pty."""
 
-    def survey(self) -> None:
+    def track_descendants(self) -> None:
         self._tree.members()
 
     def close(self, conversation: str | None = None) -> Leftovers:

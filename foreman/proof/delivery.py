@@ -5,7 +5,7 @@ from typing import NamedTuple
 from foreman.antigravity_native import labels, marker, notices
 from foreman.antigravity_native.envelope import user_request
 from foreman.antigravity_native.steps import Step
-from foreman.antigravity_native.transcript import TurnFacts
+from foreman.antigravity_native.transcript import TranscriptTurn
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.system.text import one_line
@@ -16,7 +16,7 @@ _QUOTE_LENGTH = 80
 _BLOCK_REASON_LENGTH = 600
 
 
-class Files(NamedTuple):
+class DiskState(NamedTuple):
     """What was found on disk, apart from the transcript's rows."""
 
     report_written: bool = False
@@ -29,7 +29,7 @@ class Delivery(NamedTuple):
     """What a transcript shows about our request. It was delivered if there is no fault."""
 
     fault: ForemanError | None
-    turn: TurnFacts | None = None  # set once the transcript shows a new request
+    turn: TranscriptTurn | None = None  # set once the transcript shows a new request
     final: bool = False  # no further row can fix the fault
 
     @property
@@ -42,7 +42,7 @@ class Delivery(NamedTuple):
         return self.turn.spoken.content
 
 
-def judge(expected: Expectation, turn: TurnFacts | None, found: Files) -> Delivery:
+def judge(expected: Expectation, turn: TranscriptTurn | None, found: DiskState) -> Delivery:
     """Decide whether the latest turn is our request, answered whole by the expected model."""
     if found.unreadable:
         return Delivery(ForemanError("transcript_damaged", f"{found.unreadable}."), final=True)
@@ -71,7 +71,7 @@ def lasting_quota_error(delivery: Delivery) -> ForemanError | None:
     return None
 
 
-def worker_block(report: str) -> ForemanError | None:
+def worker_blocked_error(report: str) -> ForemanError | None:
     """Return an error if the text of a proven report says that the worker is blocked."""
     reason = marker.blocked_reason(report)
     if reason is None:
@@ -99,7 +99,7 @@ def _request_fault(expected: Expectation, request: Step) -> ForemanError | None:
     return ForemanError("request_mismatch", detail)
 
 
-def _model_fault(expected: Expectation, turn: TurnFacts) -> ForemanError | None:
+def _model_fault(expected: Expectation, turn: TranscriptTurn) -> ForemanError | None:
     if turn.selection is None:
         return ForemanError("model_unproven", "The transcript does not say which model ran.")
     if turn.selection != expected.label:
@@ -111,7 +111,9 @@ def _model_fault(expected: Expectation, turn: TurnFacts) -> ForemanError | None:
     return None
 
 
-def _ending_fault(expected: Expectation, turn: TurnFacts, found: Files) -> ForemanError | None:
+def _ending_fault(
+    expected: Expectation, turn: TranscriptTurn, found: DiskState
+) -> ForemanError | None:
     """Return why the turn has not ended in a whole reply, with its report if one is due."""
     if turn.damage:
         return ForemanError("transcript_damaged", f"In this turn, {turn.damage}.")
@@ -156,7 +158,7 @@ def _error_in(last: Step) -> ForemanError | None:
         detail = f'The turn ended on an error: "{notices.quoted(message)}"'
         return ForemanError("reply_missing", detail)
     if last.is_reply:
-        return notices.filtered(last.content)
+        return notices.find_filter_notice(last.content)
     return None
 
 

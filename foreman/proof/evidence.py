@@ -9,11 +9,11 @@ from foreman import files
 from foreman.agy import transcripts
 from foreman.agy.tail import Tail
 from foreman.agy.transcripts import TranscriptFile
-from foreman.antigravity_native.log import LogFacts
-from foreman.antigravity_native.transcript import Continued, TurnFacts
+from foreman.antigravity_native.log import LogSummary
+from foreman.antigravity_native.transcript import Continued, TranscriptTurn
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Delivery, Files, judge
+from foreman.proof.delivery import Delivery, DiskState, judge
 from foreman.proof.pane import unknown_conversation_error
 from foreman.system import processes
 
@@ -21,8 +21,8 @@ from foreman.system import processes
 def check_delivery(transcript: TranscriptFile | None, expected: Expectation) -> Delivery:
     """Judge a transcript's latest turn, together with the report and the brief on disk."""
     if transcript is None:
-        return judge(expected, None, Files())
-    found = Files(
+        return judge(expected, None, DiskState())
+    found = DiskState(
         report_written=_is_non_empty_file(expected.report),
         mid_row=transcript.mid_row,
         unreadable=transcript.unreadable,
@@ -61,7 +61,7 @@ class Evidence:
     def __init__(
         self, log: Path, conversation: str | None = None, continued: Continued | None = None
     ) -> None:
-        self.log = LogFacts()
+        self.log = LogSummary()
         self._log_tail = Tail(partial(files.open_regular, log), lambda: None)
         self._continued = continued
         self._is_conversation_known = conversation is not None
@@ -93,7 +93,7 @@ class Evidence:
         return transcripts.read_subagents(turn.tasks.subagents)
 
     @property
-    def strayed(self) -> ForemanError | None:
+    def conversation_error(self) -> ForemanError | None:
         """An error if the log says that agy is not in the launch's conversation."""
         if self.log.resume_failed:
             return unknown_conversation_error()
@@ -102,7 +102,7 @@ class Evidence:
         return None
 
     @property
-    def _latest_turn(self) -> TurnFacts | None:
+    def _latest_turn(self) -> TranscriptTurn | None:
         if self.transcript is None:
             return None
         return self.transcript.turn

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.printed import Printed
-from foreman.antigravity_native.transcript import TurnFacts
+from foreman.antigravity_native.transcript import TranscriptTurn
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.proof.delivery import Delivery
@@ -14,7 +14,7 @@ _RETRYABLE_CODES = ("agy_failed", "quota_exhausted")
 _CODES_THAT_EXPLAIN_SILENCE = ("permission_required", "quota_exhausted")
 
 
-def disagreement(
+def reply_mismatch(
     printed: Printed, delivery: Delivery, expected: Expectation
 ) -> ForemanError | None:
     """Return an error if what agy printed does not end with the transcript's final reply."""
@@ -71,7 +71,7 @@ def _matches_any(error: str, recorded_errors: Iterable[str]) -> bool:
     return False
 
 
-def _was_overcome(error: str, fault: ForemanError, turn: TurnFacts) -> bool:
+def _was_overcome(error: str, fault: ForemanError, turn: TranscriptTurn) -> bool:
     """Return whether the result only repeats an error row that a whole reply came after."""
     if _matches_any(error, turn.earlier_errors):
         return True
@@ -85,7 +85,7 @@ def _code_of(error: str) -> str:
     return recognised.code
 
 
-def _has_left_tasks_running(printed: Printed, turn: TurnFacts, waits_for_tasks: bool) -> bool:
+def _has_left_tasks_running(printed: Printed, turn: TranscriptTurn, waits_for_tasks: bool) -> bool:
     if printed.killed_tasks or turn.tasks.surely_open:
         return True
     # A wake-up leaves no sure sign of ending, but a newer agy waits for it.

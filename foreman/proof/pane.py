@@ -6,7 +6,7 @@ from typing import NamedTuple
 from foreman.agy import environment
 from foreman.antigravity_native import labels
 from foreman.antigravity_native.log import AutoDecision
-from foreman.antigravity_native.screen import Reading
+from foreman.antigravity_native.screen import ScreenReading
 from foreman.antigravity_native.settings import Mode
 from foreman.errors import ForemanError
 from foreman.system.processes import Process
@@ -43,7 +43,7 @@ class Objection(NamedTuple):
     patience: float
 
 
-class Wanted(NamedTuple):
+class ExpectedScreen(NamedTuple):
     """What the screen must show."""
 
     footers: Sequence[str]  # any one of these labels
@@ -58,7 +58,7 @@ def unknown_conversation_error() -> ForemanError:
     return ForemanError("not_found", detail, "Start afresh without --resume.")
 
 
-def shown_label(reading: Reading, footers: Sequence[str]) -> str | None:
+def shown_label(reading: ScreenReading, footers: Sequence[str]) -> str | None:
     """Return the first of these labels that the footer shows."""
     if reading.footer is None:
         return None
@@ -68,7 +68,7 @@ def shown_label(reading: Reading, footers: Sequence[str]) -> str | None:
     return None
 
 
-def dialog_error(reading: Reading) -> ForemanError | None:
+def dialog_error(reading: ScreenReading) -> ForemanError | None:
     """Return the error for the dialog that is on the screen, if there is one."""
     match reading.state:
         case "trust":
@@ -87,7 +87,10 @@ def dialog_error(reading: Reading) -> ForemanError | None:
 
 
 def screen_objection(
-    reading: Reading, wanted: Wanted, patience: Patience, auto: AutoDecision = "undecided"
+    reading: ScreenReading,
+    wanted: ExpectedScreen,
+    patience: Patience,
+    auto: AutoDecision = "undecided",
 ) -> Objection | None:
     """Return what speaks against this screen, whatever its composer holds."""
     dialog = dialog_error(reading)
@@ -116,7 +119,7 @@ def screen_objection(
 
 
 def label_objection(
-    reading: Reading, footers: Sequence[str], patience: Patience
+    reading: ScreenReading, footers: Sequence[str], patience: Patience
 ) -> Objection | None:
     """Return an objection unless the footer shows one of these model labels."""
     if shown_label(reading, footers):
@@ -136,7 +139,7 @@ def label_objection(
     return Objection(ForemanError("model_substituted", detail), patience.decisive)
 
 
-def composer_objection(reading: Reading, patience: Patience) -> Objection | None:
+def composer_objection(reading: ScreenReading, patience: Patience) -> Objection | None:
     """Return an objection unless the composer is empty and idle."""
     if reading.draft:
         detail = f'The composer already holds "{one_line(reading.draft, _DRAFT_QUOTE_LENGTH)}".'
@@ -162,11 +165,11 @@ def process_error(
         return ForemanError("process_mismatch", f"The pane runs `{command}`.")
     if cwd and process.cwd != cwd:
         return ForemanError("process_mismatch", f"agy runs in {process.cwd}, not in {cwd}.")
-    redirects = environment.set_in(process.variables, environment.REDIRECTS)
+    redirects = environment.variables_set_in(process.variables, environment.REDIRECTS)
     if redirects:
         detail = f"agy's process has {', '.join(redirects)} set."
         return ForemanError("process_mismatch", detail, "Unset that in the pane's shell.")
-    overrides = environment.set_in(process.variables, environment.AUTH_OVERRIDES)
+    overrides = environment.variables_set_in(process.variables, environment.AUTH_OVERRIDES)
     if overrides and subscription:
         return ForemanError("not_subscription", f"agy's process has {', '.join(overrides)} set.")
     return None
@@ -183,7 +186,7 @@ def _notice_objection(notice: ForemanError, patience: Patience) -> Objection:
 
 
 def _mode_objection(
-    reading: Reading, wanted: Mode | None, patience: Patience, auto: AutoDecision
+    reading: ScreenReading, wanted: Mode | None, patience: Patience, auto: AutoDecision
 ) -> Objection | None:
     shown = None
     if reading.footer:

@@ -3,7 +3,7 @@
 import time
 
 from foreman.antigravity_native.prompt import GLYPH
-from foreman.antigravity_native.screen import Reading, Screen, read_screen
+from foreman.antigravity_native.screen import Screen, ScreenReading, read_screen
 from foreman.proof import turn
 
 
@@ -12,16 +12,16 @@ class ScreenReader:
 
     def __init__(self, glyph: str = GLYPH) -> None:
         self.screen = Screen(())
-        self.reading = Reading("starting", finished=False)
+        self.reading = ScreenReading("starting", finished=False)
         self._glyph = glyph
         self._changed_at = time.monotonic()
 
-    def read(self, screen: Screen) -> Reading:
+    def read(self, screen: Screen) -> ScreenReading:
         """Return what the screen shows. It is parsed only if it has changed."""
         if screen != self.screen:
             self.screen = screen
             self.reading = read_screen(screen, self._glyph)
             self._changed_at = time.monotonic()
         elif time.monotonic() - self._changed_at > turn.PATIENCE.standing_still:
-            self.reading = self.reading.after_standing_still()
+            self.reading = self.reading.once_stable()
         return self.reading

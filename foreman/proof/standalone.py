@@ -75,8 +75,8 @@ def prove(pane: str, model: str, effort: str | None = None, *, timeout: Duration
 def _prove_pane(pane: HerdrPane, tier: tiers.Tier, footer: str, timeout: float) -> Process:
     """Run a turn that has no request. Return the proven process, or raise the turn's fault."""
     now = time.monotonic()
-    terms = turn.Terms(
-        wanted=pane_proof.Wanted([footer]),
+    terms = turn.TurnSettings(
+        wanted=pane_proof.ExpectedScreen([footer]),
         deadline=now + timeout + 1,  # later than the patience, whose error says what is wrong
         timeout=timeout,
         patience=turn.PATIENCE._replace(start=timeout),
@@ -186,7 +186,7 @@ def _idle_worker_in(pane: HerdrPane) -> _WorkerState:
     if not identity.session:
         raise ForemanError("request_unrecorded", "Herdr names no agy session for the pane.")
     # The pane is looked at twice, so a screen that may be idle can be taken for idle.
-    if not reading.after_standing_still().at_rest:
+    if not reading.once_stable().at_rest:
         dialog = pane_proof.dialog_error(reading)
         if dialog:
             raise dialog

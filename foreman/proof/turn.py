@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 
 from foreman.antigravity_native import notices
 from foreman.antigravity_native.log import AutoDecision
-from foreman.antigravity_native.screen import Reading, shows_draft
+from foreman.antigravity_native.screen import ScreenReading, shows_draft
 from foreman.errors import ForemanError, cancellation
 from foreman.proof import pane
 from foreman.proof.delivery import Delivery, lasting_quota_error
-from foreman.proof.pane import Objection, Patience, Wanted
+from foreman.proof.pane import ExpectedScreen, Objection, Patience
 from foreman.system import durations
 
 Phase = Literal["proving", "drafting", "watching"]
@@ -55,7 +55,7 @@ class Observation(NamedTuple):
     Args:
         now: The time, on the monotonic clock.
         reading: What the screen shows.
-        verdict: What the transcript shows. None only before the paste.
+        delivery: What the transcript shows. None only before the paste.
         revision: A number that rises with each row of the transcript.
         mismatch: Why the process, folder or conversation is not the expected one.
         gone: Why agy is no longer in the pane.
@@ -64,8 +64,8 @@ class Observation(NamedTuple):
     """
 
     now: float
-    reading: Reading
-    verdict: Delivery | None = None
+    reading: ScreenReading
+    delivery: Delivery | None = None
     revision: int = 0
     mismatch: ForemanError | None = None
     gone: ForemanError | None = None
@@ -73,7 +73,7 @@ class Observation(NamedTuple):
     auto: AutoDecision = "undecided"
 
 
-class Terms(NamedTuple):
+class TurnSettings(NamedTuple):
     """What a turn is to do, and within which limits.
 
     Args:
@@ -86,7 +86,7 @@ class Terms(NamedTuple):
         patience: Default: PATIENCE.
     """
 
-    wanted: Wanted
+    wanted: ExpectedScreen
     deadline: float
     timeout: float
     request: str | None = None
@@ -138,7 +138,7 @@ class Turn:
         already_sent: Start by watching, because an earlier owner may have sent the request.
     """
 
-    def __init__(self, terms: Terms, now: float, *, already_sent: bool = False) -> None:
+    def __init__(self, terms: TurnSettings, now: float, *, already_sent: bool = False) -> None:
         self._terms = terms
         self._patience = terms.patience or PATIENCE
         self.phase: Phase = "proving"
@@ -163,7 +163,7 @@ class Turn:
 
     def step(self, seen: Observation) -> Action:
         """Return the next action."""
-        is_recorded = seen.verdict is not None and seen.verdict.turn is not None
+        is_recorded = seen.delivery is not None and seen.delivery.turn is not None
         if self.phase == "drafting" and is_recorded:
             self._advance("request_recorded", seen.now)
         if seen.cancelled:
@@ -210,7 +210,7 @@ class Turn:
         return action
 
     def _explain_gone(self, seen: Observation, gone: ForemanError) -> ForemanError:
-        if self.sent and seen.verdict and not seen.verdict.fault:
+        if self.sent and seen.delivery and not seen.delivery.fault:
             detail = f"The transcript looks finished, but the second look failed: {gone.detail}"
             return ForemanError("pane_lost", detail)
         if gone.code == "agy_exited":
@@ -285,7 +285,7 @@ class Turn:
 
     def _watch(self, seen: Observation) -> Action:
         """Apply the first rule that holds. Only the last can deliver; the rest say why not."""
-        delivery = seen.verdict
+        delivery = seen.delivery
         assert delivery is not None
         is_second_look = self._delivered_at_revision == seen.revision
         self._delivered_at_revision = None
@@ -327,7 +327,7 @@ class Turn:
 
         return self._deliver(seen, background, is_second_look)
 
-    def _model_substitution(self, reading: Reading) -> Objection | None:
+    def _model_substitution(self, reading: ScreenReading) -> Objection | None:
         if not reading.finished or reading.draft is None:
             return None
         objection = pane.label_objection(reading, self._terms.wanted.footers, self._patience)
@@ -423,7 +423,7 @@ class Turn:
         return 0
 
 
-def _background_tasks(reading: Reading, delivery: Delivery) -> Sequence[str]:
+def _background_tasks(reading: ScreenReading, delivery: Delivery) -> Sequence[str]:
     """Return the running tasks that the screen shows, or else those that the transcript does."""
     if reading.background:
         return reading.background
@@ -432,7 +432,7 @@ def _background_tasks(reading: Reading, delivery: Delivery) -> Sequence[str]:
     return ()
 
 
-def _blocking_dialog(reading: Reading, delivery: Delivery) -> ForemanError | None:
+def _blocking_dialog(reading: ScreenReading, delivery: Delivery) -> ForemanError | None:
     """Return the error for a dialog that keeps the turn from going on."""
     if reading.state == "survey":  # it needs no answer, and the turn goes on beneath it
         return None
@@ -441,7 +441,7 @@ def _blocking_dialog(reading: Reading, delivery: Delivery) -> ForemanError | Non
     return pane.dialog_error(reading)
 
 
-def _is_at_rest(reading: Reading, delivery: Delivery) -> bool:
+def _is_at_rest(reading: ScreenReading, delivery: Delivery) -> bool:
     # A busy footer may linger under a survey, so a proven reply needs no idle one there.
     if reading.state == "survey" and not delivery.fault:
         return True

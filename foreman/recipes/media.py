@@ -66,7 +66,7 @@ def _media_kind(source: Path, convert: bool) -> str:
     return "audio"
 
 
-def question(source: Path, focus: str, convert: bool, options: ModelOptions) -> Assignment:
+def build_assignment(source: Path, focus: str, convert: bool, options: ModelOptions) -> Assignment:
     """Return the assignment that `digest` sends, without its schema."""
     kind = _media_kind(source, convert)
     parts = _DIGEST_PARTS
@@ -97,7 +97,7 @@ def digest(
     **options: Unpack[ModelOptions],
 ) -> MediaDigest:
     """Have agy study a read-only copy of `source`, and write the transcript to a new file."""
-    assignment = question(source, focus, convert, options)
+    assignment = build_assignment(source, focus, convert, options)
     target = _choose_transcript_path(source, out)
     with TemporaryDirectory(prefix="agy-foreman-") as scratch:
         attachment = source

@@ -34,7 +34,7 @@ def read_piped() -> str:
     return files.read_stdin()
 
 
-def data_waits() -> bool:
+def has_unread_data() -> bool:
     """Return whether stdin holds unread data, without reading any."""
     if not _is_stdin_redirected():
         return False

@@ -71,7 +71,7 @@ def pid_and_descendants(pid: int) -> set[int]:
     return {pid} | {process.pid for process in descendants}
 
 
-class Tree:
+class ProcessTree:
     """The processes that carry a mark in their environment, their descendants, and a session.
 
     The mark, unlike a pid, still proves ownership after a reboot or when pids have been reused.

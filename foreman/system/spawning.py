@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from foreman.system.marks import MARK_VARIABLE, Leftovers, PidSnapshot
-from foreman.system.processes import Tree
+from foreman.system.processes import ProcessTree
 from foreman.system.waiting import ExitWatch
 
 # With any of these, git works on the caller's repository wherever it is started.
@@ -88,13 +88,13 @@ class Child:
         )
         self.pid = self.process.pid
         self._exit = ExitWatch(self.pid)
-        self._tree = Tree(mark, session=self.pid, before=already_running)
+        self._tree = ProcessTree(mark, session=self.pid, before=already_running)
 
     @property
     def has_exited(self) -> bool:
         return self.process.poll() is not None
 
-    def survey(self) -> None:
+    def track_descendants(self) -> None:
         """Record the child's descendants while it runs. That also makes ending it quick."""
         self._tree.members()
 

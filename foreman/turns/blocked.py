@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from foreman.antigravity_native import rules
-from foreman.antigravity_native.screen import Reading
+from foreman.antigravity_native.screen import ScreenReading
 from foreman.antigravity_native.steps import ToolCall
 from foreman.errors import ForemanError
 from foreman.proof.evidence import Evidence
@@ -17,11 +17,11 @@ def with_grant(
         return fault
     needed: list[str] = []
     for call in calls:
-        needed += rules.narrowest(call, allowed, bypass=bypass)
+        needed += rules.narrowest_rules(call, allowed, bypass=bypass)
     return ForemanError(fault.code, fault.detail, grant=list(dict.fromkeys(needed)))
 
 
-def blocked_calls(evidence: Evidence, screen: Reading | None = None) -> list[ToolCall]:
+def blocked_calls(evidence: Evidence, screen: ScreenReading | None = None) -> list[ToolCall]:
     """Find the calls that need a grant: the worker's own, or else its subagents'."""
     own_call = _own_blocked_call(evidence, screen)
     if own_call:
@@ -38,7 +38,7 @@ def blocked_calls(evidence: Evidence, screen: Reading | None = None) -> list[Too
     return unanswered
 
 
-def _own_blocked_call(evidence: Evidence, screen: Reading | None) -> ToolCall | None:
+def _own_blocked_call(evidence: Evidence, screen: ScreenReading | None) -> ToolCall | None:
     if not evidence.transcript or not evidence.transcript.turn:
         return None
     tasks = evidence.transcript.turn.tasks

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from foreman import tiers
 from foreman.agy import labels
-from foreman.agy.binary import unlisted
+from foreman.agy.binary import unlisted_error
 from foreman.agy.labels import Capture
 from foreman.agy.machine import Machine
 from foreman.antigravity_native.labels import footer_spellings
@@ -69,7 +69,7 @@ def _catalog_label(tier: Tier, machine: Machine) -> str:
     if tier.slug not in models:
         models = machine.models(fresh=True)
     if tier.slug not in models:
-        raise unlisted(tier.slug, models)
+        raise unlisted_error(tier.slug, models)
     return models[tier.slug]
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Unpack
 
-from foreman.antigravity_native.transcript import TurnFacts
+from foreman.antigravity_native.transcript import TranscriptTurn
 from foreman.errors import ForemanError
-from foreman.history.trace import use_of
+from foreman.history.trace import subagent_usage
 from foreman.model.details import NOTHING, Details, FailedCommand
 from foreman.proof.delivery import Delivery
 from foreman.proof.evidence import Evidence
@@ -58,7 +58,9 @@ def outcome_from(
         outcome = outcome.with_details(failed_commands=_failed_commands(turn))
     subagents = evidence.subagents
     if subagents:
-        outcome = outcome.with_details(subagents=[use_of(subagent) for subagent in subagents])
+        outcome = outcome.with_details(
+            subagents=[subagent_usage(subagent) for subagent in subagents]
+        )
     if turn.last_call and evidence.conversation:
         calls_after = {subagent.conversation: _BEFORE_FIRST_STEP for subagent in subagents}
         calls_after[evidence.conversation] = turn.request.index
@@ -66,6 +68,6 @@ def outcome_from(
     return outcome
 
 
-def _failed_commands(turn: TurnFacts) -> list[FailedCommand]:
+def _failed_commands(turn: TranscriptTurn) -> list[FailedCommand]:
     failed = turn.tasks.failed_commands
     return [FailedCommand(command=command, exit=status) for command, status in failed.items()]

@@ -150,7 +150,7 @@ class _Surroundings:
         if self._only_reads:  # it gets no saved write rule
             return False
         saved = user_settings.read_saved().permissions.allow
-        saved = [rules.anchored(rule, self._record.cwd) for rule in saved]
+        saved = [rules.anchor_rule(rule, self._record.cwd) for rule in saved]
         return rules.covers(rules.targets_of(saved, "write_file"), path)
 
     def _users_checkout_holding(self, path: str) -> str | None:

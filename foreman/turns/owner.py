@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Self, Unpack
 
 from foreman import files
-from foreman.antigravity_native.transcript import TurnFacts
+from foreman.antigravity_native.transcript import TranscriptTurn
 from foreman.errors import ForemanError
 from foreman.ledger.store import Ledger, NameTaken
 from foreman.model.details import Activity, Details
@@ -167,7 +167,7 @@ class Owner:
     def note(self, **details: Unpack[Details]) -> None:
         self._save(self.record._replace(details={**self.record.details, **details}))
 
-    def note_activity(self, turn: TurnFacts) -> None:
+    def note_activity(self, turn: TranscriptTurn) -> None:
         """Record that the worker took a step, so that a busy one differs from a stuck one."""
         before = self.record.activity
         if "activity" in self.record.details and before["steps"] == turn.steps:
@@ -177,7 +177,7 @@ class Owner:
         if action and action != before["last_action"]:
             self.emit("working", action)
 
-    def _describe_action(self, turn: TurnFacts) -> str | None:
+    def _describe_action(self, turn: TranscriptTurn) -> str | None:
         if not turn.last_call:
             return None
         call = str(turn.last_call)

@@ -43,7 +43,7 @@ def _has_room(model: str, machine: Machine) -> bool:
         windows = readings.read_windows(machine)
     except ForemanError:
         return False
-    window = readings.tightest(windows, model)
+    window = readings.lowest_window(windows, model)
     return window is not None and bool(window.remaining_pct)
 
 

@@ -46,7 +46,7 @@ def test_each_row_fails_when_its_assumption_is_broken(agy, impatient, assumption
     tried = selftest.selftest(foreman.Assignment(), Controls())
     assert assumption in [row.assumption for row in tried.rows if row.verdict == "FAIL"], tried
     assert tried.exit_status == 1
-    assert verified.day_of((1, 5, 19)) is None
+    assert verified.verified_on((1, 5, 19)) is None
 
 
 def test_tests_that_ran_only_outside_the_sandbox_do_not_count(agy):

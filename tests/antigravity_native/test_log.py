@@ -4,11 +4,11 @@ import json
 
 from support.helpers import CAPTURES, needs_recordings
 
-from foreman.antigravity_native.log import LogFacts
+from foreman.antigravity_native.log import LogSummary
 
 
 def facts_in(lines):
-    facts = LogFacts()
+    facts = LogSummary()
     for line in lines:
         facts.feed(line.encode())
     return facts

@@ -8,4 +8,4 @@ from foreman.testing.simulator.model import FILTERED
 
 @pytest.mark.parametrize("reply", [f'It says "{FILTERED}"', f"{FILTERED}\n\nThat is the notice."])
 def test_an_answer_that_mentions_the_filter_is_an_answer(reply):
-    assert notices.filtered(reply) is None
+    assert notices.find_filter_notice(reply) is None

@@ -20,5 +20,5 @@ from foreman.antigravity_native.steps import ToolCall
     ],
 )
 def test_a_suggested_rule_is_the_narrowest_that_works(command, granted):
-    suggested = rules.narrowest(ToolCall("run_command", {"CommandLine": command}))
+    suggested = rules.narrowest_rules(ToolCall("run_command", {"CommandLine": command}))
     assert suggested == tuple(f"command({prefix})" for prefix in granted)

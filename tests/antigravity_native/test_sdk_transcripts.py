@@ -14,7 +14,7 @@ from foreman.agy.transcripts import TranscriptFile, transcript_path
 from foreman.antigravity_native import prompt, user_request
 from foreman.history import trace
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Files, judge
+from foreman.proof.delivery import DiskState, judge
 from foreman.testing.simulator.conversation import sanitised, shortened
 
 pytestmark = pytest.mark.skipif(
@@ -46,7 +46,7 @@ def command(line, wait_ms=5000):
 
 def code(turn, request="Do it"):
     turn.selection = SONNET_LABEL
-    fault = judge(Expectation(request, SONNET, SONNET_LABEL, "/r"), turn, Files(True)).fault
+    fault = judge(Expectation(request, SONNET, SONNET_LABEL, "/r"), turn, DiskState(True)).fault
     return fault and fault.code
 
 

@@ -14,7 +14,7 @@ import foreman
 from foreman.checks import relocation
 from foreman.checks.confinement import choice, seatbelt
 from foreman.checks.confinement.policy import Policy, Wrapper
-from foreman.checks.runner import Runner, Site
+from foreman.checks.runner import CommandContext, Runner
 from foreman.system import trees
 
 SECRET = "hunter2-of-the-user"
@@ -272,7 +272,7 @@ def test_a_variable_that_loads_code_is_set_only_inside_confinement(tmp_path):
         def confine(self, policy, cwd):
             return nullcontext(Wrapper(["sh", "-c", 'echo "outside=$LD_EXAMPLE"; exec "$@"', "sh"]))
 
-    site = Site(str(tmp_path), {"PATH": os.defpath, "LD_EXAMPLE": "set"}, Reporting())
+    site = CommandContext(str(tmp_path), {"PATH": os.defpath, "LD_EXAMPLE": "set"}, Reporting())
     runner = Runner(f"loader-{os.getpid()}", 60, [], lambda: False)
     assert runner.run('echo "inside=$LD_EXAMPLE"', site)["tail"] == "outside=\ninside=set\n"
 
@@ -282,7 +282,7 @@ def test_repointing_a_script_follows_no_link_out_of_its_folder(tmp_path):
     (tmp_path / "copy").mkdir()
     (tmp_path / "copy/bin").symlink_to(outside.parent)
     moves = relocation.Moves({"/old": "/new"})
-    relocation.rewrite(tmp_path / "copy/bin/script", str(tmp_path / "copy"), moves)
+    relocation.repoint_file(tmp_path / "copy/bin/script", str(tmp_path / "copy"), moves)
     assert outside.read_text() == "#!/old/python\n"
 
 

@@ -71,7 +71,7 @@ def test_the_config_examples_are_valid(page):
         parsed = config.parse(json.loads(block), page)
         assert parsed.agy_kinds
         assert not [
-            *config.host_objections(parsed),
+            *config.host_incompatibilities(parsed),
             *config.misspellings(parsed),
         ]
 

@@ -6,7 +6,7 @@ from support.helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, req
 from support.strategies import json_values
 
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Files, judge
+from foreman.proof.delivery import DiskState, judge
 
 EXPECTED = Expectation("Do it", SONNET, SONNET_LABEL, "/r")
 GOOD = [
@@ -18,7 +18,7 @@ GOOD = [
 
 def is_delivered(rows):
     return (
-        judge(EXPECTED, fold(as_lines(rows).encode()).turn, Files(report_written=True)).fault
+        judge(EXPECTED, fold(as_lines(rows).encode()).turn, DiskState(report_written=True)).fault
         is None
     )
 
@@ -74,5 +74,5 @@ schedule""".split()
 )
 def test_odd_rows_never_deliver_another_request(rows):
     turn = fold(as_lines(base | {"step_index": at} | odd for base, at, odd in rows).encode()).turn
-    assert judge(EXPECTED._replace(request="Other"), turn, Files(True)).fault
-    judge(EXPECTED, turn, Files(True))
+    assert judge(EXPECTED._replace(request="Other"), turn, DiskState(True)).fault
+    judge(EXPECTED, turn, DiskState(True))

@@ -6,9 +6,9 @@ from support.helpers import SONNET, SONNET_LABEL, as_lines, fold, reply_row, req
 from foreman.antigravity_native.screen import Screen, read_screen
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Files, judge
-from foreman.proof.pane import Patience, Wanted, process_error, screen_objection
-from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn
+from foreman.proof.delivery import DiskState, judge
+from foreman.proof.pane import ExpectedScreen, Patience, process_error, screen_objection
+from foreman.proof.turn import Enter, Finish, Observation, Paste, Turn, TurnSettings
 from foreman.system.processes import Process
 
 RULE = "─" * 80
@@ -26,10 +26,10 @@ def reading(*rows, finished=True):
 
 def ending(rows, screen_at, seconds=120):
     """When and how a watched turn finishes, looked at once a second."""
-    verdict = verdict_of(rows)
-    turn = Turn(Terms(Wanted([SONNET_LABEL]), 3600, 3600, "x"), 0, already_sent=True)
+    delivery = delivery_of(rows)
+    turn = Turn(TurnSettings(ExpectedScreen([SONNET_LABEL]), 3600, 3600, "x"), 0, already_sent=True)
     for now in range(seconds):
-        if isinstance(action := turn.step(Observation(now, screen_at(now), verdict)), Finish):
+        if isinstance(action := turn.step(Observation(now, screen_at(now), delivery)), Finish):
             return now, action.fault and action.fault.code
     return None
 
@@ -90,21 +90,21 @@ STRANGE = ForemanError("process_mismatch", "Another process.")
 EXITED = ForemanError("agy_exited", "It exited.")
 
 
-def verdict_of(rows):
+def delivery_of(rows):
     """What the transcript shows: nothing for None, else our request and these rows."""
     rows = [] if rows is None else [request_row(0, "x", SONNET_LABEL), *rows]
     facts = fold(as_lines(rows).encode()).turn
-    return judge(Expectation("x", SONNET, SONNET_LABEL, "/r"), facts, Files(True))
+    return judge(Expectation("x", SONNET, SONNET_LABEL, "/r"), facts, DiskState(True))
 
 
 def scene(screen, rows=None, **more):
-    return Observation(0, screen, verdict_of(rows), len(rows or ()), **more)
+    return Observation(0, screen, delivery_of(rows), len(rows or ()), **more)
 
 
 def play(scenes, timeout=100, follow_up=False, **terms):
     """All that a turn types and how it ends, with the seconds. Each scene lasts until the next."""
-    wanted = Wanted([SONNET_LABEL], follow_up=follow_up)
-    turn, done = Turn(Terms(wanted, timeout, timeout, "x", **terms), 0), []
+    wanted = ExpectedScreen([SONNET_LABEL], follow_up=follow_up)
+    turn, done = Turn(TurnSettings(wanted, timeout, timeout, "x", **terms), 0), []
     for now in range(timeout + 2):
         seen = scenes[max(second for second in scenes if second <= now)]
         match turn.step(seen._replace(now=now)):
@@ -202,7 +202,7 @@ SPENT = ForemanError("quota_exhausted", "Spent.")
     ],
 )
 def test_an_unproven_screen_is_refused_with_its_code(screen, wanted, code):
-    objection = screen_objection(screen, Wanted([SONNET_LABEL], **wanted), Patience())
+    objection = screen_objection(screen, ExpectedScreen([SONNET_LABEL], **wanted), Patience())
     assert (objection and objection.error.code) == code
 
 
@@ -230,21 +230,21 @@ def test_an_unexpected_process_is_refused_with_its_code(facts, code):
 @pytest.mark.parametrize(
     ("expected", "found", "last", "code"),
     [
-        ({"earlier_request": 0}, Files(True), FINAL, "request_unrecorded"),
-        ({}, Files(False), FINAL, "report_missing"),
-        ({}, Files(True, brief_intact=False), FINAL, "brief_changed"),
-        ({}, Files(True), reply_row(9, "Done."), "marker_missing"),
-        ({"report": None}, Files(), reply_row(9, "Done."), None),
-        ({}, Files(True), FINAL | {"type": "GENERIC"}, "reply_missing"),
-        ({"request": "y"}, Files(True), FINAL, "request_mismatch"),
+        ({"earlier_request": 0}, DiskState(True), FINAL, "request_unrecorded"),
+        ({}, DiskState(False), FINAL, "report_missing"),
+        ({}, DiskState(True, brief_intact=False), FINAL, "brief_changed"),
+        ({}, DiskState(True), reply_row(9, "Done."), "marker_missing"),
+        ({"report": None}, DiskState(), reply_row(9, "Done."), None),
+        ({}, DiskState(True), FINAL | {"type": "GENERIC"}, "reply_missing"),
+        ({"request": "y"}, DiskState(True), FINAL, "request_mismatch"),
     ],
 )
 def test_each_part_of_the_delivery_proof_is_needed(expected, found, last, code):
     facts = fold(as_lines([request_row(0, "x", SONNET_LABEL), last]).encode()).turn
     usual = Expectation("x", SONNET, SONNET_LABEL, "/r")
-    verdict = judge(usual._replace(**expected), facts, found)
-    assert (verdict.fault and verdict.fault.code) == code
-    assert code != "request_mismatch" or verdict.response is None
+    delivery = judge(usual._replace(**expected), facts, found)
+    assert (delivery.fault and delivery.fault.code) == code
+    assert code != "request_mismatch" or delivery.response is None
 
 
 def test_a_task_that_only_the_transcript_shows_keeps_the_turn_open():

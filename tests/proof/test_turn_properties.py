@@ -8,9 +8,9 @@ from support.strategies import FOOTER, SHORT_RULE
 from foreman.antigravity_native.screen import read_screen
 from foreman.model.expectation import Expectation
 from foreman.panes import saved
-from foreman.proof.delivery import Files, judge
-from foreman.proof.pane import Wanted
-from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn
+from foreman.proof.delivery import DiskState, judge
+from foreman.proof.pane import ExpectedScreen
+from foreman.proof.turn import Enter, Finish, Observation, Paste, Turn, TurnSettings
 
 EXPECTED = Expectation("Do it", SONNET, SONNET_LABEL, "/r")
 
@@ -29,11 +29,11 @@ SCREENS = [
 @given(st.lists(st.tuples(st.sampled_from(SCREENS), st.floats(0, 0.3), st.booleans())))
 def test_a_turn_pastes_once_enters_once_and_only_on_a_proven_screen(observations):
     now, actions = 0.0, []
-    turn = Turn(Terms(Wanted(["Some Model"]), 60, 60, "Do it"), now)
+    turn = Turn(TurnSettings(ExpectedScreen(["Some Model"]), 60, 60, "Do it"), now)
     for text, passed, finished in observations:
         now += passed
         reading = read_screen(saved.from_rows(text)._replace(finished=finished))
-        action = turn.step(Observation(now, reading, judge(EXPECTED, None, Files())))
+        action = turn.step(Observation(now, reading, judge(EXPECTED, None, DiskState())))
         if isinstance(action, Finish):
             assert action.fault
             break

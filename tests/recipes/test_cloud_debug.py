@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.helpers import as_lines, cli, launches, write
 
-from foreman.recipes.cloud_debug.clusters import Tally
+from foreman.recipes.cloud_debug.clusters import LogTally
 
 
 def last_request(agy):
@@ -92,7 +92,7 @@ TRACEBACK = "Traceback (most recent call last):\n  File x\n"
 )
 def test_errors_are_told_apart_by_their_cause(entry):
     causes = ["no ann@a.example", "no bob@b.example", "exit(1)", "exit(137)"]
-    clusters = Tally(map(entry, causes)).clusters
+    clusters = LogTally(map(entry, causes)).clusters
     assert [one.count for one in clusters] == [2, 1, 1]
     assert "exit(137)" in clusters[2].label
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.helpers import cli, execute, write
 
-from foreman.recipes.prose.losses import lost_in
+from foreman.recipes.prose.losses import find_lost_literals
 from foreman.recipes.prose.writing import Prose
 
 WRITTEN = {"prose": "It cost 5.", "consulted_samples": ["b.md"], "warnings": [], "assumptions": []}
@@ -58,11 +58,11 @@ def test_an_edit_picks_a_reader_with_the_same_model_and_flags_its_losses(agy):
     ],
 )
 def test_what_an_edit_dropped_is_listed_and_rewording_is_not(original, edited, lost):
-    assert lost_in(original, edited) == lost
+    assert find_lost_literals(original, edited) == lost
 
 
 def test_long_prose_is_cut_for_a_model_and_says_so():
-    text, details = Prose("line\n" * 3000, {"warnings": []}).for_a_model()
+    text, details = Prose("line\n" * 3000, {"warnings": []}).fit_for_context()
     whole = Path(details["fullOutputPath"])
     assert str(whole) in text
     assert whole.read_text().count("\n") == 3000
@@ -108,6 +108,6 @@ def test_the_package_drafts_prose_in_real_pi(agy):
 def test_an_untouched_local_voice_does_not_hide_the_global_one(agy):
     from foreman.recipes.prose import profiles
 
-    mine = write(profiles.folder_of("global") / "voice.md", "Terse.")
+    mine = write(profiles.profile_folder("global") / "voice.md", "Terse.")
     profiles.init("local")
     assert profiles.load().voice == mine

@@ -22,7 +22,9 @@ _NONE_WORKS = (
     "Checks and set-up can't be confined here: bubblewrap, Landlock and sandbox-exec all fail to "
     "start."
 )
-WAYS_OUT = "Install bubblewrap, or add --check-allow all to run a worker's code with your rights."
+NO_CONFINEMENT_ADVICE = (
+    "Install bubblewrap, or add --check-allow all to run a worker's code with your rights."
+)
 
 
 def mechanism_for(spec: CheckSpec, project: str) -> Mechanism:
@@ -41,7 +43,7 @@ def mechanism_for(spec: CheckSpec, project: str) -> Mechanism:
     if spec.yolo:
         logger.debug("confinement: none, because no mechanism starts and the job has --yolo")
         return UNCONFINED
-    raise ForemanError("check_unrunnable", _NONE_WORKS, WAYS_OUT)
+    raise ForemanError("check_unrunnable", _NONE_WORKS, NO_CONFINEMENT_ADVICE)
 
 
 def can_run(spec: CheckSpec, project: str) -> bool:

@@ -24,7 +24,7 @@ _HOUSEKEEPING_FILE = (
 )
 
 
-class Source(NamedTuple):
+class InstalledCheckout(NamedTuple):
     """A checkout that has dependencies installed, which a job's folders can copy.
 
     It is either the user's own checkout, or one of ours in which we ran an install.
@@ -88,10 +88,10 @@ class Dependencies(ABC):
         return None
 
     @abstractmethod
-    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+    def install_inputs(self, source: InstalledCheckout, changed: Sequence[str]) -> list[str]:
         """List those of the changed paths that call for an install."""
 
-    def outdated_by(self, source: Source, changed: Sequence[str]) -> bool:
+    def are_outdated_by(self, source: InstalledCheckout, changed: Sequence[str]) -> bool:
         """Return whether the changed paths call for an install or a build."""
         if not changed:
             return False
@@ -100,22 +100,22 @@ class Dependencies(ABC):
         return bool(self.stale_files(source, changed))
 
     @abstractmethod
-    def install(self, source: Source, changed: Sequence[str]) -> InstallCommand | None:
+    def install(self, source: InstalledCheckout, changed: Sequence[str]) -> InstallCommand | None:
         """Return the command that updates a copy of `source`, if the tool for that is here."""
 
     @abstractmethod
-    def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def provide(self, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         """Make the dependencies of `source` usable in a folder, with the folder's own code."""
 
     @abstractmethod
-    def missing_in(self, output: str) -> MissingDependency | None:
+    def find_missing(self, output: str) -> MissingDependency | None:
         """Find a declared dependency that a failed check lacked."""
 
-    def built_files(self, source: Source) -> list[str]:
+    def built_files(self, source: InstalledCheckout) -> list[str]:
         """List what an install or a build left among the sources."""
         return []
 
-    def stale_files(self, source: Source, changed: Sequence[str]) -> list[str]:
+    def stale_files(self, source: InstalledCheckout, changed: Sequence[str]) -> list[str]:
         """List those of `built_files` that were made from the changed paths."""
         return []
 
@@ -128,9 +128,9 @@ class Ecosystem(NamedTuple):
     """A language's tools. Every path is a name in the home folder."""
 
     # Finds its projects. The arguments are the project, the user's checkout and the checked tree.
-    find: Callable[[Project, Source, str], Sequence[Dependencies]]
+    find: Callable[[Project, InstalledCheckout, str], Sequence[Dependencies]]
     # Lists the folders of a checkout that hold dependencies.
-    installed_folders: Callable[[Source], list[str]] | None = None
+    installed_folders: Callable[[InstalledCheckout], list[str]] | None = None
     # By a manifest's name, a function that returns the part of its text that an install reads.
     manifest_readers: Mapping[str, Callable[[str], object]] = NOTHING
     toolchains: Sequence[str] = ()  # programs and their libraries, with no credential
@@ -197,7 +197,7 @@ def is_test_or_prose(path: str, *, package_folder: str) -> bool:
 def code_entries(folder: str) -> list[str]:
     """List what may be code in another project of the user's, and not its .env or .git."""
     entries = []
-    for name in listing(folder):
+    for name in list_folder(folder):
         if name.startswith("."):
             continue
         path = os.path.join(folder, name)
@@ -216,7 +216,7 @@ def read_manifest(*parts: str | Path) -> str:
     return content.decode("utf-8-sig", errors="replace")
 
 
-def listing(folder: str | Path) -> list[str]:
+def list_folder(folder: str | Path) -> list[str]:
     """Return the sorted names in a folder, or none if it can't be read."""
     try:
         return sorted(os.listdir(folder))

@@ -11,8 +11,8 @@ from foreman.checks.ecosystems.base import (
     Dependencies,
     Ecosystem,
     InstallCommand,
+    InstalledCheckout,
     MissingDependency,
-    Source,
 )
 from foreman.checks.home import UserHome
 from foreman.checks.layout import Layout
@@ -43,12 +43,12 @@ class GoModules(Dependencies):
     def stamp(self) -> object:
         return None
 
-    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+    def install_inputs(self, source: InstalledCheckout, changed: Sequence[str]) -> list[str]:
         if self.are_installed():
             return []
         return [path for path in changed if os.path.basename(path) in _MANIFESTS]
 
-    def install(self, source: Source, changed: Sequence[str]) -> InstallCommand | None:
+    def install(self, source: InstalledCheckout, changed: Sequence[str]) -> InstallCommand | None:
         if not shutil.which("go"):
             return None
         from urllib.parse import quote  # slow to import, and most jobs install nothing
@@ -61,22 +61,22 @@ class GoModules(Dependencies):
             unless="go list -deps -test ./... > /dev/null",
         )
 
-    def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def provide(self, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         layout.offline_variables["GOPROXY"] = "off"
         if source.downloads:
             layout.stores[_MODULE_CACHE] = str(source.downloads / _MODULE_CACHE)
 
-    def built_files(self, source: Source) -> list[str]:
+    def built_files(self, source: InstalledCheckout) -> list[str]:
         return [path for path in source.others.ignored if path in _WORKSPACE_FILES]
 
-    def missing_in(self, output: str) -> MissingDependency | None:
+    def find_missing(self, output: str) -> MissingDependency | None:
         match = re.search(_NOT_DOWNLOADED, output)
         if not match:
             return None
         return MissingDependency(f"the module {match[1]} is not downloaded", "go mod download")
 
 
-def _find(project: Project, user_checkout: Source, tree: str) -> list[Dependencies]:
+def _find(project: Project, user_checkout: InstalledCheckout, tree: str) -> list[Dependencies]:
     roots = base.find_roots(["go.mod", "go.work"], project, tree)
     return [GoModules(project, root, tree) for root in roots]
 

@@ -10,8 +10,8 @@ from foreman.checks.ecosystems.base import (
     Dependencies,
     Ecosystem,
     InstallCommand,
+    InstalledCheckout,
     MissingDependency,
-    Source,
 )
 from foreman.checks.home import UserHome
 from foreman.checks.layout import Layout
@@ -43,15 +43,15 @@ class Crates(Dependencies):
     def stamp(self) -> object:
         return None
 
-    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+    def install_inputs(self, source: InstalledCheckout, changed: Sequence[str]) -> list[str]:
         return [path for path in changed if os.path.basename(path) in _MANIFESTS]
 
-    def install(self, source: Source, changed: Sequence[str]) -> InstallCommand | None:
+    def install(self, source: InstalledCheckout, changed: Sequence[str]) -> InstallCommand | None:
         if not shutil.which("cargo"):
             return None
         return InstallCommand("cargo fetch", unless="cargo tree --offline --workspace > /dev/null")
 
-    def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def provide(self, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         layout.offline_variables["CARGO_NET_OFFLINE"] = "true"
         if source.downloads:
             for store in _STORES:
@@ -73,17 +73,17 @@ class Crates(Dependencies):
                     return True
         return False
 
-    def built_files(self, source: Source) -> list[str]:
+    def built_files(self, source: InstalledCheckout) -> list[str]:
         return [path for path in source.others.ignored if os.path.basename(path) == "Cargo.lock"]
 
-    def missing_in(self, output: str) -> MissingDependency | None:
+    def find_missing(self, output: str) -> MissingDependency | None:
         match = re.search(_NOT_DOWNLOADED, output)
         if not match:
             return None
         return MissingDependency(f"the crate {match[1]} is not downloaded", "cargo fetch")
 
 
-def _find(project: Project, user_checkout: Source, tree: str) -> list[Dependencies]:
+def _find(project: Project, user_checkout: InstalledCheckout, tree: str) -> list[Dependencies]:
     roots = base.find_roots(["Cargo.toml"], project, tree)
     return [Crates(project, root, tree) for root in roots]
 

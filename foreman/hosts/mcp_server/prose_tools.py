@@ -9,7 +9,7 @@ from foreman.hosts.mcp_server.scope import Scope
 from foreman.hosts.mcp_server.tools import Tool, ToolContext
 from foreman.recipes.common import ModelOptions
 from foreman.recipes.prose import writing
-from foreman.recipes.prose.writing import Commission, Prose
+from foreman.recipes.prose.writing import Prose, ProseOptions
 
 
 class _ProseTool(Tool):
@@ -21,11 +21,11 @@ class _ProseTool(Tool):
     model: str = ""
     reader: str = Field("", description='The audience, or "auto" to have one chosen.')
 
-    def _commission(self, scope: Scope) -> Commission:
+    def _commission(self, scope: Scope) -> ProseOptions:
         folder = scope.resolve_path(os.curdir)
         inherit_auth = scope.question_options(folder).get("inherit_auth")
         model = self.model.strip() or None
-        return Commission(
+        return ProseOptions(
             context=self.context,
             sources=self.sources,
             reader=self.reader,
@@ -59,7 +59,7 @@ class Edit(_ProseTool):
 
 
 def _prose_reply(prose: Prose) -> Reply:
-    shortened = prose.for_a_model()
+    shortened = prose.fit_for_context()
     return Reply({"status": "delivered", "prose": shortened.text, "details": shortened.details})
 
 

@@ -57,7 +57,7 @@ def digest_media(arguments: list[str], signals: Signals) -> int:
     model_options["timeout"] = options.get("timeout")
 
     if "dry_run" in options:
-        assignment = media.question(source, focus, convert, model_options)
+        assignment = media.build_assignment(source, focus, convert, model_options)
         command = shlex.join(foreman.dry_run("ask", assignment)["argv"])
         show(f"{command}\n{assignment.task}")
         return 0

@@ -62,8 +62,8 @@ def main(arguments: list[str], signals: Signals) -> int:
 
 def _find_transcripts() -> dict[str, Path]:
     """Return every transcript by its conversation's id, newest first."""
-    brain = Path(os.environ.get("AGY_BRAIN_DIR") or transcripts.brain())
-    pattern = transcripts.transcript_path("*").relative_to(transcripts.brain())
+    brain = Path(os.environ.get("AGY_BRAIN_DIR") or transcripts.conversations_folder())
+    pattern = transcripts.transcript_path("*").relative_to(transcripts.conversations_folder())
     newest_first = sorted(brain.glob(str(pattern)), key=os.path.getmtime, reverse=True)
     found = {}
     for path in newest_first:

@@ -130,7 +130,9 @@ def _with_fixed_checks(intent: Intent) -> Intent:
         usual = detection.usual_command(intent.cwd)
         commands[commands.index(detection.AUTO)] = usual
         intent = intent.with_note(f"the check is `{usual}`")
-    protect = [patterns.from_top(pattern, intent.job.folder) for pattern in intent.options.protect]
+    protect = [
+        patterns.anchor_at_top(pattern, intent.job.folder) for pattern in intent.options.protect
+    ]
     patterns.protected_among((), protect, ".")  # it raises now, so a broken one costs no turn
     options = replace(intent.options, check=commands, protect=protect)
     preflight.refuse_unrunnable(CheckSpec.of(options), intent.cwd)

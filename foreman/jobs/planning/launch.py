@@ -70,7 +70,7 @@ def _with_toolchains(folder: JobFolder) -> JobFolder:
 
 
 def _with_git(folder: JobFolder) -> JobFolder:
-    needed = git_access.needed_in(folder.cwd, folder.workspace)
+    needed = git_access.paths_needed_in(folder.cwd, folder.workspace)
     return folder._replace(
         readable=[*folder.readable, *_nameable(needed.readable)],
         writable=needed.writable,
@@ -81,4 +81,4 @@ def _with_git(folder: JobFolder) -> JobFolder:
 
 def _nameable(candidates: Iterable[str]) -> list[str]:
     """Keep the paths that a rule can name. Any other would keep agy's sandbox from starting."""
-    return [path for path in candidates if rules.can_name(path)]
+    return [path for path in candidates if rules.can_be_in_rule(path)]

@@ -27,7 +27,7 @@ def with_profile(intent: Intent, *, remember: bool) -> Intent:
     if not intent.seat:
         return intent
     if tier:
-        host.refuse_seat(intent.seat, tier)
+        host.check_seat(intent.seat, tier)
     # Only a role takes the profile's permission switch: a bare run keeps the safe default.
     if kind.skips_permissions and options.yolo is None:
         return intent._replace(options=replace(options, yolo=True))
@@ -48,7 +48,7 @@ def _with_seat(intent: Intent) -> Intent:
         contexts = round_context.read_contexts(Path(options.round_context))
         risk, oracle = round_context.context_of(role, contexts)
     seat = rounds.choose_seat(role, options.round, options.fix_round, risk)
-    host.refuse_seat(seat)
+    host.check_seat(seat)
     if seat.round == "mechanical":
         return intent._replace(seat=seat, oracle=oracle)
     return intent._replace(seat=seat)

@@ -153,7 +153,7 @@ def _choose_period(span_minutes: int) -> int:
     return span_minutes // _MAX_PERIODS + 1
 
 
-class Tally:
+class LogTally:
     """Log entries counted by cluster, the largest first, and by minute."""
 
     def __init__(self, entries: Iterable[LogEntry]) -> None:

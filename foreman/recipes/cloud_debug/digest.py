@@ -6,7 +6,7 @@ from typing import NamedTuple, Unpack
 import foreman
 from foreman import CancelToken, Result
 from foreman.recipes.cloud_debug import sources
-from foreman.recipes.cloud_debug.clusters import Tally
+from foreman.recipes.cloud_debug.clusters import LogTally
 from foreman.recipes.cloud_debug.sources import Query
 from foreman.recipes.common import ModelOptions, with_defaults
 
@@ -36,9 +36,9 @@ def digest(
     """Read the logs and return four sections. If agy fails, the three that we count are kept."""
     query = query.checked()
     if export:
-        tally = Tally(sources.read_from_export(export, query))
+        tally = LogTally(sources.read_from_export(export, query))
     else:
-        tally = Tally(sources.read_from_gcloud(query))
+        tally = LogTally(sources.read_from_gcloud(query))
     if not tally.total:
         return LogDigest(_NO_ENTRIES, entries=0, result=None)
 

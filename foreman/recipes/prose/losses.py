@@ -33,7 +33,7 @@ def _find_literals(text: str) -> dict[str, str]:
     return literals
 
 
-def lost_in(original: str, edited: str) -> list[str]:
+def find_lost_literals(original: str, edited: str) -> list[str]:
     """Return the URLs, quotations and numbers of `original` that `edited` lacks."""
     before = _find_literals(original)
     after = _find_literals(edited)

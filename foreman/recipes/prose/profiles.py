@@ -22,7 +22,7 @@ class VoiceProfile(NamedTuple):
     samples: list[Path]
 
 
-def folder_of(scope: Scope) -> Path:
+def profile_folder(scope: Scope) -> Path:
     """Return the folder of the project's profile ("local") or the user's ("global")."""
     if scope == "local":
         return Path.cwd() / ".pi" / _PROFILE_FOLDER
@@ -32,7 +32,7 @@ def folder_of(scope: Scope) -> Path:
 
 def _is_in_profile(path: Path, scope: Scope) -> bool:
     """Return whether a path is a file that really lies in the profile's folder."""
-    folder = folder_of(scope)
+    folder = profile_folder(scope)
     # A cloned project could link to any file of the user's, so no link may lead out of it.
     # Only the user's own folder may itself be behind a link.
     if scope != "local":
@@ -45,7 +45,7 @@ def load() -> VoiceProfile:
     voice = None
     samples = []
     for scope in _SCOPES:
-        folder = folder_of(scope)
+        folder = profile_folder(scope)
         guide = folder / _VOICE
         if _is_in_profile(guide, scope) and guide.read_bytes() != _TEMPLATES[_VOICE].encode():
             voice = guide
@@ -60,7 +60,7 @@ def init(scope: Scope) -> dict[str, list[str]]:
     created = []
     skipped = []
     for name, text in _TEMPLATES.items():
-        path = folder_of(scope) / name
+        path = profile_folder(scope) / name
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with path.open("x", encoding="utf-8") as stream:

@@ -11,7 +11,7 @@ from foreman.recipes import common
 from foreman.recipes.common import TEXT_LIST_SCHEMA, TEXT_SCHEMA, ModelOptions, usage_error
 from foreman.recipes.prose import profiles
 from foreman.recipes.prose.bundle import INLINE, Bundle, resolve_source
-from foreman.recipes.prose.losses import lost_in
+from foreman.recipes.prose.losses import find_lost_literals
 
 _READER_SCHEMA = common.strict_schema(reader=TEXT_SCHEMA, reason=TEXT_SCHEMA)
 _PROSE_SCHEMA = common.strict_schema(
@@ -45,7 +45,7 @@ _PROSE_REQUEST = (
 )
 
 
-class Commission(NamedTuple):
+class ProseOptions(NamedTuple):
     """The options of a draft or an edit. `reader` is an audience, or "auto" to have one chosen."""
 
     context: str = ""
@@ -61,7 +61,7 @@ class Prose(NamedTuple):
     text: str
     details: dict[str, Any]
 
-    def for_a_model(self) -> "Prose":
+    def fit_for_context(self) -> "Prose":
         """Return the text with its warnings, cut to fit a context. A cut text is saved whole."""
         lines = self.text.split("\n")
         head_bytes = "\n".join(lines[:_MAX_SHOWN_LINES]).encode(errors="replace")
@@ -91,7 +91,7 @@ class _Original(NamedTuple):
     text: str
 
 
-def draft(brief: str, commission: Commission, cancel: CancelToken | None = None) -> Prose:
+def draft(brief: str, commission: ProseOptions, cancel: CancelToken | None = None) -> Prose:
     """Write a new piece."""
     if not brief.strip():
         raise usage_error("The brief is empty.", "Say what to write.")
@@ -102,7 +102,7 @@ def edit(
     text: str,
     path: str,
     instruction: str,
-    commission: Commission,
+    commission: ProseOptions,
     cancel: CancelToken | None = None,
 ) -> Prose:
     """Edit a text, or the text of a file, and flag what the edit lost. The file is not changed."""
@@ -123,7 +123,7 @@ def edit(
         commission = commission._replace(reader="auto")
     prose = _write(task, commission, cancel, original)
 
-    lost = lost_in(original.text, prose.text)
+    lost = find_lost_literals(original.text, prose.text)
     prose.details["lost"] = lost
     if lost:
         listed = "; ".join(lost[:_MAX_LISTED_LOSSES])
@@ -133,7 +133,7 @@ def edit(
 
 def _write(
     task: str,
-    commission: Commission,
+    commission: ProseOptions,
     cancel: CancelToken | None,
     original: _Original | None = None,
 ) -> Prose:
@@ -159,7 +159,10 @@ def _write(
 
 
 def _make_bundle(
-    folder: Path, original: _Original | None, commission: Commission, profile: profiles.VoiceProfile
+    folder: Path,
+    original: _Original | None,
+    commission: ProseOptions,
+    profile: profiles.VoiceProfile,
 ) -> Bundle:
     bundle = Bundle(folder)
     if original:
@@ -182,7 +185,7 @@ class _Writer:
         self,
         bundle: Bundle,
         schema_path: Path,
-        commission: Commission,
+        commission: ProseOptions,
         task: str,
         cancel: CancelToken | None,
     ) -> None:

@@ -93,7 +93,7 @@ def _first_fault(
 
 
 def _is_other_conversation(evidence: Evidence, printed: Printed) -> bool:
-    if evidence.strayed:
+    if evidence.conversation_error:
         return True
     if not evidence.conversation:
         return False
@@ -131,10 +131,10 @@ def _await_delivery(
             evidence.consider(printed.conversation)
         _restore_cut_reply(evidence, printed)
         delivery = check_delivery(evidence.transcript, expected)
-        fault = delivery.fault or headless_proof.disagreement(printed, delivery, expected)
+        fault = delivery.fault or headless_proof.reply_mismatch(printed, delivery, expected)
         if not fault or delivery.final:
             break
-        if fault.code == "safety_filter" or evidence.strayed:
+        if fault.code == "safety_filter" or evidence.conversation_error:
             break
     return delivery._replace(fault=fault)
 

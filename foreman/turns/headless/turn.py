@@ -45,7 +45,7 @@ class PrintTurn:
 
     def watch(self) -> None:
         while True:
-            self._process.child.survey()
+            self._process.child.track_descendants()
             has_exited = self._process.wait(self._next_look(), self._owner.wake)
             now = time.monotonic()
             if has_exited or self._stays_after_result(now):
@@ -56,7 +56,7 @@ class PrintTurn:
                 limit = durations.format_seconds(self._plan.intent.timeout)
                 raise ForemanError("timed_out", f"agy had not answered after {limit}.")
             delivery = self._read_transcript()
-            if self._evidence.strayed:
+            if self._evidence.conversation_error:
                 return
             self._stop_if_quota_stays_spent(delivery, now)
 

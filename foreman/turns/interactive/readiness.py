@@ -3,23 +3,23 @@
 import time
 
 from foreman.agy import environment, labels
-from foreman.agy.binary import unlisted
+from foreman.agy.binary import unlisted_error
 from foreman.agy.machine import Machine
 from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.labels import Labels
 from foreman.errors import ForemanError
 from foreman.proof import pane as pane_proof
-from foreman.proof.pane import Wanted
-from foreman.proof.turn import Finish, Terms, Turn, Wait
+from foreman.proof.pane import ExpectedScreen
+from foreman.proof.turn import Finish, Turn, TurnSettings, Wait
 from foreman.system.waiting import Limit
 from foreman.turns.interactive.session import Session
 from foreman.turns.owner import Owner
 from foreman.turns.planning.plan import LaunchPlan
 
 
-def expected_screen(plan: LaunchPlan) -> Wanted:
+def expected_screen(plan: LaunchPlan) -> ExpectedScreen:
     """Return what the screen must show for this plan."""
-    return Wanted(
+    return ExpectedScreen(
         plan.model.footers,
         plan.access.required_mode,
         follow_up=plan.intent.conversation is not None,
@@ -35,7 +35,7 @@ def await_ready(
     A launch that belongs to no turn has no `owner`.
     """
     proof = Turn(
-        Terms(expected_screen(plan), limit.deadline, plan.intent.timeout), time.monotonic()
+        TurnSettings(expected_screen(plan), limit.deadline, plan.intent.timeout), time.monotonic()
     )
     wake = owner.wake if owner else limit.wake
     while True:
@@ -77,7 +77,7 @@ def _explain_substitution(
     except ForemanError:
         return None
     if tier.slug not in models:
-        return unlisted(tier.slug, models)
+        return unlisted_error(tier.slug, models)
     if session.reading.label and not session.reading.fallback:
         advice = f"If agy renamed it, run `agy-foreman capture {tier.flags}`."
         return ForemanError(fault.code, fault.detail, advice)

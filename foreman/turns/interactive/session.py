@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from foreman import tiers
 from foreman.agy import environment
-from foreman.antigravity_native.screen import Reading, Screen, composer_glyph
+from foreman.antigravity_native.screen import Screen, ScreenReading, composer_glyph
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.model.turn import LaunchFacts, TurnRecord
@@ -57,7 +57,7 @@ class Session:
         return self._reader.screen
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> ScreenReading:
         return self._reader.reading
 
     @property
@@ -92,7 +92,7 @@ class Session:
         return Observation(
             now=time.monotonic(),
             reading=self.reading,
-            verdict=delivery,
+            delivery=delivery,
             revision=transcript.revision if transcript else 0,
             mismatch=mismatch,
             gone=self.pane.gone,
@@ -130,7 +130,7 @@ class Session:
         if received and panes_session not in (None, ours):
             detail = f"The pane's session is {panes_session or 'missing'}, not {ours}."
             return ForemanError("conversation_changed", detail)
-        return self.evidence.wrong_folder(self._cwd) or self.evidence.strayed
+        return self.evidence.wrong_folder(self._cwd) or self.evidence.conversation_error
 
 
 def _pane_spec(plan: LaunchPlan) -> PaneSpec:
@@ -143,6 +143,6 @@ def _pane_spec(plan: LaunchPlan) -> PaneSpec:
         role,
         plan.model.tier.slug,
         inherit_auth,
-        variables=environment.permitted(plan.variables, inherit_auth),
+        variables=environment.permitted_changes(plan.variables, inherit_auth),
         passed=plan.passed_variables,
     )

@@ -10,8 +10,8 @@ from foreman.antigravity_native import marker
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.proof.delivery import Delivery
-from foreman.proof.pane import Wanted
-from foreman.proof.turn import Enter, Finish, Observation, Paste, Terms, Turn, Wait
+from foreman.proof.pane import ExpectedScreen
+from foreman.proof.turn import Enter, Finish, Observation, Paste, Turn, TurnSettings, Wait
 from foreman.turns import blocked, notices
 from foreman.turns.interactive.readiness import expected_screen
 from foreman.turns.interactive.session import Session
@@ -33,7 +33,7 @@ class PaneTurn:
         owner: Owner,
         session: Session,
         expected: Expectation,
-        terms: Terms,
+        terms: TurnSettings,
         allowed: Sequence[str] = (),
     ) -> None:
         terms = terms._replace(attended=session.pane.attended)
@@ -65,7 +65,7 @@ class PaneTurn:
     ) -> "PaneTurn":
         """Paste and enter a request in a proven pane. Raises if Enter was withheld."""
         screen = expected_screen(plan)._replace(footers=[footer])
-        terms = Terms(screen, deadline, plan.intent.timeout, expected.request)
+        terms = TurnSettings(screen, deadline, plan.intent.timeout, expected.request)
         turn = cls(owner, session, expected, terms, plan.access.allowed)
         turn._submit()
         return turn
@@ -76,8 +76,8 @@ class PaneTurn:
         record = owner.record
         timeout = float(record.options.timeout or DEFAULT_TIMEOUTS["run"])
         elapsed = max(time.time() - record.timings["sending"], 0)
-        screen = Wanted([record.footer or ""], follow_up=True)
-        terms = Terms(screen, time.monotonic() + timeout - elapsed, timeout)
+        screen = ExpectedScreen([record.footer or ""], follow_up=True)
+        terms = TurnSettings(screen, time.monotonic() + timeout - elapsed, timeout)
         return cls(owner, session, record.expectation, terms)
 
     @property
@@ -116,7 +116,7 @@ class PaneTurn:
         was_woken = self._owner.was_woken()
         has_pasted = self._machine.phase != "proving"
         seen = self._session.observe(self._expected if has_pasted else None)
-        self._delivery = seen.verdict
+        self._delivery = seen.delivery
         action = self._machine.step(seen._replace(cancelled=self._owner.cancelled))
         self._record_progress(action.blocked if isinstance(action, Wait) else None)
         if isinstance(action, Finish):
@@ -194,6 +194,6 @@ class PaneTurn:
             return
         if not self._has_tracked_processes:
             self._has_tracked_processes = True
-            self._session.pane.survey()
+            self._session.pane.track_descendants()
         if seen.now - self._began > _WARM_UP_SECONDS:
             marker.block_parser()

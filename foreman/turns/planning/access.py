@@ -13,7 +13,7 @@ from foreman.antigravity_native.rules import (
     LISTING_COMMANDS,
     action_of,
 )
-from foreman.antigravity_native.settings import LEVELS, Level, Mode, Permissions, Saved
+from foreman.antigravity_native.settings import LEVELS, Level, Mode, Permissions, SavedSettings
 from foreman.system import paths
 from foreman.turns.planning import denials
 
@@ -38,7 +38,7 @@ class Access(NamedTuple):
     level: Level
     project: str
     edits: bool
-    saved: Saved
+    saved: SavedSettings
     own_rules: Permissions  # the user's saved ones, as agy accepts them
     asked_mode: Mode | None = None
     allow: Sequence[str] = ()  # the rules that were given for this work
@@ -61,10 +61,12 @@ class Access(NamedTuple):
 
     def to_settings(self) -> dict[str, Any]:
         """Return what --settings holds. Its lists replace the user's, so theirs go in too."""
-        values = settings.pinned(
+        values = settings.pinned_settings(
             self.level, self.mode, on_screen=self.on_screen, use_credits=self.use_credits
         )
-        values |= self.saved.undone(on_screen=self.on_screen, inherit_auth=self.inherit_auth)
+        values |= self.saved.overrides_for_worker(
+            on_screen=self.on_screen, inherit_auth=self.inherit_auth
+        )
         if self.trusted:
             values["trustedWorkspaces"] = _unique([*self.saved.trusted, self.project])
         permissions = Permissions(allow=self.allowed, ask=self.own_rules.ask, deny=self.denied)
@@ -171,9 +173,9 @@ class Access(NamedTuple):
             for closed in denials.all_but(kept_open, real_path):
                 resolved.append(closed)
                 as_typed.append(path + closed.removeprefix(real_path))
-        denied = [f"read_file({path})" for path in resolved if rules.can_name(path)]
+        denied = [f"read_file({path})" for path in resolved if rules.can_be_in_rule(path)]
         if as_typed and self.lists_by_rule:  # with no sandbox, a path rule does not bind `cat`
-            denied.append(rules.printing_any_of(as_typed, str(Path.home())))
+            denied.append(rules.deny_printing_rule(as_typed, str(Path.home())))
         return denied
 
     def _unwritable_paths(self) -> list[str]:

@@ -39,4 +39,4 @@ def _entries_of(folder: str) -> list[str]:
             f"{MOST_NEIGHBOURS:,}."
         )
         raise usage_error(detail, "Choose a path in another folder, or grant this one whole.")
-    return sorted(entry for entry in entries if rules.can_name(entry))
+    return sorted(entry for entry in entries if rules.can_be_in_rule(entry))

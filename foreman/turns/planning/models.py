@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from foreman import tiers
 from foreman.agy import labels
-from foreman.agy.binary import unlisted
+from foreman.agy.binary import unlisted_error
 from foreman.agy.machine import Machine
 from foreman.antigravity_native import releases
 from foreman.antigravity_native.labels import footer_spellings
@@ -71,7 +71,7 @@ def _for_pane(intent: Intent, machine: Machine) -> Model:
         return Model(tier, known.transcript, footers=[known.footer], chosen_as=chosen_as)
     label = _find_listed(tier.slug, None, machine).label
     if intent.tier and machine.asking:
-        raise labels.uncaptured(tier)
+        raise labels.uncaptured_error(tier)
     # Nobody named this model, so nobody could have captured it: this launch does.
     return Model(tier, label, footer_spellings(label), admitted=False, chosen_as=chosen_as)
 
@@ -115,7 +115,7 @@ def _find_preferred(purpose: Purpose, effort: str | None, machine: Machine) -> M
         raise usage_error(f"{effort!r} is not an effort.", f"Use {', '.join(releases.EFFORTS)}.")
     slug = best_for(purpose, models, effort)
     if effort and releases.effort_in(slug) != effort:
-        raise unlisted(f"{releases.without_effort(slug)}-{effort}", models)
+        raise unlisted_error(f"{releases.without_effort(slug)}-{effort}", models)
     return Model(tiers.listed_tier(slug), models[slug])
 
 
@@ -130,7 +130,7 @@ def _find_listed(
         if is_listed or not models:  # a dry run may know no catalog
             tier = tiers.parse_tier(slug, effort) if effort else tiers.listed_tier(slug)
             return Model(tier, models.get(tier.slug) or models.get(slug, slug))
-    raise unlisted(wanted, models, advice)
+    raise unlisted_error(wanted, models, advice)
 
 
 def _id_with_label(label: str, models: Mapping[str, str]) -> str | None:

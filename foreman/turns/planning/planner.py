@@ -9,7 +9,7 @@ from foreman.agy import settings as user_settings
 from foreman.agy.machine import Machine, Modes
 from foreman.antigravity_native import rules
 from foreman.antigravity_native.catalog import format_version
-from foreman.antigravity_native.settings import LEVELS, Level, Saved
+from foreman.antigravity_native.settings import LEVELS, Level, SavedSettings
 from foreman.errors import ForemanError
 from foreman.model.workspace import Workspace, Worktree
 from foreman.system import paths
@@ -77,7 +77,7 @@ def plan_launch(
     return plan
 
 
-def _with_note_on_patterns(intent: Intent, saved: Saved) -> Intent:
+def _with_note_on_patterns(intent: Intent, saved: SavedSettings) -> Intent:
     granted = [*saved.permissions.allow, *intent.options.allow]
     left_out = [rule for rule in granted if rules.has_pattern(rule)]
     if not left_out:
@@ -93,7 +93,7 @@ def _choose_level(intent: Intent, machine: Machine) -> Level:
         return "no-tools"
     modes = machine.modes()
     folders = [intent.cwd, intent.job.folder, *options.dirs]
-    if not all(rules.can_name(str(folder)) for folder in folders):
+    if not all(rules.can_be_in_rule(str(folder)) for folder in folders):
         modes = Modes(auto=False, sandbox=False)  # a * in a folder's name fails the sandbox
     if not may_edit(intent):
         return "read-only" if modes.sandbox else "no-commands"
@@ -110,7 +110,7 @@ def _require_auto(intent: Intent, modes: Modes, machine: Machine) -> None:
         raise ForemanError("mode_unavailable", "agy does not grant Auto to this account or host.")
 
 
-def _grants(intent: Intent, level: Level, saved: Saved, folder: JobFolder) -> Access:
+def _grants(intent: Intent, level: Level, saved: SavedSettings, folder: JobFolder) -> Access:
     options = intent.options
     worktree = folder.workspace if isinstance(folder.workspace, Worktree) else None
     sandboxed = LEVELS[level].sandboxed or bool(options.sandbox)

@@ -133,7 +133,7 @@ def validate_report(report: str) -> None:
     )
     if not fits_request:
         raise usage_error(f"agy would alter the report path {report!r}.", "Choose a plainer one.")
-    if not rules.can_name(report):
+    if not rules.can_be_in_rule(report):
         raise usage_error(f"No rule of agy's can name {report!r}.", "Choose a path without a *.")
     if os.path.lexists(report):
         raise usage_error(f"{report} exists already.", "Each attempt needs a new report path.")

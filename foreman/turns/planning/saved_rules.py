@@ -16,7 +16,7 @@ def copy_rules(
     saved: Permissions, cwd: str, worktree: Worktree | None, *, sandboxed: bool
 ) -> Permissions:
     """Make each path absolute. A grant with a pattern is left out, and such a limit raises."""
-    allow = [rules.anchored(rule, cwd) for rule in saved.allow if not rules.has_pattern(rule)]
+    allow = [rules.anchor_rule(rule, cwd) for rule in saved.allow if not rules.has_pattern(rule)]
     ask = _copy_limits(saved.ask, cwd, worktree, sandboxed)
     deny = _copy_limits(saved.deny, cwd, worktree, sandboxed)
     return Permissions(allow, ask, deny)
@@ -32,7 +32,7 @@ def _copy_limits(
                 raise _unusable(rule)
             copied.append(rule)
             continue
-        copied.append(rules.anchored(rule, cwd))
+        copied.append(rules.anchor_rule(rule, cwd))
         if worktree:
             copied += _in_both_checkouts(rule, worktree)
     return list(dict.fromkeys(copied))
@@ -41,7 +41,7 @@ def _copy_limits(
 def _in_both_checkouts(rule: str, worktree: Worktree) -> list[str]:
     """A file of the user's checkout has a copy in the worktree, and a limit holds for both."""
     users_folder = os.path.join(worktree.repository, worktree.inside)
-    original = rules.path_rule(rules.anchored(rule, users_folder))
+    original = rules.path_rule(rules.anchor_rule(rule, users_folder))
     if not original or not paths.is_within(original.target, worktree.repository):
         return []
     if original.target == worktree.repository:

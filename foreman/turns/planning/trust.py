@@ -8,7 +8,7 @@ from foreman.agy import agent_files
 from foreman.agy import settings as user_settings
 from foreman.agy.agent_files import AgentFile
 from foreman.antigravity_native import rules
-from foreman.antigravity_native.settings import READING_LEVELS, Saved
+from foreman.antigravity_native.settings import READING_LEVELS, SavedSettings
 from foreman.errors import ForemanError
 from foreman.model.turn import TurnRecord
 from foreman.system import paths
@@ -16,7 +16,7 @@ from foreman.system.text import some_of
 from foreman.turns.planning.intent import Intent
 
 
-def is_trusted(intent: Intent, saved: Saved) -> bool:
+def is_trusted(intent: Intent, saved: SavedSettings) -> bool:
     """Whether the user trusts the folder, by --trust or in agy's own settings."""
     if intent.options.trust or user_settings.trusts(saved, intent.cwd):
         return True
@@ -24,7 +24,7 @@ def is_trusted(intent: Intent, saved: Saved) -> bool:
     return user_settings.trusts(saved, intent.job.folder)
 
 
-def refuse_untrusted_folders(intent: Intent, saved: Saved) -> None:
+def refuse_untrusted_folders(intent: Intent, saved: SavedSettings) -> None:
     """Refuse a question whose folders hold code. Print mode would not ask before it ran that."""
     if is_trusted(intent, saved) or user_settings.trusts(saved, paths.project_of(intent.cwd)):
         return

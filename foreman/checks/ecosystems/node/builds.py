@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.checks.ecosystems import base
-from foreman.checks.ecosystems.base import Source
+from foreman.checks.ecosystems.base import InstalledCheckout
 from foreman.checks.ecosystems.node import packages
 from foreman.checks.ecosystems.node.packages import NODE_MODULES, Package
 from foreman.git.command import Git
@@ -32,7 +32,13 @@ class WorkspaceBuilds:
     """The builds of the workspace at `root`, whose `node_modules` folders are `installed`."""
 
     def __init__(
-        self, source: Source, *, root: str, installed: Sequence[str], tool: str, users_git: Git
+        self,
+        source: InstalledCheckout,
+        *,
+        root: str,
+        installed: Sequence[str],
+        tool: str,
+        users_git: Git,
     ) -> None:
         self._top = source.top
         self._root = root

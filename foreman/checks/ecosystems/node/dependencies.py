@@ -8,7 +8,12 @@ from pathlib import Path
 
 from foreman.checks import relocation
 from foreman.checks.ecosystems import base
-from foreman.checks.ecosystems.base import Dependencies, InstallCommand, MissingDependency, Source
+from foreman.checks.ecosystems.base import (
+    Dependencies,
+    InstallCommand,
+    InstalledCheckout,
+    MissingDependency,
+)
 from foreman.checks.ecosystems.node import packages
 from foreman.checks.ecosystems.node.builds import WorkspaceBuilds
 from foreman.checks.ecosystems.node.packages import NODE_MODULES, TOOL_BY_FILE, Package
@@ -49,7 +54,9 @@ _NOT_FOUND = (
 class NodeModules(Dependencies):
     """The `node_modules` folders of one package or workspace."""
 
-    def __init__(self, project: Project, root: str, user_checkout: Source, tree: str) -> None:
+    def __init__(
+        self, project: Project, root: str, user_checkout: InstalledCheckout, tree: str
+    ) -> None:
         super().__init__(project, root)
         self._user_checkout = user_checkout
         self._tree = tree
@@ -61,7 +68,7 @@ class NodeModules(Dependencies):
         """Return whether this workspace's install covers the folder that holds a path."""
         return packages.root_of(os.path.dirname(path), self._tree) == self.root
 
-    def _module_folders(self, source: Source) -> list[str]:
+    def _module_folders(self, source: InstalledCheckout) -> list[str]:
         """List this workspace's `node_modules` folders in a checkout."""
         return [folder for folder in installed_folders(source) if self._is_in_workspace(folder)]
 
@@ -92,7 +99,7 @@ class NodeModules(Dependencies):
         times = [os.path.getmtime(receipt) for receipt in self._receipts()]
         return max(times, default=None)
 
-    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+    def install_inputs(self, source: InstalledCheckout, changed: Sequence[str]) -> list[str]:
         input_folders = [base.from_top(self.root, "patches"), *self._copied_packages(source)]
         inputs = []
         for path in changed:
@@ -102,14 +109,14 @@ class NodeModules(Dependencies):
                 inputs.append(path)
         return inputs
 
-    def _packages(self, source: Source) -> list[Package]:
+    def _packages(self, source: InstalledCheckout) -> list[Package]:
         """List the root package, and the others that have a `node_modules` in this checkout."""
         folders = [self.root]
         for module_folder in self._module_folders(source):
             folders.append(base.parent_of(module_folder))
         return [Package.read(self._tree, folder) for folder in dict.fromkeys(folders)]
 
-    def _copied_packages(self, source: Source) -> list[str]:
+    def _copied_packages(self, source: InstalledCheckout) -> list[str]:
         """List the repository's packages that were installed as copies, and not as links."""
         copied = []
         for package in self._packages(source):
@@ -121,7 +128,7 @@ class NodeModules(Dependencies):
                     copied.append(base.from_top(package.folder, version.removeprefix("file:")))
         return copied
 
-    def _builds(self, source: Source) -> WorkspaceBuilds:
+    def _builds(self, source: InstalledCheckout) -> WorkspaceBuilds:
         if source.top not in self._builds_by_checkout:
             self._builds_by_checkout[source.top] = WorkspaceBuilds(
                 source,
@@ -132,16 +139,16 @@ class NodeModules(Dependencies):
             )
         return self._builds_by_checkout[source.top]
 
-    def built_files(self, source: Source) -> list[str]:
+    def built_files(self, source: InstalledCheckout) -> list[str]:
         return self._builds(source).outputs
 
-    def stale_files(self, source: Source, changed: Sequence[str]) -> list[str]:
+    def stale_files(self, source: InstalledCheckout, changed: Sequence[str]) -> list[str]:
         builds = self._builds(source)
         if builds.are_stale(changed):
             return builds.outputs
         return []
 
-    def install(self, source: Source, changed: Sequence[str]) -> InstallCommand | None:
+    def install(self, source: InstalledCheckout, changed: Sequence[str]) -> InstallCommand | None:
         if self.project.in_place:
             return None  # Node finds packages only in the project, and that is the user's own
         if not shutil.which(self._tool):
@@ -154,7 +161,7 @@ class NodeModules(Dependencies):
             steps += self._builds(source).commands
         return InstallCommand(" && ".join(steps))
 
-    def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def provide(self, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         if self._tool == "pnpm":
             layout.no_install_variables.update(_as_pnpm_variables(_PNPM_WITHOUT_INSTALL))
             layout.setup_variables.update(_as_pnpm_variables(_PNPM_IN_SETUP))
@@ -170,14 +177,14 @@ class NodeModules(Dependencies):
                 moves[original] = os.path.join(folder.top, name)
 
         for name, original in originals.items():
-            if not relocation.is_free(folder.top, name):
+            if not relocation.can_place(folder.top, name):
                 continue
             link_targets = _copy_modules(original, Path(folder.top, name), relocation.Moves(moves))
             layout.placed.append(name)
             if source.is_users:
                 layout.readable += _code_of_linked_packages(link_targets)
 
-    def missing_in(self, output: str) -> MissingDependency | None:
+    def find_missing(self, output: str) -> MissingDependency | None:
         candidates = self._packages(self._user_checkout)
         for folder in (*self.project.working_folders, *_packages_named_in(output, self._tree)):
             candidates.append(Package.read(self._tree, folder))
@@ -206,11 +213,11 @@ def _as_pnpm_variables(settings: dict[str, str]) -> dict[str, str]:
 def _copy_modules(original: str, target: Path, moves: relocation.Moves) -> list[str]:
     """Copy a `node_modules` folder. Return the places outside it that its links lead to."""
     link_targets = relocation.copy_dependencies(original, str(target), moves)
-    for name in base.listing(target):
+    for name in base.list_folder(target):
         if name in _TOOL_CACHES:
             trees.remove(target / name)
         elif name.startswith(_PNPM_STATE_PREFIXES):
-            relocation.rewrite(target / name, str(target), moves)
+            relocation.repoint_file(target / name, str(target), moves)
     trees.make_room(target, ".gitignore").write_text("*\n")
     return link_targets
 
@@ -248,10 +255,10 @@ def _packages_named_in(output: str, tree: str) -> list[str]:
 
 
 def _installed_names(module_folder: str) -> list[str]:
-    return [name for name in base.listing(module_folder) if name not in _TOOL_CACHES]
+    return [name for name in base.list_folder(module_folder) if name not in _TOOL_CACHES]
 
 
-def installed_folders(source: Source) -> list[str]:
+def installed_folders(source: InstalledCheckout) -> list[str]:
     """List the outermost `node_modules` folders of a checkout that hold any package."""
     candidates = []
     for path in (*source.others.ignored, *source.others.untracked):
@@ -266,7 +273,7 @@ def installed_folders(source: Source) -> list[str]:
     return folders
 
 
-def find(project: Project, user_checkout: Source, tree: str) -> list[Dependencies]:
+def find(project: Project, user_checkout: InstalledCheckout, tree: str) -> list[Dependencies]:
     """Find the workspaces that the commands run in, and those that the user has installed."""
     folders = base.find_roots(["package.json"], project, tree)
     for module_folder in installed_folders(user_checkout):

@@ -5,7 +5,12 @@ import re
 from collections.abc import Sequence
 
 from foreman.checks import relocation
-from foreman.checks.ecosystems.base import Source, folders_above, listing, read_manifest
+from foreman.checks.ecosystems.base import (
+    InstalledCheckout,
+    folders_above,
+    list_folder,
+    read_manifest,
+)
 from foreman.system import credentials, trees
 
 _COMPILED_FILE = r".*\.(?:so(?:\.\d+)*|dylib)"
@@ -23,7 +28,7 @@ _BUILD_HOOKS = ("setup.py", "hatch_build.py", "pdm_build.py", "build.py")
 _HEADER_LENGTH = 400  # how much of a file may say that it was generated, and from what
 
 
-def built_files(source: Source, environments: Sequence[str]) -> list[str]:
+def built_files(source: InstalledCheckout, environments: Sequence[str]) -> list[str]:
     """List the ignored files, outside the environments, that a build made.
 
     Other ignored Python files are the user's own, such as local settings, and stay behind.
@@ -151,7 +156,7 @@ def remove_bytecode(top: str, changed: Sequence[str]) -> None:
             modules_by_cache.setdefault(cache, set()).add(module)
 
     for cache, modules in modules_by_cache.items():
-        for name in listing(cache):
+        for name in list_folder(cache):
             bytecode = os.path.join(cache, name)
             if _module_name(name) in modules and trees.stays_inside(bytecode, top):
                 trees.remove(bytecode)

@@ -4,7 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 
 from foreman.checks.ecosystems import base
-from foreman.checks.ecosystems.base import Dependencies, InstallCommand, MissingDependency, Source
+from foreman.checks.ecosystems.base import (
+    Dependencies,
+    InstallCommand,
+    InstalledCheckout,
+    MissingDependency,
+)
 from foreman.checks.ecosystems.python import builds, environments, imports, install_commands
 from foreman.checks.ecosystems.python.environments import LocalPackage
 from foreman.checks.ecosystems.python.installation import UserInstallation
@@ -23,7 +28,7 @@ class PythonEnvironment(Dependencies):
         self._activation = activation
         self._placer = EnvironmentPlacer(installation, activation)
 
-    def _sites_in(self, source: Source) -> list[str]:
+    def _sites_in(self, source: InstalledCheckout) -> list[str]:
         if source.is_users:
             return self._installation.sites
         prefix = self._placer.find_in_our_install(source)
@@ -31,7 +36,7 @@ class PythonEnvironment(Dependencies):
             return []
         return environments.site_folders(prefix)
 
-    def _packages_in(self, source: Source) -> list[LocalPackage]:
+    def _packages_in(self, source: InstalledCheckout) -> list[LocalPackage]:
         if source.is_users:
             return self._installation.packages
         return environments.local_packages(self._sites_in(source), source.top)
@@ -55,17 +60,17 @@ class PythonEnvironment(Dependencies):
             return None
         return environments.last_install_time(self._installation.sites)
 
-    def built_files(self, source: Source) -> list[str]:
+    def built_files(self, source: InstalledCheckout) -> list[str]:
         return builds.built_files(source, environments.find_in_checkout(source))
 
-    def stale_files(self, source: Source, changed: Sequence[str]) -> list[str]:
+    def stale_files(self, source: InstalledCheckout, changed: Sequence[str]) -> list[str]:
         build_inputs = []
         for path in changed:
             if not base.is_test_or_prose(path, package_folder=self.root):
                 build_inputs.append(path)
         return builds.stale_files(self.built_files(source), build_inputs, source.top)
 
-    def install_inputs(self, source: Source, changed: Sequence[str]) -> list[str]:
+    def install_inputs(self, source: InstalledCheckout, changed: Sequence[str]) -> list[str]:
         packages = self._packages_in(source)
         folders = {package.folder for package in packages}
         folders.add(self.root)
@@ -76,7 +81,7 @@ class PythonEnvironment(Dependencies):
                 inputs.append(path)
         return inputs
 
-    def install(self, source: Source, changed: Sequence[str]) -> InstallCommand | None:
+    def install(self, source: InstalledCheckout, changed: Sequence[str]) -> InstallCommand | None:
         if source.is_users and not self._installation.has_dependencies:
             steps = install_commands.steps_to_create(self._installation)
         else:
@@ -90,10 +95,10 @@ class PythonEnvironment(Dependencies):
             return None
         return InstallCommand(" && ".join(steps))
 
-    def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def provide(self, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         self._placer.provide(source, folder, layout)
 
-    def missing_in(self, output: str) -> MissingDependency | None:
+    def find_missing(self, output: str) -> MissingDependency | None:
         manifests = self._installation.manifests
         # Where other tests pass, an optional package that is missing is no reason to stop.
         absent = manifests.required if " passed" in output else manifests.declared

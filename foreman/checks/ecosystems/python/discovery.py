@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foreman.checks.ecosystems import base
-from foreman.checks.ecosystems.base import Dependencies, Source
+from foreman.checks.ecosystems.base import Dependencies, InstalledCheckout
 from foreman.checks.ecosystems.python import environments
 from foreman.checks.ecosystems.python.dependencies import PythonEnvironment
 from foreman.checks.ecosystems.python.installation import UserInstallation
@@ -23,7 +23,7 @@ class _PythonProject(NamedTuple):
     prefix: str | None
 
 
-def find(project: Project, user_checkout: Source, tree: str) -> list[Dependencies]:
+def find(project: Project, user_checkout: InstalledCheckout, tree: str) -> list[Dependencies]:
     """Return the environment of each Python project, the main one first."""
     roots = _find_roots(project, user_checkout, tree)
     if not roots:
@@ -51,7 +51,7 @@ def find(project: Project, user_checkout: Source, tree: str) -> list[Dependencie
     return dependencies
 
 
-def _find_roots(project: Project, user_checkout: Source, tree: str) -> list[str]:
+def _find_roots(project: Project, user_checkout: InstalledCheckout, tree: str) -> list[str]:
     """List the projects that the commands run in, the main one first."""
     roots = base.find_roots(MARKERS, project, tree)
     if roots:
@@ -79,7 +79,7 @@ def _uv_workspace_root(root: str, tree: str) -> str:
     return root
 
 
-def _looks_like_python(project: Project, user_checkout: Source, tree: str) -> bool:
+def _looks_like_python(project: Project, user_checkout: InstalledCheckout, tree: str) -> bool:
     """Return whether a project with no manifest uses Python all the same."""
     if environments.find_in_checkout(user_checkout):
         return True
@@ -87,11 +87,13 @@ def _looks_like_python(project: Project, user_checkout: Source, tree: str) -> bo
         return True
     if not environments.find_activated():
         return False
-    names = base.listing(os.path.join(tree, project.inside))
+    names = base.list_folder(os.path.join(tree, project.inside))
     return any(name.endswith(".py") for name in names)
 
 
-def _find_users_environment(project: Project, root: str, user_checkout: Source) -> str | None:
+def _find_users_environment(
+    project: Project, root: str, user_checkout: InstalledCheckout
+) -> str | None:
     """Choose the environment that the user tests this project in."""
     # Best is one that the commands would use, and that belongs to this checkout.
     active = environments.find_activated()
@@ -121,7 +123,10 @@ def _find_users_environment(project: Project, root: str, user_checkout: Source) 
 
 
 def _find_other_projects(
-    project: Project, user_checkout: Source, main: _PythonProject, other_roots: Sequence[str]
+    project: Project,
+    user_checkout: InstalledCheckout,
+    main: _PythonProject,
+    other_roots: Sequence[str],
 ) -> list[_PythonProject]:
     """List the other parts of the repository that have, or need, an environment of their own."""
     others = []

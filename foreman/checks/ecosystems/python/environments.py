@@ -10,7 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.checks import commands, relocation
-from foreman.checks.ecosystems.base import Source, code_entries, listing, read_manifest
+from foreman.checks.ecosystems.base import (
+    InstalledCheckout,
+    code_entries,
+    list_folder,
+    read_manifest,
+)
 from foreman.checks.ecosystems.python.manifests import names_of, normalize
 from foreman.checks.project import Project
 from foreman.system import paths, trees
@@ -61,7 +66,7 @@ def _is_working_environment(prefix: str) -> bool:
     return _has_python(prefix) and is_environment(prefix)
 
 
-def find_in_checkout(source: Source) -> list[str]:
+def find_in_checkout(source: InstalledCheckout) -> list[str]:
     """List the environments in a checkout, from its top. Those with a usual name come first."""
     entries = list(source.others.ignored)
     for path in source.others.untracked:
@@ -193,7 +198,7 @@ def site_entries(sites: Sequence[str]) -> list[str]:
     """List the names of all that lies in these site-packages folders."""
     names = []
     for site in sites:
-        names += listing(site)
+        names += list_folder(site)
     return names
 
 
@@ -201,7 +206,7 @@ def link_files(sites: Sequence[str]) -> list[Path]:
     """List the files by which editable installs lead to their sources."""
     links = []
     for site in sites:
-        for name in listing(site):
+        for name in list_folder(site):
             if re.fullmatch(_LINK_FILE, name):
                 links.append(Path(site, name))
     return links
@@ -303,7 +308,7 @@ def required_by_installed(sites: Sequence[str], *, skip: Collection[str]) -> set
     """Return what the installed distributions require, other than those in `skip`."""
     requirements = []
     for site in sites:
-        for entry in listing(site):
+        for entry in list_folder(site):
             if entry.endswith(".dist-info") and _distribution_name(entry) not in skip:
                 requirements += re.findall(_REQUIRES_DIST, read_manifest(site, entry, "METADATA"))
     without_extras = [line for line in requirements if "extra ==" not in line]
@@ -329,12 +334,12 @@ def copy(prefix: str, target: str, moves: relocation.Moves) -> None:
     """Copy an environment. Its scripts and editable installs then lead where `moves` says."""
     relocation.copy_dependencies(prefix, target, moves)
     sites = site_folders(target)
-    scripts = [Path(target, "bin", name) for name in listing(os.path.join(target, "bin"))]
+    scripts = [Path(target, "bin", name) for name in list_folder(os.path.join(target, "bin"))]
     direct_urls = _direct_url_files(sites)
     # poetry lists an editable install's files by absolute paths, and deletes them to reinstall.
     records = [direct_url.with_name("RECORD") for direct_url in direct_urls]
     for path in (Path(target, CONFIG), *scripts, *link_files(sites), *direct_urls, *records):
-        relocation.rewrite(path, target, moves)
+        relocation.repoint_file(path, target, moves)
 
     for site in sites:
         # Python would take these for current if they were made within the same second.

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 
-from foreman.checks.ecosystems.base import Source
+from foreman.checks.ecosystems.base import InstalledCheckout
 from foreman.checks.ecosystems.python import environments
 from foreman.checks.ecosystems.python.environments import LocalPackage
 from foreman.checks.ecosystems.python.layers import Interpreter
@@ -26,7 +26,7 @@ class UserInstallation:
         project: Project,
         *,
         root: str,
-        checkout: Source,
+        checkout: InstalledCheckout,
         prefix: str | None,
         manifests: Manifests,
     ) -> None:

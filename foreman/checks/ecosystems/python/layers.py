@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.checks import relocation
-from foreman.checks.ecosystems.base import listing, read_manifest
+from foreman.checks.ecosystems.base import list_folder, read_manifest
 from foreman.checks.ecosystems.python import environments
 
 _DESCRIBE_SCRIPT = (
@@ -115,7 +115,7 @@ def _link_packages(interpreter: Interpreter, site: Path, moves: relocation.Moves
 
 def _copy_scripts(folder: str, interpreter: Interpreter, target: Path) -> None:
     """Make the shared Python's scripts run in the layer."""
-    names = _SYSTEM_SCRIPTS if folder in _SYSTEM_FOLDERS else listing(folder)
+    names = _SYSTEM_SCRIPTS if folder in _SYSTEM_FOLDERS else list_folder(folder)
     for name in names:
         text = relocation.read_script(os.path.join(folder, name)) or ""
         shebang = re.match(_PYTHON_SHEBANG, text)

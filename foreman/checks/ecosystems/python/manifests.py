@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from foreman.checks.ecosystems.base import listing, read_manifest
+from foreman.checks.ecosystems.base import list_folder, read_manifest
 
 # A folder with any of these is a Python project.
 MARKERS = (
@@ -170,8 +170,8 @@ class Manifests:
     @property
     def requirement_files(self) -> list[str]:
         """The requirements files that its tests need."""
-        candidates = listing(self.folder)
-        for name in listing(f"{self.folder}/requirements"):
+        candidates = list_folder(self.folder)
+        for name in list_folder(f"{self.folder}/requirements"):
             candidates.append(f"requirements/{name}")
         return [path for path in candidates if re.fullmatch(_REQUIREMENTS_FOR_TESTS, path)]
 

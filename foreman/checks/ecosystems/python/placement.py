@@ -5,7 +5,7 @@ from enum import Enum
 
 from foreman.checks import relocation
 from foreman.checks.ecosystems import base
-from foreman.checks.ecosystems.base import Source
+from foreman.checks.ecosystems.base import InstalledCheckout
 from foreman.checks.ecosystems.python import environments, layers
 from foreman.checks.ecosystems.python.installation import UserInstallation
 from foreman.checks.ecosystems.python.layers import Interpreter
@@ -32,7 +32,7 @@ class EnvironmentPlacer:
         self._project = installation.project
         self._activation = activation
 
-    def provide(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def provide(self, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         """Make the environment of `source` usable in a folder."""
         layout.no_install_variables["UV_NO_SYNC"] = "1"
         self._allow_other_projects(layout)
@@ -42,7 +42,7 @@ class EnvironmentPlacer:
         else:
             self._provide_ours(source, folder, layout)
 
-    def find_in_our_install(self, source: Source) -> str | None:
+    def find_in_our_install(self, source: InstalledCheckout) -> str | None:
         """Return the environment in a checkout where we ran an install."""
         assert source.aside
         created = source.resolve(base.from_top(self._installation.root, ".venv"))
@@ -81,7 +81,7 @@ class EnvironmentPlacer:
         else:
             layout.readable.append(prefix)  # conda's programs name their files in it
 
-    def _provide_users(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def _provide_users(self, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         installation = self._installation
         if self._activation is not Activation.OWN_FOLDER and installation.has_copy_of_project:
             layout.stand_ins.append(f"the copy of the project in {installation.sites[0]}")
@@ -94,7 +94,7 @@ class EnvironmentPlacer:
         elif installation.shared_python:
             self._create_layer(installation.shared_python, folder, layout)
 
-    def _provide_ours(self, source: Source, folder: Folder, layout: Layout) -> None:
+    def _provide_ours(self, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         assert source.aside
         prefix = self.find_in_our_install(source)
         if not prefix:
@@ -123,7 +123,7 @@ class EnvironmentPlacer:
             return None
         return base.from_top(self._installation.root, ".venv")
 
-    def _copy(self, prefix: str, source: Source, folder: Folder, layout: Layout) -> None:
+    def _copy(self, prefix: str, source: InstalledCheckout, folder: Folder, layout: Layout) -> None:
         """Copy an environment into the folder's tree, or else beside it, and activate the copy."""
         name = self._name_in_tree()
         is_users_folder = folder.top == self._installation.checkout.top
