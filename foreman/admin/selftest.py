@@ -25,7 +25,7 @@ from foreman.antigravity_native.catalog import format_version
 from foreman.antigravity_native.rules import LISTING_COMMANDS
 from foreman.errors import ForemanError, cancellation
 from foreman.git.command import Git
-from foreman.jobs import api, landing
+from foreman.jobs import api, discarding
 from foreman.model.assignment import Assignment, new_id
 from foreman.model.events import Controls, Event
 from foreman.model.result import Result
@@ -145,7 +145,7 @@ class _Trial:
         for result in self.results:
             if result.id and "worktree" in result.details:
                 with suppress(ForemanError):
-                    landing.discard(result.id)
+                    discarding.discard(result.id)
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _run_turn(self, asked: Assignment, *, headless: bool = False) -> Result:

@@ -226,7 +226,9 @@ class Owner:
             self.write_error = None
 
     def _write(self, record: TurnRecord) -> None:
+        if not record.settled:
+            self.ledger.turns.save(record)
+            return
         with self.ledger.transaction():
             self.ledger.turns.save(record)
-            if record.settled:
-                self.ledger.jobs.touch(record.job)
+            self.ledger.jobs.touch(record.job)

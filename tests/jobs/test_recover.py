@@ -159,7 +159,7 @@ def test_a_probe_does_not_outlive_its_killed_caller(agy, killed, then):
 
 def test_recover_waits_for_a_process_that_does_not_show_its_launch_yet(agy):
     """Between fork and exec, and within exec, the launch's id is not in the environment."""
-    launch = Launch("late")
+    launch = Launch("late", wait=False)
     launch.write_marker()
     launch.release()
     program = ": > started; sleep 0.2; AGY_FOREMAN_LAUNCH=late exec sleep 600"
