@@ -92,7 +92,7 @@ def _figures_of(project: Project, scratch: Path, repeats: int) -> Figures:
     job = ("run", "--worktree", "--check", project.check, "Work")
     earlier = None
     if shutil.which(_EARLIER_RELEASE):
-        earlier = milliseconds(partial(execute, _EARLIER_RELEASE, *job, "--setup", project.install))
+        earlier = milliseconds(_earlier_release(*job, "--setup", project.install))
     limit = earlier / 5 if earlier and project.has_targets else None
     yield Figure(f"A whole job on 0.2.0, with an install as `--setup`, {size}", earlier)
     through_command = typical(partial(_on_a_new_commit, command(*job)))
@@ -102,6 +102,12 @@ def _figures_of(project: Project, scratch: Path, repeats: int) -> Figures:
     yield Figure(f"The same through `foreman.run()`, {size}", through_library, target=limit)
     known_base = medians({"job": run}, repeats)["job"]
     yield Figure(f"The same once the baseline is known, {size}", known_base, target=limit)
+
+
+def _earlier_release(*arguments: str) -> Callable[[], bytes]:
+    """Return a call of 0.2.0, with a state folder of its own, since it can't read our ledger."""
+    variables = {**os.environ, "XDG_STATE_HOME": f"{os.environ['XDG_STATE_HOME']}-0.2.0"}
+    return partial(execute, _EARLIER_RELEASE, *arguments, variables=variables)
 
 
 def _fresh_install(project: Project) -> float:
@@ -151,6 +157,6 @@ def start_up(repeats: int) -> Figures:
             if not earlier:
                 yield Figure(what, None)
                 continue
-            calls = {"now": command(*arguments), "then": partial(execute, earlier, *arguments)}
+            calls = {"now": command(*arguments), "then": _earlier_release(*arguments)}
             taken = medians(calls, repeats)
             yield Figure(what, 100 * taken["now"] / taken["then"], "%", target=115)

@@ -92,9 +92,9 @@ def prose(size: int) -> str:
     return "Please " + "\n".join(lines)
 
 
-def execute(*argv: object, stdin: str = "") -> bytes:
+def execute(*argv: object, stdin: str = "", variables: Mapping[str, str] | None = None) -> bytes:
     words = list(map(str, argv))
-    done = subprocess.run(words, input=stdin.encode(), capture_output=True)
+    done = subprocess.run(words, input=stdin.encode(), capture_output=True, env=variables)
     if done.returncode:
         raise RuntimeError(f"{argv[:3]} exited {done.returncode}: {done.stderr.decode()[-500:]}")
     return done.stdout
