@@ -22,13 +22,15 @@ _Value = TypeVar("_Value")
 
 
 def _on_this_loop(progress: Listener | None) -> Listener | None:
+    """Wrap a listener, so that a worker's thread has it called on the event loop."""
+    if progress is None:
+        return None
     loop = asyncio.get_running_loop()
 
     def pass_on(event: Event) -> None:
-        assert progress
         loop.call_soon_threadsafe(progress, event)
 
-    return pass_on if progress else None
+    return pass_on
 
 
 def start_thread(work: Callable[[], _Value]) -> asyncio.Future[_Value]:
@@ -124,7 +126,9 @@ async def batch(
         progress: Called with each Event, on the event loop.
         options: The flags of `agy-foreman batch`, by name.
     """
-    loop, listener, token = asyncio.get_running_loop(), _on_this_loop(progress), CancelToken()
+    loop = asyncio.get_running_loop()
+    listener = _on_this_loop(progress)
+    token = CancelToken()
     ended: asyncio.Queue[Result | None] = asyncio.Queue()
 
     def run_all() -> None:

@@ -44,6 +44,8 @@ class Allowances(NamedTuple):
 
 
 class CheckSpec(NamedTuple):
+    """A job's checks, protected paths and set-up, with their limits."""
+
     commands: Sequence[str] = ()
     protected: Sequence[str] = ()
     oracle: Oracle | None = None
@@ -81,4 +83,5 @@ class CheckSpec(NamedTuple):
         return Allowances.parse(self.allow)
 
     def allowing(self, more: Sequence[str]) -> "CheckSpec":
+        """Return the spec with further values of `--check-allow`."""
         return self._replace(allow=tuple(dict.fromkeys([*self.allow, *more])))

@@ -43,6 +43,8 @@ Listener = Callable[[Event], object]
 
 
 class Controls:
+    """The caller's hold on running work: its listener and its cancel token."""
+
     def __init__(self, progress: Listener | None = None, cancel: CancelToken | None = None) -> None:
         if not isinstance(cancel, CancelToken | None):
             raise usage_error(f"The cancel option is {cancel!r:.80}.", "Give a CancelToken.")

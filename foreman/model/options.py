@@ -9,7 +9,7 @@ from foreman.model.values import Duration, Location
 from foreman.panes.kinds import PaneKind
 
 
-class _Lasting(TypedDict, total=False):
+class _SavedForAll(TypedDict, total=False):
     model: str | None
     effort: str | None
     timeout: Duration | None
@@ -23,7 +23,7 @@ class _Lasting(TypedDict, total=False):
     notify: str | None
 
 
-class _Common(_Lasting, total=False):
+class _Common(_SavedForAll, total=False):
     resume: str | None
     cwd: Location | None
     ignore_quota: bool | None
@@ -47,7 +47,7 @@ class _InWorktree(TypedDict, total=False):
     base: str | None
 
 
-class ProjectOptions(_Lasting, _InPane, _InWorktree, total=False):
+class ProjectOptions(_SavedForAll, _InPane, _InWorktree, total=False):
     """What `project` saves."""
 
 

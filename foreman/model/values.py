@@ -1,4 +1,4 @@
-"""Checking an option's value at run time. Each reader gives the value as it will be stored."""
+"""Checking an option's value at run time. Each reader returns the value as it will be stored."""
 
 import os
 from collections.abc import Callable
@@ -27,19 +27,22 @@ def any_text(name: str, value: object) -> str:
 
 
 def text(name: str, value: object) -> str:
+    """Read text that is not blank, and that a command line can hold."""
+    string = any_text(name, value)
     # An unset shell variable must not turn `--resume "$ID"` into a new conversation.
-    if not (words := any_text(name, value)).strip():
+    if not string.strip():
         raise usage_error(f"The {name} option is empty.", "Give a value, or leave it out.")
-    if "\0" in words:
+    if "\0" in string:
         raise _wrong(name, value, "text without a NUL")
-    return words
+    return string
 
 
 def task_text(task: str | None, brief: Location | None) -> str:
-    """Give the task itself, from whichever of the two was given."""
+    """Return the task itself, from whichever of the two was given."""
     if brief and task is not None:
         raise usage_error("Both a task and a brief were given.", "Give one of them.")
-    task = files.read_exact(Path(brief)) if brief else task
+    if brief:
+        task = files.read_exact(Path(brief))
     if not task or not task.strip("\ufeff \t\r\n"):
         raise usage_error("The task is empty.", "Give it as an argument, or - for stdin.")
     try:
@@ -64,19 +67,25 @@ def count(name: str, value: object) -> int:
 
 
 def duration(name: str, value: object) -> float:
+    """Read a duration, in seconds."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise _wrong(name, value, "a duration such as 90, 5m or 1h30m")
     return durations.parse_seconds(value)
 
 
 def time_limit(name: str, value: object) -> float:
-    if not (seconds := duration(name, value)):
+    """Read a duration that is not zero."""
+    seconds = duration(name, value)
+    if not seconds:
         raise _wrong(name, value, "a time above zero")
     return seconds
 
 
 def path(name: str, value: object) -> str:
-    return absolute(text(name, os.fspath(value) if isinstance(value, os.PathLike) else value))
+    """Read a path, and make it absolute."""
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    return absolute(text(name, value))
 
 
 def one_of(choices: Any) -> Reader:
@@ -91,7 +100,7 @@ def one_of(choices: Any) -> Reader:
     return read
 
 
-def _listed(name: str, value: object) -> list[object]:
+def _as_list(name: str, value: object) -> list[object]:
     if isinstance(value, str | os.PathLike):
         return [value]
     if not isinstance(value, list | tuple):
@@ -100,28 +109,32 @@ def _listed(name: str, value: object) -> list[object]:
 
 
 def texts(name: str, value: object) -> list[str]:
-    return [text(name, item) for item in _listed(name, value)]
+    return [text(name, item) for item in _as_list(name, value)]
 
 
 def paths(name: str, value: object) -> list[str]:
-    return [path(name, item) for item in _listed(name, value)]
+    return [path(name, item) for item in _as_list(name, value)]
 
 
 def variable_names(name: str, value: object) -> list[str]:
     names = texts(name, value)
-    if not all(one.isidentifier() for one in names):  # it may be a secret, so it is not repeated
-        detail = "--pass-env takes a variable's name, with no $ and no value."
-        raise usage_error(detail, "Export the variable, and give its name.")
+    for variable in names:
+        if not variable.isidentifier():  # it may be a secret, so the error does not repeat it
+            detail = "--pass-env takes a variable's name, with no $ and no value."
+            raise usage_error(detail, "Export the variable, and give its name.")
     return names
 
 
 def allowances(name: str, value: object) -> list[str]:
-    return list(map(_allowance, texts(name, value)))
+    """Read the values of --check-allow, and make their paths absolute."""
+    return [_allowance(written) for written in texts(name, value)]
 
 
 def _allowance(written: str) -> str:
+    if written in ("network", "all"):
+        return written
     kind, _, target = written.partition(":")
-    if written in ("network", "all") or (kind == "env" and target.isidentifier()):
+    if kind == "env" and target.isidentifier():
         return written
     if kind in ("read", "write") and target:
         return f"{kind}:{absolute(target)}"
@@ -130,7 +143,8 @@ def _allowance(written: str) -> str:
 
 
 def rules(name: str, value: object) -> list[str]:
-    return list(map(_rule, texts(name, value)))
+    """Read agy's permission rules, and put them in the form that agy matches."""
+    return [_rule(written) for written in texts(name, value)]
 
 
 def _rule(written: str) -> str:
@@ -140,5 +154,5 @@ def _rule(written: str) -> str:
     if path_rule(written):
         return anchor_rule(written, absolute())
     # Every rule is a prefix already, and to agy a trailing wildcard matches nothing.
-    target = rule.target.removesuffix(" *").removesuffix("/**").removesuffix("/*") or "/"
-    return str(Rule(rule.action, target))
+    target = rule.target.removesuffix(" *").removesuffix("/**").removesuffix("/*")
+    return str(Rule(rule.action, target or "/"))
