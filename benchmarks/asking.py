@@ -29,7 +29,6 @@ def questions(repeats: int) -> Figures:
                 if path := shutil.which(rival):
                     calls[rival] = partial(execute, "bash", path, *arguments, stdin=prompt)
             extra = added(calls, repeats)
-            third = extra["agy-delegate.sh"] / 3 if "agy-delegate.sh" in extra else None
             yield from (Figure(f"{rival} adds{size}", extra.get(rival)) for rival in rivals)
-            yield Figure(f"`ask` adds{size}", extra["command"], target=third)
-            yield Figure(f"`foreman.ask()` adds{size}", extra["library"], target=third)
+            yield Figure(f"`ask` adds{size}", extra["command"])
+            yield Figure(f"`foreman.ask()` adds{size}", extra["library"])

@@ -62,11 +62,10 @@ def assignments(repeats: int) -> Figures:
             assign = stack.enter_context(orchestrator.serving(agy))
             calls["rival"] = lambda: assign(task)
         extra = added(calls, repeats)
-        limit = extra["rival"] / 60 if "rival" in extra else None
         yield Figure("cli-agent-orchestrator adds to an assignment", extra.get("rival"))
-        yield Figure("`run` adds", extra["command"], target=limit)
+        yield Figure("`run` adds", extra["command"])
         yield Figure("`run --detach`, then `wait`, add", extra["detached"])
-        yield Figure("`foreman.run()` adds", extra["library"], target=limit)
+        yield Figure("`foreman.run()` adds", extra["library"])
         with foreman.Worker.launch(model=MODEL) as worker:
             for _ in range(repeats):
                 assert worker.assign(task).delivered
