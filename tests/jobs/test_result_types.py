@@ -8,10 +8,10 @@ import foreman
 
 
 @pytest.fixture
-def unconfirmed(agy):
+def unconfirmed(agy, impatient):
     make_repository()
     agy.configure(script=[["touch new"]])
-    result = foreman.run("[sim:transcript_model]", name="job", worktree=True)
+    result = foreman.run("[sim:no_marker]", name="job", worktree=True)
     assert result.status == "unconfirmed"
     return result
 
@@ -56,8 +56,8 @@ def test_a_batch_counts_its_lines_and_exits_as_its_worst_does(agy):
     assert batch.exit_status == 16
 
 
-@pytest.mark.parametrize("command", ["trace", "peek", "bug-report"])
+@pytest.mark.parametrize("command", [["trace"], ["peek"], ["bug-report", "--out", "bug.zip"]])
 def test_a_command_about_a_turn_says_that_a_queued_line_has_none(agy, command):
     foreman.batch(backlog({"task": "x", "name": "line"}))
-    ran = cli(command, "line", "--json")
+    ran = cli(*command, "line", "--json")
     assert (ran.status, ran.json["code"]) == (2, "not_found")

@@ -91,7 +91,7 @@ def test_any_task_round_trips_or_is_sent_as_a_brief(task, headless):
         assert sent.text[0] not in "/!?@:"
         assert "\x1b" not in sent.text
         if sent.brief:
-            request.freeze(task, sent.brief)
+            request.write_brief(task, sent.brief)
         assert (
             Path(sent.brief).read_bytes() == task.encode()
             if sent.brief

@@ -205,7 +205,7 @@ def test_ask_refuses_an_untrusted_folder_whose_hooks_would_run(agy):
 
 
 def test_a_worktree_of_a_trusted_repository_is_trusted_and_an_impostor_is_not(agy):
-    from helpers import git
+    from support.helpers import git
 
     make_repository()
     git("worktree", "add", "-q", str(agy.root / "linked"))
