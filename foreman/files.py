@@ -182,6 +182,13 @@ def replace_json(path: Path, value: object) -> None:
     replace(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
+def sha256(data: bytes) -> str:
+    """Return the SHA-256 of some bytes, in hexadecimal."""
+    import hashlib  # slow to import, and every command loads this module
+
+    return hashlib.sha256(data).hexdigest()
+
+
 def digest(path: str | Path) -> str | None:
     """Return a regular file's SHA-256, or None if there is no such file."""
     import hashlib  # slow to import, and every command loads this module

@@ -8,7 +8,7 @@ from support.herdr_servers import herdr_server
 from support.machines import mechanism, user  # noqa: F401
 
 from foreman.hosts import install
-from foreman.proof import turn
+from foreman.proof import patience
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=150, database=None
@@ -35,7 +35,7 @@ def impatient(monkeypatch):
         "swallowed_enter": 0.4,
         "after_result": 0.3,
     }
-    monkeypatch.setattr(turn, "PATIENCE", turn.PATIENCE._replace(**short))
+    monkeypatch.setattr(patience, "PATIENCE", patience.PATIENCE._replace(**short))
 
 
 @pytest.fixture

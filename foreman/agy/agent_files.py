@@ -132,6 +132,5 @@ def _notes_folder(folder: str) -> Path:
 
 
 def _sha256(text: str) -> str:
-    import hashlib  # slow to import, and most projects have no agent file
 
-    return hashlib.sha256(os.fsencode(text)).hexdigest()
+    return files.sha256(os.fsencode(text))

@@ -1,12 +1,12 @@
 """Telling which earlier batch a file continues, and which earlier job each of its lines is."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from foreman import files
 from foreman.batches.lines import Line
 from foreman.batches.reading import STDIN, is_markdown, unticked
 from foreman.errors import ForemanError, usage_error
@@ -34,7 +34,7 @@ class Origin(NamedTuple):
         if self.source != STDIN:
             return self.source
         keys = "".join(sorted(line.key for line in lines))
-        return f"{STDIN}:{hashlib.sha256(keys.encode()).hexdigest()[:16]}"
+        return f"{STDIN}:{files.sha256(keys.encode())[:16]}"
 
 
 def stored_batch(reference: str, ledger: Ledger) -> BatchRecord:

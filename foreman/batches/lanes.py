@@ -20,7 +20,7 @@ class LaneFinder:
 
     def lane_of(self, job: Job) -> Lane:
         options = common_part(job.options)
-        cache_key = repr(options.to_dict())
+        cache_key = repr(options)
         if cache_key in self._known:
             return self._known[cache_key]
         try:

@@ -1,6 +1,5 @@
 """Checking a batch's lines, all at once, and giving each its defaults and its key."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -8,6 +7,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
+from foreman import files
 from foreman.batches.reading import LineErrors, RawLine, refuse_too_many, unticked
 from foreman.errors import ForemanError, usage_error
 from foreman.model import values
@@ -60,7 +60,7 @@ def prepare(raw_lines: Iterable[RawLine], defaults: Assignment, errors: LineErro
         except ForemanError as error:
             errors.add(raw.number, error)
             continue
-        digest = hashlib.sha256(f"{identity}\0{repeats[identity]}".encode()).hexdigest()
+        digest = files.sha256(f"{identity}\0{repeats[identity]}".encode())
         lines.append(Line(raw.number, digest[:16], options, shared.own_model))
     refuse_too_many(len(lines))
     _check_order(lines, errors)

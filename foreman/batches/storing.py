@@ -128,7 +128,7 @@ class JobBuilder:
 
     def _validate(self, options: Assignment) -> None:
         common = common_part(options)
-        cache_key = repr(common.to_dict())
+        cache_key = repr(common)
         if cache_key not in self._validated:
             for note in resolve_intent("run", common, self._ledger).notes:
                 self._add_note(note)

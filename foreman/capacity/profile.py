@@ -1,6 +1,5 @@
 """The part of the config that a launch needs: the agy worker kinds and their models."""
 
-import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,7 +80,7 @@ def _read_valid_config(path: Path, *, remember: bool) -> dict[str, Any]:
     # Importing pydantic takes about 40 ms and validating as much again, which `run` can't afford
     # at each start. So remember which text passed. The file is read once and identified by its
     # digest, so the text that is used is always the text that was validated.
-    stamp: cache.Stamp = [VERSION, hashlib.sha256(text.encode()).hexdigest()]
+    stamp: cache.Stamp = [VERSION, files.sha256(text.encode())]
     if cache.load(_CACHE_TOPIC, stamp):
         return data
 

@@ -53,12 +53,11 @@ def _difference_from_digest(
     oracle: Oracle, git: Git, base: str, tree: str, changed: Sequence[str]
 ) -> str:
     """Say that nothing has the expected digest. The text is empty if something does."""
-    import hashlib  # slow to import, and few jobs have an oracle
 
     for path in changed:
         if files.digest(os.path.join(git.folder, path)) == oracle.sha256:
             return ""
     patch = git.attempt("diff-tree", "-p", base, tree).out
-    if hashlib.sha256(os.fsencode(patch)).hexdigest() == oracle.sha256:
+    if files.sha256(os.fsencode(patch)) == oracle.sha256:
         return ""
     return "Neither a changed file nor the whole diff has the expected content."

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from foreman import files
 from foreman.checks import commands
 from foreman.system import paths
 
@@ -63,7 +64,6 @@ def is_within_any(path: str, folders: Iterable[str]) -> bool:
 
 def short_digest(*values: object) -> str:
     """Return a name for a cache folder that is made from the `repr` of these values."""
-    import hashlib  # slow to import, and most runs cache nothing
 
-    digest = hashlib.sha256(os.fsencode(repr(values))).hexdigest()
+    digest = files.sha256(os.fsencode(repr(values)))
     return digest[:_DIGEST_CHARACTERS]

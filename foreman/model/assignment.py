@@ -1,12 +1,12 @@
 """What is asked for. Flags, batch lines, follow-ups and detached work all build an Assignment."""
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple
 
+from foreman import files
 from foreman.antigravity_native.settings import Mode
 from foreman.errors import usage_error
 from foreman.model import values
@@ -63,7 +63,7 @@ def _ask_option(read: values.Reader, span: Span, *traits: Trait, default: Any = 
     return _option(read, span, *traits, only="ask", default=default)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Assignment:
     """Describe one piece of work.
 
@@ -136,6 +136,10 @@ class Assignment:
     isolated: bool | None = _ask_option(values.switch, "launch")
     sandbox: bool | None = _ask_option(values.switch, "job")
     force: bool | None = _ask_option(values.switch, "job")
+
+    def __repr__(self) -> str:
+        given = ", ".join(f"{name}={value!r}" for name, value in self.to_dict().items())
+        return f"Assignment({given})"
 
     @classmethod
     def of(cls, task: "str | Assignment | None", options: Mapping[str, Any]) -> "Assignment":
@@ -231,7 +235,7 @@ class Assignment:
             identity["cwd"] = self.cwd
         else:
             identity["cwd"] = self.directory()
-        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+        return files.sha256(json.dumps(identity, sort_keys=True).encode())
 
     @property
     def uses_subscription_quota(self) -> bool:

@@ -178,3 +178,9 @@ def _marker_error(reply: str, report: str) -> ForemanError:
         ending = one_line(last_line, _QUOTE_LENGTH)
         detail = f'The reply does not end with the bare REPORT line; it ends "{ending}".'
     return ForemanError("marker_missing", detail)
+
+
+def unknown_conversation_error() -> ForemanError:
+    """Return the error for a conversation that agy could not resume."""
+    detail = "agy does not know that conversation, and would open a new one."
+    return ForemanError("not_found", detail, "Start afresh without --resume.")

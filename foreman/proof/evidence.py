@@ -13,8 +13,7 @@ from foreman.antigravity_native.log import LogSummary
 from foreman.antigravity_native.transcript import Continued, TranscriptTurn
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
-from foreman.proof.delivery import Delivery, DiskState, judge
-from foreman.proof.pane import unknown_conversation_error
+from foreman.proof.delivery import Delivery, DiskState, judge, unknown_conversation_error
 from foreman.system import processes
 
 

@@ -4,7 +4,7 @@ import time
 
 from foreman.antigravity_native.prompt import GLYPH
 from foreman.antigravity_native.screen import Screen, ScreenReading, read_screen
-from foreman.proof import turn
+from foreman.proof import patience
 
 
 class ScreenReader:
@@ -22,6 +22,6 @@ class ScreenReader:
             self.screen = screen
             self.reading = read_screen(screen, self._glyph)
             self._changed_at = time.monotonic()
-        elif time.monotonic() - self._changed_at > turn.PATIENCE.standing_still:
+        elif time.monotonic() - self._changed_at > patience.PATIENCE.standing_still:
             self.reading = self.reading.once_stable()
         return self.reading

@@ -18,7 +18,7 @@ from foreman.model.turn import ending_for
 from foreman.model.values import Duration, Location
 from foreman.panes.herdr import HerdrPane
 from foreman.proof import pane as pane_proof
-from foreman.proof import turn
+from foreman.proof import patience, turn
 from foreman.proof.delivery import Delivery
 from foreman.proof.evidence import check_delivery
 from foreman.proof.screen_reader import ScreenReader
@@ -79,7 +79,7 @@ def _prove_pane(pane: HerdrPane, tier: tiers.Tier, footer: str, timeout: float) 
         wanted=pane_proof.ExpectedScreen([footer]),
         deadline=now + timeout + 1,  # later than the patience, whose error says what is wrong
         timeout=timeout,
-        patience=turn.PATIENCE._replace(start=timeout),
+        patience=patience.PATIENCE._replace(start=timeout),
     )
     machine = turn.Turn(terms, now)
     reader = ScreenReader()

@@ -11,9 +11,10 @@ from foreman.antigravity_native import notices
 from foreman.antigravity_native.log import AutoDecision
 from foreman.antigravity_native.screen import ScreenReading, shows_draft
 from foreman.errors import ForemanError, cancellation
-from foreman.proof import pane
+from foreman.proof import pane, patience
 from foreman.proof.delivery import Delivery, lasting_quota_error
-from foreman.proof.pane import ExpectedScreen, Objection, Patience
+from foreman.proof.pane import ExpectedScreen, Objection
+from foreman.proof.patience import Patience
 from foreman.system import durations
 
 Phase = Literal["proving", "drafting", "watching"]
@@ -41,7 +42,6 @@ _TRANSITIONS: dict[Phase, dict[_Event, Phase]] = {
     },
 }
 
-PATIENCE = Patience()
 
 # A change on the screen ends a Wait early. The transcript raises no event, so it is polled:
 _FASTEST_POLL = 0.002  # just after Enter
@@ -140,7 +140,7 @@ class Turn:
 
     def __init__(self, terms: TurnSettings, now: float, *, already_sent: bool = False) -> None:
         self._terms = terms
-        self._patience = terms.patience or PATIENCE
+        self._patience = terms.patience or patience.PATIENCE
         self.phase: Phase = "proving"
         if already_sent:
             self.phase = "watching"

@@ -4,17 +4,19 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from foreman import files
 from foreman.agy.calls import end_abandoned
 from foreman.agy.transcripts import is_open_in_agy
 from foreman.errors import ForemanError
-from foreman.panes.base import Pane
 from foreman.system import paths
 from foreman.system.marks import Leftovers
 from foreman.turns import leases
 from foreman.turns.planning.plan import LaunchPlan
+
+if TYPE_CHECKING:  # a question has a launch and no pane
+    from foreman.panes.base import Pane
 
 
 def live_launches() -> list[str]:
@@ -53,7 +55,7 @@ class Launch:
             raise
         return launch
 
-    def read_marker(self, find_pane: Callable[[Mapping[str, Any]], Pane | None]) -> None:
+    def read_marker(self, find_pane: Callable[[Mapping[str, Any]], "Pane | None"]) -> None:
         """Learn what a dead owner knew of this launch, and find its pane if that survived."""
         with suppress(ForemanError):
             marker = files.read_object(self._marker)

@@ -61,6 +61,12 @@ class Lease:
         except BlockingIOError:
             return False
 
+    def remove_folder(self) -> None:
+        """Remove the folder, if nothing but the lease has used it."""
+        with suppress(OSError):
+            (self._folder / _FIFO).unlink(missing_ok=True)
+            self._folder.rmdir()
+
     def release(self) -> None:
         self._lock.release()
         while self.descriptors:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import time
 from contextlib import suppress
 from typing import Self, Unpack
@@ -57,7 +56,7 @@ class Owner:
             # Two dispatches of one queued line have the same id, and the other has used the folder.
             is_in_use = isinstance(error, NameTaken) and error.holder.id == record.id
             if not is_in_use:
-                shutil.rmtree(folder, ignore_errors=True)
+                lease.remove_folder()
             lease.release()
             raise
         return cls(ledger, reserved, lease, controls)

@@ -7,7 +7,8 @@ from foreman.antigravity_native.screen import Screen, read_screen
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.proof.delivery import DiskState, judge
-from foreman.proof.pane import ExpectedScreen, Patience, process_error, screen_objection
+from foreman.proof.pane import ExpectedScreen, process_error, screen_objection
+from foreman.proof.patience import Patience
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Turn, TurnSettings
 from foreman.system.processes import Process
 

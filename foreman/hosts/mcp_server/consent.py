@@ -1,13 +1,13 @@
 """Asking the person for consent, through the client. The calling model never answers."""
 
 import asyncio
-import hashlib
 from typing import Any
 
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
+from foreman import files
 from foreman.system.text import printable
 
 _FIRST_STATELESS_PROTOCOL = "2026-07-28"
@@ -53,7 +53,7 @@ def _ask_statelessly(
 ) -> bool | types.InputRequiredResult:
     """Read the answer that came with the call, or have the client ask and then call again."""
     # An answer counts only for this exact text, so a job that has changed is asked about again.
-    key = hashlib.sha256(text.encode()).hexdigest()[:_KEY_LENGTH]
+    key = files.sha256(text.encode())[:_KEY_LENGTH]
     answers = request.input_responses or {}
     answer = answers.get(key)
     if answer:

@@ -1,7 +1,6 @@
 """Writing what was staged, and undoing it. The journal is on disk before the first change."""
 
 import glob
-import hashlib
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -28,7 +27,7 @@ class JournalEntry(TypedDict):
 def _digest(data: bytes | None) -> str | None:
     if data is None:
         return None
-    return hashlib.sha256(data).hexdigest()
+    return files.sha256(data)
 
 
 def _subtract(document: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> None:

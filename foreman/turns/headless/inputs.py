@@ -1,7 +1,6 @@
 """Writing what a question is to read: its attachments, and the list of its project's files."""
 
 import os
-import shutil
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -24,6 +23,8 @@ def write_inputs(plan: LaunchPlan) -> None:
 
 
 def _copy_attachments(originals: Sequence[Location], folder: Path) -> None:
+    import shutil  # slow to import, and few questions have attachments
+
     folder.mkdir(exist_ok=True)
     for number, original in enumerate(originals, start=1):
         copy = folder / os.path.basename(original)

@@ -10,7 +10,7 @@ from foreman.agy.machine import Machine
 from foreman.agy.tail import Tail
 from foreman.antigravity_native import printed
 from foreman.errors import ForemanError, cancellation
-from foreman.proof import turn as turn_proof
+from foreman.proof import patience
 from foreman.proof.delivery import Delivery, lasting_quota_error
 from foreman.proof.evidence import check_delivery
 from foreman.system import durations
@@ -74,8 +74,8 @@ class PrintTurn:
             self._result_printed_at = now
         if self._result_printed_at is None:
             return False
-        patience = turn_proof.PATIENCE.after_result
-        return now >= min(self._result_printed_at + patience, self._deadline)
+        seconds = patience.PATIENCE.after_result
+        return now >= min(self._result_printed_at + seconds, self._deadline)
 
     def _read_transcript(self) -> Delivery:
         evidence = self._evidence
@@ -101,7 +101,7 @@ class PrintTurn:
         quota_error = lasting_quota_error(delivery)
         if not quota_error:
             self._quota_fine_at = now
-        elif now - self._quota_fine_at > turn_proof.PATIENCE.quota_retries:
+        elif now - self._quota_fine_at > patience.PATIENCE.quota_retries:
             raise quota_error
 
     def outcome(self, stop: ForemanError | None) -> Outcome:

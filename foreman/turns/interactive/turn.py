@@ -13,6 +13,7 @@ from foreman.proof.delivery import Delivery
 from foreman.proof.pane import ExpectedScreen
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Turn, TurnSettings, Wait
 from foreman.turns import blocked, notices
+from foreman.turns.interactive.dialogs import calls_in_dialog
 from foreman.turns.interactive.readiness import expected_screen
 from foreman.turns.interactive.session import Session
 from foreman.turns.outcome import Outcome, outcome_from
@@ -179,7 +180,7 @@ class PaneTurn:
         if fault.code != "permission_required":
             return fault
         reading = self._session.reading
-        calls = blocked.blocked_calls(self._session.evidence, reading)
+        calls = calls_in_dialog(self._session.evidence, reading)
         return blocked.with_grant(fault, calls, self._allowed, bypass=reading.asks_bypass)
 
     def _save_screen_if_due(self, seen: Observation, was_woken: bool) -> None:

@@ -1,6 +1,5 @@
 """The words that are sent: the task, or a pointer to it, and the worker protocol."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -74,7 +73,7 @@ def write_brief(task: str, brief: str) -> str:
     descriptor = os.open(brief, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o400)
     with open(descriptor, "wb") as stream:
         stream.write(data)
-    return hashlib.sha256(data).hexdigest()
+    return files.sha256(data)
 
 
 def task_of(turn: TurnRecord) -> str:
