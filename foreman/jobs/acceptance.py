@@ -15,9 +15,7 @@ from foreman.model.details import MOST_LISTED_PATHS, WorktreeFacts
 from foreman.model.turn import TurnRecord
 from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.proof.delivery import worker_blocked_error
-from foreman.system import logs
-from foreman.turns.outcome import Outcome
-from foreman.turns.owner import Owner
+from foreman.turns.lifecycle import Lifecycle
 
 
 def needs_verdict(record: TurnRecord) -> bool:
@@ -25,38 +23,34 @@ def needs_verdict(record: TurnRecord) -> bool:
     return bool(record.options.check or record.options.protect or record.oracle)
 
 
-def judge(owner: Owner, checks: JobChecks, outcome: Outcome) -> Outcome:
+def judge(turn: Lifecycle, checks: JobChecks) -> None:
     """List the job's change, and if the turn is proven, accept or reject that."""
-    if owner.record.side:
-        return outcome
-    acceptance = _Acceptance(owner, checks, outcome)
-    try:
-        acceptance.decide()
-    except Exception as exception:  # what was found out before it is kept
-        return acceptance.outcome.failed(logs.to_error(exception))
-    return acceptance.outcome
+    if turn.owner.record.side:
+        return
+    with turn.failing_on_error():
+        _Acceptance(turn, checks).decide()
 
 
 class _Acceptance:
-    """Adds to one turn's outcome, step by step."""
+    """Adds to a turn's outcome step by step, so that an interruption loses nothing found so far."""
 
-    def __init__(self, owner: Owner, checks: JobChecks, outcome: Outcome) -> None:
-        self._owner = owner
+    def __init__(self, turn: Lifecycle, checks: JobChecks) -> None:
+        self._turn = turn
+        self._owner = turn.owner
         self._checks = checks
-        self.outcome = outcome
 
     def decide(self) -> None:
+        turn = self._turn
         record = self._owner.record
-        if not self.outcome.fault and record.report:
-            report = files.read_leniently(Path(record.report))
-            self.outcome = self.outcome.failed(worker_blocked_error(report))
+        if not turn.outcome.fault and record.report:
+            turn.fail(worker_blocked_error(files.read_leniently(Path(record.report))))
         workspace = self._owner.ledger.job_of(record).workspace
-        if not self.outcome.sent:
+        if not turn.outcome.sent:
             self._checks.close()
             self._remove_if_unused(workspace)
             return
         has_conflicts = isinstance(workspace, Worktree) and bool(workspace.conflicts)
-        must_check = not self.outcome.fault and (needs_verdict(record) or has_conflicts)
+        must_check = not turn.outcome.fault and (needs_verdict(record) or has_conflicts)
         change = None
         if workspace:
             try:
@@ -71,20 +65,20 @@ class _Acceptance:
         """Take the job's change, list it, and keep it as the job's latest."""
         record = self._owner.record
         if isinstance(workspace, Worktree):
-            self.outcome = self.outcome.with_details(worktree=_facts_of(workspace))
+            self._turn.add_details(worktree=_facts_of(workspace))
         change = changes.current_change(workspace)
         if isinstance(workspace, InPlace) and record.options.protect:
             change = change._replace(ignored=ignored.changed(workspace, record.options.protect))
         listed = [*change.paths, *change.ignored, *change.snapshot.nested]
         touched = [os.path.join(workspace.top, path) for path in change.paths]
-        self.outcome = self.outcome.with_details(changed=listed[:MOST_LISTED_PATHS])
-        self.outcome = self.outcome._replace(touched=[*self.outcome.touched, *touched])
+        self._turn.add_details(changed=listed[:MOST_LISTED_PATHS])
+        self._turn.add_touched(touched)
         if change.tree != workspace.latest:
             latest = workspace._replace(latest=change.tree)
             self._owner.ledger.jobs.save_workspace(record.job, latest)
         if isinstance(workspace, Worktree):
             facts = _facts_of(workspace, diffstat=changes.diffstat(workspace, change))
-            self.outcome = self.outcome.with_details(worktree=facts)
+            self._turn.add_details(worktree=facts)
             self._publish(workspace, change)
         return change
 
@@ -103,14 +97,14 @@ class _Acceptance:
         except ForemanError as error:
             warning = f"{worktree.branch} may be out of date: {error.detail}"
         if warning:
-            self.outcome = self.outcome.with_details(warning=warning)
+            self._turn.add_details(warning=warning)
             self._owner.emit("warning", warning)
 
     def _check(self, workspace: Workspace | None, change: Change | None) -> None:
         owner = self._owner
         if owner.is_cancelled_now():
             raise cancellation()
-        owner.checking(self.outcome.conversation)
+        owner.checking(self._turn.outcome.conversation)
         reviewer = self._checks.checker(owner, workspace).review(checking.runner_for(owner))
         if workspace and change:
             verdict = reviewer.judge_change(change, workspace)
@@ -118,14 +112,15 @@ class _Acceptance:
                 protected = review.changed_protected_paths(
                     change, workspace, owner.record.check_spec
                 )
-                self.outcome = self.outcome.with_details(protected=protected)
+                self._turn.add_details(protected=protected)
         else:
             verdict = reviewer.in_place(None)
         details = checking.details_of(verdict)
         if verdict.outcomes:
             in_worktree = isinstance(workspace, Worktree)
             details["checked_in"] = "clean checkout" if in_worktree else "place"
-        self.outcome = self.outcome.with_details(**details).failed(verdict.fault)
+        self._turn.add_details(**details)
+        self._turn.fail(verdict.fault)
         if verdict.warning:
             owner.emit("warning", verdict.warning)
 
@@ -136,7 +131,7 @@ class _Acceptance:
             return
         if isinstance(workspace, Worktree) and os.path.exists(workspace.path):
             facts = _facts_of(workspace) | {"removed": True}
-            self.outcome = self.outcome.with_details(worktree=facts)
+            self._turn.add_details(worktree=facts)
         with suppress(ForemanError):
             checker.remove_workspace(workspace)
             self._owner.ledger.jobs.forget_workspace(record.job)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from foreman import rounds
 from foreman.capacity import host
 from foreman.checks.verdict import describe_exit
-from foreman.errors import ForemanError
 from foreman.model.assignment import Assignment, new_id
 from foreman.model.details import CheckOutcome
 from foreman.system.text import printable
@@ -81,10 +80,3 @@ def set_report_aside(plan: LaunchPlan) -> str | None:
     if not report or not os.path.exists(report):
         return plan.report
     return str(shutil.move(report, plan.default_report))
-
-
-def without_fix_round(outcome: Outcome, reason: ForemanError) -> Outcome:
-    """Say in a rejection why no fix round follows."""
-    assert outcome.fault
-    detail = f"{outcome.fault.detail} No fix round was started. {reason.detail}"
-    return outcome._replace(fault=ForemanError(outcome.fault.code, detail, reason.next_step))

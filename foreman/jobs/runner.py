@@ -1,6 +1,5 @@
 """The life of a job's work: prepare → turn → verdict → (fix turn → verdict)*."""
 
-from functools import partial
 from typing import NamedTuple
 
 from foreman.jobs import acceptance, fixes
@@ -36,54 +35,55 @@ def run_job(
     with JobChecks() as checks:
         while True:
             with current.owner as owner:
-                turn = Lifecycle(owner, driver)
-                turn.run(current.plan, driver, FolderPreparation(owner, checks))
-                turn.judge(partial(acceptance.judge, owner, checks))
-                fix_round = _reserve_fix_round(turn, current)
+                lifecycle = Lifecycle(owner, driver)
+                lifecycle.run(current.plan, driver, FolderPreparation(owner, checks))
+                acceptance.judge(lifecycle, checks)
+                fix_round = _reserve_fix_round(lifecycle, current)
                 if fix_round is None:
-                    if turn.outcome.fault or not keep_open:
-                        turn.close_agy()
-                    return _finish(turn, checks)
-                turn.settle()
+                    if lifecycle.outcome.fault or not keep_open:
+                        lifecycle.close_agy()
+                    return _finish(lifecycle, checks)
+                lifecycle.settle()
             current = fix_round
 
 
 def finish_orphan(owner: Owner, agy: Closable, sent_turn: SentTurn) -> TurnResult:
     """Take a turn that a dead owner left to its verdict. Nothing is sent, not even a fix round."""
     with JobChecks() as checks:
-        turn = Lifecycle(owner, agy)
+        lifecycle = Lifecycle(owner, agy)
         owner.note(interrupted=True)
-        turn.watch(sent_turn)
-        turn.judge(partial(acceptance.judge, owner, checks))
-        turn.close_agy()
-        return _finish(turn, checks)
+        lifecycle.watch(sent_turn)
+        acceptance.judge(lifecycle, checks)
+        lifecycle.close_agy()
+        return _finish(lifecycle, checks)
 
 
 def _reserve(plan: LaunchPlan, ledger: Ledger, controls: Controls) -> _Round:
     return _Round(plan, Owner.reserve(ledger, plan.to_record(), plan.intent.job, controls))
 
 
-def _finish(turn: Lifecycle, checks: JobChecks) -> TurnResult:
-    with turn.ignoring_errors():
+def _finish(lifecycle: Lifecycle, checks: JobChecks) -> TurnResult:
+    with lifecycle.ignoring_errors():
         checks.close()  # before settling, so that a settled job has no process left
-    return turn.finish()
+    return lifecycle.finish()
 
 
-def _reserve_fix_round(turn: Lifecycle, current: _Round) -> _Round | None:
+def _reserve_fix_round(lifecycle: Lifecycle, current: _Round) -> _Round | None:
     """Reserve the next turn before this one settles, so that nobody sees the job as ended."""
     owner = current.owner
-    if not fixes.is_due(turn.outcome, current.plan, current.fixes_before):
+    if not fixes.is_due(lifecycle.outcome, current.plan, current.fixes_before):
         return None
     if owner.is_cancelled_now():
         return None
-    turn.note_agent_files()
+    lifecycle.note_agent_files()
     try:
-        plan = fixes.plan_fix_round(current.plan, turn.outcome)
+        plan = fixes.plan_fix_round(current.plan, lifecycle.outcome)
         trust.refuse_workers_files(plan.intent, plan.cwd)
         fix_round = _reserve(plan, owner.ledger, owner.controls)
     except Exception as exception:
-        turn.outcome = fixes.without_fix_round(turn.outcome, logs.to_error(exception))
+        reason = logs.to_error(exception)
+        lifecycle.explain_fault(f"No fix round was started. {reason.detail}", reason.next_step)
         return None
-    with turn.ignoring_errors():
+    with lifecycle.ignoring_errors():
         owner.note_report_moved(fixes.set_report_aside(current.plan))
     return fix_round._replace(fixes_before=current.fixes_before + 1)

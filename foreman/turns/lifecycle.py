@@ -2,18 +2,21 @@
 
     reserve → launch → prove → send → watch → prove delivery → close → settle
 
-A job adds its own steps through `Preparation` and `judge`. Its fix rounds are further turns.
+A job adds its own steps before the send, through `Preparation`, and before the turn is settled.
+Its fix rounds are further turns.
 """
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Unpack
 
 from foreman.agy import calls
 from foreman.errors import EXIT_USAGE, ForemanError
 from foreman.history import usage_log
 from foreman.ledger.store import Ledger
+from foreman.model.details import Details
 from foreman.model.events import Controls
 from foreman.model.result import TurnResult
 from foreman.system import logs, paths
@@ -43,12 +46,15 @@ class Preparation:
 class Lifecycle:
     """Takes one reserved turn to its ending.
 
+    Call `run`, or `watch` for a turn that a dead owner sent. Then call `close_agy` unless agy is to
+    stay, and last `finish`, or `settle` if a fix round follows.
+
     No step raises. Whatever interrupts one becomes the outcome's fault, so that the turn can always
     be settled. A KeyboardInterrupt or the like is raised again by `finish`.
     """
 
     def __init__(self, owner: Owner, agy: Closable) -> None:
-        self._owner = owner
+        self.owner = owner
         self._agy = agy
         self._leftovers = Leftovers()
         self._interruption: BaseException | None = None
@@ -65,7 +71,7 @@ class Lifecycle:
             self.watch(turn)
 
     def _send(self, plan: LaunchPlan, driver: Driver, preparation: Preparation) -> SentTurn:
-        owner = self._owner
+        owner = self.owner
         _announce_start(plan, owner)
         quota.refuse_if_spent(plan, owner.ledger, owner.controls.cancel)
         plan = preparation.before_launch(plan)
@@ -88,19 +94,32 @@ class Lifecycle:
         if self.outcome.fault or self.outcome.stopped:
             self.close_agy()  # nothing may change the files while they are looked at
         if self.outcome.sent:
-            self.judge(lambda outcome: outside.judge_writes(self._owner, outcome))
+            with self.failing_on_error():
+                self.outcome = outside.judge_writes(self.owner, self.outcome)
 
-    def judge(self, step: Callable[[Outcome], Outcome]) -> None:
-        """Let a further step look at the outcome, and change it."""
-        with self.failing_on_error():
-            self.outcome = step(self.outcome)
+    def fail(self, fault: ForemanError | None) -> None:
+        """Give the outcome a fault, unless it has one."""
+        self.outcome = self.outcome.failed(fault)
+
+    def explain_fault(self, detail: str, next_step: str) -> None:
+        """Add a sentence to the outcome's fault, and give it other advice."""
+        fault = self.outcome.fault
+        assert fault
+        explained = ForemanError(fault.code, f"{fault.detail} {detail}", next_step)
+        self.outcome = self.outcome._replace(fault=explained)
+
+    def add_details(self, **details: Unpack[Details]) -> None:
+        self.outcome = self.outcome.with_details(**details)
+
+    def add_touched(self, written: Sequence[str]) -> None:
+        self.outcome = self.outcome._replace(touched=[*self.outcome.touched, *written])
 
     def note_agent_files(self) -> None:
         """Record which hooks and the like the worker wrote. Call it once all its code has run."""
         if not self.outcome.sent:
             return
         with self.failing_on_error():
-            trust.note_workers_files(self._owner.record, self.outcome.touched)
+            trust.note_workers_files(self.owner.record, self.outcome.touched)
 
     def close_agy(self) -> None:
         """End the processes. That comes before settling, so that a settled turn has none."""
@@ -111,13 +130,13 @@ class Lifecycle:
 
     def settle(self) -> TurnResult:
         """Record the ending."""
-        return _settle(self._owner, self.outcome, self._leftovers)
+        return _settle(self.owner, self.outcome, self._leftovers)
 
     def finish(self) -> TurnResult:
         """Record the ending of a turn that no fix round follows, and tell the user of it."""
         self.note_agent_files()
         result = self.settle()
-        _notify(self._owner)
+        _notify(self.owner)
         if self._interruption:
             raise self._interruption
         return result
@@ -128,7 +147,7 @@ class Lifecycle:
         try:
             yield
         except BaseException as exception:
-            self.outcome = self.outcome.failed(self._to_error(exception))
+            self.fail(self._to_error(exception))
 
     @contextmanager
     def ignoring_errors(self) -> Iterator[None]:
@@ -144,7 +163,7 @@ class Lifecycle:
         return logs.to_error(exception)
 
     def _unproven_outcome(self, fault: ForemanError | None) -> Outcome:
-        record = self._owner.record
+        record = self.owner.record
         return Outcome(fault, sent=bool(record.sent), conversation=record.conversation)
 
 

@@ -36,3 +36,15 @@ def test_a_workers_refused_task_shows_nothing_of_the_task_before(agy):
             ledger.quota.note_spent(Spent(SONNET, time.time() + 3600, time.time()))
         refused = worker.assign("two")
     assert (refused.status, refused.sent, refused.response) == ("refused", False, None)
+
+
+def test_an_interrupt_during_the_checks_keeps_the_list_of_changes(agy):
+    def interrupt(event):
+        if event.stage == "checking" and agy.prompts:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        foreman.run("x", name="job", worktree=True, check="test -f ok", progress=interrupt)
+    result = foreman.status("job")
+    assert (result.status, result.details["changed"]) == ("cancelled", ["wrong"])
+    assert result.details["worktree"]["branch"] == "agy/job"
