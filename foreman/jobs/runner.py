@@ -1,5 +1,6 @@
 """The life of a job's work: prepare → turn → verdict → (fix turn → verdict)*."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from foreman.jobs import acceptance, fixes
@@ -9,6 +10,7 @@ from foreman.ledger.store import Ledger
 from foreman.model.events import Controls
 from foreman.model.result import TurnResult
 from foreman.system import logs
+from foreman.turns import quota
 from foreman.turns.driver import Closable, Driver, SentTurn
 from foreman.turns.lifecycle import Lifecycle
 from foreman.turns.owner import Owner
@@ -32,6 +34,7 @@ def run_job(
     With `keep_open`, an agy whose work was delivered stays for the caller's next turn.
     """
     current = _reserve(plan, ledger, controls)
+    rejected = None  # the turn that the current one is to fix
     with JobChecks() as checks:
         while True:
             with current.owner as owner:
@@ -42,8 +45,8 @@ def run_job(
                 if fix_round is None:
                     if lifecycle.outcome.fault or not keep_open:
                         lifecycle.close_agy()
-                    return _finish(lifecycle, checks)
-                lifecycle.settle()
+                    return _result_of_job(_finish(lifecycle, checks), rejected)
+                rejected = lifecycle.settle()
             current = fix_round
 
 
@@ -68,6 +71,18 @@ def _finish(lifecycle: Lifecycle, checks: JobChecks) -> TurnResult:
     return lifecycle.finish()
 
 
+def _result_of_job(last: TurnResult, rejected: TurnResult | None) -> TurnResult:
+    """Choose the result to return. A fix round that was not sent does not speak for its job.
+
+    Its result would say that nothing was sent, and so that the task can safely be sent again.
+    """
+    if rejected is None or last.sent or last.status == "cancelled":
+        return last
+    return replace(
+        rejected, message=f"{rejected.message}\nIts fix round was not sent: {last.message}"
+    )
+
+
 def _reserve_fix_round(lifecycle: Lifecycle, current: _Round) -> _Round | None:
     """Reserve the next turn before this one settles, so that nobody sees the job as ended."""
     owner = current.owner
@@ -79,6 +94,7 @@ def _reserve_fix_round(lifecycle: Lifecycle, current: _Round) -> _Round | None:
     try:
         plan = fixes.plan_fix_round(current.plan, lifecycle.outcome)
         trust.refuse_workers_files(plan.intent, plan.cwd)
+        quota.refuse_if_spent(plan, owner.ledger, owner.controls.cancel)
         fix_round = _reserve(plan, owner.ledger, owner.controls)
     except Exception as exception:
         reason = logs.to_error(exception)

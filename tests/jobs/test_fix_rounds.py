@@ -1,11 +1,13 @@
 """A fix round is a turn of its own, and shares nothing with the turn before but agy."""
 
+import os
 import time
 
 import pytest
 from support.helpers import SONNET, make_repository
 
 import foreman
+from foreman.jobs import locks
 from foreman.ledger.quota import Spent
 from foreman.ledger.store import Ledger
 
@@ -16,17 +18,35 @@ def repository(agy):
     agy.configure(script=[["touch wrong"], ["touch ok"]])
 
 
-def test_quota_that_is_spent_during_a_check_refuses_the_fix_round_unsent(agy):
+def test_quota_that_is_spent_during_a_check_ends_the_job_as_rejected(agy):
     def spend_quota(event):
         if event.stage == "checking" and agy.prompts:
             with Ledger() as ledger:
                 ledger.quota.note_spent(Spent(SONNET, time.time() + 3600, time.time()))
 
-    result = foreman.run("x", name="job", model=SONNET, check="test -f ok", progress=spend_quota)
-    assert (result.status, result.code, result.sent) == ("refused", "quota_exhausted", False)
-    assert (result.response, result.usage) == (None, None)
+    options = {"model": SONNET, "check": "test -f ok", "report": "../report.md"}
+    result = foreman.run("x", name="job", progress=spend_quota, **options)
+    assert (result.status, result.code, result.sent) == ("rejected", "check_failed", True)
+    assert "No fix round was started. agy said that the quota" in result.message
+    assert result.report == os.path.abspath("../report.md")
     assert len(agy.prompts) == 1
-    assert foreman.status("job").code == "check_failed"
+    assert foreman.status("job") == result
+
+
+def test_a_fix_round_that_is_refused_does_not_say_that_the_task_was_never_sent(agy):
+    def let_a_merge_begin(event):
+        if event.stage == "fixing":
+            with Ledger() as ledger:
+                held.append(locks.try_lock(ledger.find_job("job").id))
+
+    held = []
+    options = {"name": "job", "worktree": True, "check": "test -f ok"}
+    result = foreman.run("x", progress=let_a_merge_begin, **options)
+    held[0].release()
+    assert (result.code, result.sent) == ("check_failed", True)
+    assert "Its fix round was not sent: job is being merged." in result.message
+    assert result.read_report()
+    assert foreman.status("job").id == result.id
 
 
 def test_a_workers_refused_task_shows_nothing_of_the_task_before(agy):
