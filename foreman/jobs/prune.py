@@ -5,6 +5,7 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from foreman.checks import checker, installs
 from foreman.errors import ForemanError
@@ -37,36 +38,45 @@ def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
     dry_run = values.switch("dry_run", dry_run)
     removed: list[str] = []
     with Ledger() as ledger:
-        for job in _candidates(cutoff, ledger):
-            lock = locks.try_lock(job.id)
-            if not lock:
-                continue
-            with lock:
-                turns = ledger.turns.of_job(job.id)
-                if _holds_work(job, turns):
-                    continue
-                removed += [turn.id for turn in turns]
-                if not dry_run:
-                    _remove_job(job, turns, ledger)
+        old_ids = [job.id for job in ledger.jobs.unchanged_since(cutoff)]
+        pruner = _Pruner(cutoff, _worktrees_with_guests(set(old_ids), ledger), ledger)
+        for id in old_ids:
+            removed += pruner.prune_job(id, dry_run=dry_run)
         if not dry_run:
             _remove_unclaimed_files(cutoff, ledger)
     return removed
 
 
-def _candidates(cutoff: float, ledger: Ledger) -> list[Job]:
-    """List the old jobs that no other work needs."""
-    old_jobs = ledger.jobs.unchanged_since(cutoff)
-    unfinished_batches = ledger.jobs.queued_counts()
-    worktrees_in_use = _worktrees_with_guests({job.id for job in old_jobs}, ledger)
-    candidates = []
-    for job in old_jobs:
-        batch = ledger.batch_of(job)
-        if batch and (batch.id in unfinished_batches or batch_summary.is_running(batch)):
-            continue
-        if job.open_worktree and job.open_worktree.id in worktrees_in_use:
-            continue
-        candidates.append(job)
-    return candidates
+class _Pruner(NamedTuple):
+    cutoff: float
+    worktrees_in_use: set[str]
+    ledger: Ledger
+
+    def prune_job(self, id: str, *, dry_run: bool) -> list[str]:
+        """Remove one job unless anything still needs it. Returns its turns' ids."""
+        lock = locks.try_lock(id)
+        if not lock:
+            return []
+        with lock:
+            job = self.ledger.jobs.get(id)  # pruning takes a while, and other work goes on
+            if not job or self._is_needed(job):
+                return []
+            turns = self.ledger.turns.of_job(id)
+            if _holds_work(job, turns):
+                return []
+            if not dry_run:
+                _remove_job(job, turns, self.ledger)
+        return [turn.id for turn in turns]
+
+    def _is_needed(self, job: Job) -> bool:
+        if job.updated >= self.cutoff:
+            return True
+        if job.open_worktree and job.open_worktree.id in self.worktrees_in_use:
+            return True
+        batch = self.ledger.batch_of(job)
+        if not batch:
+            return False
+        return self.ledger.jobs.has_queued(batch.id) or batch_summary.is_running(batch)
 
 
 def _worktrees_with_guests(old_ids: set[str], ledger: Ledger) -> set[str]:

@@ -202,6 +202,9 @@ class Jobs:
             return self._select("batch = ? AND queue = 'queued' ORDER BY line", batch)
         return self._select("batch NOT NULL AND queue = 'queued' ORDER BY line")
 
+    def has_queued(self, batch: str) -> bool:
+        return self._first("batch = ? AND queue = 'queued'", batch) is not None
+
     def queued_counts(self) -> dict[str, int]:
         """Count the queued lines, by their batch's id."""
         statement = "SELECT batch, count(*) FROM jobs WHERE batch NOT NULL AND queue = 'queued'"

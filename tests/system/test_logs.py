@@ -61,7 +61,7 @@ def test_a_bug_report_has_where_a_bug_happened_and_not_its_message(agy, monkeypa
 def test_a_bug_outside_a_turn_is_one_json_object_and_is_logged(agy):
     program = (
         "import foreman.cli, foreman.jobs.prune as prune\n"
-        "prune._candidates = lambda *_: 1 / 0\n"
+        "prune._worktrees_with_guests = lambda *_: 1 / 0\n"
         "foreman.cli.main()"
     )
     ran = subprocess.run([sys.executable, "-c", program, "prune", "--json"], capture_output=True)
