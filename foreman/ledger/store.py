@@ -39,14 +39,24 @@ class Ledger(Database):
                 holder = self.turns.holding_name(turn.name)
                 if holder:
                     raise NameTaken(holder)
-            if not self.jobs.get(job.id):
-                self.jobs.add(job._replace(created=now, updated=now))
-            elif not turn.side:
-                self.jobs.start(job)
+            self._start_job(job._replace(created=now, updated=now), turn)
             self.turns.add(turn._replace(created=now, updated=now, timings={"reserved": now}))
             stored = self.turns.get(turn.id)
         assert stored
         return stored
+
+    def _start_job(self, job: Job, turn: TurnRecord) -> None:
+        stored = self.jobs.get(job.id)
+        if stored is None:
+            self.jobs.add(job)
+            return
+        if turn.side:
+            return
+        if job.state == "withdrawn":  # the user knew that, and dispatches it by hand
+            self.jobs.enqueue(job.id)
+        elif stored.state == "withdrawn":
+            raise ForemanError("cancelled", f"{job.name} was taken out of its batch.", "")
+        self.jobs.start(job)
 
     def find(self, reference: str) -> TurnRecord | IdleLine:
         """Look up what a name or an id stands for now.

@@ -22,8 +22,9 @@ _UNFINISHED: set[JobState] = {"open", *_IDLE}
 # For each move, the states that allow it and the state that it leads to. Nothing leads out of
 # `merged` or `discarded`, because the job's worktree is deleted there. Only a line that is still
 # queued can be held or withdrawn: any other has been started, or taken out, by somebody else.
+# A withdrawn line starts no turn until its file is run again, or `cancel` could not be trusted.
 MOVES: dict[JobMove, tuple[set[JobState], JobState]] = {
-    "start": (_UNFINISHED, "open"),
+    "start": ({"open", "queued", "held"}, "open"),
     "enqueue": (_UNFINISHED, "queued"),
     "dequeue": ({"queued"}, "open"),
     "hold": ({"queued"}, "held"),

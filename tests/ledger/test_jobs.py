@@ -20,7 +20,7 @@ MOVES = {
 EXPECTED = {
     "queued": "open queued open held withdrawn open merged discarded",
     "held": "open queued held held held open merged discarded",
-    "withdrawn": "open queued withdrawn withdrawn withdrawn open merged discarded",
+    "withdrawn": "withdrawn queued withdrawn withdrawn withdrawn open merged discarded",
     "open": "open queued open open open open merged discarded",
     "merged": "merged " * 8,
     "discarded": "discarded " * 8,
