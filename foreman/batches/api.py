@@ -55,7 +55,7 @@ class LeasedBatch(NamedTuple):
         self.lease.release()
         started = detach.start(detach.SupervisorTask("batch", ids=[self.batch.id]))
         if not started:
-            raise detach.died_early("it began")
+            raise ForemanError("never_sent", detach.describe_death("it began"))
         return started.pid
 
 

@@ -34,6 +34,7 @@ def main() -> NoReturn:
 def _carry_out(task: SupervisorTask, cancel: CancelToken) -> None:
     if task.kind == "recover":
         recover.settle_all(task.ids)
+        report(Started(os.getpid()))
     elif task.kind == "adopt":
         threading.Timer(_ADOPTION_SECONDS, report, [Started(os.getpid())]).start()
         recover.adopt(task.ids[0], Controls(cancel=cancel))

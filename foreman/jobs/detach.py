@@ -52,7 +52,7 @@ class SupervisorTask(NamedTuple):
 
 
 class Started(NamedTuple):
-    """The supervisor is at work, and the caller need not wait for more."""
+    """The caller need wait no longer: the supervisor has done what it had to do first."""
 
     pid: int
 
@@ -132,14 +132,16 @@ def start(task: SupervisorTask) -> Started | None:
     return None
 
 
-def died_early(before: str) -> ForemanError:
-    """Make the error for a supervisor that ended without a word."""
-    detail = f"The supervisor died before {before}. {logs.errors_path()} may say why."
-    return ForemanError("never_sent", detail)
+def describe_death(before: str) -> str:
+    """Say that a supervisor ended without a word."""
+    return f"The supervisor died before {before}. {logs.errors_path()} may say why."
 
 
 def _start_process() -> "subprocess.Popen[bytes]":
-    stderr = logs.open_errors()
+    try:
+        stderr = logs.open_errors()
+    except OSError:  # the work matters more than its log
+        stderr = os.open(os.devnull, os.O_WRONLY)
     try:
         return subprocess.Popen(
             [*own_command(), "supervise"],

@@ -99,7 +99,7 @@ class _Handoff:
         if result:
             return result
         if self._turn_id is None:
-            raise detach.died_early("it reserved the turn")
+            raise ForemanError("never_sent", detach.describe_death("it reserved the turn"))
         if self._controls.cancel.cancelled and not self._is_repeat:
             return cancelling.cancel(self._turn_id)
         return _await_result(self._turn_id, self._requested, self._controls)

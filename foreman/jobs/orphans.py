@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from foreman.agy.probes import end_abandoned_probes
+from foreman.errors import ForemanError
 from foreman.jobs import detach
 from foreman.jobs.detach import SupervisorTask
 from foreman.ledger.store import Ledger
@@ -20,9 +21,14 @@ def settle_orphans(ledger: Ledger, turns: Sequence[TurnRecord] | None = None) ->
         end_abandoned_probes()
         turns = ledger.turns.unsettled()
     orphans = [turn.id for turn in turns if _is_orphan(turn, ledger)]
-    if orphans:
-        detach.start(SupervisorTask("recover", ids=orphans))
-    return bool(orphans)
+    if not orphans:
+        return False
+    if not detach.start(SupervisorTask("recover", ids=orphans)):
+        advice = "Run `agy-foreman recover`."
+        raise ForemanError(
+            "state_error", detach.describe_death("it had recovered the work"), advice
+        )
+    return True
 
 
 def _is_orphan(turn: TurnRecord, ledger: Ledger) -> bool:

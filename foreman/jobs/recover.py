@@ -57,6 +57,7 @@ def _settle(id: str, ledger: Ledger) -> bool:
     if not owner:
         return False
     with owner:
+        owner.lease.listen()  # so that others wait, and don't try to settle it too
         launch = _take_launch(owner)
         if not _may_take_long(owner, launch):
             _finish_from_files(owner, launch)
@@ -75,8 +76,8 @@ def adopt(id: str, controls: Controls) -> None:
         if not owner:
             return
         with owner:
-            launch = _take_launch(owner)
             owner.lease.listen()
+            launch = _take_launch(owner)
             if not _has_live_pane(owner, launch):
                 _finish_from_files(owner, launch)
                 return

@@ -11,10 +11,11 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from support.helpers import SONNET, cli, logs_of, start, supervisor_of, until
+from support.helpers import SONNET, cli, logs_of, refusal, start, supervisor_of, until
 
 import foreman
 from foreman.agy.calls import AgyProcess
+from foreman.jobs import detach
 from foreman.ledger.store import Ledger
 from foreman.system import paths
 from foreman.turns.launch import Launch, live_launches
@@ -222,3 +223,18 @@ def own_supervisor():
             if supervises and process.environ().get("HOME") == os.environ["HOME"]:
                 return process.pid
     raise ProcessLookupError
+
+
+def test_wait_gives_up_on_a_recovery_that_dies_and_does_not_try_for_ever(agy, monkeypatch):
+    die_at(agy, "reserved")
+    with Ledger() as ledger:
+        id = ledger.turns.newest().id
+    monkeypatch.setattr(detach, "own_command", lambda: ["false"])
+    assert "agy-foreman recover" in refusal(foreman.wait, id).next_step
+
+
+def test_work_is_recovered_although_the_log_of_errors_cannot_be_written(agy):
+    die_at(agy, "reserved")
+    (paths.state_dir() / "errors.log").mkdir()
+    assert [result.code for result in foreman.status()] == ["never_sent"]
+    (paths.state_dir() / "errors.log").rmdir()
