@@ -4,5 +4,5 @@
 table: `turns`, `jobs`, `batches` and `quota`. Each table's module spells out how the types of
 `foreman.model` map to its columns, and `migrations` has every released format.
 
-Rows are ordered by a sequence number. Their times are only for showing and for pruning.
+Rows are ordered by a sequence number, because the clock can be set back.
 """

@@ -73,8 +73,8 @@ CREATE INDEX jobs_by_age ON jobs (updated, folder, queue);
 CREATE INDEX jobs_by_batch ON jobs (batch, queue, line) WHERE batch IS NOT NULL;
 """
 
-# The clock can be set back, so rows are ordered by a sequence number. Triggers assign it, and so
-# also number the rows of a supervisor that an earlier release started and that is still running.
+# The clock can be set back, so rows are ordered by a sequence number. Triggers assign it, so
+# that no way of adding a row can leave it out.
 _FORMAT_3 = """
 ALTER TABLE assignments ADD sequence INTEGER;
 ALTER TABLE jobs ADD sequence INTEGER;

@@ -1,7 +1,7 @@
 """The table of turns."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from foreman.ledger.database import Database, from_cell
@@ -12,19 +12,46 @@ from foreman.model.expectation import Expectation
 from foreman.model.turn import UNSETTLED, Kind, TurnRecord
 
 _TABLE = "assignments"
-# The columns of a listing, in the order of TurnRecord's fields. The last three are the job's.
-_LISTED = (
-    "turn.id, kind, state, turn.created, turn.updated, job, started_by, side, turn.name, "
-    "turn.summary, cwd, model, effort, sent, turn.code, turn.message, conversation, footer, "
-    "selection, report, response, usage, evidence, jobs.name, jobs.key, jobs.fate"
-)
-_WHOLE = (
-    f"{_LISTED}, turn.fingerprint, cancel_asked, report_sha256, turn.options, launch, expected, "
-    "timings, task, turn.sequence"
-)
-_LISTED_COUNT = TurnRecord._fields.index("fingerprint")
-_USAGE = TurnRecord._fields.index("usage")
-_DETAILS = TurnRecord._fields.index("details")
+# By TurnRecord's field, the column that a listing reads for it.
+_LISTED = {
+    "id": "turn.id",
+    "kind": "kind",
+    "state": "state",
+    "created": "turn.created",
+    "updated": "turn.updated",
+    "job": "job",
+    "started_by": "started_by",
+    "side": "side",
+    "name": "turn.name",
+    "summary": "turn.summary",
+    "cwd": "cwd",
+    "model": "model",
+    "effort": "effort",
+    "sent": "sent",
+    "code": "turn.code",
+    "message": "turn.message",
+    "conversation": "conversation",
+    "footer": "footer",
+    "selection": "selection",
+    "report": "report",
+    "response": "response",
+    "usage": "usage",
+    "details": "evidence",
+    "job_name": "jobs.name",
+    "job_key": "jobs.key",
+    "job_fate": "jobs.fate",
+}
+_WHOLE = _LISTED | {
+    "fingerprint": "turn.fingerprint",
+    "cancel_asked": "cancel_asked",
+    "report_sha256": "report_sha256",
+    "options": "turn.options",
+    "launch": "launch",
+    "expected": "expected",
+    "timings": "timings",
+    "task": "task",
+    "sequence": "turn.sequence",
+}
 _COUNTS = f"(sent OR state IN {UNSETTLED})"  # as TurnRecord.counts
 _OLDEST_FIRST = "ORDER BY turn.sequence"
 _NEWEST_FIRST = "ORDER BY turn.sequence DESC"
@@ -36,39 +63,27 @@ def _json(stored: str | None) -> Any:
     return json.loads(stored)
 
 
-def _listed_turn(row: Sequence[Any]) -> TurnRecord:
-    values = list(row[:_LISTED_COUNT])
-    if bytes in map(type, values):  # rare, and a listing may have 100,000 rows
-        values = [from_cell(stored) for stored in values]
-    values[_USAGE] = _json(values[_USAGE])
-    values[_DETAILS] = _json(values[_DETAILS])
-    return TurnRecord(*values)
+def _fields(columns: Mapping[str, str], row: Sequence[Any]) -> dict[str, Any]:
+    if bytes in map(type, row):  # rare, and a listing may have 100,000 rows
+        row = [from_cell(stored) for stored in row]
+    fields = dict(zip(columns, row, strict=True))
+    fields["usage"] = _json(fields["usage"])
+    fields["details"] = _json(fields["details"])
+    return fields
 
 
 def _whole_turn(row: Sequence[Any]) -> TurnRecord:
-    rest = row[_LISTED_COUNT:]
-    fingerprint, cancel_asked, report_sha256, options, launch, expected, timings, task, sequence = (
-        rest
-    )
-    stored_options = _json(options)
-    oracle = None
-    if "oracle" in stored_options:
-        oracle = Oracle(*stored_options["oracle"])
-    expectation = None
-    if expected:
-        expectation = Expectation(**_json(expected))
-    return _listed_turn(row)._replace(
-        fingerprint=fingerprint,
-        cancel_asked=bool(cancel_asked),
-        report_sha256=report_sha256,
-        options=Assignment.from_dict(stored_options),
-        oracle=oracle,
-        launch=_json(launch),
-        expected=expectation,
-        timings=_json(timings),
-        task=from_cell(task),
-        sequence=sequence,
-    )
+    fields = _fields(_WHOLE, row)
+    fields["cancel_asked"] = bool(fields["cancel_asked"])
+    fields["launch"] = _json(fields["launch"])
+    fields["timings"] = _json(fields["timings"])
+    if fields["expected"]:
+        fields["expected"] = Expectation(**_json(fields["expected"]))
+    options = _json(fields["options"])
+    fields["options"] = Assignment.from_dict(options)
+    if "oracle" in options:
+        fields["oracle"] = Oracle(*options["oracle"])
+    return TurnRecord(**fields)
 
 
 def _fixed_cells(turn: TurnRecord) -> dict[str, Any]:
@@ -126,9 +141,10 @@ class Turns:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def _rows(self, columns: str, condition: str, *values: Any) -> list[Any]:
+    def _rows(self, columns: Mapping[str, str], condition: str, *values: Any) -> list[Any]:
         tables = f"{_TABLE} AS turn LEFT JOIN jobs ON jobs.id = turn.job"
-        return self._database.execute(f"SELECT {columns} FROM {tables} WHERE {condition}", *values)
+        statement = f"SELECT {', '.join(columns.values())} FROM {tables} WHERE {condition}"
+        return self._database.execute(statement, *values)
 
     def _select(self, condition: str, *values: Any) -> list[TurnRecord]:
         return [_whole_turn(row) for row in self._rows(_WHOLE, condition, *values)]
@@ -221,7 +237,8 @@ class Turns:
 
     def listing(self) -> list[TurnRecord]:
         """List every turn, oldest first, with only the fields that a result shows."""
-        return [_listed_turn(row) for row in self._rows(_LISTED, f"1 {_OLDEST_FIRST}")]
+        rows = self._rows(_LISTED, f"1 {_OLDEST_FIRST}")
+        return [TurnRecord(**_fields(_LISTED, row)) for row in rows]
 
     def latest_sent(self, kind: Kind | None = None, folder: str | None = None) -> TurnRecord | None:
         """Find the latest turn that reached a conversation, of any kind or folder by default."""

@@ -112,7 +112,7 @@ class TurnRecord(NamedTuple):
     job_name: str | None = None
     job_key: str | None = None
     job_fate: Fate | None = None
-    # A listing stops here.
+    # A listing leaves the rest out.
     fingerprint: str = ""
     cancel_asked: bool = False
     report_sha256: str | None = None
