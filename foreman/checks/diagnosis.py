@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 _SEARCH_SECONDS = 120
 _SEARCH_RUNS = 4
 _MAX_PATHS = 12
-_SYSTEM_FOLDERS = ("/usr", "/bin", "/lib", "/proc")
+_SYSTEM_FOLDERS = ("/usr", "/bin", "/lib", "/lib32", "/lib64", "/libx32", "/proc")
 _NETWORK_ERROR = (
     r"(?i:network is unreachable|name resolution|could not resolve|connection refused|dns error)"
     r"|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|dial tcp"
@@ -90,7 +90,7 @@ def _nearest_lasting_path(path: str) -> str:
 def _is_worth_opening(path: str) -> bool:
     if paths.is_within(path, paths.state_path()):
         return False
-    if path.startswith(_SYSTEM_FOLDERS):
+    if any(paths.is_within(path, folder) for folder in _SYSTEM_FOLDERS):
         return False
     is_too_broad = path != "/tmp" and paths.contains_home(path)
     if is_too_broad:

@@ -194,7 +194,7 @@ def refuse_ignored_work(workspace: Worktree) -> None:
 
 
 def tip_of(workspace: Worktree) -> Tip:
-    """Return the user's branch. Refuse a detached HEAD, whose commits are easily lost."""
+    """Return the user's branch. Refuse a detached HEAD, whose commits a rebase or bisect loses."""
     query = ("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
     commit, ref = Git(workspace.repository).run(*query).split("\n")
     if ref == "HEAD":

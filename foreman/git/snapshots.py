@@ -62,7 +62,7 @@ class Scanner(NamedTuple):
         """Return whether this path, or a folder above it, is excluded."""
         if not self.excluded:
             return False
-        while path:
+        while path.strip("/"):  # a worker's index may name an absolute path
             if path in self.excluded:
                 return True
             path = os.path.dirname(path)
