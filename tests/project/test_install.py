@@ -17,14 +17,16 @@ def succeed(*argv, **options):
 
 @pytest.mark.skipif(not os.environ.get("CI"), reason="set CI=1; it downloads packages")
 @pytest.mark.parametrize(("source", "extra"), [("wheel", ""), ("git", "[mcp]")])
-def test_an_installed_copy_runs(tmp_path, source, extra):
+def test_an_installed_copy_runs(tmp_path, monkeypatch, source, extra):
+    monkeypatch.setenv("PIP_COMPILE", "false")  # most of an install's time
     requirement = f"git+file://localhost{ROOT}"  # some versions of pip need a host
     if source == "wheel":
-        succeed(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+        succeed(sys.executable, "-m", "build", "--installer", "uv", "--outdir", tmp_path, ROOT)
         requirement = next(tmp_path.glob("*.whl")).as_uri()
     programs = tmp_path / "venv" / "bin"
-    succeed(sys.executable, "-m", "venv", programs.parent)
-    succeed(programs / "pip", "install", f"agy-foreman{extra} @ {requirement}", cwd=tmp_path)
+    succeed(sys.executable, "-m", "venv", "--without-pip", programs.parent)
+    pip = [sys.executable, "-m", "pip", "--python", programs / "python"]
+    succeed(*pip, "install", f"agy-foreman{extra} @ {requirement}", cwd=tmp_path)
 
     agy = Sandbox(tmp_path / "scratch")
     there = {"env": agy.environment, "cwd": agy.workspace}
