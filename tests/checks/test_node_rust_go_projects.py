@@ -5,11 +5,15 @@ import os
 from pathlib import Path
 
 import pytest
+from support import real_projects
 from support.helpers import commit_all, write
-from support.real_projects import CARGO, GO, NPM, PNPM, create, pass_time, shell
+from support.real_projects import CARGO, GO, create, pass_time, shell
 
 import foreman
 
+# The root's script only starts the tool a second time, which test_ecosystems.py covers.
+NPM = real_projects.NPM.but(check="npm test -w app")
+PNPM = real_projects.PNPM.but(check="pnpm -r test")
 NODE = pytest.mark.parametrize("sample", [NPM, PNPM], ids=["npm", "pnpm"])
 TOKEN = "npm_Zm9yZW1hbi10ZXN0LXRva2VuMDAwMDAwMDAwMA"
 
@@ -103,6 +107,7 @@ BUILT = {
             "test/add.js": "require('assert').equal(require('..').add(2, 3), 5);\n",
         },
         install="npm run build",
+        check="npm test",
         source="calc.js",
     ),
 }
