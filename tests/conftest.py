@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 from support.bugs import no_internal_error  # noqa: F401
+from support.caches import warm_go_cache, warm_uv_cache  # noqa: F401
 from support.helpers import execute
 from support.herdr_servers import herdr_server
 from support.machines import mechanism, user  # noqa: F401

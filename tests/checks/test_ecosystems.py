@@ -21,7 +21,9 @@ def installed_files(home):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_the_right_fix_lands_and_a_wrong_one_is_rejected(user, mechanism, name):
+def test_the_right_fix_lands_and_a_wrong_one_is_rejected(user, mechanism, name, request):
+    if name == "go":
+        request.getfixturevalue("warm_go_cache")
     sample = create(SAMPLES[name])
     user.hold_requests_for(0)  # the baseline overlaps the turn
     before = installed_files(user.home)

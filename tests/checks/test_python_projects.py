@@ -10,9 +10,13 @@ from support.real_projects import PIP, POETRY, PYTHON, UV, create, pass_time, re
 import foreman
 from foreman.system import paths
 
+pytestmark = pytest.mark.usefixtures("warm_uv_cache")
+
 # uv makes the environment that pip would, in a tenth of the time.
-NEW_ENVIRONMENT = f"uv venv -q --seed --python {PYTHON}"
+NEW_ENVIRONMENT = f"uv venv -q --python {PYTHON}"
 EDITABLE = PIP.but(tool="uv", install=f"{NEW_ENVIRONMENT} && uv pip install -q -e '.[test]'")
+# We install with pip where an environment has it. It trebles the files that each job copies.
+WITH_PIP = EDITABLE.but(install=f"{EDITABLE.install} pip")
 WHERE_CALC_IS = ".venv/bin/python -c 'import calc; print(calc.__file__)'"
 ADD_DEPENDENCY = (
     """perl -pi -e 's/"six"/"six", "mdurl"/' pyproject.toml"""
@@ -74,7 +78,7 @@ def test_checks_test_the_jobs_code_in_an_environment_outside_the_project(user):
 def test_checks_test_the_jobs_code_in_a_conda_environment(user, monkeypatch):
     prefix = user.home / "conda/envs/calc"
     install = (
-        f"micromamba create -qy -p {prefix} -c conda-forge python=3.12 pip"
+        f"micromamba create -qy --no-pyc -p {prefix} -c conda-forge python=3.12 pip"
         f" && {prefix}/bin/pip install -q -e '.[test]'"
     )
     sample = create(PIP.but(tool="micromamba", install=install))
@@ -85,7 +89,7 @@ def test_checks_test_the_jobs_code_in_a_conda_environment(user, monkeypatch):
 
 
 def test_checks_test_the_jobs_code_when_the_project_is_installed_as_a_copy(user):
-    sample = create(EDITABLE.but(install=f"{NEW_ENVIRONMENT} && uv pip install -q '.[test]'"))
+    sample = create(EDITABLE.but(install=f"{NEW_ENVIRONMENT} && uv pip install -q '.[test]' pip"))
     assert_true_verdicts(user, sample)
 
 
@@ -112,7 +116,7 @@ def test_a_tools_run_command_installs_nothing(user, sample):
     assert user.installs == []
 
 
-@pytest.mark.parametrize("sample", [EDITABLE, UV, POETRY], ids=["pip", "uv", "poetry"])
+@pytest.mark.parametrize("sample", [WITH_PIP, UV, POETRY], ids=["pip", "uv", "poetry"])
 def test_check_auto_uses_the_projects_environment(user, sample):
     assert_true_verdicts(user, create(sample), check="auto")
 
@@ -130,7 +134,7 @@ def test_what_is_not_installed_is_installed_once_and_not_in_the_checkout(user, s
     assert user.installs == []
 
 
-@pytest.mark.parametrize("sample", [EDITABLE, UV, POETRY], ids=["pip", "uv", "poetry"])
+@pytest.mark.parametrize("sample", [WITH_PIP, UV, POETRY], ids=["pip", "uv", "poetry"])
 def test_a_new_dependency_is_installed_once_for_the_job_alone(user, sample):
     create(sample)
     result = user.run([ADD_DEPENDENCY], [sample.right], check="pytest", name="job")
@@ -148,7 +152,7 @@ def test_an_unconfined_poetry_install_leaves_the_users_environment_alone(user):
 
 
 def test_a_set_up_that_installs_leaves_the_users_environment_alone(user):
-    create(EDITABLE)
+    create(WITH_PIP)
     user.activate()
     assert_true_verdicts(user, EDITABLE, setup="pip install -q -e .", name="job")
     assert foreman.merge("job")[0].code is None
@@ -186,7 +190,7 @@ def test_in_place_an_environment_that_is_not_active_is_used(user, mechanism):
 
 
 def test_a_dependency_that_is_declared_and_missing_spends_no_turn(user):
-    create(EDITABLE)
+    create(WITH_PIP)
     shell("uv pip uninstall -q six")
     result = user.run([PIP.right], check="pytest")
     assert (result.code, user.agy.prompts) == ("check_unrunnable", [])
@@ -230,7 +234,7 @@ static PyMethodDef methods[] = {{"add", add, METH_VARARGS}, {NULL}};
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast", NULL, -1, methods};
 PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&module); }
 """
-COMPILED = EDITABLE.but(
+COMPILED = WITH_PIP.but(
     {
         ".gitignore": PIP.files[".gitignore"] + "*.so\n",
         "src/calc/__init__.py": "from .fast import add\n",
@@ -273,7 +277,7 @@ def test_an_extension_that_is_built_into_the_environment_goes_stale_too(user):
         "src/calc/__init__.py": "from .fast import add\n",
         "fast.c": EXTENSION.replace("a - b", "a + b"),
     }
-    sample = create(EDITABLE.but(files, source="fast.c"))
+    sample = create(WITH_PIP.but(files, source="fast.c"))
     result = user.run([sample.wrong], check="pytest", fixes=0)
     assert (result.code, result.details["checks"][0]["command"]) == ("check_failed", "pytest")
 
@@ -303,7 +307,7 @@ def test_a_path_dependency_that_is_installed_as_a_copy_is_the_jobs_own(user, sam
     assert (result.status, result.details["fix_round"]) == ("delivered", 1), result.message
 
 
-@pytest.mark.parametrize("sample", [EDITABLE, UV, POETRY], ids=["pip", "uv", "poetry"])
+@pytest.mark.parametrize("sample", [WITH_PIP, UV, POETRY], ids=["pip", "uv", "poetry"])
 def test_a_dependency_that_is_dropped_and_still_imported_fails(user, sample):
     create(sample)
     drop = """perl -pi -e 's/"six"//' pyproject.toml"""
@@ -341,7 +345,7 @@ def test_an_install_that_the_worker_broke_earns_a_fix_round(user):
 
 
 def test_an_install_that_fails_without_the_change_too_spends_no_fix_round(user, monkeypatch):
-    create(EDITABLE)
+    create(WITH_PIP)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     result = user.run([ADD_DEPENDENCY, PIP.right], check="pytest")
     assert (result.code, len(user.agy.prompts)) == ("check_unrunnable", 1)
@@ -350,7 +354,7 @@ def test_an_install_that_fails_without_the_change_too_spends_no_fix_round(user, 
 @pytest.mark.parametrize("name", ["requirements.txt", "requirements/dev.txt"])
 def test_a_requirements_file_with_hashes_is_installed(user, name):
     compiled = f"echo six | uv pip compile -q --generate-hashes - -o {name}"
-    create(EDITABLE.but(install=f"mkdir -p requirements && {compiled} && {EDITABLE.install}"))
+    create(EDITABLE.but(install=f"mkdir -p requirements && {compiled} && {WITH_PIP.install}"))
     assert user.run([ADD_DEPENDENCY, PIP.right], check="pytest").delivered
     assert name in user.installs[0]
 
@@ -454,7 +458,7 @@ def test_a_module_that_a_build_hook_generates_is_made_again(user):
         "table.txt": "add = lambda a, b: a + b\n",
         PIP.source: "from ._table import add\n",
     }
-    sample = create(EDITABLE.but(files, source="table.txt"))
+    sample = create(WITH_PIP.but(files, source="table.txt"))
     assert user.run([sample.wrong], check="pytest", fixes=0).code == "check_failed"
 
 
@@ -463,5 +467,5 @@ def test_a_dropped_dependency_stays_if_another_package_needs_it(user):
         "requirements.txt": "six\npygments\n",
         "pyproject.toml": PIP.files["pyproject.toml"].replace('test = ["pytest"]', ""),
     }
-    create(EDITABLE.but(files, install=f"{NEW_ENVIRONMENT} && uv pip install -q -e . pytest"))
+    create(EDITABLE.but(files, install=f"{NEW_ENVIRONMENT} && uv pip install -q -e . pytest pip"))
     assert user.run([PIP.right, "echo six > requirements.txt"], check="pytest", fixes=0).delivered

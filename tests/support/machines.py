@@ -86,6 +86,7 @@ def user(monkeypatch):
         "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(REAL_HOME / ".rustup")),
         "GOPROXY": serve_go_module(root / "go-modules"),
         "GONOSUMDB": "example.com",
+        "PIP_COMPILE": "false",  # most of an install's time, for modules that are never imported
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, value)

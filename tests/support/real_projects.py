@@ -16,6 +16,8 @@ import pytest
 from support.helpers import commit_all, execute, git, make_repository, write
 
 PYTHON = os.path.realpath(sys.executable)
+# For the install that sets a sample up, and for nothing after it. See `warm_uv_cache`.
+INSTALL_VARIABLES = {}
 
 
 class Sample(NamedTuple):
@@ -181,9 +183,9 @@ def require(tool):
         pytest.skip(f"{tool} is not installed")
 
 
-def shell(command):
+def shell(command, env=None):
     """Run a command as the user, in their checkout."""
-    ran = execute(["sh", "-c", command])
+    ran = execute(["sh", "-c", command], env=env)
     assert ran.status == 0, ran.out + ran.err
     return ran.out
 
@@ -192,7 +194,7 @@ def create(sample):
     """Make the sample the repository in the working folder, installed, with its lockfile."""
     require(sample.tool)
     make_repository(sample.files)
-    shell(sample.install)
+    shell(sample.install, env=INSTALL_VARIABLES)
     if git("status", "--porcelain"):
         commit_all("Lock")
     return sample
