@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -19,6 +20,30 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 # Hundreds of commands start in these tests; each would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# Parts of the ids of tests that take seconds each.
+SLOW_TESTS = (
+    "test_a_long_batch",
+    "test_install.py",
+    "test_ecosystems.py",
+    "python_projects.py",
+    "go_projects.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slow tests first, so that no worker is left alone with one at the end."""
+    items.sort(key=_is_quick)
+
+
+def _is_quick(item):
+    return not any(name in item.nodeid for name in SLOW_TESTS)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the thousands of test items, which live for the whole run."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
