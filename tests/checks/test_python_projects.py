@@ -16,12 +16,18 @@ pytestmark = pytest.mark.usefixtures("warm_uv_cache")
 NEW_ENVIRONMENT = f"uv venv -q --python {PYTHON}"
 EDITABLE = PIP.but(tool="uv", install=f"{NEW_ENVIRONMENT} && uv pip install -q -e '.[test]'")
 # We install with pip where an environment has it. It trebles the files that each job copies.
-WITH_PIP = EDITABLE.but(install=f"{EDITABLE.install} pip")
+WITH_PIP = EDITABLE.but(install=f"{EDITABLE.install} pip setuptools")
 WHERE_CALC_IS = ".venv/bin/python -c 'import calc; print(calc.__file__)'"
 ADD_DEPENDENCY = (
     """perl -pi -e 's/"six"/"six", "mdurl"/' pyproject.toml"""
     "; echo 'import mdurl' >> src/calc/__init__.py"
 )
+
+
+@pytest.fixture
+def no_build_isolation(monkeypatch):
+    """Have pip build with the environment's setuptools, and not download one for each install."""
+    monkeypatch.setenv("PIP_NO_BUILD_ISOLATION", "false")  # pip reads this one inverted
 
 
 def assert_true_verdicts(user, sample, **options):
@@ -88,8 +94,11 @@ def test_checks_test_the_jobs_code_in_a_conda_environment(user, monkeypatch):
     assert user.installs == []
 
 
+@pytest.mark.usefixtures("no_build_isolation")
 def test_checks_test_the_jobs_code_when_the_project_is_installed_as_a_copy(user):
-    sample = create(EDITABLE.but(install=f"{NEW_ENVIRONMENT} && uv pip install -q '.[test]' pip"))
+    sample = create(
+        EDITABLE.but(install=f"{NEW_ENVIRONMENT} && uv pip install -q '.[test]' pip setuptools")
+    )
     assert_true_verdicts(user, sample)
 
 
@@ -151,6 +160,7 @@ def test_an_unconfined_poetry_install_leaves_the_users_environment_alone(user):
     assert where.strip() == os.path.abspath(PIP.source)
 
 
+@pytest.mark.usefixtures("no_build_isolation")
 def test_a_set_up_that_installs_leaves_the_users_environment_alone(user):
     create(WITH_PIP)
     user.activate()
@@ -248,6 +258,7 @@ COMPILED = WITH_PIP.but(
 )
 
 
+@pytest.mark.usefixtures("no_build_isolation")
 def test_a_compiled_extension_is_built_again_only_if_its_source_changed(user):
     require("cc")
     create(COMPILED.but({COMPILED.source: EXTENSION.replace("a - b", "a + b")}))
@@ -256,6 +267,7 @@ def test_a_compiled_extension_is_built_again_only_if_its_source_changed(user):
     assert user.run([COMPILED.wrong], check="pytest", fixes=0).code == "check_failed"
 
 
+@pytest.mark.usefixtures("no_build_isolation")
 def test_in_place_a_stale_extension_does_not_pass(user):
     require("cc")
     create(COMPILED.but({COMPILED.source: EXTENSION.replace("a - b", "a + b")}))
@@ -352,6 +364,7 @@ def test_an_install_that_fails_without_the_change_too_spends_no_fix_round(user, 
 
 
 @pytest.mark.parametrize("name", ["requirements.txt", "requirements/dev.txt"])
+@pytest.mark.usefixtures("no_build_isolation")
 def test_a_requirements_file_with_hashes_is_installed(user, name):
     compiled = f"echo six | uv pip compile -q --generate-hashes - -o {name}"
     create(EDITABLE.but(install=f"mkdir -p requirements && {compiled} && {WITH_PIP.install}"))
@@ -447,6 +460,7 @@ def test_private_files_beside_importable_code_stay_hidden(user, mechanism):
     assert "hunter2" not in result.details["checks"][0]["tail"]
 
 
+@pytest.mark.usefixtures("no_build_isolation")
 def test_a_module_that_a_build_hook_generates_is_made_again(user):
     hook = (
         "from pathlib import Path\nfrom setuptools import setup\n"
@@ -462,10 +476,15 @@ def test_a_module_that_a_build_hook_generates_is_made_again(user):
     assert user.run([sample.wrong], check="pytest", fixes=0).code == "check_failed"
 
 
+@pytest.mark.usefixtures("no_build_isolation")
 def test_a_dropped_dependency_stays_if_another_package_needs_it(user):
     files = {
         "requirements.txt": "six\npygments\n",
         "pyproject.toml": PIP.files["pyproject.toml"].replace('test = ["pytest"]', ""),
     }
-    create(EDITABLE.but(files, install=f"{NEW_ENVIRONMENT} && uv pip install -q -e . pytest pip"))
+    create(
+        EDITABLE.but(
+            files, install=f"{NEW_ENVIRONMENT} && uv pip install -q -e . pytest pip setuptools"
+        )
+    )
     assert user.run([PIP.right, "echo six > requirements.txt"], check="pytest", fixes=0).delivered

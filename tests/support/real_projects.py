@@ -195,9 +195,19 @@ def create(sample):
     require(sample.tool)
     make_repository(sample.files)
     shell(sample.install, env=INSTALL_VARIABLES)
+    _compile_pytest()
     if git("status", "--porcelain"):
         commit_all("Lock")
     return sample
+
+
+def _compile_pytest():
+    """Leave the bytecode that the user's first test run would. Or each check compiles it anew."""
+    environments = [Path(".venv"), *Path.home().glob(".cache/pypoetry/virtualenvs/*/")]
+    for environment in environments:
+        for package in environment.glob("lib/*/site-packages/_pytest"):
+            if not (package / "__pycache__").exists():
+                execute([environment / "bin/python", "-c", "import pytest"])
 
 
 def pass_time():
