@@ -13,7 +13,7 @@ from foreman.system import logs, paths
 from foreman.system.waiting import CancelToken
 from foreman.turns import lifecycle
 from foreman.turns.headless.driver import PrintDriver
-from foreman.turns.lifecycle import Lifecycle, Preparation
+from foreman.turns.lifecycle import Lifecycle, TurnPreparation
 from foreman.turns.owner import Owner
 from foreman.turns.planning import planner, questions
 from foreman.turns.planning.question_intent import new_question
@@ -67,6 +67,6 @@ def _ask_plainly(requested: Assignment, controls: Controls) -> Result:
         with Owner.reserve(ledger, plan.to_record(), intent.job, controls) as owner:
             driver = PrintDriver()
             turn = Lifecycle(owner, driver)
-            turn.run(plan, driver, Preparation())
+            turn.run(plan, driver, TurnPreparation())
             turn.close_agy()
             return turn.finish()

@@ -7,7 +7,7 @@ from foreman.checks.baseline import Baseline
 from foreman.checks.runner import Runner
 from foreman.errors import ForemanError
 from foreman.git import starting_points, workspaces
-from foreman.jobs.checking import is_users_code
+from foreman.jobs.users_code import is_users_code
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import new_id
 from foreman.model.check_spec import CheckSpec

@@ -16,9 +16,9 @@ from foreman.antigravity_native.settings import LEVELS
 from foreman.checks import verdict
 from foreman.checks.confinement import choice
 from foreman.errors import CAUSES, ForemanError
+from foreman.jobs.planning.folder import plan_job_turn
 from foreman.jobs.planning.history import History
-from foreman.jobs.planning.intent import intent_of
-from foreman.jobs.planning.launch import plan_launch
+from foreman.jobs.planning.resolve import intent_of
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment
 from foreman.model.check_spec import CheckSpec
@@ -299,9 +299,9 @@ class _Examiner:
         intent = intent_of("run", self._asked, History())
         if intent.options.worktree:
             # Planning it may refuse. The launch below goes without the worktree.
-            plan_launch(intent, self._machine)
+            plan_job_turn(intent, self._machine)
         options = replace(intent.options, worktree=False, timeout=_LAUNCH_SECONDS)
-        plan = plan_launch(intent._replace(options=options), self._machine)
+        plan = plan_job_turn(intent._replace(options=options), self._machine)
         with Ledger() as ledger:
             quota.refuse_if_spent(plan, ledger, self._cancel)
         try:

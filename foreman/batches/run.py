@@ -17,7 +17,7 @@ from foreman.batches.lanes import LaneFinder
 from foreman.batches.pauses import Pause, Pauses
 from foreman.batches.queue import Lane, LineQueue
 from foreman.errors import ForemanError, as_error
-from foreman.jobs import batch_summary, cancelling, status, steering, watching
+from foreman.jobs import batch_summary, held_lines, status, steering, watching
 from foreman.jobs.dispatch import dispatch
 from foreman.ledger.store import Ledger
 from foreman.model.batch import BatchRecord
@@ -110,7 +110,7 @@ class _BatchRun:
                         self._wait()
             except BaseException:
                 self._stop.cancel()
-                cancelling.cancel_queued_lines(self._batch, self._ledger)
+                held_lines.cancel_queued_lines(self._batch, self._ledger)
                 raise
             finally:
                 with suppress(ForemanError):
@@ -152,7 +152,7 @@ class _BatchRun:
 
     def _start_lines(self, pool: ThreadPoolExecutor) -> None:
         if self._stop.cancelled:
-            self._hold_back(self._queue.pop_all(), "cancelled", cancelling.NOT_STARTED)
+            self._hold_back(self._queue.pop_all(), "cancelled", held_lines.NOT_STARTED)
             return
         if self._pauses.of_all_lanes:
             self._hold_back_for(self._pauses.of_all_lanes, self._queue.pop_all())
@@ -272,7 +272,7 @@ class _BatchRun:
     def _hold_back(self, jobs: list[Job], code: str, message: str) -> None:
         with self._ledger.transaction():
             for job in jobs:
-                cancelling.hold_back(job, code, message, self._ledger)
+                held_lines.hold_back(job, code, message, self._ledger)
         self._end_as_stored(jobs)
 
     def _end_as_stored(self, jobs: list[Job]) -> None:

@@ -10,7 +10,7 @@ from foreman.batches.identity import Origin
 from foreman.batches.lines import Line, common_part
 from foreman.batches.reading import LineErrors
 from foreman.errors import ForemanError, usage_error
-from foreman.jobs.planning.intent import resolve_intent
+from foreman.jobs.planning.resolve import resolve_intent
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import NO_OPTIONS, Assignment, new_id
 from foreman.model.batch import BatchRecord
@@ -155,7 +155,7 @@ def requeued(job: Job, batch: BatchRecord, ledger: Ledger) -> Job:
 
 def _has_work_left(job: Job, batch: BatchRecord, ledger: Ledger) -> bool:
     latest = ledger.latest_turn(job)
-    if latest is None or not latest.counts:
+    if latest is None or not latest.is_or_may_be_sent:
         return True
     return latest.settled and follow_ups.should_continue(latest, job.options, batch.settings)
 

@@ -4,11 +4,12 @@ Doing work:
     api, worker   are the ways in. `dispatch` runs the work here, or hands it over with `detach`
     planning      fills in the options, with the defaults that `projects` saves
     runner        is the loop: `preparation`, a turn, `acceptance`, and `fixes` while checks fail
-    checking      connects those steps to `foreman.checks`
+    checking      connects those steps to `foreman.checks`, with `users_code`
 
 Following it, from any process:
     status, listing, batch_summary   say how it stands
     watching, cancelling, steering   wait for it, stop it and redirect it
+    held_lines                       ends the lines that a batch does not start
     orphans, recover                 notice and settle a turn whose owner died
 
 Ending it:

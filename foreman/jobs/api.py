@@ -6,9 +6,9 @@ from typing import Any, Unpack
 
 from foreman.agy.machine import Machine
 from foreman.jobs.dispatch import dispatch
+from foreman.jobs.planning.folder import plan_job_turn
 from foreman.jobs.planning.history import History
-from foreman.jobs.planning.intent import intent_of, resolve_intent
-from foreman.jobs.planning.launch import plan_launch
+from foreman.jobs.planning.resolve import intent_of, resolve_intent
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import Assignment, Command
 from foreman.model.events import Controls, Listener
@@ -59,7 +59,7 @@ def dry_run(command: Command, assignment: Assignment) -> DryRun:
             intent = resolve_intent(command, requested, ledger, remember=False)
     else:  # opening the ledger would create it
         intent = intent_of(command, requested, History(), remember=False)
-    plan = plan_launch(intent, Machine(asking=False))
+    plan = plan_job_turn(intent, Machine(asking=False))
     brief = plan.compose_request().brief
     if brief:
         route = f"in {brief}"

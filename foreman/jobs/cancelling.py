@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from foreman.errors import ForemanError
-from foreman.jobs import batch_summary, status
+from foreman.jobs import batch_summary, held_lines, status
 from foreman.ledger.store import Ledger
 from foreman.model.batch import BatchRecord
-from foreman.model.job import IdleLine, Job
+from foreman.model.job import IdleLine
 from foreman.model.result import Result
 from foreman.system.waiting import NO_LIMIT
 from foreman.turns import leases
 
-NOT_STARTED = "Not started: the batch was cancelled."
 _ANSWER_SECONDS = 60
 _REPEAT_SECONDS = 0.2
 
@@ -45,7 +44,7 @@ def _ask_batch_to_stop(batch: BatchRecord, ledger: Ledger) -> Path | None:
     ledger.batches.request_cancel(batch.id)
     if batch_summary.is_running(batch):
         return leases.batch_folder(batch.id)
-    cancel_queued_lines(batch, ledger)
+    held_lines.cancel_queued_lines(batch, ledger)
     return None
 
 
@@ -63,18 +62,3 @@ def _ask_job_to_stop(reference: str, ledger: Ledger) -> Path | None:
     if found.settled:
         return None
     return leases.turn_folder(found.id)
-
-
-def hold_back(job: Job, code: str, message: str, ledger: Ledger) -> None:
-    """End a queued line for this run of its batch. One that has worked keeps that turn's ending."""
-    latest = ledger.latest_turn(job)
-    if latest and latest.sent:
-        ledger.jobs.dequeue(job.id)
-    else:
-        ledger.jobs.hold(job.id, code, message)
-
-
-def cancel_queued_lines(batch: BatchRecord, ledger: Ledger) -> None:
-    with ledger.transaction():
-        for job in ledger.jobs.queued(batch.id):
-            hold_back(job, "cancelled", NOT_STARTED, ledger)

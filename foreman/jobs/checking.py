@@ -6,15 +6,11 @@ from foreman.checks import checker
 from foreman.checks.checker import Checker
 from foreman.checks.runner import Runner
 from foreman.checks.verdict import Verdict
-from foreman.git import provenance, starting_points
-from foreman.ledger.store import Ledger
+from foreman.jobs.users_code import is_users_code
 from foreman.model.details import Details
 from foreman.model.turn import TurnRecord
-from foreman.model.workspace import InPlace, Workspace
-from foreman.system import paths
+from foreman.model.workspace import Workspace
 from foreman.turns.owner import Owner
-
-_MOST_NEIGHBOURS = 500
 
 
 def command_mark(record: TurnRecord) -> str:
@@ -86,33 +82,3 @@ class JobChecks:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def is_users_code(workspace: Workspace, ledger: Ledger, ours: TurnRecord | None = None) -> bool:
-    """Whether a base, and the dependencies in the user's checkout, are free of a worker's code.
-
-    What a worker did in place counts as its own until the user has committed since.
-    """
-    repository = workspace.repository
-    if paths.is_within(repository, paths.state_path("worktrees")):
-        return False
-    commit = provenance.find_users_commit(repository, starting_points.base_commit(workspace))
-    if not commit:
-        return False
-    for turn in _turns_in_place(repository, ledger):
-        if ours and turn.id == ours.id and not turn.sent:
-            continue
-        if not turn.settled or turn.updated >= commit.committed_at:
-            return False
-        if set(turn.details.get("changed", ())).intersection(commit.uncommitted):
-            return False
-    return True
-
-
-def _turns_in_place(repository: str, ledger: Ledger) -> list[TurnRecord]:
-    """List the turns that have edited the user's own checkout, or still may."""
-    turns = []
-    for job in ledger.jobs.newest(repository, _MOST_NEIGHBOURS):
-        if isinstance(job.workspace, InPlace):
-            turns += ledger.turns.of_job(job.id)
-    return [turn for turn in turns if turn.counts and not turn.side]

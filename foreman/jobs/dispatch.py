@@ -6,9 +6,9 @@ from foreman.errors import ForemanError
 from foreman.jobs import cancelling, detach, watching
 from foreman.jobs.detach import SupervisorTask
 from foreman.jobs.orphans import settle_orphans
+from foreman.jobs.planning.folder import plan_job_turn
 from foreman.jobs.planning.history import refuse_different_work
-from foreman.jobs.planning.intent import resolve_intent
-from foreman.jobs.planning.launch import plan_launch
+from foreman.jobs.planning.resolve import resolve_intent
 from foreman.jobs.runner import run_job
 from foreman.jobs.status import status
 from foreman.ledger.store import Ledger, NameTaken
@@ -55,7 +55,7 @@ def _start_job(
 ) -> Result:
     intent = resolve_intent(command, requested, ledger)
     try:
-        plan = plan_launch(intent, machine_for(intent, controls.cancel))
+        plan = plan_job_turn(intent, machine_for(intent, controls.cancel))
     except ForemanError as error:
         return lifecycle.refuse(intent, error, ledger, controls)
     if command == "ask":

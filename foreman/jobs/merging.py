@@ -11,7 +11,7 @@ from foreman.checks.runner import Runner
 from foreman.errors import ForemanError, usage_error
 from foreman.git import changes, landing
 from foreman.git.changes import Change
-from foreman.jobs import checking, commit_messages, locks, projects, worktrees
+from foreman.jobs import checking, commit_messages, locks, projects, users_code, worktrees
 from foreman.jobs.orphans import settle_orphans
 from foreman.ledger.store import Ledger
 from foreman.model import values
@@ -174,7 +174,7 @@ class _Merge:
     def _check(
         self, commit: str, change: Change, worktree: Worktree, spec: CheckSpec, turn: TurnRecord
     ) -> None:
-        is_users_code = checking.is_users_code(worktree, self._ledger)
+        is_users_code = users_code.is_users_code(worktree, self._ledger)
         environment = checker.environment_of(worktree, spec, is_users_code)
         with checker.Checker(environment) as checks:
             verdict = checks.check_merged(commit, change.paths, self._runner(turn, spec))

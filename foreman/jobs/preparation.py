@@ -23,14 +23,14 @@ from foreman.jobs.checking import JobChecks
 from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.system import paths
 from foreman.system.text import some_of
-from foreman.turns.lifecycle import Preparation
+from foreman.turns.lifecycle import TurnPreparation
 from foreman.turns.owner import Owner
 from foreman.turns.planning.plan import LaunchPlan
 
 _SHORT_TREE = 8
 
 
-class FolderPreparation(Preparation):
+class FolderPreparation(TurnPreparation):
     """Makes or re-enters a turn's workspace, installs its dependencies and starts its baseline."""
 
     def __init__(self, owner: Owner, checks: JobChecks) -> None:

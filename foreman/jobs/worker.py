@@ -6,9 +6,9 @@ from typing import Self, Unpack
 from foreman.agy.machine import Machine
 from foreman.errors import usage_error
 from foreman.jobs.orphans import settle_orphans
+from foreman.jobs.planning.folder import plan_job_turn
 from foreman.jobs.planning.history import refuse_different_work
-from foreman.jobs.planning.intent import resolve_intent
-from foreman.jobs.planning.launch import plan_launch
+from foreman.jobs.planning.resolve import resolve_intent
 from foreman.jobs.runner import run_job
 from foreman.ledger.store import Ledger, NameTaken
 from foreman.model.assignment import Assignment, new_id
@@ -115,7 +115,7 @@ class Worker:
             intent = resolve_intent("run", self._requested, ledger)
             unsettled = ledger.turns.unsettled()
         limit = Limit(cancel=self._controls.cancel).within(intent.timeout)
-        plan = plan_launch(intent, Machine(limit))
+        plan = plan_job_turn(intent, Machine(limit))
         trust.admit(intent, plan.cwd, unsettled)
         # --trust has covered what is there now, and must not cover what the next turns write.
         plan = plan._replace(intent=plan.intent._replace(renews_trust=False))

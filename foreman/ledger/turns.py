@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from foreman.ledger.database import Database, from_cell
-from foreman.model.assignment import Assignment
+from foreman.model.assignment import Assignment, Command
 from foreman.model.check_spec import Oracle
 from foreman.model.details import NOTHING
 from foreman.model.expectation import Expectation
-from foreman.model.turn import UNSETTLED, Kind, TurnRecord
+from foreman.model.turn import UNSETTLED, TurnRecord
 
 _TABLE = "assignments"
 # By TurnRecord's field, the column that a listing reads for it.
@@ -52,7 +52,7 @@ _WHOLE = _LISTED | {
     "task": "task",
     "sequence": "turn.sequence",
 }
-_COUNTS = f"(sent OR state IN {UNSETTLED})"  # as TurnRecord.counts
+_IS_OR_MAY_BE_SENT = f"(sent OR state IN {UNSETTLED})"
 _OLDEST_FIRST = "ORDER BY turn.sequence"
 _NEWEST_FIRST = "ORDER BY turn.sequence DESC"
 
@@ -187,19 +187,23 @@ class Turns:
 
     def holding_name(self, name: str) -> TurnRecord | None:
         """Find the turn that holds a name. One that ended unsent frees it for a retry."""
-        return self._first(f"turn.name = ? AND {_COUNTS} {_NEWEST_FIRST}", name)
+        return self._first(f"turn.name = ? AND {_IS_OR_MAY_BE_SENT} {_NEWEST_FIRST}", name)
 
     def last_round(self, turn: TurnRecord) -> TurnRecord:
         """Follow a turn to the last fix round that it started by itself."""
         first = turn.started_by or turn.id
-        return self._first(f"started_by = ? AND {_COUNTS} {_NEWEST_FIRST}", first) or turn
+        return (
+            self._first(f"started_by = ? AND {_IS_OR_MAY_BE_SENT} {_NEWEST_FIRST}", first) or turn
+        )
 
     def of_job(self, job: str) -> list[TurnRecord]:
         return self._select(f"job = ? {_OLDEST_FIRST}", job)
 
     def latest_of_job(self, job: str) -> TurnRecord | None:
         """Find the turn that speaks for a job: no side question, and a sent one if there is one."""
-        return self._first(f"job = ? ORDER BY side, {_COUNTS} DESC, turn.sequence DESC", job)
+        return self._first(
+            f"job = ? ORDER BY side, {_IS_OR_MAY_BE_SENT} DESC, turn.sequence DESC", job
+        )
 
     def totals_of_job(self, job: str) -> tuple[int, float]:
         """Count a job's turns that were sent, and the seconds that its ended turns took."""
@@ -240,7 +244,9 @@ class Turns:
         rows = self._rows(_LISTED, f"1 {_OLDEST_FIRST}")
         return [TurnRecord(**_fields(_LISTED, row)) for row in rows]
 
-    def latest_sent(self, kind: Kind | None = None, folder: str | None = None) -> TurnRecord | None:
+    def latest_sent(
+        self, kind: Command | None = None, folder: str | None = None
+    ) -> TurnRecord | None:
         """Find the latest turn that reached a conversation, of any kind or folder by default."""
         reached_agy = "sent AND conversation NOT NULL"
         matches = "kind = coalesce(?, kind) AND folder = coalesce(?, folder)"

@@ -41,7 +41,7 @@ class Option(NamedTuple):
 
     read: values.Reader
     span: Span
-    only: Command | None  # the one command that takes it, or None for both
+    command: Command | None  # the one command that takes it, or None for both
     traits: tuple[Trait, ...]
 
 
@@ -49,18 +49,18 @@ def _option(
     read: values.Reader,
     span: Span,
     *traits: Trait,
-    only: Command | None = None,
+    command: Command | None = None,
     default: Any = None,
 ) -> Any:
-    return field(default=default, metadata={"option": Option(read, span, only, traits)})
+    return field(default=default, metadata={"option": Option(read, span, command, traits)})
 
 
 def _run_option(read: values.Reader, span: Span, *traits: Trait, default: Any = None) -> Any:
-    return _option(read, span, *traits, only="run", default=default)
+    return _option(read, span, *traits, command="run", default=default)
 
 
 def _ask_option(read: values.Reader, span: Span, *traits: Trait, default: Any = None) -> Any:
-    return _option(read, span, *traits, only="ask", default=default)
+    return _option(read, span, *traits, command="ask", default=default)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -177,7 +177,7 @@ class Assignment:
         """Check each value. The copy has absolute paths, and its durations in seconds."""
         given = self.to_dict()
         for name, value in given.items():
-            is_taken = OPTIONS[name].only in (None, command)
+            is_taken = OPTIONS[name].command in (None, command)
             if not is_taken and value is not False:
                 raise usage_error(f"`{command}` has no option {name}.", "Leave it out.")
         read = {name: OPTIONS[name].read(name, value) for name, value in given.items()}

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self, TypedDict, Unpack
 from foreman import files
 from foreman.antigravity_native.steps import Usage
 from foreman.errors import CAUSES, EXIT_CANCELLED, EXIT_UNCONFIRMED, ForemanError
+from foreman.model.assignment import Command
 from foreman.model.details import Details, Progress
 from foreman.model.job import IdleLine
-from foreman.model.turn import Kind, Status, TurnRecord, ending_for
+from foreman.model.turn import Status, TurnRecord, ending_for
 
 
 class ModelSeen(NamedTuple):
@@ -54,7 +55,7 @@ class Result:
     response: str | None = None
     usage: Usage | None = None
     name: str | None = None
-    kind: Kind | None = None
+    kind: Command | None = None
     details: Details = field(default_factory=Details)
 
     @staticmethod

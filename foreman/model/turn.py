@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypedDict, cast
 
 from foreman.errors import EXIT_NEEDS_PERSON, EXIT_UNCONFIRMED, ForemanError
-from foreman.model.assignment import NO_OPTIONS, Assignment
+from foreman.model.assignment import NO_OPTIONS, Assignment, Command
 from foreman.model.check_spec import CheckSpec, Oracle
 from foreman.model.details import NOTHING, Activity, Details, Fate
 from foreman.model.expectation import Expectation
 
-Kind = Literal["run", "ask"]
 Ending = Literal[
     "delivered", "rejected", "blocked", "unconfirmed", "failed", "cancelled", "refused"
 ]
@@ -86,7 +85,7 @@ class TurnRecord(NamedTuple):
     """One request and its outcome, as the ledger has it."""
 
     id: str
-    kind: Kind
+    kind: Command
     state: State = "reserved"
     created: float = 0.0
     updated: float = 0.0
@@ -154,6 +153,6 @@ class TurnRecord(NamedTuple):
         return CheckSpec.of(self.options, self.oracle)
 
     @property
-    def counts(self) -> bool:
-        """Whether it did anything or still may. A turn that ended unsent is as if never asked."""
+    def is_or_may_be_sent(self) -> bool:
+        """False only for a turn that ended unsent, which is as if it had never been asked for."""
         return bool(self.sent) or not self.settled

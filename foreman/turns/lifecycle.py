@@ -2,7 +2,7 @@
 
     reserve → launch → prove → send → watch → prove delivery → close → settle
 
-A job adds its own steps before the send, through `Preparation`, and before the turn is settled.
+A job adds its own steps before the send, through `TurnPreparation`, and before the turn is settled.
 Its fix rounds are further turns.
 """
 
@@ -32,7 +32,7 @@ from foreman.turns.planning.plan import LaunchPlan
 logger = logging.getLogger(__name__)
 
 
-class Preparation:
+class TurnPreparation:
     """What is done to a turn's folder before its request is sent. A question needs nothing."""
 
     def before_launch(self, plan: LaunchPlan) -> LaunchPlan:
@@ -60,7 +60,7 @@ class Lifecycle:
         self._interruption: BaseException | None = None
         self.outcome = self._unproven_outcome(None)
 
-    def run(self, plan: LaunchPlan, driver: Driver, preparation: Preparation) -> None:
+    def run(self, plan: LaunchPlan, driver: Driver, preparation: TurnPreparation) -> None:
         """Send the request, watch the turn and prove its delivery."""
         try:
             turn = self._send(plan, driver, preparation)
@@ -70,7 +70,7 @@ class Lifecycle:
         else:
             self.watch(turn)
 
-    def _send(self, plan: LaunchPlan, driver: Driver, preparation: Preparation) -> SentTurn:
+    def _send(self, plan: LaunchPlan, driver: Driver, preparation: TurnPreparation) -> SentTurn:
         owner = self.owner
         _announce_start(plan, owner)
         quota.refuse_if_spent(plan, owner.ledger, owner.controls.cancel)

@@ -9,13 +9,13 @@ LINE = {"task": "x", "name": "line"}
 
 
 def test_a_line_that_is_cancelled_while_it_is_being_planned_is_not_sent(agy, monkeypatch):
-    plan_launch = dispatch.plan_launch
+    plan_job_turn = dispatch.plan_job_turn
 
     def cancel_and_plan(*arguments):
         assert foreman.cancel("line").status == "cancelled"
-        return plan_launch(*arguments)
+        return plan_job_turn(*arguments)
 
-    monkeypatch.setattr(dispatch, "plan_launch", cancel_and_plan)
+    monkeypatch.setattr(dispatch, "plan_job_turn", cancel_and_plan)
     (result,) = foreman.batch(backlog(LINE))
     assert (result.status, result.sent, agy.prompts) == ("cancelled", False, [])
 

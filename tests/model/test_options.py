@@ -8,7 +8,7 @@ from foreman.model.assignment import OPTIONS
 
 @pytest.mark.parametrize(("command", "typed"), [("run", "RunOptions"), ("ask", "AskOptions")])
 def test_the_typed_options_are_the_assignments_fields(command, typed):
-    taken = {name for name, about in OPTIONS.items() if about.only in (None, command)}
+    taken = {name for name, about in OPTIONS.items() if about.command in (None, command)}
     assert getattr(options, typed).__annotations__.keys() == taken - {"task"}
 
 

@@ -34,7 +34,7 @@ def read_history(requested: Assignment, command: Command, ledger: Ledger) -> His
             raise ForemanError("name_conflict", f"A batch is called {requested.name} already.")
         return history
     turns = ledger.turns.of_job(job.id)
-    if any(turn.counts for turn in turns):  # reserving will find the name taken
+    if any(turn.is_or_may_be_sent for turn in turns):  # reserving will find the name taken
         return history
     if job.state == "queued" and job.fingerprint not in (None, requested.fingerprint()):
         detail = f'The name "{requested.name}" belongs to a queued line.'

@@ -46,7 +46,7 @@ class PaneTurn:
         self._allowed = allowed  # the launch's rules, which a grant need not repeat
         self._footer = terms.wanted.footers[0]
         self._began = time.monotonic()
-        self._machine = Turn(terms, self._began, already_sent=bool(owner.record.sent))
+        self._state = Turn(terms, self._began, already_sent=bool(owner.record.sent))
         self._last_snapshot = self._began
         self._has_pressed_enter = False
         self._has_tracked_processes = False
@@ -83,7 +83,7 @@ class PaneTurn:
 
     @property
     def _may_be_sent(self) -> bool:
-        return self._machine.sent or self._has_pressed_enter
+        return self._state.sent or self._has_pressed_enter
 
     def _submit(self) -> None:
         try:
@@ -115,10 +115,10 @@ class PaneTurn:
     def _step(self) -> None:
         """Look once, and do what the state machine says."""
         was_woken = self._owner.was_woken()
-        has_pasted = self._machine.phase != "proving"
+        has_pasted = self._state.phase != "proving"
         seen = self._session.observe(self._expected if has_pasted else None)
         self._delivery = seen.delivery
-        action = self._machine.step(seen._replace(cancelled=self._owner.cancelled))
+        action = self._state.step(seen._replace(cancelled=self._owner.cancelled))
         self._record_progress(action.blocked if isinstance(action, Wait) else None)
         if isinstance(action, Finish):
             self._finish = action
@@ -140,12 +140,12 @@ class PaneTurn:
         session.facts["pane"] = session.pane.record
         self._owner.sending(self._expected, session.facts, self._footer)
         session.pane.paste(text)
-        self._machine.pasted(time.monotonic())
+        self._state.pasted(time.monotonic())
 
     def _enter(self) -> None:
         self._has_pressed_enter = True  # first, since a key that fails may still have arrived
         self._session.pane.enter()
-        self._machine.entered(time.monotonic())
+        self._state.entered(time.monotonic())
 
     def _record_progress(self, dialog: ForemanError | None) -> None:
         owner = self._owner

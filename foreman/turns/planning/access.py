@@ -93,7 +93,7 @@ class Access(NamedTuple):
     def lists_by_rule(self) -> bool:
         """Whether it has no sandbox, so that only the commands named in rules can run."""
         if self.level == "no-commands":
-            return self.grants(*COMMAND_ACTIONS)
+            return self.has_rule_for(*COMMAND_ACTIONS)
         return self.level == "rules"
 
     @property
@@ -101,7 +101,7 @@ class Access(NamedTuple):
         """The commands that its rules allow."""
         return rules.targets_of(self.allowed, "command")
 
-    def grants(self, *actions: str) -> bool:
+    def has_rule_for(self, *actions: str) -> bool:
         """Whether a rule that was given for this work is about one of these actions."""
         return any(action_of(rule) in actions for rule in self.allow)
 
@@ -112,9 +112,9 @@ class Access(NamedTuple):
         allowed += [rule for rule in self.allow if not rules.has_pattern(rule)]
         if self.lists_by_rule:
             allowed += [f"command({name})" for name in LISTING_COMMANDS]
-        elif self.grants("command"):  # agy judges each part of `cd src && pytest` alone
+        elif self.has_rule_for("command"):  # agy judges each part of `cd src && pytest` alone
             allowed.append("command(cd)")
-        if self.grants("unsandboxed"):
+        if self.has_rule_for("unsandboxed"):
             allowed.append("unsandboxed(cd)")
         allowed += [f"read_file({path})" for path in self.readable]
         allowed += [f"write_file({path})" for path in self.writable]
@@ -151,7 +151,7 @@ class Access(NamedTuple):
             denied += self._denials_of_all_tools()
         if self.level == "no-commands" and not self.lists_by_rule:
             denied.append("command(*)")
-        if not self.edits and not self.grants("write_file"):
+        if not self.edits and not self.has_rule_for("write_file"):
             denied.append("write_file(*)")  # it stops the file tools, and may not stop a shell
         denied += [f"write_file({path})" for path in self._unwritable_paths()]
         denied += self._denials_of_credentials()

@@ -72,7 +72,7 @@ def _limits(options: Assignment, access: Access, files: Path) -> list[str]:
     others = [str(folder) for folder in options.dirs if folder != access.project]
     if others:
         limits.append(f"You may also use {', '.join(others)}.")
-    if not access.edits and not access.grants("write_file"):
+    if not access.edits and not access.has_rule_for("write_file"):
         limits.append("Change no file.")
     if needs_file_list(access):
         limits.append(f"No command can run; {files / FILE_LIST} lists the files.")

@@ -18,7 +18,7 @@ from foreman.turns.planning.plan import LaunchPlan
 from foreman.turns.planning.planner import JobFolder
 
 
-def plan_launch(intent: Intent, machine: Machine) -> LaunchPlan:
+def plan_job_turn(intent: Intent, machine: Machine) -> LaunchPlan:
     """Make the plan of a job's turn."""
     folder = JobFolder(intent.cwd)
     if planner.may_edit(intent):
