@@ -85,8 +85,10 @@ class Result:
     @property
     def exit_status(self) -> int:
         """The status with which a command exits on this result."""
-        if self.code is None:
+        if self.code is None:  # also after a merge or a discard, whatever the job's status
             return 0
+        if self.status == "unconfirmed":
+            return EXIT_UNCONFIRMED
         status = CAUSES[self.code].exit_status
         if status == EXIT_UNCONFIRMED:
             return 1  # nothing was sent to confirm
@@ -154,13 +156,6 @@ class TurnResult(Result):
             values["usage"] = Usage(**printed["usage"])
         return cls(**values)
 
-    @property
-    def exit_status(self) -> int:
-        """The status with which a command exits on this result."""
-        if self.status == "unconfirmed":
-            return EXIT_UNCONFIRMED
-        return super().exit_status
-
 
 class LineResult(Result):
     """A batch line that is queued, or that its batch did not start.
@@ -186,13 +181,6 @@ class BatchResult(Result):
     def counts(self) -> Mapping[str, int]:
         """The number of its lines, by status."""
         return self.details["counts"]
-
-    @property
-    def exit_status(self) -> int:
-        """The status with which a command exits on its worst line."""
-        if self.status == "unconfirmed":
-            return EXIT_UNCONFIRMED
-        return super().exit_status
 
 
 class MergeResult(Result):
