@@ -1,14 +1,15 @@
 """Run Google's Antigravity CLI as a worker, and prove each result."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from foreman.version import VERSION
 
 __version__ = VERSION
 
-# Every command pays for its imports, so each name loads on first use.
-_HOMES = {
+TYPE_CHECKING = False  # as typing's, which `cli.main` should be the first to import
+
+# The library's functions are its commands, so each loads on first use. This has their modules.
+_MODULES = {
     "Assignment": "model.assignment",
     "CancelToken": "system.waiting",
     "Event": "model.events",
@@ -86,14 +87,14 @@ if TYPE_CHECKING:
     from foreman.system.waiting import CancelToken as CancelToken
     from foreman.turns.capture import capture as capture
 else:
-    __all__ = sorted(_HOMES)
+    __all__ = sorted(_MODULES)
 
     def __getattr__(name: str) -> object:
         if name == "aio":
             return import_module("foreman.aio")
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'foreman' has no attribute {name!r}")
-        return getattr(import_module(f"foreman.{_HOMES[name]}"), name)
+        return getattr(import_module(f"foreman.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return sorted([*_HOMES, "aio", "__version__"])
+        return sorted([*_MODULES, "aio", "__version__"])

@@ -16,7 +16,7 @@ from foreman.antigravity_native.screen import Screen, only_spinner_moved
 from foreman.errors import ForemanError
 from foreman.panes.base import Identity, PaneSpec, bracketed_paste, exit_error
 from foreman.panes.terminal import Terminal
-from foreman.system import processes
+from foreman.system import lazy, processes
 from foreman.system.lazy import pexpect
 from foreman.system.marks import Leftovers, PidSnapshot
 from foreman.system.spawning import orphan_adopter
@@ -45,6 +45,7 @@ class PtyPane:
         variables["TERM"] = "xterm-256color"
         already_running = PidSnapshot.take()
         self._child = _spawn(spec, variables)
+        lazy.preload("pyte", "psutil")  # both are needed as soon as agy has drawn its screen
         self._process = self._child.ptyproc  # type: ignore[attr-defined]
         self._process.delayafterclose = 0
         self._pid: int = self._process.pid
@@ -59,7 +60,7 @@ class PtyPane:
 
     @cached_property
     def _terminal(self) -> Terminal:
-        # Created on first use, so that pyte loads while agy starts and not before.
+        # Created on first use, so that agy's start does not wait for pyte.
         return Terminal(COLUMNS, ROWS)
 
     @property

@@ -4,7 +4,6 @@ import fcntl
 import os
 import stat
 import sys
-import termios
 
 from foreman import files
 from foreman.errors import usage_error
@@ -36,6 +35,8 @@ def read_piped() -> str:
 
 def has_unread_data() -> bool:
     """Return whether stdin holds unread data, without reading any."""
+    import termios  # only `run` needs it
+
     if not _is_stdin_redirected():
         return False
     try:
