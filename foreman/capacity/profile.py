@@ -78,9 +78,9 @@ def _read_valid_config(path: Path, *, remember: bool) -> dict[str, Any]:
     text = files.read_text(path, "config_error")
     data = files.parse_object(text, str(path), "config_error")
     # Importing pydantic takes about 40 ms and validating as much again, which `run` can't afford
-    # at each start. So remember which text passed. The file is read once and identified by its
-    # digest, so the text that is used is always the text that was validated.
-    stamp: cache.Stamp = [VERSION, files.sha256(text.encode())]
+    # at each start. So remember which text passed. The file is read once and compared whole, so
+    # the text that is used is always the text that was validated.
+    stamp: cache.Stamp = [VERSION, text]
     if cache.load(_CACHE_TOPIC, stamp):
         return data
 

@@ -162,9 +162,13 @@ class _ToolFinder:
         self.found: list[str] = []
         self._private_folders = private_folders
         self._seen_folders: set[str] = set()
+        self._seen_paths: set[str] = set()
 
     def add(self, path: str) -> None:
         """Add a path if it would be hidden, unless that would open a whole private folder."""
+        if path in self._seen_paths:
+            return
+        self._seen_paths.add(path)
         if not os.path.isabs(path) or not os.path.exists(path):
             return
         real_path = os.path.realpath(path)
