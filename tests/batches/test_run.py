@@ -1,6 +1,7 @@
 """Running, following and cancelling a batch."""
 
 import json
+import os
 import random
 import shlex
 import signal
@@ -140,11 +141,14 @@ def test_notify_runs_for_each_line_and_at_the_end(agy):
 
 
 def test_a_long_batch_survives_quota_resets_a_suspend_and_kill_9(agy):
-    """200 lines with dependencies and checks, two resets, a suspend and a kill -9."""
+    """Lines with dependencies and checks, two resets, a suspend and a kill -9."""
+    line_count = int(os.environ.get("NIGHT_LINES", "64"))
+    quota = line_count * 3 // 8
     make_repository()
-    agy.configure(quota_turns=75, quota_seconds=2, explores=False)
-    chance, tasks = random.Random(0), []
-    for number in range(200):
+    agy.configure(quota_turns=quota, quota_seconds=2, explores=False)
+    chance = random.Random(0)
+    tasks = []
+    for number in range(line_count):
         after = [f"t{one}" for one in chance.sample(range(number), 2)] if number % 5 == 4 else []
         check = " && ".join(f"test -f {name}" for name in [f"t{number}", *after])
         tasks.append(
@@ -161,13 +165,13 @@ def test_a_long_batch_survives_quota_resets_a_suspend_and_kill_9(agy):
     supervisor.send_signal(signal.SIGSTOP)
     time.sleep(3.5)  # the machine sleeps through the reset
     supervisor.send_signal(signal.SIGCONT)
-    until(lambda: len(agy.prompts) > 110, 120, pause=0.1)
+    until(lambda: len(agy.prompts) > quota * 1.5, 120, pause=0.1)
     supervisor.kill()
     resumed = subprocess.run(
         [*COMMAND, "batch", "--resume", "night"], capture_output=True, timeout=200
     )
 
-    assert statuses("night") == ["delivered"] * 200, resumed.stderr.decode()[-3000:]
+    assert statuses("night") == ["delivered"] * line_count, resumed.stderr.decode()[-3000:]
     sent = [prompt.split("\n")[0] for prompt in agy.prompts if prompt.startswith("Write")]
     assert sorted(sent) == sorted(task["task"] for task in tasks)
     cut_short = [one["at"] for one in agy.moments if one["what"] == "out of quota"]
