@@ -3,7 +3,7 @@
 import os
 
 import psutil
-from support.helpers import SONNET, cli, detach, supervisor_of, until
+from support.helpers import SONNET, cli, detach, is_alive, supervisor_of, until
 
 import foreman
 
@@ -16,7 +16,7 @@ def test_detach_returns_once_accepted_and_wait_collects(agy, pane):
     assert os.getsid(supervisor.pid) != os.getsid(0)
     collected = cli("wait", id)
     assert (collected.status, collected.out.split("\n")[0]) == (0, "# Report")
-    until(lambda: not supervisor.is_running() or supervisor.status() == psutil.STATUS_ZOMBIE)
+    until(lambda: not is_alive(supervisor.pid))
     assert id in cli("status").out
     assert "delivered" in cli("status", id).out
 
