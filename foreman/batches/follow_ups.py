@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from foreman.model.assignment import Assignment
 from foreman.model.batch import BatchSettings
+from foreman.model.details import is_stopped_by_quota
 from foreman.model.turn import TurnRecord
 from foreman.turns import endings
 
@@ -20,14 +21,14 @@ def should_continue(latest: TurnRecord, line: Assignment, settings: BatchSetting
         return goes_on and _has_new_grants(line, latest)
     if settings.follow_up:
         return True
-    if latest.code == "quota_exhausted" and settings.wait_for_quota:
+    if is_stopped_by_quota(latest.code, latest.details) and settings.wait_for_quota:
         return True
     return settings.resuming and _was_interrupted(latest)
 
 
 def _was_interrupted(turn: TurnRecord) -> bool:
     """Whether it ended for a reason that had nothing to do with its own work."""
-    if turn.code in ("quota_exhausted", "not_signed_in"):
+    if is_stopped_by_quota(turn.code, turn.details) or turn.code == "not_signed_in":
         return True
     if turn.details.get("interrupted"):
         return True

@@ -10,6 +10,7 @@ from foreman.antigravity_native.usage_window import Window
 from foreman.batches.queue import Lane
 from foreman.capacity.times import timestamp
 from foreman.errors import ForemanError
+from foreman.model.details import is_stopped_by_quota
 from foreman.model.result import Result
 from foreman.system.waiting import CancelToken, Limit
 
@@ -44,7 +45,7 @@ class Pauses:
             self._default_model = model
         if result.code == "not_signed_in":
             self.of_all_lanes = SIGNED_OUT
-        if result.code == "quota_exhausted" and lane.uses_quota:
+        if is_stopped_by_quota(result.code, result.details) and lane.uses_quota:
             until = _end_of_pause(result.details.get("resets_at"))
             self._by_family[_family_of(lane)] = Pause(until, f"the quota of {model} is spent")
 

@@ -21,6 +21,7 @@ from foreman.jobs import batch_summary, held_lines, status, steering, watching
 from foreman.jobs.dispatch import dispatch
 from foreman.ledger.store import Ledger
 from foreman.model.batch import BatchRecord
+from foreman.model.details import is_stopped_by_quota
 from foreman.model.events import Controls, Event
 from foreman.model.job import Job
 from foreman.model.result import Result, result_of
@@ -259,7 +260,7 @@ class _BatchRun:
             self._ended.append(_Ended(job, result))
 
     def _continues_after_reset(self, result: Result, lane: Lane) -> bool:
-        if result.code != "quota_exhausted" or not lane.uses_quota:
+        if not is_stopped_by_quota(result.code, result.details) or not lane.uses_quota:
             return False
         if not self._settings.wait_for_quota or self._stop.cancelled:
             return False

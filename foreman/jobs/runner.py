@@ -78,9 +78,10 @@ def _result_of_job(last: TurnResult, rejected: TurnResult | None) -> TurnResult:
     """
     if rejected is None or last.sent or last.status == "cancelled":
         return last
-    return replace(
-        rejected, message=f"{rejected.message}\nIts fix round was not sent: {last.message}"
-    )
+    if "resets_at" in last.details:
+        rejected = rejected.with_details(resets_at=last.details["resets_at"])
+    message = f"{rejected.message}\nIts fix round was not sent: {last.message}"
+    return replace(rejected, message=message)
 
 
 def _reserve_fix_round(lifecycle: Lifecycle, current: _Round) -> _Round | None:
@@ -97,8 +98,7 @@ def _reserve_fix_round(lifecycle: Lifecycle, current: _Round) -> _Round | None:
         quota.refuse_if_spent(plan, owner.ledger, owner.controls.cancel)
         fix_round = _reserve(plan, owner.ledger, owner.controls)
     except Exception as exception:
-        reason = logs.to_error(exception)
-        lifecycle.explain_fault(f"No fix round was started. {reason.detail}", reason.next_step)
+        lifecycle.explain_fault("No fix round was started.", logs.to_error(exception))
         return None
     with lifecycle.ignoring_errors():
         owner.note_report_moved(fixes.set_report_aside(current.plan))

@@ -112,3 +112,8 @@ def describe_leftovers(details: Details) -> str:
     if "left" in details:
         text += f" Left running: {'; '.join(details['left'])}."
     return text
+
+
+def is_stopped_by_quota(code: str | None, details: Details) -> bool:
+    """Whether a spent quota ended a turn, or kept its fix round from starting."""
+    return code == "quota_exhausted" or "resets_at" in details

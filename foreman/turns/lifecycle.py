@@ -101,11 +101,12 @@ class Lifecycle:
         """Give the outcome a fault, unless it has one."""
         self.outcome = self.outcome.failed(fault)
 
-    def explain_fault(self, detail: str, next_step: str) -> None:
-        """Add a sentence to the outcome's fault, and give it other advice."""
+    def explain_fault(self, sentence: str, cause: ForemanError) -> None:
+        """Add a sentence to the outcome's fault, with the advice and the reset of its cause."""
         fault = self.outcome.fault
         assert fault
-        explained = ForemanError(fault.code, f"{fault.detail} {detail}", next_step)
+        detail = f"{fault.detail} {sentence} {cause.detail}"
+        explained = ForemanError(fault.code, detail, cause.next_step, resets_in=cause.resets_in)
         self.outcome = self.outcome._replace(fault=explained)
 
     def add_details(self, **details: Unpack[Details]) -> None:

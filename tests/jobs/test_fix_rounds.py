@@ -4,7 +4,7 @@ import os
 import time
 
 import pytest
-from support.helpers import SONNET, make_repository
+from support.helpers import SONNET, make_repository, until
 
 import foreman
 from foreman.jobs import locks
@@ -68,3 +68,19 @@ def test_an_interrupt_during_the_checks_keeps_the_list_of_changes(agy):
     result = foreman.status("job")
     assert (result.status, result.details["changed"]) == ("cancelled", ["wrong"])
     assert result.details["worktree"]["branch"] == "agy/job"
+
+
+@pytest.mark.parametrize("wait_for_quota", [True, False])
+def test_a_line_whose_fix_round_waits_for_quota_goes_on_after_the_reset(agy, wait_for_quota):
+    def spend_quota(event):
+        if event.stage == "checking" and len(agy.prompts) == 1:
+            with Ledger() as ledger:
+                ledger.quota.note_spent(Spent(SONNET, time.time() + 1.5, time.time()))
+
+    options = {"model": SONNET, "check": "test -f ok", "wait_for_quota": wait_for_quota}
+    (result,) = foreman.batch(["x"], name="night", progress=spend_quota, **options)
+    if not wait_for_quota:
+        until(lambda: time.time() > result.details.get("resets_at", 0))
+        (result,) = foreman.batch(resume="night")
+    assert result.delivered
+    assert len(agy.prompts) == 2
