@@ -158,9 +158,7 @@ def _ignored_files(workspace: Worktree) -> set[str]:
 def _unused_submodules_with_files(workspace: Worktree) -> list[str]:
     """List the submodules that are not checked out and yet hold files, which git does not see."""
     git = workspaces.scanner_of(workspace).git()
-    if not os.path.exists(os.path.join(git.folder, ".gitmodules")):
-        return []
-    submodules = []
+    submodules = []  # from the index: a repository that was added by mistake is in no .gitmodules
     for entry in git.fields("ls-files", "-z", "-s"):
         if entry.startswith(formats.GITLINK_MODE):
             _, _, path = entry.partition("\t")
