@@ -89,12 +89,23 @@ def unresolved_conflicts(workspace: Worktree) -> list[str]:
 def _write_conflict_note(rebase: Rebase, path: str) -> str:
     """Write a note beside a binary or deleted file, which can hold no markers. Return its path."""
     name = f"{path}.CONFLICT"
+    if not _can_make_folders_of(rebase.workspace, name):
+        name = name.replace("/", "-")  # so the note goes at the top
     text = _CONFLICT_NOTE.format(tip=rebase.workspace.base, job=rebase.old_tree, path=path)
     note = Path(rebase.workspace.path, name)
     note.parent.mkdir(parents=True, exist_ok=True)
     note.unlink(missing_ok=True)
     note.write_bytes(os.fsencode(text))
     return name
+
+
+def _can_make_folders_of(workspace: Worktree, path: str) -> bool:
+    """Return False if a file, or a link that may lead anywhere, is in the place of one."""
+    for name in Path(path).parents:
+        folder = Path(workspace.path, name)
+        if folder.is_symlink() or folder.is_file():
+            return False
+    return True
 
 
 def _has_markers(workspace: Worktree, path: str) -> bool:
