@@ -121,8 +121,16 @@ class Scanner(NamedTuple):
             elif entry.state != formats.UNMODIFIED:
                 modified.append(entry.path)
         for path in force_added:
-            if os.path.lexists(os.path.join(git.folder, path)):
+            exists = os.path.lexists(os.path.join(git.folder, path))
+            if exists and not _is_behind_link(git.folder, path):
                 untracked.append(path)
+
+        # Where a link has taken a folder's place, git refuses to look for the folder's files.
+        behind_links = {path for path in deleted if _is_behind_link(git.folder, path)}
+        if behind_links:
+            removal = ("update-index", "--force-remove", "-z", "--stdin")
+            git.run(*removal, stdin=nul_separated(behind_links))
+            deleted = [path for path in deleted if path not in behind_links]
 
         # Deletions come first: a file may have taken a folder's place.
         to_stage = deleted + modified + self._select_new_files(submodule, git.folder, untracked)
@@ -172,6 +180,11 @@ class Scanner(NamedTuple):
             entry = f"{formats.GITLINK_MODE},{commit},{path.removeprefix(prefix)}"
             git.run("update-index", "--add", "--cacheinfo", entry)
         return git.run("write-tree")
+
+
+def _is_behind_link(top: str, path: str) -> bool:
+    """Return whether one of the folders above a path is a link."""
+    return any(os.path.islink(Path(top, folder)) for folder in Path(path).parents[:-1])
 
 
 def _is_repository(untracked_path: str) -> bool:
