@@ -24,7 +24,6 @@ _READ_BYTES = 65536
 _MAX_READS_AT_ONCE = 32
 _STATUS_BYTES = 16
 _SURVEY_SECONDS = 1.0  # how often to look for processes that the command has started
-_KILLED_STATUS = 137  # as a shell reports SIGKILL
 # The shell around each command. It writes the command's exit status to a socket, which it gets as
 # its stderr. Then it stays alive, so that a daemon is still found as its descendant.
 _PARENT_SCRIPT = 'exec 3>&2 2>&1; "$@" 3>&-; echo $? >&3; read done <&3'
@@ -179,10 +178,8 @@ class Runner(NamedTuple):
 
 
 def _read_status(descriptor: int) -> int:
-    status = os.read(descriptor, _STATUS_BYTES)
-    if not status:
-        return _KILLED_STATUS
-    return int(status)
+    """Read what the shell wrote. We hold its end of the socket open too, so there is no EOF."""
+    return int(os.read(descriptor, _STATUS_BYTES))
 
 
 class _OutputTail:
