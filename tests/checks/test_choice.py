@@ -45,7 +45,7 @@ def test_a_mechanism_counts_only_if_it_really_starts_a_command(agy, monkeypatch,
 
 def test_a_bwrap_in_a_relative_folder_of_the_search_path_is_not_used(agy, monkeypatch):
     put_bwrap_on_path(monkeypatch, "tools")
-    assert choice.best_mechanism(str(agy.root / "project")) is None
+    assert choice.best_mechanism(str(agy.root / "elsewhere")) is None
 
 
 def test_a_bwrap_in_the_project_is_used_only_if_the_project_is_the_whole_home(agy, monkeypatch):

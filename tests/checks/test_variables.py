@@ -84,13 +84,18 @@ def test_a_command_is_pointed_only_at_stores_that_exist(tmp_path):
         ("CARGO_HOME", "/users/me/cargo", None),
         ("npm_config_userconfig", "/users/me/npmrc", None),
         ("DBUS_SESSION_BUS_ADDRESS", "unix:path=/run/bus", None),
-        ("GOCACHE", "/users/me/go-build", f"{HOME}/.cache/go-build"),
-        ("UV_LINK_MODE", "hardlink", "copy"),
         ("API_KEY", "hunter2", None),
     ],
 )
 def test_under_confinement_no_variable_leads_to_the_users_own_things(name, value, expected):
     assert variables.for_confinement({name: value}, HOME, NOTHING_OPENED).get(name) == expected
+
+
+def test_under_confinement_tools_get_private_caches_and_make_no_hard_link():
+    users = {"GOCACHE": "/users/me/go-build", "UV_LINK_MODE": "hardlink"}
+    found = variables.for_confinement(users, HOME, NOTHING_OPENED)
+    assert found["GOCACHE"] == f"{HOME}/.cache/go-build"
+    assert found["UV_LINK_MODE"] == "copy"
 
 
 def test_an_allowed_variable_is_passed_as_it_is_if_the_user_has_it():
