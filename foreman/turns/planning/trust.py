@@ -55,7 +55,7 @@ def admit(intent: Intent, cwd: str, unsettled: Sequence[TurnRecord] = ()) -> Non
             continue
         if intent.renews_trust:
             file.note_author("user")
-        elif author == "worker" or not _is_users(file, intent, cwd, unsettled):
+        elif author == "worker" or not _is_users(file, intent, unsettled):
             untrusted.append(file)
         else:
             file.note_author("user")
@@ -92,9 +92,9 @@ def _may_write(turn: TurnRecord) -> bool:
     return not only_reads or bool(turn.options.allow)
 
 
-def _is_users(file: AgentFile, intent: Intent, cwd: str, unsettled: Sequence[TurnRecord]) -> bool:
+def _is_users(file: AgentFile, intent: Intent, unsettled: Sequence[TurnRecord]) -> bool:
     """Judge a file that no turn has met yet."""
-    if any(_may_be_writing_here(turn, intent, cwd) for turn in unsettled):
+    if any(_may_be_writing_here(turn, intent) for turn in unsettled):
         return False  # it may have appeared during that turn
     if intent.earlier and intent.job.worktree:
         checkout = intent.job.worktree.repository
@@ -107,11 +107,11 @@ def _is_users(file: AgentFile, intent: Intent, cwd: str, unsettled: Sequence[Tur
     return files.digest(users_copy) == file.digest
 
 
-def _may_be_writing_here(turn: TurnRecord, intent: Intent, cwd: str) -> bool:
+def _may_be_writing_here(turn: TurnRecord, intent: Intent) -> bool:
+    """A worker may write anywhere in its checkout, whichever folder of it it was started in."""
     if not turn.sent or not _may_write(turn):
         return False
-    works_here = paths.is_within(turn.cwd, cwd) or paths.is_within(turn.cwd, intent.cwd)
-    return works_here and paths.project_of(turn.cwd) == paths.project_of(intent.cwd)
+    return paths.is_within(intent.cwd, paths.project_of(turn.cwd))
 
 
 def _untrusted_error(untrusted: Sequence[AgentFile], intent: Intent) -> ForemanError:
