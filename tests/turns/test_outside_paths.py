@@ -72,7 +72,8 @@ def test_the_report_is_the_jobs_own_wherever_it_lies(judge, theirs):
     assert judge(theirs) == (REJECTED, [theirs])
 
 
-def test_a_turn_that_failed_keeps_its_cause_and_lists_the_write(judge, theirs):
+def test_a_turn_that_failed_keeps_its_cause_and_lists_the_write(agy, judge, theirs):
+    write(agy.data / "settings.json", "{ even if no saved grant can be read")
     assert judge(theirs, fault=ForemanError("timed_out", "Slow.")) == ("timed_out", [theirs])
 
 

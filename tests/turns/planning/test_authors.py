@@ -132,6 +132,12 @@ def test_a_subfolder_loads_no_new_hook_while_a_worker_is_in_its_checkout(top, wo
     assert admission(intent_in("src"), top / "src", [running_in(top / workers_folder)]) == REFUSED
 
 
+def test_a_new_worktree_takes_no_new_hook_from_a_checkout_that_a_worker_is_in(top):
+    tree = top.parent / "tree"
+    write(tree / HOOKS, {})
+    assert admission(intent_in(top), tree, [running_in(top)]) == REFUSED
+
+
 @pytest.mark.parametrize("users_copy", ["{}", "{ }"])
 @pytest.mark.parametrize("start", ["first turn", "follow-up", "after"])
 def test_among_a_workers_changes_a_hook_is_the_users_if_they_have_it_too(top, start, users_copy):
