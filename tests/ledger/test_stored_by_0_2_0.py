@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from support.helpers import cli
 
 import foreman
 from foreman.ledger.store import Ledger
@@ -69,4 +70,4 @@ def test_a_turn_that_a_running_supervisor_of_that_release_adds_still_comes_last(
 def test_a_job_that_was_merged_while_it_was_queued_is_no_longer_queued():
     with connect() as ledger, ledger:
         ledger.execute("UPDATE jobs SET fate = 'merged' WHERE name = 'first'")
-    assert [result.name for result in foreman.status() if result.pending] == ["second"]
+    assert "Batch night has 1 queued" in cli("status", "--all").out

@@ -98,10 +98,10 @@ def test_a_jobs_log_has_its_moves_git_and_checks_and_shares_none_of_its_text(agy
 
 
 def test_lines_that_run_side_by_side_keep_separate_logs(agy):
-    first, second = foreman.batch(["one", "two"], shared_folder=True)
-    assert first.id in log_of(first)
-    assert second.id not in log_of(first)
-    assert first.id not in log_of(second)
+    first, second = foreman.batch(["[sim:think=0.3] one", "two"], shared_folder=True)
+    for own, other in ((first, second), (second, first)):
+        assert log_of(own).count("-> delivered") == 1
+        assert other.id not in log_of(own)
 
 
 @pytest.mark.parametrize("command", [["run"], ["ask"], ["run", "--detach"]], ids=" ".join)
