@@ -10,7 +10,7 @@ from foreman.antigravity_native import marker
 from foreman.errors import ForemanError
 from foreman.model.expectation import Expectation
 from foreman.proof.delivery import Delivery
-from foreman.proof.pane import ExpectedScreen
+from foreman.proof.pane import ExpectedScreen, dialog_error
 from foreman.proof.turn import Enter, Finish, Observation, Paste, Turn, TurnSettings, Wait
 from foreman.turns import blocked, notices
 from foreman.turns.interactive.dialogs import calls_in_dialog
@@ -153,11 +153,21 @@ class PaneTurn:
         has_just_arrived = recorded is not None and owner.record.state == "sending"
         if dialog:
             self._report_dialog(dialog)
-        elif has_just_arrived or owner.record.state == "waiting":
+        elif has_just_arrived or self._was_answered():
             self._session.pane.show("working")
             owner.accepted(self._session.evidence.conversation)
         if recorded:
             owner.note_activity(recorded)
+
+    def _was_answered(self) -> bool:
+        record = self._owner.record
+        if record.state != "waiting":
+            return False
+        if self._dialog:
+            return True
+        # A dead supervisor's dialog may still be there, although we have not timed it yet.
+        shown = dialog_error(self._session.reading)
+        return shown is None or shown.code != record.code
 
     def _report_dialog(self, dialog: ForemanError) -> None:
         is_known = self._is_reported(dialog)
