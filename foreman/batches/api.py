@@ -204,8 +204,7 @@ def _enqueue_stored(batch: BatchRecord, arguments: _Arguments, ledger: Ledger) -
     with _leased(batch) as lease:
         jobs = []
         for job in ledger.jobs.of_batch(batch.id):
-            job = job._replace(options=overrides.over(job.options))
-            jobs.append(storing.requeued(job, batch, ledger))
+            jobs.append(storing.requeued(storing.overridden(job, overrides), batch, ledger))
         storing.store(batch, jobs, ledger)
     return LeasedBatch(batch, lease, _names_by_line(jobs))
 

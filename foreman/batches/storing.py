@@ -144,6 +144,14 @@ class JobBuilder:
             self.notes.append(note)
 
 
+def overridden(job: Job, overrides: Assignment) -> Job:
+    """Give a stored line the options of a --resume. One that waits keeps its name for that work."""
+    job = job._replace(options=overrides.over(job.options))
+    if job.fingerprint and overrides.only("identifies").to_dict() and not job.is_finished:
+        return job._replace(fingerprint=job.options.fingerprint())
+    return job
+
+
 def requeued(job: Job, batch: BatchRecord, ledger: Ledger) -> Job:
     """Queue a stored line again, if this run of its batch has anything to do for it."""
     if job.state == "withdrawn" or job.is_finished:
