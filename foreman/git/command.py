@@ -2,17 +2,20 @@
 
 import logging
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreman.errors import ForemanError
+from foreman.errors import ForemanError, cancellation
 from foreman.system.spawning import GIT_LOCATION, environment_without
 from foreman.system.text import one_line
 
 logger = logging.getLogger(__name__)
+
+_TERMINAL_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
 
 # A hook or monitor may be a file that the worker can edit, and none of our commands needs one.
 _GUARD_SETTINGS = (
@@ -112,6 +115,8 @@ class Git(NamedTuple):
         logger.debug(
             "git %s: exit %d, %.0f ms", _subcommand_of(arguments), process.returncode, milliseconds
         )
+        if -process.returncode in _TERMINAL_SIGNALS:  # it came before git had its own session
+            raise cancellation()
         return GitResult(
             status=process.returncode,
             out=os.fsdecode(process.stdout),

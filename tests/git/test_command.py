@@ -1,0 +1,15 @@
+"""Running git."""
+
+import os
+
+import pytest
+from support.helpers import refusal, write
+
+from foreman.git.command import Git
+
+
+@pytest.mark.parametrize(("name", "code"), [("INT", "cancelled"), ("KILL", "git_failed")])
+def test_ctrl_c_that_reaches_git_is_not_taken_for_its_answer(tmp_path, monkeypatch, name, code):
+    write(tmp_path / "git", f"#!/bin/sh\nkill -{name} $$\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert refusal(Git(str(tmp_path)).run, "status").code == code
