@@ -6,7 +6,7 @@ from foreman import files
 from foreman.errors import ForemanError
 from foreman.ledger.store import Ledger
 from foreman.model.job import Job
-from foreman.system.text import one_line
+from foreman.system.text import one_line, printable
 from foreman.turns.planning import request
 
 _SUBJECT_CHARACTERS = 72
@@ -33,7 +33,8 @@ def commit_message(task: str, *, body: str, job: str, model: str | None) -> str:
         re.sub(_CONTROL_CHARACTERS, "", body.strip()[:_BODY_CHARACTERS]),
         f"Job: {one_line(job)}\nModel: {model or 'unproven'}",
     ]
-    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph) + "\n"
+    message = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+    return printable(message) + "\n"  # `git log` would pass an escape on to the terminal
 
 
 def _title_of(task: str) -> str | None:
