@@ -16,6 +16,7 @@ from foreman.cli import output, tables
 from foreman.jobs.batch_summary import format_counts
 from foreman.model.events import Event
 from foreman.model.result import Result
+from foreman.system import logs
 from foreman.system.text import printable, say
 
 if TYPE_CHECKING:
@@ -41,8 +42,7 @@ class Board:
         self.counts: Counter[str] = Counter()
 
     def __enter__(self) -> Self:
-        # The reader of a pipe may write to the terminal at any moment, across the table.
-        if sys.stderr and sys.stderr.isatty() and not stat.S_ISFIFO(os.fstat(1).st_mode):
+        if _can_show_table():
             from rich.console import Console  # rich is slow to import
             from rich.live import Live
 
@@ -123,3 +123,10 @@ class Board:
         table.caption = self._summary()
         table.caption_justify = "left"
         return table
+
+
+def _can_show_table() -> bool:
+    if not sys.stderr or not sys.stderr.isatty():
+        return False
+    # The log, or the reader of a pipe, may write to the terminal at any moment, across the table.
+    return not logs.is_echoed() and not stat.S_ISFIFO(os.fstat(1).st_mode)

@@ -60,7 +60,10 @@ def status(name: str | None, everything: bool, watch: bool, verbose: bool, as_js
 
 
 def _say_logs(name: str, ledger: Ledger) -> None:
-    for turn in ledger.turns_called(name):
+    turns = ledger.turns_called(name)
+    if not turns:
+        say(f"{name} has had no turn, and so has no log.")
+    for turn in turns:
         try:
             say(files.read_leniently(leases.log_path(turn.id)).rstrip("\n"))
         except FileNotFoundError:

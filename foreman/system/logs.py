@@ -110,11 +110,15 @@ class _Echo(logging.Handler):
         self.print_line = print_line
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.print_line(_format(record))
+        line = _format(record)
+        destination = _destination.get()
+        if destination and destination.path:  # a batch's turns share the one terminal
+            line = f"[{destination.path.parent.name}] {line}"
+        self.print_line(line)
 
 
 def echo_to(print_line: Callable[[str], object]) -> None:
-    """Also pass every line to a function, as `--verbose` does."""
+    """Also pass every line to a function, after its turn's id, as `--verbose` does."""
     logger.addHandler(_Echo(print_line))
 
 

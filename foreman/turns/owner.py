@@ -212,7 +212,7 @@ class Owner:
             if record.state not in MOVES[before.state]:
                 raise ValueError(f"{record.id} can't move from {before.state} to {record.state}")
             record = record._replace(timings={**before.timings, record.state: record.updated})
-            logger.info("%s -> %s, with code %s", before.state, record.state, record.code)
+            logger.info("%s -> %s %s", before.state, record.state, record.code or "")
         self.record = record
         try:
             self._write(record)

@@ -5,8 +5,10 @@ import subprocess
 import sys
 import zipfile
 
+import pexpect
 import pytest
-from support.helpers import SONNET, cli, execute, make_repository, refusal, write
+from support.batches import backlog
+from support.helpers import COMMAND, SONNET, cli, execute, make_repository, refusal, write
 
 import foreman
 from foreman.jobs import detach
@@ -107,7 +109,8 @@ def test_lines_that_run_side_by_side_keep_separate_logs(agy):
 @pytest.mark.parametrize("command", [["run"], ["ask"], ["run", "--detach"]], ids=" ".join)
 def test_verbose_prints_the_log_on_stderr_alone(agy, command):
     ran = cli(*command, "x", "--model", SONNET, "--verbose", "--json")
-    assert "launched -> sending" in ran.err
+    (line,) = [line for line in ran.err.splitlines() if "launched -> sending" in line]
+    assert line.startswith(f"[{ran.json['id']}] ")
     foreman.wait(ran.json["id"])
 
 
@@ -127,3 +130,10 @@ def test_a_program_that_configures_logging_gets_none_of_our_lines(agy):
 def test_a_log_that_cannot_be_written_ends_no_work(agy, monkeypatch):
     monkeypatch.setattr(leases, "log_path", lambda id: agy.root / "missing" / "turn.log")
     assert foreman.ask("x").delivered
+
+
+def test_a_verbose_batch_draws_no_table_across_its_log(agy):
+    arguments = [*COMMAND[1:], "batch", str(backlog("x")), "--verbose"]
+    shown = pexpect.spawn(COMMAND[0], arguments, encoding="utf-8").read()
+    assert "launched -> sending" in shown
+    assert "STAGE" not in shown
