@@ -20,6 +20,7 @@ from foreman.antigravity_native.screen import is_interface_row
 from foreman.antigravity_native.steps import Step
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
+from foreman.model.job import IdleLine
 from foreman.model.turn import TurnRecord
 from foreman.system import logs, paths
 from foreman.turns import leases
@@ -53,7 +54,7 @@ def bug_report(id: str | None, out: Path) -> list[Part]:
     if os.path.lexists(out):
         raise usage_error(f"{out} exists already.", "Choose another --out.")
     with Ledger() as ledger:
-        record = ledger.find_turn(id) if id else ledger.turns.newest()
+        record = _turn_to_report(id, ledger)
     parts = [
         Part("versions.json", "the versions of this tool, agy and the system", _versions()),
         Part("errors.log", "this tool's own errors outside any turn", _our_log(logs.errors_path())),
@@ -65,6 +66,15 @@ def bug_report(id: str | None, out: Path) -> list[Part]:
         for part in parts:
             bundle.writestr(part.name, part.text.encode(errors="replace"))
     return parts
+
+
+def _turn_to_report(id: str | None, ledger: Ledger) -> TurnRecord | None:
+    if not id:
+        return ledger.turns.newest()
+    found = ledger.find(id)
+    if isinstance(found, IdleLine):
+        return found.earlier_turn
+    return found
 
 
 def _parts_of(record: TurnRecord) -> list[Part]:

@@ -56,8 +56,14 @@ def test_a_batch_counts_its_lines_and_exits_as_its_worst_does(agy):
     assert batch.exit_status == 16
 
 
-@pytest.mark.parametrize("command", [["trace"], ["peek"], ["bug-report", "--out", "bug.zip"]])
+@pytest.mark.parametrize("command", ["trace", "peek"])
 def test_a_command_about_a_turn_says_that_a_queued_line_has_none(agy, command):
     foreman.batch(backlog({"task": "x", "name": "line"}))
-    ran = cli(*command, "line", "--json")
+    ran = cli(command, "line", "--json")
     assert (ran.status, ran.json["code"]) == (2, "not_found")
+
+
+def test_a_line_that_never_started_still_gets_a_bug_report_and_no_advice_about_git(agy):
+    foreman.batch(backlog({"task": "x", "name": "line"}))
+    assert cli("bug-report", "line", "--out", "bug.zip").status == 0
+    assert "line has not started" in foreman.merge("line")[0].message
