@@ -225,7 +225,7 @@ class _ToolFinder:
         """Add the Python that a virtual environment was made from."""
         # Follow each link in turn: uv reaches its Pythons through a linked folder.
         for _ in range(_MAX_LINK_HOPS):
-            if not python.is_symlink():
+            if not os.path.islink(python):  # unlike pathlib, it accepts a path out of reach
                 return
             python = Path(os.path.normpath(python.parent / python.readlink()))
             if python.name.startswith(("python", "pypy")):
