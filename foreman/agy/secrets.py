@@ -100,9 +100,10 @@ def _build_settings_with_credentials(home: str) -> list[str]:
 def _links_to_files_in(folder: str) -> list[str]:
     try:
         with os.scandir(folder) as entries:
-            return [entry.path for entry in entries if entry.is_symlink() and entry.is_file()]
+            links = [entry.path for entry in entries if entry.is_symlink()]
     except OSError:
         return []
+    return [link for link in links if os.path.isfile(link)]
 
 
 def passed_variables(cwd: str, pass_env: Sequence[str], *, inherit_auth: bool) -> list[str]:

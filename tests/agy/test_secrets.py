@@ -117,6 +117,15 @@ def test_a_credential_file_that_is_a_link_cannot_be_read(agy):
     assert [call["verdict"] for call in agy.tool_calls if call["action"] == "read_file"] == ["deny"]
 
 
+def test_a_link_that_cannot_be_followed_does_not_open_the_links_beside_it(agy):
+    link = agy.home / ".aws/credentials"
+    link.parent.mkdir()
+    link.symlink_to(write(agy.home / "dotfiles/aws", "hunter2"))
+    link.with_name("loop").symlink_to("loop")
+    foreman.run(f"Read `{link}`.")
+    assert [call["verdict"] for call in agy.tool_calls if call["action"] == "read_file"] == ["deny"]
+
+
 @pytest.mark.parametrize(("text", "verdict"), [("<mirror/>", "allow"), ("<password>x", "deny")])
 def test_a_build_tools_settings_are_denied_only_if_they_hold_a_credential(agy, text, verdict):
     foreman.run(f"Read `{write(agy.home / '.m2/settings.xml', text)}`.")
