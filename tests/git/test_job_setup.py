@@ -6,11 +6,11 @@ import stat
 from pathlib import Path
 
 import pytest
-from support.helpers import commit_all, execute, git, make_repository, write
+from support.helpers import commit_all, git, make_repository, write
 from support.job_repositories import subjects
+from support.worktrees import planned_worktree, shell, worktree_after
 
 from foreman.git import (
-    bases,
     changes,
     job_branch,
     job_repository,
@@ -19,34 +19,12 @@ from foreman.git import (
     rebasing,
     workspaces,
 )
-from foreman.git.starting_points import choose_base
-from foreman.model.workspace import Worktree
 from foreman.system import paths
 
 
 @pytest.fixture(autouse=True)
 def repository(agy):
     make_repository({".gitignore": "local*\n", ".worktreeinclude": "local.env\n"})
-
-
-def shell(script, cwd="."):
-    ran = execute(["sh", "-ec", script], cwd=cwd)
-    assert ran.status == 0, ran.err
-
-
-def planned_worktree():
-    path = str(paths.state_path("worktrees", "a1"))
-    planned = Worktree(id="a1", repository=os.getcwd(), path=path, branch="agy/a")
-    worktree, _ = choose_base(planned, None, earlier=[], installed=[])
-    return worktree
-
-
-def worktree_after(work="true"):
-    worktree = planned_worktree()
-    job_branch.move(worktree, None, bases.start_of(worktree).commit)
-    job_setup.create(worktree)
-    shell(work, cwd=worktree.path)
-    return worktree
 
 
 def linked_worktree_after(work):

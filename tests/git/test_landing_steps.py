@@ -5,12 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.helpers import commit_all, execute, git, make_repository, refusal, write
+from support.helpers import commit_all, git, make_repository, refusal, write
+from support.worktrees import planned_worktree, shell, worktree_after
 
-from foreman.git import bases, changes, job_branch, job_setup, landing, publishing, workspaces
-from foreman.git.starting_points import choose_base
-from foreman.model.workspace import Worktree
-from foreman.system import paths
+from foreman.git import changes, job_setup, landing, publishing, workspaces
 
 BACKUP = "refs/agy-foreman/a1"
 SIGNING_PROGRAM = """#!/bin/sh
@@ -23,26 +21,6 @@ printf -- '-----BEGIN PGP SIGNATURE-----\\nby the user\\n-----END PGP SIGNATURE-
 @pytest.fixture(autouse=True)
 def repository(agy):
     make_repository({".gitignore": "local*\n"})
-
-
-def shell(script, cwd="."):
-    ran = execute(["sh", "-ec", script], cwd=cwd)
-    assert ran.status == 0, ran.err
-
-
-def planned_worktree():
-    path = str(paths.state_path("worktrees", "a1"))
-    planned = Worktree(id="a1", repository=os.getcwd(), path=path, branch="agy/a")
-    worktree, _ = choose_base(planned, None, earlier=[], installed=[])
-    return worktree
-
-
-def worktree_after(work="true"):
-    worktree = planned_worktree()
-    job_branch.move(worktree, None, bases.start_of(worktree).commit)
-    job_setup.create(worktree)
-    shell(work, cwd=worktree.path)
-    return worktree
 
 
 def linked_worktree_after(work):
