@@ -73,7 +73,7 @@ class Review:
             outcome = oracles.compare(
                 self._spec.oracle,
                 git=workspaces.scratch_git(workspace),
-                base=workspace.base,
+                base=change.base,
                 tree=change.tree,
                 changed=change.paths,
             )

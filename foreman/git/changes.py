@@ -1,32 +1,39 @@
-"""What a job has changed, committed or not."""
+"""What a job has changed, committed or not. That depends on its files and its own git alone."""
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from foreman import files
 from foreman.errors import ForemanError
-from foreman.git import formats, linked_worktrees, merging, workspaces
+from foreman.git import (
+    gc_protection,
+    linked_worktrees,
+    merging,
+    upstream,
+    workers_index,
+    workspaces,
+)
 from foreman.git.bases import start_of
-from foreman.git.command import Git, nul_separated
+from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner, Snapshot
+from foreman.git.upstream import Upstream
 from foreman.model.workspace import InPlace, Workspace, Worktree
 
 
 class Change(NamedTuple):
     """A job's files now, and how they differ from its base."""
 
-    snapshot: Snapshot
+    snapshot: Snapshot  # its folder, exactly as it is
+    base: str  # the job's own, with any commits that the worker took from the user's branch
+    tree: str  # the base with the job's work
     paths: list[str]
-    committed: list[str]  # what the worker's own commits touch, though it may have undone that
+    before_setup: str | None = None  # `base` without what `--setup` left, if it left anything
+    committed: Sequence[str] = ()  # what the worker's own commits touch, though it may be undone
     head: str | None = None  # the worker's last commit, if it made any
+    merged_by_worker: Sequence[str] = ()  # where its own git may have left conflict markers
     ignored: Sequence[str] = ()  # protected files that changed, and that no snapshot holds
-
-    @property
-    def tree(self) -> str:
-        return self.snapshot.tree
 
 
 class OwnWork(NamedTuple):
@@ -43,8 +50,6 @@ def current_change(workspace: Workspace) -> Change:
         raise ForemanError("git_failed", f"{scanner.top} is gone.", "Discard the job.")
 
     with files.Lock(workspaces.folder_of(workspace), wait=True):
-        if not scanner.is_seeded:
-            scanner.git().run("read-tree", workspace.base)
         if isinstance(workspace, InPlace):
             return _change_in_place(workspace, scanner)
         return _change_in_worktree(workspace, scanner)
@@ -52,11 +57,11 @@ def current_change(workspace: Workspace) -> Change:
 
 def without_setup(workspace: Worktree, change: Change) -> OwnWork:
     """Return the job's base and tree, without what the set-up left and the job did not touch."""
-    base = workspace.before_setup
+    base = change.before_setup
     if not base:
-        return OwnWork(base=workspace.base, tree=change.tree)
+        return OwnWork(base=change.base, tree=change.tree)
     with files.Lock(workspaces.folder_of(workspace), wait=True):
-        tree = merging.overlay(workspace, onto=base, before=workspace.base, after=change.tree)
+        tree = merging.overlay(workspace, onto=base, before=change.base, after=change.tree)
     return OwnWork(base=base, tree=tree)
 
 
@@ -65,37 +70,51 @@ def diffstat(workspace: Workspace, change: Change) -> str:
     if not change.paths:
         return ""
     git = Git(workspace.repository)
-    return git.run("diff-tree", "-r", "--stat=100", "--stat-count=40", workspace.base, change.tree)
+    return git.run("diff-tree", "-r", "--stat=100", "--stat-count=40", change.base, change.tree)
 
 
 def _change_in_place(workspace: InPlace, scanner: Scanner) -> Change:
+    scanner.start_from(workspace.base)
     snapshot = scanner.take_snapshot()
-    paths = scanner.git().changed_paths(workspace.base, snapshot.tree)
-    return Change(snapshot=snapshot, paths=paths, committed=[])
+    git = scanner.git()
+    try:
+        paths = git.changed_paths(workspace.base, snapshot.tree)
+    except ForemanError:  # no ref holds the base, but our index can rebuild it after `git gc`
+        git.run("write-tree", "--missing-ok")
+        paths = git.changed_paths(workspace.base, snapshot.tree)
+    return Change(snapshot=snapshot, base=workspace.base, tree=snapshot.tree, paths=paths)
 
 
 def _change_in_worktree(workspace: Worktree, scanner: Scanner) -> Change:
-    origin = workspace.base
-    committed = []
     head = _fetch_workers_head(workspace)
-    if head:
-        origin = _origin_of(workspace, head)
-        committed = _committed_paths(workspace, origin=origin, head=head)
+    index = workers_index.read(workspace, head)
+    # The worker's index says what a sparse checkout hides, since the worker may change that.
+    scanner.start_from(workspace.base, keep_sparse=False)
+    for submodule, commit in workspace.submodules.items():
+        if os.path.isdir(os.path.join(workspace.path, submodule)):
+            scanner.start_from(commit, submodule)
+    snapshot = scanner.take_snapshot(index.tracking)
 
-    # An ignored file is part of the change only if the worker has git track it.
-    staged = _staged_statuses(workspace)
-    added = [path for path, status in staged.items() if status == formats.ADDED]
-    removed = [path for path, status in staged.items() if status == formats.DELETED]
-
-    snapshot = scanner.take_snapshot(force_added=[*committed, *added])
-    tree = _drop_untracked(workspace, snapshot.tree, removed)
-    tree = _restore_uncommitted(workspace, origin=origin, tree=tree)
-    return Change(
-        snapshot=snapshot._replace(tree=tree),
-        paths=scanner.git().changed_paths(workspace.base, tree),
-        committed=committed,
+    change = Change(
+        snapshot=snapshot,
+        base=workspace.base,
+        tree=snapshot.tree,
+        paths=[],
+        before_setup=workspace.before_setup,
         head=head,
+        merged_by_worker=index.unmerged,
     )
+    taken = upstream.find(workspace, head, snapshot.tree)
+    if taken:
+        change = _with_upstream_in_base(workspace, change, taken)
+    if head:
+        change = _with_workers_commits(workspace, change, head, taken)
+
+    commits = [change.base]
+    if change.before_setup:
+        commits.append(change.before_setup)
+    gc_protection.keep_snapshot(workspace, change.tree, commits, snapshot.submodules)
+    return change._replace(paths=scanner.git().changed_paths(change.base, change.tree))
 
 
 def _fetch_workers_head(workspace: Worktree) -> str | None:
@@ -118,72 +137,53 @@ def _read_workers_head(workspace: Worktree, repository: JobRepository) -> str | 
     return linked_worktrees.head_of(workspace.repository, record)
 
 
-def _origin_of(workspace: Worktree, head: str) -> str:
+def _with_upstream_in_base(workspace: Worktree, change: Change, taken: Upstream) -> Change:
+    base = upstream.add_to(workspace.base, taken, workspace)
+    before_setup = workspace.before_setup
+    if before_setup:
+        before_setup = upstream.add_to(before_setup, taken, workspace)
+    changed_by_user = Git(workspace.repository).changed_paths(workspace.base, base)
+    merged = [*change.merged_by_worker, *changed_by_user]
+    return change._replace(base=base, before_setup=before_setup, merged_by_worker=merged)
+
+
+def _with_workers_commits(
+    workspace: Worktree, change: Change, head: str, taken: Upstream | None
+) -> Change:
+    """List what the worker's commits change, and allow for where they start."""
+    git = Git(workspace.repository)
+    origin = _origin_of(workspace, change, head, taken)
+    # A path counts only if the worker's commit has it in none of the forms that it was given.
+    given = {workspace.base, change.base, origin}
+    if taken:
+        given.add(taken.commit)
+    differing = [set(git.changed_paths(commit, head)) for commit in given]
+    committed = sorted(set.intersection(*differing))
+
+    tree = _restore_uncommitted(workspace, change, origin)
+    return change._replace(tree=tree, committed=committed)
+
+
+def _origin_of(workspace: Worktree, change: Change, head: str, taken: Upstream | None) -> str:
     """Return the commit that the worker's files start from.
 
     That is the base, unless the worker has left our snapshots behind, as `git switch main` does.
     """
     users_commit = start_of(workspace).commit
     if users_commit == workspace.base:
-        return workspace.base
+        return change.base
     if Git(workspace.repository).is_ancestor(workspace.base, of=head):
-        return workspace.base
+        return change.base
+    if taken:
+        return upstream.add_to(users_commit, taken, workspace)
     return users_commit
 
 
-def _committed_paths(workspace: Worktree, *, origin: str, head: str) -> list[str]:
-    """List what the worker's commits change, apart from the user's files as they were."""
-    git = Git(workspace.repository)
-    since_base = git.changed_paths(workspace.base, head)
-    if origin == workspace.base:
-        return since_base
-    since_origin = set(git.changed_paths(origin, head))
-    return [path for path in since_base if path in since_origin]
-
-
-def _staged_statuses(workspace: Worktree) -> dict[str, str]:
-    """Return git's status letter for each path in which the worker's index and the base differ."""
-    index = _find_workers_index(workspace)
-    if not index:
-        return {}
-    git = workspaces.scanner_of(workspace).git().with_index(index)
-    query = ("diff-index", "--cached", "-z", "--name-status", "--no-renames", workspace.base)
-    fields = git.attempt(*query).out.split("\0")
-    statuses = fields[::2]
-    paths = fields[1::2]
-    return dict(zip(paths, statuses, strict=False))
-
-
-def _find_workers_index(workspace: Worktree) -> Path | None:
-    repository = JobRepository(workspace)
-    git_dir: Path | None = repository.git_dir
-    if not repository.exists:
-        git_dir = linked_worktrees.find_record(workspace.repository, workspace.path)
-    if not git_dir:
-        return None
-    index = git_dir / "index"
-    if not index.is_file():
-        return None
-    return index
-
-
-def _drop_untracked(workspace: Worktree, tree: str, removed: list[str]) -> str:
-    """Drop the files that the worker stopped tracking and ignored, though they are still there."""
-    present = [path for path in removed if os.path.lexists(Path(workspace.path, path))]
-    if not present:
-        return tree
-    git = workspaces.scratch_git(workspace)
-    query = ("check-ignore", "--no-index", "-z", "--stdin")
-    ignored = git.attempt(*query, stdin=nul_separated(present)).out
-    git.run("read-tree", tree)
-    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=ignored)
-    return git.run("write-tree")
-
-
-def _restore_uncommitted(workspace: Worktree, *, origin: str, tree: str) -> str:
+def _restore_uncommitted(workspace: Worktree, change: Change, origin: str) -> str:
     """Put back the uncommitted work that a worker left behind: it did not mean to undo that."""
     git = Git(workspace.repository)
-    merged = merging.apply_change(git, base=origin, tree=tree, onto=workspace.base)
+    tree = change.tree
+    merged = merging.apply_change(git, base=origin, tree=tree, onto=change.base)
     if not merged.conflicts:
         return merged.tree
     return merging.overlay(

@@ -5,11 +5,12 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from foreman.errors import ForemanError, cancellation
+from foreman.git.formats import DiffEntry, parse_raw_diff
 from foreman.system.spawning import GIT_LOCATION, environment_without
 from foreman.system.text import one_line
 
@@ -24,6 +25,11 @@ _GUARD_SETTINGS = (
     "core.splitIndex=false",
     "core.untrackedCache=false",
     "submodule.recurse=false",
+    # With any other value of these, git could miss an edit.
+    "core.ignoreStat=false",
+    "core.checkStat=default",
+    "core.trustCtime=true",
+    "index.sparse=false",
 )
 
 SNAPSHOT_AUTHOR = "agy-foreman"
@@ -74,6 +80,7 @@ class Git(NamedTuple):
     git_dir: str | None = None
     index_file: Path | None = None
     guarded: bool = True
+    extra_objects: Path | None = None  # another object folder to read from
 
     def with_index(self, index_file: Path) -> "Git":
         """Return a copy that uses another index."""
@@ -98,6 +105,8 @@ class Git(NamedTuple):
             environment.update(variables)
         if self.index_file:
             environment["GIT_INDEX_FILE"] = str(self.index_file)
+        if self.extra_objects:
+            environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(self.extra_objects)
 
         started = time.monotonic()
         try:
@@ -164,6 +173,32 @@ class Git(NamedTuple):
         arguments += ["-m", message, tree]
         return self.run(*arguments, variables=_SNAPSHOT_IDENTITY)
 
+    def changed_entries(self, before: str, after: str) -> list[DiffEntry]:
+        """List the files that differ between two trees or commits, as `after` has them."""
+        if before == after:
+            return []
+        return parse_raw_diff(self.fields("diff-tree", "-r", "-z", "--no-renames", before, after))
+
+    def set_entries(self, entries: Iterable[DiffEntry]) -> None:
+        """Write entries to the index. One that is deleted has the mode 0, which removes it."""
+        lines = [f"{entry.mode} {entry.blob}\t{entry.path}" for entry in entries]
+        if lines:
+            self.run("update-index", "-z", "--index-info", stdin=nul_separated(lines))
+
+    def update_index(self, *options: str, paths: Collection[str]) -> None:
+        """Run `git update-index` on these paths, if there are any."""
+        if paths:
+            self.run("update-index", "-z", *options, "--stdin", stdin=nul_separated(paths))
+
+    def ignored_among(self, paths: Collection[str]) -> list[str]:
+        """List those of these paths that a pattern ignores, whether or not they are tracked."""
+        if not paths:
+            return []
+        query = ("check-ignore", "--no-index", "-z", "--stdin")
+        # With "./", a name that starts with a colon is not read as a pathspec's magic.
+        output = self.attempt(*query, stdin=nul_separated(f"./{path}" for path in paths)).out
+        return [path.removeprefix("./") for path in output.split("\0") if path]
+
     def changed_paths(self, before: str, after: str) -> list[str]:
         """List the paths that differ between two trees or commits."""
         if before == after:
@@ -215,6 +250,11 @@ def common_dir_of(top: str) -> str:
     except OSError:
         return git_dir
     return os.path.realpath(Path(git_dir, target))
+
+
+def checked_out_branch(top: str) -> str | None:
+    """Return the full name of the branch that is checked out, or None if HEAD is detached."""
+    return Git(top).attempt("symbolic-ref", "-q", "HEAD").out.strip() or None
 
 
 def submodules_of(top: str) -> list[str]:

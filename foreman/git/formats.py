@@ -10,10 +10,12 @@ STATUS_COMMAND = ("status", "--porcelain", "-z", "-uall", "--no-renames")
 UNMODIFIED = " "
 ADDED = "A"
 DELETED = "D"
+UNMERGED = "U"
 UNTRACKED = "?"
 IGNORED = "!"
 
 GITLINK_MODE = "160000"  # a submodule's mode in a tree or an index
+SYMLINK_MODE = "120000"
 
 
 class StatusEntry(NamedTuple):

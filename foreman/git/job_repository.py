@@ -239,6 +239,23 @@ class JobRepository:
             return None
         return target
 
+    def merge_head(self) -> str | None:
+        """Return the commit that the worker has begun to merge, and has not committed yet."""
+        target, _, _ = self._read("MERGE_HEAD").partition("\n")
+        if not _is_object_id(target):
+            return None
+        return target
+
+    def reached_by_reset(self) -> set[str]:
+        """Return the commits to which HEAD first came by `git reset`, which may change no file."""
+        first_actions: dict[str, str] = {}
+        for line in self._read("logs/HEAD").split("\n"):
+            ids, _, action = line.partition("\t")
+            _previous, _, rest = ids.partition(" ")
+            commit, _, _ = rest.partition(" ")
+            first_actions.setdefault(commit, action)
+        return {commit for commit, action in first_actions.items() if action.startswith("reset:")}
+
     def workers_tips(self) -> list[str]:
         """List the tips of the worker's own branches, tags and stashes."""
         targets = []

@@ -2,11 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
 from foreman import files
-from foreman.git import bases, job_branch, job_repository, linked_worktrees, workspaces
+from foreman.git import (
+    bases,
+    changes,
+    gc_protection,
+    job_branch,
+    job_repository,
+    linked_worktrees,
+    workers_index,
+    workspaces,
+)
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
 from foreman.model.workspace import Workspace, Worktree
@@ -16,34 +24,6 @@ from foreman.system import paths, trees
 def lock_branches() -> files.Lock:
     """Take the lock for naming or deleting a branch, which two jobs can't do at once."""
     return files.Lock(paths.state_folder("worktrees"), wait=True)
-
-
-def _gc_protection_ref(workspace: Worktree) -> str:
-    return f"refs/agy-foreman/{workspace.id}-base"
-
-
-def keep_base(workspace: Worktree) -> None:
-    """Keep the user's `git gc` from deleting the objects that the job borrows."""
-    for repository in job_repository.all_of(workspace):
-        repository.users_git.run("update-ref", _gc_protection_ref(workspace), repository.base)
-
-
-def keep_workers_commits(workspace: Worktree) -> None:
-    """Protect the worker's commits from `git gc`: they may build on a branch that gets deleted."""
-    for repository in job_repository.all_of(workspace):
-        commits = repository.fetch_workers_commits()
-        if commits:
-            _protect_from_gc(workspace, repository, commits)
-
-
-def _protect_from_gc(
-    workspace: Worktree, repository: JobRepository, commits: Sequence[str]
-) -> None:
-    """Point our ref at a commit whose parents are the base and these commits."""
-    git = repository.users_git
-    parents = dict.fromkeys([repository.base, *commits])
-    commit = git.snapshot_commit(f"{repository.base}^{{tree}}", "What a job borrows", *parents)
-    git.run("update-ref", _gc_protection_ref(workspace), commit)
 
 
 def _record_users_checkout(workspace: Worktree) -> None:
@@ -56,13 +36,15 @@ def _record_users_checkout(workspace: Worktree) -> None:
 
 def create(workspace: Worktree) -> None:
     """Check the base out. Submodules come from the user's own, with no network."""
-    keep_base(workspace)
+    gc_protection.start(workspace)
     _record_users_checkout(workspace)
     scanner = workspaces.scanner_of(workspace)
     for repository in job_repository.all_of(workspace):
         os.makedirs(repository.top, exist_ok=True)
         scanner.git(repository.submodule).run("read-tree", "--reset", "-u", repository.base)
         repository.create(repository.base, scanner.index_file(repository.submodule))
+        if not workers_index.is_sparse(repository.git_dir):  # then no flag must be cleared
+            scanner.record_start(repository.base, repository.submodule)
 
 
 def reenter(workspace: Worktree) -> None:
@@ -75,8 +57,13 @@ def reenter(workspace: Worktree) -> None:
         elif repository.exists:
             repository.refresh()
         else:  # somebody deleted it
-            index = workspaces.build_index(workspace, repository.base, repository.submodule)
-            repository.create(repository.base, index)
+            repository.create(repository.base, _index_for_lost_git_dir(workspace, repository))
+
+
+def _index_for_lost_git_dir(workspace: Worktree, repository: JobRepository) -> Path:
+    if repository.submodule:
+        return workspaces.build_index(workspace, repository.base, repository.submodule)
+    return workers_index.build(workspace, changes.current_change(workspace).tree)
 
 
 def _convert_linked(workspace: Worktree, repository: JobRepository, record: Path) -> None:
@@ -86,7 +73,7 @@ def _convert_linked(workspace: Worktree, repository: JobRepository, record: Path
     if not head:
         head = repository.base
     checked_out = linked_worktrees.branch_of(users_checkout, record)
-    _protect_from_gc(workspace, repository, [head])
+    gc_protection.keep(workspace, [head], submodule=repository.submodule)
 
     index = record / "index"
     if not index.exists():
@@ -123,8 +110,7 @@ def _remove_worktree(workspace: Worktree) -> None:
 
     with lock_branches():
         forget_linked(workspace, workspace.path)
-        for repository in job_repository.all_of(workspace):
-            repository.users_git.attempt("update-ref", "-d", _gc_protection_ref(workspace))
+        gc_protection.release(workspace)
         if was_linked:
             Git(workspace.repository).attempt("branch", "--quiet", "-D", workspace.branch)
         job_branch.remove(workspace)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from foreman import files
 from foreman.errors import ForemanError
-from foreman.git import formats, workspaces
-from foreman.git.command import Git, nul_separated
+from foreman.git import workspaces
+from foreman.git.command import Git
 from foreman.model.workspace import Workspace, Worktree
 
 _MERGE_COMMAND = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages")
@@ -46,12 +46,8 @@ def overlay(
     """
     git = workspaces.scratch_git(workspace)
     git.run("read-tree", onto)
-    raw_diff = git.fields("diff-tree", "-r", "-z", "--no-renames", before, after)
-    index_entries = []
-    for entry in formats.parse_raw_diff(raw_diff):
-        if entry.path not in skip:
-            index_entries.append(f"{entry.mode} {entry.blob}\t{entry.path}")
-    git.run("update-index", "-z", "--index-info", stdin=nul_separated(index_entries))
+    entries = git.changed_entries(before, after)
+    git.set_entries(entry for entry in entries if entry.path not in skip)
     return git.run("write-tree")
 
 

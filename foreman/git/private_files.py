@@ -14,17 +14,14 @@ from foreman.git.formats import DiffEntry
 from foreman.model.workspace import Worktree
 
 
-def written_in(raw_diff: Sequence[str]) -> list[DiffEntry]:
-    """List the files that a raw diff adds or changes."""
-    entries = formats.parse_raw_diff(raw_diff)
+def written_in(entries: Sequence[DiffEntry]) -> list[DiffEntry]:
+    """List the files that a diff adds or changes."""
     return [entry for entry in entries if entry.status != formats.DELETED]
 
 
 def written_between(git: Git, before: str, after: str) -> list[DiffEntry]:
     """List the files that were added or changed between two trees or commits."""
-    if before == after:
-        return []
-    return written_in(git.fields("diff-tree", "-r", "-z", "--no-renames", before, after))
+    return written_in(git.changed_entries(before, after))
 
 
 def has_any(workspace: Worktree, start: Start) -> bool:

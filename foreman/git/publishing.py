@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from foreman.git import changes, job_branch, merging, private_files, workspaces
+from foreman.git import changes, formats, job_branch, merging, private_files, workspaces
 from foreman.git.bases import Start, start_of
 from foreman.git.changes import Change
 from foreman.git.command import Git
@@ -90,7 +90,8 @@ def _can_keep_commits(workspace: Worktree, start: Start, *, head: str, published
     if not git.is_ancestor(published, of=head):
         return False
 
-    written = private_files.written_in(git.fields(*_RAW_LOG_COMMAND, f"{published}..{head}", "--"))
+    raw_log = git.fields(*_RAW_LOG_COMMAND, f"{published}..{head}", "--")
+    written = private_files.written_in(formats.parse_raw_diff(raw_log))
     scanner = workspaces.scanner_of(workspace)
     for entry in written:
         if scanner.is_excluded(entry.path) or entry.path in workspace.submodules:

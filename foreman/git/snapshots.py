@@ -1,6 +1,8 @@
 """A checkout's files as a git tree, taken through an index of our own.
 
-Nothing is staged for the user, and no flag that a worker sets in its index hides a change.
+Nothing is staged for the user, and no flag that a worker sets in its index hides a change. Our
+index only ever holds the starting point. Each snapshot is staged in a copy of it, so that no
+snapshot depends on an earlier one.
 """
 
 import os
@@ -13,7 +15,9 @@ from typing import NamedTuple
 
 from foreman.errors import ForemanError
 from foreman.git import formats
-from foreman.git.command import Git, file_name_for, git_dir_of, nul_separated
+from foreman.git.command import Git, file_name_for, git_dir_of
+from foreman.git.formats import DiffEntry
+from foreman.system import trees
 
 _TOOL_CACHE = (
     r"(?:^|/)(?:__pycache__/[^/]+\.pyc(?:\.\d+)?|\.DS_Store|\.(?:pytest|ruff|mypy)_cache/.+)$"
@@ -29,6 +33,19 @@ class Snapshot(NamedTuple):
     tree: str
     submodules: dict[str, str]  # by path, a commit that holds its files
     nested: list[str]  # repositories that are no submodule, which a tree can't hold
+    left_out: list[str]  # the other files and folders that it lacks, such as the ignored ones
+
+
+class Tracking(NamedTuple):
+    """Where a checkout's own git tracks other files than its folder and .gitignore suggest."""
+
+    added: Collection[str] = ()  # tracked, even if they are ignored
+    untracked: Collection[str] = ()  # no longer tracked, though they are still there
+    hidden: Collection[str] = ()  # absent only because a sparse checkout leaves them out
+    hidden_changes: Sequence[DiffEntry] = ()  # those of the hidden files that were changed first
+
+
+_AS_THE_FOLDER_SUGGESTS = Tracking()
 
 
 def is_tool_cache(path: str) -> bool:
@@ -72,26 +89,50 @@ class Scanner(NamedTuple):
         """Start our indexes as copies of the checkout's own, without flags that may hide edits."""
         for submodule in ("", *self.submodules):
             git = self.git(submodule)
-            index = self.index_file(submodule)
-            index.unlink(missing_ok=True)
-            with suppress(FileNotFoundError):  # a new repository has none
-                shutil.copy2(Path(git_dir_of(git.folder), "index"), index)
-            _clear_hiding_flags(git)
+            self._start_record(submodule).unlink(missing_ok=True)
+            _copy_index(Path(git_dir_of(git.folder), "index"), self.index_file(submodule))
+            _clear_hiding_flags(git, keep_sparse=True)
 
-    @property
-    def is_seeded(self) -> bool:
-        return os.path.exists(self.index_file())
+    def start_from(self, start: str, submodule: str = "", *, keep_sparse: bool = True) -> None:
+        """Make our index hold this commit or tree, unless it does already."""
+        record = self._start_record(submodule)
+        if record.exists() and record.read_text() == start and self.index_file(submodule).exists():
+            return
+        record.unlink(missing_ok=True)
+        git = self.git(submodule)
+        _unlock(self.index_file(submodule))
+        git.run("read-tree", "--reset", start)
+        _clear_hiding_flags(git, keep_sparse=keep_sparse)
+        self.record_start(start, submodule)
 
-    def take_snapshot(self, force_added: Collection[str] = ()) -> Snapshot:
-        """Take a snapshot. It has the files in `force_added` even if git ignores them."""
+    def start_from_snapshot(self, snapshot: Snapshot) -> None:
+        """Make our index hold the snapshot that was just taken, and all it knows of the files."""
+        self._staging_file("").replace(self.index_file())
+        self.record_start(snapshot.tree)
+
+    def record_start(self, start: str, submodule: str = "") -> None:
+        """Note that our index holds this commit or tree."""
+        self._start_record(submodule).write_text(start)
+
+    def _start_record(self, submodule: str) -> Path:
+        return Path(f"{self.index_file(submodule)}.start")
+
+    def _staging_file(self, submodule: str) -> Path:
+        return Path(f"{self.index_file(submodule)}.staging")
+
+    def _staging_git(self, submodule: str) -> Git:
+        return self.git(submodule).with_index(self._staging_file(submodule))
+
+    def take_snapshot(self, tracking: Tracking = _AS_THE_FOLDER_SUGGESTS) -> Snapshot:
+        """Take a snapshot of the checkout and its submodules."""
         commits: dict[str, str] = {}
         unlinked: dict[str, str] = {}  # the commits that no parent's tree holds yet
-        nested: list[str] = []
+        left_out: list[formats.StatusEntry] = []
         for submodule in sorted(self.submodules, reverse=True):  # each before its parent
             git = self.git(submodule)
             if not os.path.isdir(git.folder):
                 continue
-            nested += self._stage_files(submodule, force_added=())
+            left_out += self._stage_files(submodule, _AS_THE_FOLDER_SUGGESTS)
             tree = self._write_tree(submodule, unlinked)
             commit = self.submodules[submodule]
             if tree != git.tree_of(commit):
@@ -99,51 +140,65 @@ class Scanner(NamedTuple):
             commits[submodule] = commit
             unlinked[submodule] = commit
 
-        nested += self._stage_files("", force_added)
+        left_out += self._stage_files("", tracking)
         tree = self._write_tree("", unlinked)
-        return Snapshot(tree=tree, submodules=commits, nested=nested)
+        nested = []
+        others = []
+        for entry in left_out:
+            path = entry.path.rstrip("/")
+            if path in self.submodules:
+                continue
+            if _is_repository(entry) and not self.is_excluded(path):
+                nested.append(path)
+            else:
+                others.append(path)
+        return Snapshot(tree=tree, submodules=commits, nested=nested, left_out=others)
 
-    def _stage_files(self, submodule: str, force_added: Collection[str]) -> list[str]:
-        """Bring our index up to date. Return the nested repositories that it can't hold."""
-        git = self.git(submodule)
-        # Only a killed git of ours leaves a lock.
-        Path(f"{git.index_file}.lock").unlink(missing_ok=True)
-        status = git.fields(*formats.STATUS_COMMAND, "--ignore-submodules=all")
+    def _stage_files(self, submodule: str, tracking: Tracking) -> list[formats.StatusEntry]:
+        """Stage the files in a copy of our index. Return what was left out, from the top."""
+        git = self._staging_git(submodule)
+        entries = self._read_status(submodule)
+        _copy_index(self.index_file(submodule), self._staging_file(submodule))
 
-        deleted = []
+        removed = list(tracking.untracked)
         modified = []
-        untracked = []
-        for entry in formats.parse_status(status):
+        new = [path for path in tracking.added if trees.holds(git.folder, path)]
+        for entry in entries:
             if entry.state == formats.DELETED:
-                deleted.append(entry.path)
+                if entry.path not in tracking.hidden:
+                    removed.append(entry.path)
             elif entry.state == formats.UNTRACKED:
-                untracked.append(entry.path)
-            elif entry.state != formats.UNMODIFIED:
+                if not _is_repository(entry):
+                    new.append(entry.path)
+            elif entry.state not in (formats.UNMODIFIED, formats.IGNORED):
                 modified.append(entry.path)
-        for path in force_added:
-            exists = os.path.lexists(os.path.join(git.folder, path))
-            if exists and not _is_behind_link(git.folder, path):
-                untracked.append(path)
+        written = {*modified, *self._select_new_files(submodule, git.folder, new)}
+        written -= set(tracking.untracked)
 
-        # Where a link has taken a folder's place, git refuses to look for the folder's files.
-        behind_links = {path for path in deleted if _is_behind_link(git.folder, path)}
-        if behind_links:
-            removal = ("update-index", "--force-remove", "-z", "--stdin")
-            git.run(*removal, stdin=nul_separated(behind_links))
-            deleted = [path for path in deleted if path not in behind_links]
+        # Removals come first: a file may have taken a folder's place.
+        git.update_index("--force-remove", paths=removed)
+        git.update_index("--add", "--remove", "--replace", paths=sorted(written))
+        git.set_entries(tracking.hidden_changes)
 
-        # Deletions come first: a file may have taken a folder's place.
-        to_stage = deleted + modified + self._select_new_files(submodule, git.folder, untracked)
-        if to_stage:
-            command = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            git.run(*command, stdin=nul_separated(to_stage))
-        return self._nested_repositories(submodule, untracked)
+        others = [entry for entry in entries if entry.state in (formats.UNTRACKED, formats.IGNORED)]
+        others += [formats.StatusEntry(formats.IGNORED, path) for path in tracking.untracked]
+        return [
+            entry._replace(path=os.path.join(submodule, entry.path))
+            for entry in others
+            if entry.path not in written
+        ]
+
+    def _read_status(self, submodule: str) -> list[formats.StatusEntry]:
+        """Compare the folder with our index, which git also brings up to date on file times."""
+        _unlock(self.index_file(submodule))
+        options = ("--ignore-submodules=all", "--ignored=matching")
+        return formats.parse_status(self.git(submodule).fields(*formats.STATUS_COMMAND, *options))
 
     def _select_new_files(self, submodule: str, folder: str, untracked: Sequence[str]) -> list[str]:
         """Choose the untracked files that belong in a snapshot. Refuse if they are too large."""
         sizes = {}
         for path in untracked:
-            if _is_repository(path) or is_tool_cache(path):
+            if is_tool_cache(path):
                 continue
             if self.is_excluded(os.path.join(submodule, path)):
                 continue
@@ -160,40 +215,38 @@ class Scanner(NamedTuple):
             raise ForemanError("git_failed", detail, f"Ignore those like {biggest}.")
         return list(sizes)
 
-    def _nested_repositories(self, submodule: str, untracked: Sequence[str]) -> list[str]:
-        nested = []
-        for entry in untracked:
-            if not _is_repository(entry):
-                continue
-            path = os.path.join(submodule, entry.rstrip("/"))
-            if path not in self.submodules and not self.is_excluded(path):
-                nested.append(path)
-        return nested
-
     def _write_tree(self, submodule: str, unlinked: dict[str, str]) -> str:
-        """Write our index as a tree. The submodules inside it move there from `unlinked`."""
-        git = self.git(submodule)
+        """Write what is staged as a tree. The submodules inside it move there from `unlinked`."""
+        git = self._staging_git(submodule)
         prefix = os.path.join(submodule, "")
         children = [path for path in unlinked if path.startswith(prefix)]
         for path in children:
             commit = unlinked.pop(path)
             entry = f"{formats.GITLINK_MODE},{commit},{path.removeprefix(prefix)}"
             git.run("update-index", "--add", "--cacheinfo", entry)
-        return git.run("write-tree")
+        # A partial clone lacks the files that its sparse checkout leaves out.
+        return git.run("write-tree", "--missing-ok")
 
 
-def _is_behind_link(top: str, path: str) -> bool:
-    """Return whether one of the folders above a path is a link."""
-    return any(os.path.islink(Path(top, folder)) for folder in Path(path).parents[:-1])
-
-
-def _is_repository(untracked_path: str) -> bool:
+def _is_repository(entry: formats.StatusEntry) -> bool:
     """Return whether it is one. git lists any other untracked folder file by file."""
-    return untracked_path.endswith("/")
+    return entry.state == formats.UNTRACKED and entry.path.endswith("/")
 
 
-def _clear_hiding_flags(git: Git) -> None:
-    """Make git look at every file again, except for those that a sparse checkout leaves out."""
+def _unlock(index: Path) -> None:
+    """Remove the lock of one of our indexes, which only a killed git of ours leaves."""
+    Path(f"{index}.lock").unlink(missing_ok=True)
+
+
+def _copy_index(original: Path, copy: Path) -> None:
+    _unlock(copy)
+    copy.unlink(missing_ok=True)
+    with suppress(FileNotFoundError):  # a new repository has none
+        shutil.copy2(original, copy)
+
+
+def _clear_hiding_flags(git: Git, *, keep_sparse: bool) -> None:
+    """Make git look at every file again, or at all but those that a sparse checkout leaves out."""
     flagged = []
     for entry in git.fields("ls-files", "-z", "-v"):
         if entry.startswith(_HIDING_TAGS):
@@ -202,7 +255,7 @@ def _clear_hiding_flags(git: Git) -> None:
     if not flagged:
         return
 
-    if Git(git.folder).is_enabled("core.sparseCheckout"):
+    if keep_sparse and Git(git.folder).is_enabled("core.sparseCheckout"):
         flagged = [path for path in flagged if os.path.lexists(os.path.join(git.folder, path))]
     for option in ("--no-assume-unchanged", "--no-skip-worktree"):
-        git.run("update-index", option, "-z", "--stdin", stdin=nul_separated(flagged))
+        git.update_index(option, paths=flagged)

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from foreman.errors import ForemanError, usage_error
-from foreman.git import changes, merging, workspaces
+from foreman.git import changes, merging, workers_index, workspaces
 from foreman.git.bases import AFTER_SUBJECT, SETUP_SUBJECT, UNCOMMITTED_SUBJECT
 from foreman.git.changes import Change
-from foreman.git.command import Git, submodules_of
+from foreman.git.command import Git, checked_out_branch, submodules_of
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner
 from foreman.model.workspace import InPlace, Workspace, Worktree
@@ -62,14 +62,17 @@ def begin_in_place(workspace: InPlace) -> InPlace:
         workspace = workspace._replace(submodules=_submodule_heads(workspace.repository))
     scanner = workspaces.scanner_of(workspace)
     scanner.seed()
-    tree = scanner.take_snapshot().tree
+    snapshot = scanner.take_snapshot()
+    scanner.start_from_snapshot(snapshot)
+    tree = snapshot.tree
 
     if is_first_turn:
         return workspace._replace(base=tree, latest=tree)
-    if workspace.latest is None or workspace.latest == tree:
-        return workspace
     try:
-        base = merging.overlay(workspace, onto=workspace.base, before=workspace.latest, after=tree)
+        base = workspace.base
+        if workspace.latest and workspace.latest != tree:
+            base = merging.overlay(workspace, onto=base, before=workspace.latest, after=tree)
+        scanner.start_from(base)
     except ForemanError:  # `git gc` has deleted the earlier trees
         base = tree
     return workspace._replace(base=base, latest=tree)
@@ -146,7 +149,12 @@ def choose_base(
     base = start.commit
     for earlier_job in earlier:
         base = _add_earlier_job(git, base, earlier_job)
-    chosen = workspace._replace(base=base, submodules=start.submodules, installed_for=installed_for)
+    chosen = workspace._replace(
+        base=base,
+        submodules=start.submodules,
+        installed_for=installed_for,
+        users_branch=checked_out_branch(workspace.repository),
+    )
     return chosen, start.nested
 
 
@@ -180,5 +188,6 @@ def add_setup_to_base(workspace: Worktree, before: Change | None = None) -> Work
     if not git.changed_paths(workspace.base, tree):
         return workspace
     base = git.snapshot_commit(tree, SETUP_SUBJECT, workspace.base)
-    JobRepository(workspace).reset(base, workspaces.build_index(workspace, base))
-    return workspace._replace(base=base, before_setup=workspace.base, submodules=submodules)
+    workspace = workspace._replace(base=base, before_setup=workspace.base, submodules=submodules)
+    JobRepository(workspace).reset(base, workers_index.build(workspace, change.tree))
+    return workspace

@@ -7,7 +7,7 @@ from pathlib import Path
 from foreman import files
 from foreman.checks import checker, review
 from foreman.errors import ForemanError, cancellation
-from foreman.git import changes, ignored, job_setup, publishing
+from foreman.git import changes, gc_protection, ignored, publishing
 from foreman.git.changes import Change
 from foreman.jobs import checking, commit_messages
 from foreman.jobs.checking import JobChecks
@@ -93,7 +93,7 @@ class _Acceptance:
         )
         try:
             warning = publishing.publish(worktree, change, message)
-            job_setup.keep_workers_commits(worktree)
+            gc_protection.keep_workers_commits(worktree)
         except ForemanError as error:
             warning = f"{worktree.branch} may be out of date: {error.detail}"
         if warning:

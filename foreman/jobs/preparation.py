@@ -9,6 +9,7 @@ from foreman.errors import ForemanError, usage_error
 from foreman.git import (
     bases,
     changes,
+    gc_protection,
     ignored,
     job_branch,
     job_setup,
@@ -174,7 +175,7 @@ class FolderPreparation(TurnPreparation):
     def _with_setup_in_base(self, worktree: Worktree, before: changes.Change | None) -> Worktree:
         """Count what the set-up left as part of the base, and not as the worker's change."""
         worktree = starting_points.add_setup_to_base(worktree, before)
-        job_setup.keep_base(worktree)
+        gc_protection.keep_base(worktree)
         self._save(worktree)
         return worktree
 
@@ -205,7 +206,7 @@ class FolderPreparation(TurnPreparation):
         installed = environment.installed_folders(worktree.repository)
         worktree = rebasing.apply_to_worktree(rebasing.plan(worktree, change, installed))
         self._save(worktree)
-        job_setup.keep_base(worktree)
+        gc_protection.keep_base(worktree)
         publishing.restart(worktree)
         conflicts = rebasing.unresolved_conflicts(worktree)
         if conflicts:

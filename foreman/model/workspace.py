@@ -38,6 +38,7 @@ class Worktree(NamedTuple):
     before_setup: str | None = None  # the base without what `--setup` left, if it left anything
     main: str | None = None  # the repository's main checkout, if `repository` is a linked one
     landing: str | None = None  # the commit to which a merge set out to move the user's branch
+    users_branch: str | None = None  # the ref that the user had checked out at its start
     installed_for: str | None = None  # the commit that the user's dependencies are taken to fit
 
     @property

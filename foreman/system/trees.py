@@ -85,6 +85,16 @@ def stays_inside(path: str | Path, folder: str | Path) -> bool:
     return paths.is_within(os.path.realpath(os.path.dirname(path)), folder)
 
 
+def is_behind_link(folder: str | Path, name: str) -> bool:
+    """Return whether a link is in the place of one of the folders of a relative path."""
+    return any(os.path.islink(Path(folder, parent)) for parent in Path(name).parents[:-1])
+
+
+def holds(folder: str | Path, name: str) -> bool:
+    """Return whether a folder has an entry at this relative path, with no link on the way."""
+    return os.path.lexists(os.path.join(folder, name)) and not is_behind_link(folder, name)
+
+
 def make_room(folder: str | Path, name: str) -> Path:
     """Free a relative path for a new entry, replacing any link or file that is on the way to it."""
     place = Path(folder)

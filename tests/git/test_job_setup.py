@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 from support.helpers import commit_all, git, make_repository, write
 from support.job_repositories import subjects
-from support.worktrees import planned_worktree, shell, worktree_after
+from support.worktrees import collect_garbage, planned_worktree, shell, worktree_after
 
 from foreman.git import (
     changes,
+    gc_protection,
     job_branch,
     job_repository,
     job_setup,
@@ -55,10 +56,6 @@ def commit_on_the_jobs_branch():
     shell("git branch -f agy/a $(git commit-tree -p agy/a -m Mine 'agy/a^{tree}')")
 
 
-def collect_garbage():
-    shell("git reflog expire --expire=now --all; git prune --expire=now")
-
-
 def refs():
     return git("for-each-ref", "--format=%(refname)").split()
 
@@ -76,9 +73,9 @@ def test_gc_spares_the_uncommitted_files_that_a_job_started_from():
 def test_gc_spares_a_deleted_branch_that_the_worker_built_on_even_once_it_has_left_it():
     shell("git switch -qc topic; git commit -q --allow-empty -m Topic; git switch -q main")
     worktree = worktree_after("git switch -qd topic; git commit -q --allow-empty -m Work")
-    job_setup.keep_workers_commits(worktree)
+    gc_protection.keep_workers_commits(worktree)
     git("switch", "-q", "agy/a", cwd=worktree.path)
-    job_setup.keep_workers_commits(worktree)
+    gc_protection.keep_workers_commits(worktree)
     git("branch", "-D", "topic")
     collect_garbage()
     assert git("log", "--format=%s", "@{-1}", cwd=worktree.path).split()[:2] == ["Work", "Topic"]

@@ -27,3 +27,7 @@ def worktree_after(work="true"):
     job_setup.create(worktree)
     shell(work, cwd=worktree.path)
     return worktree
+
+
+def collect_garbage():
+    shell("git reflog expire --expire=now --all; git gc -q --prune=now")
