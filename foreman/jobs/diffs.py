@@ -1,7 +1,7 @@
 """Showing a job's whole change."""
 
 from foreman.errors import usage_error
-from foreman.git import changes, landing
+from foreman.git import backups, changes
 from foreman.git.command import Git
 from foreman.jobs import status, worktrees
 from foreman.ledger.store import Ledger
@@ -44,7 +44,7 @@ def diff_command(name: str, *, stat: bool, plain: bool) -> tuple[Git, list[str]]
 
 def _tree_of(job: Job, workspace: Workspace, reference: str) -> str:
     if job.worktree and job.is_finished:
-        return landing.backup_ref(job.worktree)
+        return backups.backup_ref(job.worktree)
     if job.worktree or status.status(reference).status == "running":
         return changes.current_change(workspace).tree
     # In the user's own folder, what came after its last turn is not its change.

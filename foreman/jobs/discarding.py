@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from foreman.checks import checker
 from foreman.errors import usage_error
-from foreman.git import changes, job_branch, landing
+from foreman.git import backups, changes, job_branch, unsaved_work
 from foreman.jobs import locks, worktrees
 from foreman.jobs.orphans import settle_orphans
 from foreman.ledger.store import Ledger
@@ -39,7 +39,7 @@ def _discard(job: Job, ledger: Ledger) -> DiscardResult:
         ledger.jobs.mark_discarded(job.id)
         checker.remove_workspace(worktree)
     job = ledger.reload(job)
-    backup = landing.backup_ref(worktree)
+    backup = backups.backup_ref(worktree)
     branch = job_branch.choose_name(worktree.repository, job.name, worktree.id)
     command = shlex.join(["git", "-C", worktree.repository, "branch", branch, backup])
     message = f"{job.name} is {job.state}. To get its work back: {command}"
@@ -49,11 +49,11 @@ def _discard(job: Job, ledger: Ledger) -> DiscardResult:
 
 def _back_up(worktree: Worktree) -> None:
     if not os.path.exists(worktree.path):
-        landing.back_up_branch(worktree)
+        backups.back_up_branch(worktree)
         return
     change = changes.current_change(worktree)
-    nested = landing.uncommittable_folders(worktree, change)
+    nested = unsaved_work.uncommittable_folders(worktree, change)
     if nested:
         detail = f"No ref can keep {some_of(nested)}, which is a repository of its own."
         raise usage_error(detail, f"Move it out of {worktree.path}, or delete it.")
-    landing.back_up(worktree, change)
+    backups.back_up(worktree, change)

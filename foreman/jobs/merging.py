@@ -9,7 +9,7 @@ from foreman import files
 from foreman.checks import checker, review
 from foreman.checks.runner import Runner
 from foreman.errors import ForemanError, usage_error
-from foreman.git import changes, landing
+from foreman.git import backups, changes, landing
 from foreman.git.changes import Change
 from foreman.jobs import checking, commit_messages, locks, projects, users_code, worktrees
 from foreman.jobs.orphans import settle_orphans
@@ -154,7 +154,7 @@ class _Merge:
             self._check(commit, change, worktree, spec, turn)
         if commit and changes.current_change(worktree).tree != change.tree:
             raise usage_error("Its files changed during the checks.", "Merge again.")
-        landing.back_up(worktree, change)
+        backups.back_up(worktree, change)
         # The intent is on disk before the branch moves, so a second attempt can tell that it did.
         worktree = worktree._replace(landing=commit)
         with self._ledger.durably():

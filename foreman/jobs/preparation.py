@@ -7,13 +7,13 @@ from foreman.checks import environment, verdict
 from foreman.checks.checker import Checker, WorkerAccess
 from foreman.errors import ForemanError, usage_error
 from foreman.git import (
+    backups,
     bases,
     changes,
     gc_protection,
     ignored,
     job_branch,
     job_setup,
-    landing,
     publishing,
     rebasing,
     starting_points,
@@ -201,8 +201,8 @@ class FolderPreparation(TurnPreparation):
 
     def _rebase(self, worktree: Worktree) -> Worktree:
         change = changes.current_change(worktree)
-        backup = f"{landing.backup_ref(worktree)}-{change.tree[:_SHORT_TREE]}"
-        landing.back_up(worktree, change, backup)
+        backup = f"{backups.backup_ref(worktree)}-{change.tree[:_SHORT_TREE]}"
+        backups.back_up(worktree, change, backup)
         installed = environment.installed_folders(worktree.repository)
         worktree = rebasing.apply_to_worktree(rebasing.plan(worktree, change, installed))
         self._save(worktree)

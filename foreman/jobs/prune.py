@@ -10,7 +10,7 @@ from typing import NamedTuple
 from foreman.checks import checker, installs
 from foreman.errors import ForemanError
 from foreman.files import Lock
-from foreman.git import landing
+from foreman.git import unsaved_work
 from foreman.jobs import batch_summary, locks
 from foreman.ledger.store import Ledger
 from foreman.model import values
@@ -92,7 +92,7 @@ def _worktrees_with_guests(old_ids: set[str], ledger: Ledger) -> set[str]:
 def _holds_work(job: Job, turns: list[TurnRecord]) -> bool:
     if not all(turn.settled for turn in turns):
         return True
-    return job.open_worktree is not None and landing.holds_work(job.open_worktree)
+    return job.open_worktree is not None and unsaved_work.holds_work(job.open_worktree)
 
 
 def _remove_job(job: Job, turns: list[TurnRecord], ledger: Ledger) -> None:

@@ -8,7 +8,7 @@ import pytest
 from support.helpers import commit_all, git, make_repository, refusal, write
 from support.worktrees import planned_worktree, shell, worktree_after
 
-from foreman.git import changes, job_setup, landing, publishing, workspaces
+from foreman.git import backups, changes, job_setup, landing, publishing, unsaved_work, workspaces
 
 BACKUP = "refs/agy-foreman/a1"
 SIGNING_PROGRAM = """#!/bin/sh
@@ -65,7 +65,7 @@ def subjects(revision, cwd="."):
 
 
 def back_up(worktree, ref=None):
-    landing.back_up(worktree, changes.current_change(worktree), ref)
+    backups.back_up(worktree, changes.current_change(worktree), ref)
 
 
 def merge_commit(worktree):
@@ -114,7 +114,7 @@ def test_a_submodule_is_backed_up_only_once_it_has_work_even_if_the_worktree_is_
     assert git("for-each-ref", BACKUP, cwd="lib") == ""
     shell("git -C lib commit -q --allow-empty -m Inside", cwd=worktree.path)
     shutil.rmtree(worktree.path)
-    landing.back_up_branch(worktree)
+    backups.back_up_branch(worktree)
     assert "Inside" in subjects(BACKUP, cwd="lib")
 
 
@@ -122,7 +122,7 @@ def test_the_workers_commits_are_backed_up_when_its_worktree_and_branch_are_gone
     worktree = worktree_after(COMMITS_BRANCH_AND_STASH)
     shutil.rmtree(worktree.path)
     git("branch", "-D", "agy/a")
-    landing.back_up_branch(worktree)
+    backups.back_up_branch(worktree)
     assert set(subjects(BACKUP)) >= {"Aside", "Committed", "On agy/a: Stashed"}
     assert git("diff", "main", BACKUP) == ""
 
@@ -132,7 +132,7 @@ def test_the_backup_of_a_deleted_worktree_has_its_last_files_and_no_conflict_mar
     worktree = worktree._replace(latest=changes.current_change(worktree).tree)
     shutil.rmtree(worktree.path)
     commit_on_the_jobs_branch()
-    landing.back_up_branch(worktree)
+    backups.back_up_branch(worktree)
     assert git("show", f"{BACKUP}:old.txt") == "work\n"
     assert "Mine" in subjects(BACKUP)
 
@@ -143,40 +143,40 @@ def test_the_backup_of_a_deleted_worktree_has_its_last_files_and_no_conflict_mar
 def test_a_commit_of_the_users_on_the_branch_is_work_until_they_take_it_back():
     worktree = worktree_after()
     commit_on_the_jobs_branch()
-    assert landing.holds_work(worktree)
+    assert unsaved_work.holds_work(worktree)
     git("branch", "-f", "agy/a", "main")
-    assert not landing.holds_work(worktree)
+    assert not unsaved_work.holds_work(worktree)
 
 
 def test_work_that_the_worker_undid_counts_only_while_the_branch_alone_can_speak():
     worktree = publish(worktree_after("echo work > new.txt"))
     Path(worktree.path, "new.txt").unlink()
-    assert not landing.holds_work(worktree)
+    assert not unsaved_work.holds_work(worktree)
     shutil.rmtree(worktree.path)
-    assert landing.holds_work(worktree)
+    assert unsaved_work.holds_work(worktree)
     git("branch", "-f", "agy/a", "main")
-    assert not landing.holds_work(worktree)
+    assert not unsaved_work.holds_work(worktree)
 
 
 def test_an_idle_job_whose_worktree_is_gone_holds_no_work_with_or_without_its_branch():
     write("uncommitted.txt", "mine")
     worktree = worktree_after()
     shutil.rmtree(worktree.path)
-    assert not landing.holds_work(worktree)
+    assert not unsaved_work.holds_work(worktree)
     git("branch", "-D", "agy/a")
-    assert not landing.holds_work(worktree)
+    assert not unsaved_work.holds_work(worktree)
 
 
 def test_a_commit_that_changes_no_file_is_work_in_a_linked_worktree_too():
-    assert landing.holds_work(linked_worktree_after("git commit -q --allow-empty -m Detached"))
+    assert unsaved_work.holds_work(linked_worktree_after("git commit -q --allow-empty -m Detached"))
 
 
 def test_what_we_put_in_a_worktree_is_no_work_until_it_is_made_a_repository():
     worktree = worktree_after("mkdir local.deps; touch local.deps/module local.built")
     workspaces.record_environment(worktree, ["local.deps"], built=["local.built", "out"])
-    assert not landing.holds_work(worktree)
+    assert not unsaved_work.holds_work(worktree)
     git("init", "-q", "out", cwd=worktree.path)
-    assert landing.holds_work(worktree)
+    assert unsaved_work.holds_work(worktree)
 
 
 def test_an_unused_submodule_is_work_only_if_it_holds_files():
@@ -185,11 +185,11 @@ def test_an_unused_submodule_is_work_only_if_it_holds_files():
     commit_all()
     add_unused_submodule()
     worktree = worktree_after()
-    assert not landing.holds_work(worktree)
+    assert not unsaved_work.holds_work(worktree)
     Path(worktree.path, "lib").rmdir()
-    assert not landing.holds_work(worktree)
+    assert not unsaved_work.holds_work(worktree)
     write(Path(worktree.path, "lib", "work.txt"), "work")
-    assert landing.holds_work(worktree)
+    assert unsaved_work.holds_work(worktree)
 
 
 def test_files_in_a_submodule_that_no_gitmodules_names_are_neither_dropped_nor_merged():
@@ -197,7 +197,7 @@ def test_files_in_a_submodule_that_no_gitmodules_names_are_neither_dropped_nor_m
     worktree = worktree_after("echo work > lib/work.txt; touch new.txt")
     assert "lib, which is a repository of its own" in refusal(merge, worktree).detail
     Path(worktree.path, "new.txt").unlink()
-    assert landing.holds_work(worktree)
+    assert unsaved_work.holds_work(worktree)
 
 
 def test_ignored_files_keep_a_worktree_from_deletion_but_caches_do_not():

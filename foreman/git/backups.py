@@ -1,0 +1,76 @@
+"""Keeping a job's work under a ref, before its worktree is removed or rewritten."""
+
+from collections.abc import Mapping
+
+from foreman.git import (
+    job_branch,
+    merging,
+)
+from foreman.git.changes import Change
+from foreman.git.command import Git
+from foreman.git.job_repository import JobRepository
+from foreman.model.workspace import Worktree
+
+
+def backup_ref(workspace: Worktree) -> str:
+    """Return the ref that keeps a job's work once its worktree is gone."""
+    return f"refs/agy-foreman/{workspace.id}"
+
+
+def _backup_message(workspace: Worktree) -> str:
+    return f"The work of {workspace.branch}"
+
+
+def back_up(workspace: Worktree, change: Change, ref: str | None = None) -> None:
+    """Keep the job's files, and the worker's own commits, branches and stashes, under a ref."""
+    if not ref:
+        ref = backup_ref(workspace)
+    git = Git(workspace.repository)
+
+    parents = [workspace.base]
+    if change.head:
+        parents.append(change.head)
+    branch_tip = git.commit_of(job_branch.ref_of(workspace))
+    if branch_tip:
+        parents.append(branch_tip)
+    parents += JobRepository(workspace).fetch_workers_commits()
+
+    commit = git.snapshot_commit(change.tree, _backup_message(workspace), *dict.fromkeys(parents))
+    git.run("update-ref", ref, commit)
+    _back_up_submodules(workspace, change.snapshot.submodules, ref)
+
+
+def back_up_branch(workspace: Worktree) -> None:
+    """Keep what is left of a job whose worktree somebody deleted."""
+    git = Git(workspace.repository)
+    message = _backup_message(workspace)
+    tip = git.commit_of(job_branch.ref_of(workspace))
+    if not tip:
+        tip = workspace.base
+    tree = workspace.latest
+    if not tree:
+        tree = git.tree_of(tip)
+
+    last_seen = git.snapshot_commit(tree, message, workspace.base)
+    merged = merging.apply_change(git, base=workspace.base, tree=tree, onto=tip)
+    if not merged.conflicts:
+        tree = merged.tree
+
+    parents = [tip, last_seen, *JobRepository(workspace).fetch_workers_commits()]
+    commit = git.snapshot_commit(tree, message, *dict.fromkeys(parents))
+    ref = backup_ref(workspace)
+    git.run("update-ref", ref, commit)
+    _back_up_submodules(workspace, {}, ref)
+
+
+def _back_up_submodules(workspace: Worktree, snapshots: Mapping[str, str], ref: str) -> None:
+    for submodule in workspace.submodules:
+        repository = JobRepository(workspace, submodule)
+        git = repository.users_git
+        commit = snapshots.get(submodule, repository.base)
+        workers_commits = repository.fetch_workers_commits()
+        if workers_commits:
+            tree = git.tree_of(commit)
+            commit = git.snapshot_commit(tree, _backup_message(workspace), commit, *workers_commits)
+        if commit != repository.base:
+            git.run("update-ref", ref, commit)
