@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from foreman import files
+from foreman.checks import shell
 from foreman.checks.confinement.policy import UNCONFINED, Mechanism, Policy, Wrapper
 from foreman.errors import cancellation
 from foreman.model.details import CheckOutcome
@@ -24,9 +25,6 @@ _READ_BYTES = 65536
 _MAX_READS_AT_ONCE = 32
 _STATUS_BYTES = 16
 _SURVEY_SECONDS = 1.0  # how often to look for processes that the command has started
-# The shell around each command. It writes the command's exit status to a socket, which it gets as
-# its stderr. Then it stays alive, so that a daemon is still found as its descendant.
-_PARENT_SCRIPT = 'exec 3>&2 2>&1; "$@" 3>&-; echo $? >&3; read done <&3'
 # These make a program load code, perhaps the worker's, so they are set only once it is confined.
 _LOADER_VARIABLE = r"(?:LD|DYLD)_\w+|GCONV_PATH|BASH_ENV"
 
@@ -96,7 +94,7 @@ class Runner(NamedTuple):
                 try:
                     status = self._wait_for_status(child, output, status_reader.fileno(), deadline)
                 finally:
-                    child.end()
+                    child.end(hang_up=lambda: status_reader.send(b"\n"))
                 output.read()
         seconds = round(time.monotonic() - began, 3)
         if status is None:
@@ -139,11 +137,11 @@ class Runner(NamedTuple):
             else:
                 variables[name] = value
 
-        confined_argv = ["/bin/sh", "-c", command]
+        confined_argv = ["/bin/sh", "-c", shell.surviving_clean_up(command)]
         if loader_assignments:
             confined_argv = ["/usr/bin/env", *loader_assignments, *confined_argv]
         return Child(
-            ["/bin/sh", "-c", _PARENT_SCRIPT, "sh", *wrapper.argv, *confined_argv],
+            ["/bin/sh", "-c", shell.PARENT_SCRIPT, "sh", *wrapper.argv, *confined_argv],
             self.mark,
             cwd=context.cwd,
             variables=variables,

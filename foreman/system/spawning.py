@@ -102,8 +102,8 @@ class Child:
         """Block until the child may have exited. Return those of `wake` that are readable."""
         return self._exit.wait(timeout, wake)
 
-    def end(self) -> Leftovers:
-        """End the child and whatever it started."""
-        leftovers = self._tree.end()
+    def end(self, hang_up: Callable[[], object] | None = None) -> Leftovers:
+        """End the child and whatever it started. `hang_up` is called once they are signalled."""
+        leftovers = self._tree.end(hang_up=hang_up)
         self.process.poll()
         return leftovers

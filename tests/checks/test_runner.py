@@ -6,11 +6,12 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
-from support.helpers import refusal, sleeper, sleepers
+from support.helpers import refusal, sleeper, sleepers, write
 
 from foreman import files
 from foreman.checks import runner
-from foreman.checks.confinement.policy import Wrapper
+from foreman.checks.confinement.choice import best_mechanism
+from foreman.checks.confinement.policy import Policy, Wrapper
 from foreman.checks.runner import CommandContext, Runner
 from foreman.system.waiting import CancelToken
 
@@ -31,6 +32,32 @@ def test_a_command_that_runs_out_of_time_has_no_status_even_if_it_then_exits_wit
 
 def test_a_command_that_kills_the_shell_around_it_has_failed(context):
     assert new_runner().run("kill -9 $PPID", context)["exit"] == -9
+
+
+@pytest.mark.parametrize(
+    ("command", "passes"),
+    [
+        ("trap 'kill 0' EXIT; sleep 300 & true", True),
+        ("trap 'kill 0' EXIT; sleep 300 & false", False),
+        ('trap "kill -- -$$" INT TERM EXIT; sleep 300 & true', True),
+        ("trap 'status=$?; kill -TERM 0; exit $status' 0; false", False),
+        ("sh cleans-up true && sh cleans-up true", True),
+        ("sh cleans-up true && false", False),
+        ("sh cleans-up false", False),
+        ("false || kill 0; true", False),
+        ("trap 'kill 0' EXIT; (false || kill 0) & wait", False),
+        ("sh aborts; true", False),
+        ("sh aborts & wait", False),
+    ],
+)
+def test_kill_0_leaves_the_status_alone_where_it_cleans_up_and_fails_where_it_aborts(
+    mechanism, command, passes
+):
+    write("cleans-up", "trap : TERM; trap 'kill 0' EXIT; sleep 300 & $1")
+    write("aborts", "false || kill 0")
+    policy = Policy(writable=[os.getcwd()])
+    confined = CommandContext(os.getcwd(), {"PATH": os.defpath}, best_mechanism("."), policy)
+    assert (new_runner().run(command, confined)["exit"] == 0) == passes
 
 
 def test_much_output_does_not_hold_a_command_up(context):
