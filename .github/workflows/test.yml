@@ -23,7 +23,8 @@ jobs:
           python-version: "3.11"
       - if: runner.os == 'Linux'
         run: |
-          sudo apt-get update && sudo apt-get install -y bubblewrap ffmpeg git-lfs openssh-server tmux
+          sudo apt-get update
+          sudo apt-get install -y bubblewrap ffmpeg git-crypt git-lfs openssh-server tmux
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'macOS'
         run: brew install ffmpeg tmux

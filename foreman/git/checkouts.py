@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
-from foreman.git import formats
+from foreman.git import filters, formats
 from foreman.git.command import Git, file_name_for, git_dir_of
 from foreman.git.lending import Lender, object_format_config
 from foreman.system import trees
@@ -44,7 +44,12 @@ class Checkout:
 
     def __init__(self, lender: Lender, path: str, index: Path) -> None:
         self.path = path
-        self.git = Git(path, git_dir=git_dir_of(lender.top), index_file=index)
+        self.git = Git(
+            path,
+            git_dir=git_dir_of(lender.top),
+            index_file=index,
+            settings=filters.with_users_scripts(lender.top),
+        )
         self._lender = lender
         self._index = index
 

@@ -48,6 +48,7 @@ _SNAPSHOT_IDENTITY = {
 }
 
 _MAX_ERROR_LENGTH = 400
+_MAX_HOOK_OUTPUT_BYTES = 65536
 _MAX_FILE_NAME_LENGTH = 200
 
 
@@ -80,6 +81,7 @@ class Git(NamedTuple):
     git_dir: str | None = None
     index_file: Path | None = None
     guarded: bool = True
+    settings: Sequence[str] = ()  # each as NAME=VALUE, outranking the user's
     extra_objects: Path | None = None  # another object folder to read from
 
     def with_index(self, index_file: Path) -> "Git":
@@ -91,18 +93,42 @@ class Git(NamedTuple):
         argv = ["git", "-C", self.folder]
         if self.git_dir:
             argv += [f"--git-dir={self.git_dir}", f"--work-tree={self.folder}"]
+        settings = list(self.settings)
         if self.guarded:
-            for setting in _GUARD_SETTINGS:
-                argv += ["-c", setting]
+            settings += _GUARD_SETTINGS
+        for setting in settings:
+            argv += ["-c", setting]
         return [*argv, *arguments]
 
     def attempt(
         self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
     ) -> GitResult:
         """Run a command that may fail, and return its result."""
+        process = self._execute(arguments, stdin, variables or {}, output=subprocess.PIPE)
+        return GitResult(
+            status=process.returncode,
+            out=os.fsdecode(process.stdout),
+            err=os.fsdecode(process.stderr),
+        )
+
+    def attempt_with_hooks(self, *arguments: str) -> GitResult:
+        """Do as `attempt` does, without waiting for what a hook leaves running.
+
+        That would hold a pipe open, so all output goes to a file, and comes back as `err`.
+        """
+        import tempfile  # slow to import, and only a merge runs hooks
+
+        with tempfile.TemporaryFile() as output:
+            process = self._execute(arguments, stdin="", variables={}, output=output.fileno())
+            output.seek(0)
+            printed = output.read(_MAX_HOOK_OUTPUT_BYTES)
+        return GitResult(status=process.returncode, out="", err=os.fsdecode(printed))
+
+    def _execute(
+        self, arguments: Sequence[str], stdin: str, variables: Mapping[str, str], output: int
+    ) -> "subprocess.CompletedProcess[bytes]":
         environment = environment_without(GIT_LOCATION)
-        if variables:
-            environment.update(variables)
+        environment.update(variables)
         if self.index_file:
             environment["GIT_INDEX_FILE"] = str(self.index_file)
         if self.extra_objects:
@@ -114,7 +140,8 @@ class Git(NamedTuple):
                 self.argv(*arguments),
                 env=environment,
                 input=os.fsencode(stdin),
-                capture_output=True,
+                stdout=output,
+                stderr=output,
                 start_new_session=True,  # Ctrl-C must not stop git halfway through a checkout
             )
         except FileNotFoundError:
@@ -126,11 +153,7 @@ class Git(NamedTuple):
         )
         if -process.returncode in _TERMINAL_SIGNALS:  # it came before git had its own session
             raise cancellation()
-        return GitResult(
-            status=process.returncode,
-            out=os.fsdecode(process.stdout),
-            err=os.fsdecode(process.stderr),
-        )
+        return process
 
     def run(
         self, *arguments: str, stdin: str = "", variables: Mapping[str, str] | None = None
@@ -250,6 +273,11 @@ def common_dir_of(top: str) -> str:
     except OSError:
         return git_dir
     return os.path.realpath(Path(git_dir, target))
+
+
+def is_sparse(git_dir: str | Path) -> bool:
+    """Return whether a checkout has, or once had, a sparse checkout."""
+    return os.path.lexists(Path(git_dir, "info", "sparse-checkout"))
 
 
 def checked_out_branch(top: str) -> str | None:

@@ -10,6 +10,7 @@ STATUS_COMMAND = ("status", "--porcelain", "-z", "-uall", "--no-renames")
 UNMODIFIED = " "
 ADDED = "A"
 DELETED = "D"
+MODIFIED = "M"
 UNMERGED = "U"
 UNTRACKED = "?"
 IGNORED = "!"

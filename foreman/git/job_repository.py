@@ -13,6 +13,7 @@ from pathlib import Path
 
 from foreman import files
 from foreman.errors import ForemanError
+from foreman.git import filters
 from foreman.git.bases import UNCOMMITTED_SUBJECT
 from foreman.git.command import (
     SNAPSHOT_AUTHOR,
@@ -174,6 +175,11 @@ class JobRepository:
             name = f"info/{path.name}"
             if path.is_file() and not self._read(name):
                 self._write(name, path.read_bytes())
+
+        for key in filters.keys_of_git_crypt(lender.top):
+            name = f"git-crypt/keys/{key.name}"
+            self._write(name, key.read_bytes())
+            (self.git_dir / name).chmod(0o600)
 
         self._copy_refs(lender)
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreman.errors import ForemanError
-from foreman.git import formats
-from foreman.git.command import Git, file_name_for, git_dir_of
+from foreman.git import filters, formats
+from foreman.git.command import Git, file_name_for, git_dir_of, is_sparse
 from foreman.git.formats import DiffEntry
 from foreman.system import trees
 
@@ -69,11 +69,15 @@ class Scanner(NamedTuple):
 
     def git(self, submodule: str = "") -> Git:
         """Return git for the checkout or one of its submodules, with our own index."""
-        return Git(
+        users_checkout = os.path.normpath(os.path.join(self.repository, submodule))
+        git = Git(
             folder=os.path.normpath(os.path.join(self.top, submodule)),
-            git_dir=git_dir_of(os.path.join(self.repository, submodule)),
+            git_dir=git_dir_of(users_checkout),
             index_file=self.index_file(submodule),
         )
+        if self.top == self.repository:
+            return git
+        return git._replace(settings=filters.with_users_scripts(users_checkout))
 
     def is_excluded(self, path: str) -> bool:
         """Return whether this path, or a folder above it, is excluded."""
@@ -103,14 +107,24 @@ class Scanner(NamedTuple):
         _unlock(self.index_file(submodule))
         git.run("read-tree", "--reset", start)
         _clear_hiding_flags(git, keep_sparse=keep_sparse)
-        self.record_start(start, submodule)
+        self._record_start(start, submodule)
+
+    def check_out(self, commit: str, submodule: str = "") -> None:
+        """Make the folder and our index hold a commit, within the user's sparse checkout."""
+        self._start_record(submodule).unlink(missing_ok=True)
+        _unlock(self.index_file(submodule))
+        git = self.git(submodule)
+        git.run("read-tree", "--reset", "-u", commit)
+        assert git.git_dir
+        if not is_sparse(git.git_dir):  # then there is no flag to clear
+            self._record_start(commit, submodule)
 
     def start_from_snapshot(self, snapshot: Snapshot) -> None:
         """Make our index hold the snapshot that was just taken, and all it knows of the files."""
         self._staging_file("").replace(self.index_file())
-        self.record_start(snapshot.tree)
+        self._record_start(snapshot.tree)
 
-    def record_start(self, start: str, submodule: str = "") -> None:
+    def _record_start(self, start: str, submodule: str = "") -> None:
         """Note that our index holds this commit or tree."""
         self._start_record(submodule).write_text(start)
 

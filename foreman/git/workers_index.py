@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from foreman.errors import ForemanError
 from foreman.git import formats, linked_worktrees, workspaces
-from foreman.git.command import Git, git_dir_of
+from foreman.git.command import Git, git_dir_of, is_sparse
 from foreman.git.formats import DiffEntry
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Tracking
@@ -23,11 +23,6 @@ class WorkersIndex(NamedTuple):
 
     tracking: Tracking
     unmerged: Sequence[str] = ()  # where a merge, rebase or stash of its own stopped at a conflict
-
-
-def is_sparse(git_dir: str | Path) -> bool:
-    """Return whether a checkout has, or once had, a sparse checkout."""
-    return os.path.lexists(Path(git_dir, "info", "sparse-checkout"))
 
 
 def read(workspace: Worktree, head: str | None) -> WorkersIndex:
