@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from foreman import files
@@ -15,7 +16,7 @@ from foreman.git import (
     workers_index,
     workspaces,
 )
-from foreman.git.command import Git
+from foreman.git.job_branch import Branch
 from foreman.git.job_repository import JobRepository
 from foreman.model.workspace import Workspace, Worktree
 from foreman.system import paths, trees
@@ -41,10 +42,8 @@ def create(workspace: Worktree) -> None:
     scanner = workspaces.scanner_of(workspace)
     for repository in job_repository.all_of(workspace):
         os.makedirs(repository.top, exist_ok=True)
-        scanner.git(repository.submodule).run("read-tree", "--reset", "-u", repository.base)
+        scanner.check_out(repository.base, repository.submodule)
         repository.create(repository.base, scanner.index_file(repository.submodule))
-        if not workers_index.is_sparse(repository.git_dir):  # then no flag must be cleared
-            scanner.record_start(repository.base, repository.submodule)
 
 
 def reenter(workspace: Worktree) -> None:
@@ -85,13 +84,26 @@ def _convert_linked(workspace: Worktree, repository: JobRepository, record: Path
     linked_worktrees.remove_record(record)
 
 
+def _is_linked_worktrees(workspace: Worktree, branch: Branch, checked_out: str | None) -> bool:
+    """Return whether a linked worktree's branch is still the job's, and not the user's."""
+    if checked_out == job_branch.ref_of(workspace):
+        return True
+    return branch.tip == workspace.base and not branch.is_checked_out
+
+
 def _restart_branch(workspace: Worktree, checked_out: str | None) -> None:
     """Start the branch again without the uncommitted files, unless the user has taken it over."""
     branch = job_branch.read(workspace)
-    is_workers = checked_out == job_branch.ref_of(workspace)
-    is_untouched = branch.tip == workspace.base and not branch.is_checked_out
-    if is_workers or is_untouched:
+    if _is_linked_worktrees(workspace, branch, checked_out):
         job_branch.move(workspace, tip=branch.tip, commit=bases.start_of(workspace).commit)
+
+
+def _claim_branch(workspace: Worktree, record: Path) -> None:
+    """Give the branch of a linked worktree its marker, unless the user has taken it over."""
+    branch = job_branch.read(workspace)
+    checked_out = linked_worktrees.branch_of(workspace.repository, record)
+    if branch.tip and _is_linked_worktrees(workspace, branch, checked_out):
+        job_branch.move(workspace, tip=branch.tip, commit=branch.tip)
 
 
 def remove(workspace: Workspace) -> None:
@@ -102,17 +114,22 @@ def remove(workspace: Workspace) -> None:
 
 
 def _remove_worktree(workspace: Worktree) -> None:
-    was_linked = linked_worktrees.find_record(workspace.repository, workspace.path) is not None
-    trees.remove(workspace.path)
+    # It is moved aside first, so that a half-deleted worktree is never read as work.
+    doomed = f"{workspace.path}.removed"
+    trees.remove(doomed)
+    with suppress(FileNotFoundError):
+        os.rename(workspace.path, doomed)
+    trees.remove(doomed)
     trees.remove(job_repository.folder_of(workspace.id))
     if not os.path.isdir(workspace.repository):
         return
 
     with lock_branches():
+        record = linked_worktrees.find_record(workspace.repository, workspace.path)
+        if record:
+            _claim_branch(workspace, record)
         forget_linked(workspace, workspace.path)
         gc_protection.release(workspace)
-        if was_linked:
-            Git(workspace.repository).attempt("branch", "--quiet", "-D", workspace.branch)
         job_branch.remove(workspace)
 
 
