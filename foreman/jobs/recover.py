@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from foreman.agy.probes import end_abandoned_probes
 from foreman.errors import ForemanError, cancellation
+from foreman.git import fast_forward
 from foreman.jobs import acceptance, checking, detach
 from foreman.jobs.detach import SupervisorTask
 from foreman.jobs.runner import finish_orphan
@@ -28,6 +29,8 @@ from foreman.turns.owner import Owner
 def recover(id: str | None = None) -> list[Result]:
     """Settle work whose supervisor died, and end what it left running. Nothing is sent again.
 
+    It also puts back the files of a merge that was killed halfway.
+
     Args:
         id: One job or turn. Default: all whose supervisors died.
     """
@@ -39,6 +42,7 @@ def recover(id: str | None = None) -> list[Result]:
         else:
             reported = [turn.id for turn in ledger.turns.unsettled() if _settle(turn.id, ledger)]
         _close_abandoned_launches(ledger)
+        fast_forward.repair_all()
         end_abandoned_probes()
         return [result_of(ledger.turns.get(id) or ledger.find(id)) for id in reported]
 

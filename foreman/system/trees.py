@@ -68,6 +68,16 @@ def copy(source: str | Path, target: str | Path) -> None:
         pass
 
 
+def link_or_copy(source: Path, target: Path) -> None:
+    """Give a file or symlink a second name, or copy it where a hard link can't reach."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except FileExistsError:
+        raise
+    except OSError:
+        shutil.copy2(source, target, follow_symlinks=False)
+
+
 def remove(path: str | Path) -> None:
     """Delete a file or folder if it exists, read-only folders included. No link is followed."""
     if os.path.islink(path) or not os.path.isdir(path):
