@@ -30,6 +30,14 @@ def is_users_code(workspace: Workspace, ledger: Ledger, ours: TurnRecord | None 
     return True
 
 
+def changed_in_place(repository: str, ledger: Ledger) -> set[str]:
+    """Return the paths that workers have changed in the user's own checkout."""
+    changed: set[str] = set()
+    for turn in _turns_in_place(repository, ledger):
+        changed.update(turn.details.get("changed", ()))
+    return changed
+
+
 def _turns_in_place(repository: str, ledger: Ledger) -> list[TurnRecord]:
     """List the turns that have edited the user's own checkout, or still may."""
     turns = []

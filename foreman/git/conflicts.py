@@ -1,0 +1,50 @@
+"""Finding the conflict markers that a rebase of ours, or the worker's own git, has left."""
+
+import re
+from pathlib import Path
+
+from foreman import files
+from foreman.git.changes import Change
+from foreman.git.command import Git
+from foreman.model.workspace import Worktree
+
+_OUR_MARKER = r"(?m)^(?:<{7}|>{7}) [0-9a-f]{40}"
+_ANY_MARKER = r"(?m)^(?:<{7}|>{7}) \S+"
+
+
+def unresolved(workspace: Worktree, change: Change) -> list[str]:
+    """List the files that still hold markers.
+
+    Tests and manuals may show markers on purpose, so only files that met a conflict are searched.
+    After a conflict of ours that is every changed file, since the worker may have moved one.
+    """
+    patterns = {}
+    if workspace.conflicts:
+        patterns = dict.fromkeys([*workspace.conflicts, *change.paths], _OUR_MARKER)
+    for path in set(change.merged_by_worker).intersection(change.paths):
+        patterns[path] = _ANY_MARKER
+
+    git = Git(workspace.repository)
+    conflicted = []
+    for path, pattern in patterns.items():
+        markers = _markers_in(workspace, path, pattern)
+        if not markers:
+            continue
+        in_base = git.attempt("cat-file", "blob", f"{change.base}:{path}").out
+        if not markers.issubset(re.findall(pattern, in_base)):
+            conflicted.append(path)
+    return conflicted
+
+
+def has_our_markers(workspace: Worktree, path: str) -> bool:
+    return bool(_markers_in(workspace, path, _OUR_MARKER))
+
+
+def _markers_in(workspace: Worktree, path: str, pattern: str) -> set[str]:
+    place = Path(workspace.path, path)
+    if place.is_symlink():
+        return set()
+    try:
+        return set(re.findall(pattern, files.read_leniently(place)))
+    except OSError:
+        return set()
