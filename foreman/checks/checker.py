@@ -17,7 +17,7 @@ from foreman.checks.review import Review
 from foreman.checks.runner import Runner
 from foreman.checks.verdict import Verdict
 from foreman.errors import ForemanError
-from foreman.git import job_setup, starting_points, workspaces, worktree_include
+from foreman.git import ignored_work, job_setup, starting_points, workspaces, worktree_include
 from foreman.git.command import Git
 from foreman.model.check_spec import CheckSpec
 from foreman.model.details import CheckOutcome
@@ -120,6 +120,7 @@ class Checker:
         layout = prepared.ready.layout
         layout.save(self._layout_path)
         workspaces.record_environment(worktree, layout.placed, layout.built)
+        ignored_work.record_provided(worktree, [*environment.included, *layout.built])
         return prepared.failed_base_install
 
     def prepare_in_place(self, runner: Runner) -> None:

@@ -60,6 +60,11 @@ def included_in(workspace: Worktree) -> list[str]:
     return _load_paths(workspace, "included")
 
 
+def dependencies_in(workspace: Worktree) -> list[str]:
+    """List the folders of dependencies that were recorded for a worktree."""
+    return _load_paths(workspace, "dependencies")
+
+
 def built_in(workspace: Worktree) -> list[str]:
     """List the built files that were recorded for a worktree."""
     return _load_paths(workspace, "built")
@@ -74,7 +79,7 @@ def scanner_of(workspace: Workspace) -> Scanner:
         submodules=workspace.submodules,
     )
     if isinstance(workspace, Worktree):
-        excluded = included_in(workspace) + _load_paths(workspace, "dependencies")
+        excluded = included_in(workspace) + dependencies_in(workspace)
         return scanner._replace(excluded=frozenset(excluded))
     return scanner._replace(max_file_size=_MAX_FILE_SIZE_IN_PLACE)
 

@@ -102,6 +102,7 @@ class Details(TypedDict, total=False):
     earlier: bool
     commit: str
     backup: str
+    saved: str
 
 
 def describe_leftovers(details: Details) -> str:

@@ -38,6 +38,10 @@ class Worktree(NamedTuple):
     before_setup: str | None = None  # the base without what `--setup` left, if it left anything
     main: str | None = None  # the repository's main checkout, if `repository` is a linked one
     landing: str | None = None  # the commit to which a merge set out to move the user's branch
+    landings: Mapping[str, str] = NOTHING  # by each such commit, the job's tree at that time
+    final_base: str | None = None  # what its change was counted from when it was backed up
+    rebases: int = 0  # how many have taken effect
+    built_on: str | None = None  # a digest of the jobs in `after`, as they went into its base
     users_branch: str | None = None  # the ref that the user had checked out at its start
     installed_for: str | None = None  # the commit that the user's dependencies are taken to fit
 
