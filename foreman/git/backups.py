@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 
+from foreman.errors import usage_error
 from foreman.git import (
     job_branch,
     merging,
 )
-from foreman.git.changes import Change
+from foreman.git.changes import Change, OwnWork
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
 from foreman.model.workspace import Worktree
+
+_SHORT_TREE = 8
 
 
 def backup_ref(workspace: Worktree) -> str:
@@ -21,13 +24,33 @@ def _backup_message(workspace: Worktree) -> str:
     return f"The work of {workspace.branch}"
 
 
+def ref_for_stage(workspace: Worktree, change: Change) -> str:
+    """Return a ref for the job's files as they are now, which no other backup will replace."""
+    return f"{backup_ref(workspace)}-{change.tree[:_SHORT_TREE]}"
+
+
+def holds(workspace: Worktree, change: Change) -> bool:
+    """Return whether the job's backup has its files as they are now."""
+    query = ("rev-parse", "-q", "--verify", f"{backup_ref(workspace)}^{{tree}}")
+    return Git(workspace.repository).attempt(*query).out.strip() == change.tree
+
+
+def work_in_backup(workspace: Worktree) -> OwnWork:
+    """Return the change of a job that has been merged or discarded."""
+    ref = backup_ref(workspace)
+    git = Git(workspace.repository)
+    if not git.commit_of(ref):
+        raise usage_error(f"The job's backup, {ref}, has been deleted.", "")
+    return OwnWork(base=workspace.final_base or workspace.base, tree=git.tree_of(ref))
+
+
 def back_up(workspace: Worktree, change: Change, ref: str | None = None) -> None:
     """Keep the job's files, and the worker's own commits, branches and stashes, under a ref."""
     if not ref:
         ref = backup_ref(workspace)
     git = Git(workspace.repository)
 
-    parents = [workspace.base]
+    parents = [change.base]
     if change.head:
         parents.append(change.head)
     branch_tip = git.commit_of(job_branch.ref_of(workspace))

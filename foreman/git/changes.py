@@ -65,6 +65,20 @@ def without_setup(workspace: Worktree, change: Change) -> OwnWork:
     return OwnWork(base=base, tree=tree)
 
 
+def work_missing_from(commit: str, workspace: Worktree, change: Change) -> OwnWork:
+    """Return the part of a job's work that no interrupted merge has landed on a commit yet."""
+    work = without_setup(workspace, change)
+    git = Git(workspace.repository)
+    for landing, landed_tree in reversed(list(workspace.landings.items())):
+        if not git.is_ancestor(landing, of=commit):
+            continue
+        if git.is_ancestor(landing, of=change.base):  # the worker has taken it from the branch
+            break
+        landed = without_setup(workspace, change._replace(tree=landed_tree))
+        return work._replace(base=git.snapshot_commit(landed.tree, "What has landed", work.base))
+    return work
+
+
 def diffstat(workspace: Workspace, change: Change) -> str:
     """Return the summary of a change that `git diff --stat` would print."""
     if not change.paths:
