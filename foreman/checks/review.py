@@ -15,7 +15,7 @@ from foreman.checks.ready_folder import ReadyFolder
 from foreman.checks.runner import Runner
 from foreman.checks.verdict import BaselineResult, Verdict
 from foreman.errors import ForemanError
-from foreman.git import changes, patterns, rebasing, workspaces
+from foreman.git import changes, conflicts, patterns, workspaces
 from foreman.git.changes import Change
 from foreman.git.command import Git
 from foreman.model.check_spec import CheckSpec
@@ -63,7 +63,7 @@ class Review:
         if rejection:
             return Verdict(rejection)
         if isinstance(workspace, Worktree):
-            conflicted = rebasing.unresolved_conflicts(workspace)
+            conflicted = conflicts.unresolved(workspace, change)
             if conflicted:
                 lines = [f"{path} still holds conflict markers" for path in conflicted]
                 return verdict.from_outcomes([_failed_outcome("conflict check", lines)])

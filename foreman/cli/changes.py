@@ -1,6 +1,6 @@
 """`diff`, `merge` and `discard`."""
 
-import subprocess
+import os
 import sys
 
 import click
@@ -9,7 +9,6 @@ import foreman
 from foreman.cli import console, options, output, paging, progress
 from foreman.jobs import diffs
 from foreman.model.result import MergeResult, joint_exit_status
-from foreman.system.spawning import GIT_LOCATION, environment_without
 from foreman.system.text import say, show
 
 
@@ -22,11 +21,11 @@ def diff(name: str, stat: bool, as_json: bool) -> int:
     if as_json:
         output.emit({"diff": diffs.diff(name, stat=stat)})
         return 0
-    on_terminal = sys.stdout.isatty()
-    git, arguments = diffs.diff_command(name, stat=stat, plain=not on_terminal)
-    if on_terminal:
-        return paging.page(git, arguments)
-    return subprocess.call(git.argv(*arguments), env=environment_without(GIT_LOCATION))
+    if sys.stdout.isatty():
+        found = diffs.find_diff(name)
+        return paging.page(found.git, found.arguments(stat=stat))
+    sys.stdout.buffer.write(os.fsencode(diffs.diff(name, stat=stat)))
+    return 0
 
 
 @click.command()

@@ -1,18 +1,20 @@
 """Landing a job's change on the user's branch."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from foreman.errors import ForemanError
 from foreman.git import (
     changes,
+    conflicts,
+    fast_forward,
     formats,
+    ignored_work,
     merging,
-    rebasing,
     unsaved_work,
 )
 from foreman.git.changes import Change
 from foreman.git.command import Git
-from foreman.git.snapshots import is_tool_cache
+from foreman.git.fast_forward import Tip
 from foreman.model.workspace import Worktree
 from foreman.system.text import some_of
 
@@ -21,21 +23,14 @@ class NeedsRebase(ForemanError):
     """The change does not fit the current tip, which its worker can fix."""
 
 
-class Tip(NamedTuple):
-    """The branch that the user has checked out, and its last commit."""
-
-    branch: str
-    commit: str
-
-
-def refuse_ignored_work(workspace: Worktree) -> None:
-    """Refuse to delete the worktree of a job whose only product no commit can hold."""
-    created = sorted(
-        path for path in unsaved_work.ignored_files(workspace) if not is_tool_cache(path)
-    )
+def refuse_ignored_work(workspace: Worktree, change: Change) -> None:
+    """Refuse to call a job merged whose only product no commit can hold."""
+    if change.paths:
+        return
+    created = ignored_work.find(workspace, change)
     if created:
         detail = f"The job made only files that git ignores: {some_of(created)}."
-        raise _refusal(detail, f"Copy what you need from {workspace.path}, and discard the job.")
+        raise _refusal(detail, f"They are in {workspace.path}, and `discard` saves them.")
 
 
 def tip_of(workspace: Worktree) -> Tip:
@@ -52,7 +47,8 @@ def commit_on(tip: Tip, workspace: Worktree, change: Change, message: str) -> st
     """Commit the change on the user's tip, in no checkout. Return None if it is there already."""
     _refuse_unmergeable(workspace, change)
     git = Git(workspace.repository)
-    work = changes.without_setup(workspace, change)
+    work = changes.work_missing_from(tip.commit, workspace, change)
+    _refuse_overlap(workspace, git.changed_paths(work.base, work.tree))
     merged = merging.apply_change(git, base=work.base, tree=work.tree, onto=tip.commit)
     if merged.conflicts:
         detail = f"It conflicts with the current tip in {some_of(merged.conflicts)}."
@@ -66,16 +62,14 @@ def commit_on(tip: Tip, workspace: Worktree, change: Change, message: str) -> st
     return git.run("commit-tree", signing, "-p", tip.commit, merged.tree, stdin=message)
 
 
-def fast_forward(tip: Tip, workspace: Worktree, commit: str) -> None:
-    """Move the user's branch and files. git itself refuses to overwrite anything of theirs."""
+def move_branch(tip: Tip, workspace: Worktree, commit: str, *, run_hooks: bool) -> None:
+    """Move the user's branch and files to the commit, or refuse and leave them as they are."""
     if tip_of(workspace) != tip:
         raise _refusal(f"You moved or left {tip.branch} during the checks.", "Merge again.")
-    git = Git(workspace.repository, guarded=False)
-    # Each flag overrules what a branch's mergeOptions may say.
-    flags = ("--ff-only", "--no-squash", "--quiet", "--no-overwrite-ignore", "--no-autostash")
-    result = git.attempt("merge", *flags, commit)
-    if not result.succeeded:
-        raise _refusal(f'git says: "{result.error_line}"', "Fix that, and merge again.")
+    complaint = fast_forward.move(workspace.repository, tip, commit, run_hooks=run_hooks)
+    if complaint:
+        advice = "Your files are as they were. Fix that, and merge again."
+        raise _refusal(f'git says: "{complaint}"', advice)
 
 
 def has_landed(workspace: Worktree) -> bool:
@@ -98,12 +92,14 @@ def _refuse_unmergeable(workspace: Worktree, change: Change) -> None:
         detail = f"The job changed {some_of(repositories)}, which is a repository of its own."
         raise _refusal(detail, f"Land that by hand from {workspace.path}.")
 
-    conflicts = rebasing.unresolved_conflicts(workspace)
-    if conflicts:
-        raise NeedsRebase("merge_refused", f"Conflict markers remain in {some_of(conflicts)}.", "")
+    marked = conflicts.unresolved(workspace, change)
+    if marked:
+        raise NeedsRebase("merge_refused", f"Conflict markers remain in {some_of(marked)}.", "")
 
+
+def _refuse_overlap(workspace: Worktree, changed: Sequence[str]) -> None:
     uncommitted = _uncommitted_paths(workspace)
-    overlap = [path for path in change.paths if path in uncommitted]
+    overlap = [path for path in changed if path in uncommitted]
     if overlap:
         detail = f"You have uncommitted edits in {some_of(overlap)}, which the job changed too."
         raise _refusal(detail, "Commit them, and merge again.")

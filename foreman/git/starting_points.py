@@ -2,19 +2,28 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from foreman.errors import ForemanError, usage_error
-from foreman.git import changes, merging, workers_index, workspaces
-from foreman.git.bases import AFTER_SUBJECT, SETUP_SUBJECT, UNCOMMITTED_SUBJECT
+from foreman.git import (
+    changes,
+    earlier_jobs,
+    fast_forward,
+    gc_protection,
+    ignored_work,
+    merging,
+    workers_index,
+    workspaces,
+)
+from foreman.git.bases import SETUP_SUBJECT, UNCOMMITTED_SUBJECT
 from foreman.git.changes import Change
 from foreman.git.command import Git, checked_out_branch, submodules_of
+from foreman.git.earlier_jobs import EarlierJob
 from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner
 from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.system import paths
-from foreman.system.text import some_of
 
 
 class StartingPoint(NamedTuple):
@@ -57,6 +66,7 @@ def begin_in_place(workspace: InPlace) -> InPlace:
 
     What others changed since the job's last turn joins the base: it is not the job's change.
     """
+    fast_forward.repair(workspace.repository)
     is_first_turn = not workspace.base
     if is_first_turn:
         workspace = workspace._replace(submodules=_submodule_heads(workspace.repository))
@@ -84,6 +94,7 @@ def snapshot_users_checkout(workspace: Workspace, installed: Collection[str]) ->
     The `installed` folders are left out, also where no .gitignore names them.
     """
     repository = workspace.repository
+    fast_forward.repair(repository)
     git = Git(repository)
     head = git.commit_of("HEAD")
     if not head:
@@ -127,7 +138,7 @@ def _innermost_parent(submodule: str, candidates: Iterable[str]) -> str:
 def choose_base(
     workspace: Worktree,
     revision: str | None,
-    earlier: Sequence[Worktree],
+    earlier: Sequence[EarlierJob],
     installed: Collection[str],
 ) -> tuple[Worktree, list[str]]:
     """Return a new worktree with its base, and the nested repositories that it must leave out.
@@ -145,12 +156,12 @@ def choose_base(
     else:
         start = snapshot_users_checkout(workspace, installed)
         installed_for = start.commit
+        earlier = [job for job in earlier if not job.is_in_checkout]
 
-    base = start.commit
-    for earlier_job in earlier:
-        base = _add_earlier_job(git, base, earlier_job)
+    stack = earlier_jobs.add_to(git, start.commit, earlier)
     chosen = workspace._replace(
-        base=base,
+        base=stack.commit,
+        built_on=stack.digest,
         submodules=start.submodules,
         installed_for=installed_for,
         users_branch=checked_out_branch(workspace.repository),
@@ -158,17 +169,9 @@ def choose_base(
     return chosen, start.nested
 
 
-def _add_earlier_job(git: Git, base: str, earlier_job: Worktree) -> str:
-    """Return a commit on `base` with the change of a job that this one comes after."""
-    work = changes.without_setup(earlier_job, changes.current_change(earlier_job))
-    merged = merging.apply_change(git, base=work.base, tree=work.tree, onto=base)
-    if merged.conflicts:
-        detail = f"The jobs that this one comes after conflict in {some_of(merged.conflicts)}."
-        raise ForemanError("dependency_failed", detail, "Make one come after the other.")
-    return git.snapshot_commit(merged.tree, AFTER_SUBJECT + earlier_job.branch, base)
-
-
-def add_setup_to_base(workspace: Worktree, before: Change | None = None) -> Worktree:
+def add_setup_to_base(
+    workspace: Worktree, before: Change | None, save: Callable[[Worktree], None]
+) -> Worktree:
     """Count what the set-up left as part of the base. `before` is the job's change until then."""
     change = changes.current_change(workspace)
     if before:
@@ -183,11 +186,14 @@ def add_setup_to_base(workspace: Worktree, before: Change | None = None) -> Work
     else:
         submodules = change.snapshot.submodules
         tree = change.tree
+        ignored_work.record_provided(workspace, change.snapshot.left_out)
 
     git = Git(workspace.repository)
     if not git.changed_paths(workspace.base, tree):
         return workspace
     base = git.snapshot_commit(tree, SETUP_SUBJECT, workspace.base)
     workspace = workspace._replace(base=base, before_setup=workspace.base, submodules=submodules)
+    gc_protection.keep_base(workspace)
+    save(workspace)
     JobRepository(workspace).reset(base, workers_index.build(workspace, change.tree))
     return workspace

@@ -58,6 +58,8 @@ class _Acceptance:
             except (ForemanError, OSError):
                 if must_check:
                     raise
+        if change and change.merged_by_worker and not turn.outcome.fault:
+            must_check = True  # for conflict markers
         if must_check:
             self._check(workspace, change)
 

@@ -18,6 +18,11 @@ def try_lock(job_id: str) -> files.Lock | None:
     return files.Lock.attempt(leases.lock_file(_FOLDER, job_id))
 
 
+def wait_for_lock(job_id: str) -> files.Lock:
+    """Lock a job's files, once whoever has them is done."""
+    return files.Lock(leases.lock_file(_FOLDER, job_id), wait=True)
+
+
 def lock_for_steering(job_id: str) -> files.Lock:
     """Lock a job for the time between stopping one turn and starting the next."""
     return files.Lock(leases.lock_file(_FOLDER, _steering_name(job_id)), wait=True)

@@ -10,16 +10,17 @@ from foreman.git import (
     backups,
     bases,
     changes,
-    gc_protection,
+    conflicts,
     ignored,
+    ignored_work,
     job_branch,
     job_setup,
-    publishing,
     rebasing,
     starting_points,
     workspaces,
 )
-from foreman.jobs import acceptance, checking, locks
+from foreman.git.earlier_jobs import EarlierJob
+from foreman.jobs import acceptance, checking, locks, worktrees
 from foreman.jobs.checking import JobChecks
 from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.system import paths
@@ -27,8 +28,6 @@ from foreman.system.text import some_of
 from foreman.turns.lifecycle import TurnPreparation
 from foreman.turns.owner import Owner
 from foreman.turns.planning.plan import LaunchPlan
-
-_SHORT_TREE = 8
 
 
 class FolderPreparation(TurnPreparation):
@@ -134,10 +133,7 @@ class FolderPreparation(TurnPreparation):
         return _with_access(plan, checker.worker_access(worktree.top))
 
     def _create(self, plan: LaunchPlan, worktree: Worktree) -> Worktree:
-        built_on = []
-        for job in plan.intent.after:
-            if job.open_worktree and job.open_worktree.repository == worktree.repository:
-                built_on.append(job.open_worktree)
+        built_on = self._earlier_jobs(plan, worktree)
         installed = environment.installed_folders(worktree.repository)
         worktree, left_out = starting_points.choose_base(
             worktree, plan.options.base, built_on, installed
@@ -153,6 +149,18 @@ class FolderPreparation(TurnPreparation):
         job_setup.create(worktree)
         workspaces.record_included(worktree, installed)
         return worktree
+
+    def _earlier_jobs(self, plan: LaunchPlan, worktree: Worktree) -> list[EarlierJob]:
+        """List the jobs of --after that have changed files of the same checkout."""
+        earlier = []
+        for planned in plan.intent.after:
+            job = worktrees.ready_to_read(planned, self._owner.ledger)
+            workspace = job.workspace
+            if not workspace or workspace.repository != worktree.repository:
+                continue
+            if job.state != "discarded":
+                earlier.append(EarlierJob(job.name, workspace, not job.open_worktree))
+        return earlier
 
     def _install(self, plan: LaunchPlan, worktree: Worktree) -> Worktree:
         """Give a new worktree its dependencies, and run the set-up."""
@@ -174,10 +182,7 @@ class FolderPreparation(TurnPreparation):
 
     def _with_setup_in_base(self, worktree: Worktree, before: changes.Change | None) -> Worktree:
         """Count what the set-up left as part of the base, and not as the worker's change."""
-        worktree = starting_points.add_setup_to_base(worktree, before)
-        gc_protection.keep_base(worktree)
-        self._save(worktree)
-        return worktree
+        return starting_points.add_setup_to_base(worktree, before, self._save)
 
     def _reenter(self, plan: LaunchPlan) -> Worktree:
         record = self._owner.record
@@ -186,7 +191,7 @@ class FolderPreparation(TurnPreparation):
         if not lock:
             raise ForemanError("conversation_busy", f"{plan.intent.job.name} is being merged.")
         with lock:
-            job = self._owner.ledger.job_of(record)
+            job = worktrees.repair(self._owner.ledger.job_of(record), self._owner.ledger)
             worktree = job.open_worktree
             if not worktree:
                 raise usage_error(f"{job.name} has been {job.state}.", "Start a new job.")
@@ -201,16 +206,16 @@ class FolderPreparation(TurnPreparation):
 
     def _rebase(self, worktree: Worktree) -> Worktree:
         change = changes.current_change(worktree)
-        backup = f"{backups.backup_ref(worktree)}-{change.tree[:_SHORT_TREE]}"
-        backups.back_up(worktree, change, backup)
+        backups.back_up(worktree, change, backups.ref_for_stage(worktree, change))
         installed = environment.installed_folders(worktree.repository)
-        worktree = rebasing.apply_to_worktree(rebasing.plan(worktree, change, installed))
-        self._save(worktree)
-        gc_protection.keep_base(worktree)
-        publishing.restart(worktree)
-        conflicts = rebasing.unresolved_conflicts(worktree)
-        if conflicts:
-            self._owner.emit("note", f"the worker has conflicts to settle in {some_of(conflicts)}")
+        save = worktrees.saver_for(self._owner.record.job, self._owner.ledger)
+        worktree = rebasing.rebase(worktree, change, installed, save)
+        marked = [path for path in worktree.conflicts if conflicts.has_our_markers(worktree, path)]
+        if marked:
+            self._owner.emit("note", f"the worker has conflicts to settle in {some_of(marked)}")
+        saved = ignored_work.folder_for(worktree.id)
+        if saved.exists():
+            self._owner.emit("note", f"ignored files that were in the way are saved in {saved}")
         return worktree
 
     def _set_up_again(self, worktree: Worktree) -> Worktree:

@@ -1,8 +1,11 @@
-"""Getting at a job's worktree, with an error that says why if there is none."""
+"""Getting at a job's worktree in a sound state, with an error that says why if there is none."""
 
 import os
 
 from foreman.errors import usage_error
+from foreman.git import rebasing
+from foreman.jobs import locks
+from foreman.ledger.store import Ledger
 from foreman.model.job import Job
 from foreman.model.workspace import Workspace, Worktree
 
@@ -25,3 +28,29 @@ def require_worktree(job: Job) -> Worktree:
         raise usage_error(detail, "Use git there.")
     require_repository(job.worktree)
     return job.worktree
+
+
+def saver_for(job_id: str, ledger: Ledger) -> rebasing.Save:
+    """Return a function that stores a job's worktree, and waits until that is on the disk."""
+
+    def save(worktree: Worktree) -> None:
+        with ledger.durably():
+            ledger.jobs.save_workspace(job_id, worktree)
+
+    return save
+
+
+def repair(job: Job, ledger: Ledger) -> Job:
+    """Finish or undo an interrupted rebase. The caller has locked the job, and then read it."""
+    worktree = job.open_worktree
+    if not worktree or not os.path.isdir(worktree.repository):
+        return job
+    return job._replace(workspace=rebasing.repair(worktree, saver_for(job.id, ledger)))
+
+
+def ready_to_read(job: Job, ledger: Ledger) -> Job:
+    """Return the job once its files can be read, for a caller that has not locked it."""
+    if not job.open_worktree or not rebasing.was_interrupted(job.open_worktree):
+        return job
+    with locks.wait_for_lock(job.id):  # the rebase may only be under way
+        return repair(ledger.reload(job), ledger)

@@ -12,6 +12,7 @@ from support.worktrees import collect_garbage, planned_worktree, shell, worktree
 
 from foreman.git import (
     changes,
+    conflicts,
     gc_protection,
     job_branch,
     job_repository,
@@ -48,8 +49,11 @@ def publish(worktree):
 
 
 def rebase(worktree):
-    planned = rebasing.plan(worktree, changes.current_change(worktree), installed=[])
-    return rebasing.apply_to_worktree(planned)
+    return rebasing.rebase(worktree, changes.current_change(worktree), [], save=lambda _: None)
+
+
+def unresolved(worktree):
+    return conflicts.unresolved(worktree, changes.current_change(worktree))
 
 
 def commit_on_the_jobs_branch():
@@ -240,7 +244,7 @@ def test_a_rebase_keeps_the_jobs_edits_in_a_submodule_that_the_user_has_moved():
 def test_the_note_of_a_conflict_is_not_written_through_a_link_of_its_name():
     worktree = worktree_after(f"rm old.txt; ln -s '{os.getcwd()}/old.txt' old.txt.CONFLICT")
     write("old.txt", "mine\n")
-    assert rebasing.unresolved_conflicts(rebase(worktree)) == ["old.txt.CONFLICT"]
+    assert unresolved(rebase(worktree)) == ["old.txt.CONFLICT"]
     assert Path("old.txt").read_text() == "mine\n"
 
 
@@ -260,4 +264,4 @@ def test_a_conflict_in_a_folder_that_is_gone_is_noted_inside_the_worktree(agy, i
     git("mv", "docs/page", "mine")
     rebased = rebase(worktree)
     assert not (agy.home / "page.CONFLICT").exists()
-    assert note in rebasing.unresolved_conflicts(rebased)
+    assert note in unresolved(rebased)

@@ -8,7 +8,16 @@ import pytest
 from support.helpers import commit_all, git, make_repository, refusal, write
 from support.worktrees import planned_worktree, shell, worktree_after
 
-from foreman.git import backups, changes, job_setup, landing, publishing, unsaved_work, workspaces
+from foreman.git import (
+    backups,
+    changes,
+    ignored_work,
+    job_setup,
+    landing,
+    publishing,
+    unsaved_work,
+    workspaces,
+)
 
 BACKUP = "refs/agy-foreman/a1"
 SIGNING_PROGRAM = """#!/bin/sh
@@ -74,7 +83,11 @@ def merge_commit(worktree):
 
 
 def merge(worktree):
-    landing.fast_forward(landing.tip_of(worktree), worktree, merge_commit(worktree))
+    move_branch(worktree, merge_commit(worktree))
+
+
+def move_branch(worktree, commit):
+    landing.move_branch(landing.tip_of(worktree), worktree, commit, run_hooks=True)
 
 
 # Backing up
@@ -174,6 +187,7 @@ def test_a_commit_that_changes_no_file_is_work_in_a_linked_worktree_too():
 def test_what_we_put_in_a_worktree_is_no_work_until_it_is_made_a_repository():
     worktree = worktree_after("mkdir local.deps; touch local.deps/module local.built")
     workspaces.record_environment(worktree, ["local.deps"], built=["local.built", "out"])
+    ignored_work.record_provided(worktree, ["local.built"])
     assert not unsaved_work.holds_work(worktree)
     git("init", "-q", "out", cwd=worktree.path)
     assert unsaved_work.holds_work(worktree)
@@ -202,9 +216,9 @@ def test_files_in_a_submodule_that_no_gitmodules_names_are_neither_dropped_nor_m
 
 def test_ignored_files_keep_a_worktree_from_deletion_but_caches_do_not():
     worktree = worktree_after("mkdir __pycache__; touch __pycache__/a.pyc")
-    landing.refuse_ignored_work(worktree)
+    landing.refuse_ignored_work(worktree, changes.current_change(worktree))
     write(Path(worktree.path, "local.csv"), "work")
-    error = refusal(landing.refuse_ignored_work, worktree)
+    error = refusal(landing.refuse_ignored_work, worktree, changes.current_change(worktree))
     assert error.detail == "The job made only files that git ignores: local.csv."
 
 
@@ -224,7 +238,7 @@ def test_an_edit_made_during_the_checks_is_not_stashed_whatever_the_users_settin
     commit = merge_commit(worktree)
     git("config", "merge.autoStash", "true")
     write("old.txt", "mine")
-    error = refusal(landing.fast_forward, landing.tip_of(worktree), worktree, commit)
+    error = refusal(move_branch, worktree, commit)
     assert error.code == "merge_refused"
     assert Path("old.txt").read_text() == "mine"
 
@@ -233,11 +247,9 @@ def test_an_edit_made_during_the_checks_is_not_stashed_whatever_the_users_settin
 def test_the_branch_moves_to_the_checked_commit_whatever_its_merge_options(option):
     worktree = worktree_after("touch new.txt")
     git("config", "branch.main.mergeOptions", option)
-    worktree = worktree._replace(landing=merge_commit(worktree))
-    assert not landing.has_landed(worktree)
-    landing.fast_forward(landing.tip_of(worktree), worktree, worktree.landing)
-    assert git("rev-parse", "main").strip() == worktree.landing
-    assert landing.has_landed(worktree)
+    commit = merge_commit(worktree)
+    move_branch(worktree, commit)
+    assert git("rev-parse", "main").strip() == commit
 
 
 def test_a_change_that_the_user_has_already_makes_no_commit():
