@@ -2,24 +2,38 @@
 
 import os
 
-from foreman.errors import ForemanError
+from foreman.errors import ForemanError, usage_error
 from foreman.git import (
+    backups,
     bases,
     changes,
     formats,
+    ignored_work,
     job_branch,
     job_repository,
     workspaces,
 )
 from foreman.git.changes import Change
 from foreman.model.workspace import Worktree
+from foreman.system.text import some_of
 
 
 def holds_work(workspace: Worktree) -> bool:
-    """Return whether removing the worktree could lose a change, a commit or an ignored file."""
+    """Return whether removing an open job could lose a change, a commit or an ignored file."""
     try:
         return _has_commits(workspace) or _has_new_files(workspace)
-    except ForemanError:  # in doubt, keep it
+    except (ForemanError, OSError):  # in doubt, keep it
+        return True
+
+
+def holds_more_than_backup(workspace: Worktree) -> bool:
+    """Return whether a merged or discarded job still has a worktree, with work that is unsaved."""
+    if not os.path.exists(workspace.path):
+        return False
+    try:
+        change = changes.current_change(workspace)
+        return not backups.holds(workspace, change) or _has_files_outside_git(workspace, change)
+    except (ForemanError, OSError):  # in doubt, keep it
         return True
 
 
@@ -43,24 +57,15 @@ def _has_new_files(workspace: Worktree) -> bool:
     if not os.path.exists(workspace.path):
         return False
     change = changes.current_change(workspace)
-    if change.paths or change.head or change.snapshot.nested:
+    if change.paths or change.head:
         return True
-    if ignored_files(workspace):
+    return _has_files_outside_git(workspace, change)
+
+
+def _has_files_outside_git(workspace: Worktree, change: Change) -> bool:
+    if uncommittable_folders(workspace, change):
         return True
-    return bool(_unused_submodules_with_files(workspace))
-
-
-def ignored_files(workspace: Worktree) -> set[str]:
-    """Return the files that no snapshot took, except for those that we put in the worktree."""
-    scanner = workspaces.scanner_of(workspace)
-    untracked = set()
-    for submodule in ("", *workspace.submodules):
-        for path in scanner.git(submodule).fields("ls-files", "-z", "--others"):
-            untracked.add(os.path.join(submodule, path))
-
-    provided = {*scanner.excluded, *workspaces.built_in(workspace)}
-    scanner = scanner._replace(excluded=provided)
-    return {path for path in untracked if not scanner.is_excluded(path.rstrip("/"))}
+    return bool(ignored_work.find(workspace, change))
 
 
 def _unused_submodules_with_files(workspace: Worktree) -> list[str]:
@@ -86,3 +91,11 @@ def _unused_submodules_with_files(workspace: Worktree) -> list[str]:
 def uncommittable_folders(workspace: Worktree, change: Change) -> list[str]:
     """List the folders whose files no commit of this repository can hold."""
     return [*change.snapshot.nested, *_unused_submodules_with_files(workspace)]
+
+
+def refuse_uncommittable_folders(workspace: Worktree, change: Change) -> None:
+    """Raise if the worktree holds a folder that no backup can keep."""
+    folders = uncommittable_folders(workspace, change)
+    if folders:
+        detail = f"No ref can keep {some_of(folders)}, which is a repository of its own."
+        raise usage_error(detail, f"Move it out of {workspace.path}, or delete it.")

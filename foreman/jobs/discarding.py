@@ -4,20 +4,20 @@ import os
 import shlex
 from dataclasses import replace
 
-from foreman.checks import checker
-from foreman.errors import usage_error
-from foreman.git import backups, changes, job_branch, unsaved_work
-from foreman.jobs import locks, worktrees
+from foreman.git import backups, changes, fast_forward, job_branch, unsaved_work
+from foreman.git.changes import Change
+from foreman.jobs import locks, removal, worktrees
 from foreman.jobs.orphans import settle_orphans
 from foreman.ledger.store import Ledger
 from foreman.model.job import Job
 from foreman.model.result import DiscardResult, result_of
 from foreman.model.workspace import Worktree
-from foreman.system.text import some_of
 
 
 def discard(*names: str) -> list[DiscardResult]:
     """Remove jobs' worktrees, keeping their work under the ref in `details["backup"]`.
+
+    Ignored files that a worker made or edited are kept in the folder `details["saved"]`.
 
     Args:
         names: Jobs' names or ids.
@@ -32,28 +32,33 @@ def discard(*names: str) -> list[DiscardResult]:
 
 def _discard(job: Job, ledger: Ledger) -> DiscardResult:
     with locks.exclusive(job, ledger, busy_code="conversation_busy") as job:
+        job = worktrees.repair(job, ledger)
         worktree = worktrees.require_worktree(job)
+        removal.refuse_while_it_has_guests(worktree, ledger)
+        fast_forward.repair(worktree.repository)
+        change = None
         if not job.is_finished:
-            _back_up(worktree)
-        # The state comes first: a half-deleted worktree must never be read as work.
+            change = _back_up(job, worktree, ledger)
         ledger.jobs.mark_discarded(job.id)
-        checker.remove_workspace(worktree)
+        removed = removal.remove(worktree, change)
     job = ledger.reload(job)
     backup = backups.backup_ref(worktree)
     branch = job_branch.choose_name(worktree.repository, job.name, worktree.id)
     command = shlex.join(["git", "-C", worktree.repository, "branch", branch, backup])
-    message = f"{job.name} is {job.state}. To get its work back: {command}"
+    message = f"{job.name} is {job.state}.{removed.describe(worktree)}"
+    message += f" To get its work back: {command}"
     result = DiscardResult.about(result_of(ledger.current(job)))
-    return replace(result, code=None, message=message).with_details(backup=backup)
+    result = result.with_details(**removed.details(worktree)).with_details(backup=backup)
+    return replace(result, code=None, message=message)
 
 
-def _back_up(worktree: Worktree) -> None:
+def _back_up(job: Job, worktree: Worktree, ledger: Ledger) -> Change | None:
+    """Back the job up, and return its change unless its worktree is gone."""
     if not os.path.exists(worktree.path):
         backups.back_up_branch(worktree)
-        return
+        return None
     change = changes.current_change(worktree)
-    nested = unsaved_work.uncommittable_folders(worktree, change)
-    if nested:
-        detail = f"No ref can keep {some_of(nested)}, which is a repository of its own."
-        raise usage_error(detail, f"Move it out of {worktree.path}, or delete it.")
+    unsaved_work.refuse_uncommittable_folders(worktree, change)
     backups.back_up(worktree, change)
+    ledger.jobs.save_workspace(job.id, worktree._replace(final_base=change.base))
+    return change

@@ -3,15 +3,18 @@
 import os
 import shlex
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from foreman import files
 from foreman.checks import checker, review
 from foreman.checks.runner import Runner
-from foreman.errors import ForemanError, usage_error
-from foreman.git import backups, changes, landing
+from foreman.errors import ForemanError, as_error, usage_error
+from foreman.git import backups, changes, fast_forward, hooks, landing
 from foreman.git.changes import Change
-from foreman.jobs import checking, commit_messages, locks, projects, users_code, worktrees
+from foreman.git.command import Git
+from foreman.git.fast_forward import Tip
+from foreman.jobs import checking, commit_messages, locks, projects, removal, users_code, worktrees
 from foreman.jobs.orphans import settle_orphans
 from foreman.ledger.store import Ledger
 from foreman.model import values
@@ -76,6 +79,13 @@ def _dependency_count(job: Job) -> int:
     return len(job.worktree.after)
 
 
+def _current_checkout() -> str | None:
+    try:
+        return paths.checkout_of(os.getcwd())
+    except FileNotFoundError:
+        return None
+
+
 class _Merge:
     """One attempt to merge one job."""
 
@@ -85,14 +95,16 @@ class _Merge:
         self._ledger = ledger
         self._controls = controls
         self._details = Details()
+        self._skipped_hooks = ""  # a sentence for the message, if any were
+        self._here = _current_checkout()
 
     def attempt(self) -> MergeResult:
         try:
             with locks.exclusive(self._job, self._ledger, busy_code="merge_refused") as job:
-                self._job = job
+                self._job = worktrees.repair(job, self._ledger)
                 message = self._land()
-        except ForemanError as error:
-            return self._refusal(error)
+        except (ForemanError, OSError) as error:
+            return self._refusal(as_error(error))
         return replace(self._result(), code=None, message=message)
 
     def _result(self) -> MergeResult:
@@ -115,22 +127,34 @@ class _Merge:
         worktree = worktrees.require_worktree(job)
         if job.state == "discarded":
             raise usage_error("It has been discarded.")
+        removal.refuse_while_it_has_guests(worktree, self._ledger)
         place = "already"
-        if job.state != "merged" and not landing.has_landed(worktree):
-            self._refuse_unready(worktree)
+        if job.state != "merged":
             with files.Lock(Path(worktree.repository), wait=True):  # one merge at a time
-                tip = landing.tip_of(worktree)
-                worktree = self._move_branch(tip, worktree)
-            place = f"into {tip.branch}"
-            if paths.checkout_of(os.getcwd()) != worktree.repository:
-                place += f" in {worktree.repository}"
-        # The state comes first: a half-deleted worktree must never be read as work.
+                fast_forward.repair(worktree.repository)
+                change = changes.current_change(worktree)
+                if _has_wholly_landed(worktree, change):
+                    backups.back_up(worktree, change)
+                else:
+                    self._refuse_unready(worktree)
+                    tip = landing.tip_of(worktree)
+                    worktree = self._move_branch(tip, worktree, change)
+                    place = self._describe_place(tip, worktree)
         self._ledger.jobs.mark_merged(job.id)
-        checker.remove_workspace(worktree)
-        if not worktree.landing:
-            return f"{job.name} is merged: it changed nothing that the branch lacks."
-        self._details["commit"] = worktree.landing
-        return f"{job.name} is merged {place}, as {worktree.landing[:_SHORT_COMMIT]}."
+        removed = removal.remove(worktree)
+        self._details.update(removed.details(worktree))
+
+        if worktree.landing:
+            self._details["commit"] = worktree.landing
+            message = f"{job.name} is merged {place}, as {worktree.landing[:_SHORT_COMMIT]}."
+        else:
+            message = f"{job.name} is merged: it changed nothing that the branch lacks."
+        return message + self._skipped_hooks + removed.describe(worktree)
+
+    def _describe_place(self, tip: Tip, worktree: Worktree) -> str:
+        if self._here == worktree.repository:
+            return f"into {tip.branch}"
+        return f"into {tip.branch} in {worktree.repository}"
 
     def _refuse_unready(self, worktree: Worktree) -> None:
         if self._force:
@@ -143,33 +167,50 @@ class _Merge:
             if earlier and earlier.worktree and earlier.state != "merged":
                 raise usage_error(f"It was built on {earlier.name}.", "Merge that first.")
 
-    def _move_branch(self, tip: landing.Tip, worktree: Worktree) -> Worktree:
+    def _move_branch(self, tip: Tip, worktree: Worktree, change: Change) -> Worktree:
         turn = self._ledger.latest_turn(self._job)
         assert turn  # a turn made the worktree
         spec = _spec_for_merge(turn, worktree)
-        change = changes.current_change(worktree)
         self._refuse_change(change, worktree, spec)
         commit = landing.commit_on(tip, worktree, change, self._commit_message(turn))
         if commit and spec.commands:
             self._check(commit, change, worktree, spec, turn)
-        if commit and changes.current_change(worktree).tree != change.tree:
-            raise usage_error("Its files changed during the checks.", "Merge again.")
+            if changes.current_change(worktree).tree != change.tree:
+                raise usage_error("Its files changed during the checks.", "Merge again.")
         backups.back_up(worktree, change)
+
         # The intent is on disk before the branch moves, so a second attempt can tell that it did.
-        worktree = worktree._replace(landing=commit)
-        with self._ledger.durably():
-            self._ledger.jobs.save_workspace(self._job.id, worktree)
+        worktree = worktree._replace(final_base=change.base)
         if commit:
-            landing.fast_forward(tip, worktree, commit)
+            landings = {**worktree.landings, commit: change.tree}
+            worktree = worktree._replace(landing=commit, landings=landings)
+        elif not landing.has_landed(worktree):
+            worktree = worktree._replace(landing=None)
+        worktrees.saver_for(self._job.id, self._ledger)(worktree)
+        if commit:
+            run_hooks = self._may_run_hooks(tip, worktree, commit)
+            landing.move_branch(tip, worktree, commit, run_hooks=run_hooks)
         return worktree
+
+    def _may_run_hooks(self, tip: Tip, worktree: Worktree, commit: str) -> bool:
+        """Let the user's git hooks run, unless they would run what a worker wrote."""
+        repository = worktree.repository
+        changed = Git(repository).changed_paths(tip.commit, commit)
+        changed_in_place = partial(users_code.changed_in_place, repository, self._ledger)
+        suspect = hooks.written_by_workers(repository, changed, changed_in_place)
+        if suspect:
+            self._skipped_hooks = (
+                f" No git hook ran, since a job wrote {some_of(suspect)}."
+                " Once you have read that, `git hook run post-merge -- 0` runs yours."
+            )
+        return not suspect
 
     def _refuse_change(self, change: Change, worktree: Worktree, spec: CheckSpec) -> None:
         """Look at the files again, since they may have been edited after the job was accepted."""
         objection = review.precheck(change, worktree, CheckSpec(protected=spec.protected))
         if objection and not self._force:
             raise usage_error(objection.detail, "Undo that, or add --force.")
-        if not change.paths and not spec.setup:
-            landing.refuse_ignored_work(worktree)
+        landing.refuse_ignored_work(worktree, change)
 
     def _check(
         self, commit: str, change: Change, worktree: Worktree, spec: CheckSpec, turn: TurnRecord
@@ -204,6 +245,13 @@ class _Merge:
         return commit_messages.commit_message(
             task, body=_report_text(turn), job=self._job.name, model=turn.selection
         )
+
+
+def _has_wholly_landed(worktree: Worktree, change: Change) -> bool:
+    """Whether an interrupted merge has put the job's files, as they are now, on the branch."""
+    if not worktree.landing or worktree.landings.get(worktree.landing) != change.tree:
+        return False
+    return landing.has_landed(worktree)
 
 
 def _spec_for_merge(turn: TurnRecord, worktree: Worktree) -> CheckSpec:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from foreman.checks import checker, installs
 from foreman.errors import ForemanError
 from foreman.files import Lock
-from foreman.git import unsaved_work
+from foreman.git import ignored_work, rebasing, unsaved_work
 from foreman.jobs import batch_summary, locks
 from foreman.ledger.store import Ledger
 from foreman.model import values
@@ -28,6 +28,7 @@ _FOLDER_IN_PROJECT = ".agy-foreman"
 def prune(older_than: Duration = "30d", *, dry_run: bool = False) -> list[str]:
     """Remove settled jobs with their briefs, logs and default reports; return their turns' ids.
 
+    The ignored files that `merge` or `discard` saved go with their job, and its backup ref stays.
     A job stays for as long as its worktree holds anything or is in use, or its batch is unfinished.
 
     Args:
@@ -71,7 +72,7 @@ class _Pruner(NamedTuple):
     def _is_needed(self, job: Job) -> bool:
         if job.updated >= self.cutoff:
             return True
-        if job.open_worktree and job.open_worktree.id in self.worktrees_in_use:
+        if job.worktree and job.worktree.id in self.worktrees_in_use:
             return True
         batch = self.ledger.batch_of(job)
         if not batch:
@@ -80,11 +81,11 @@ class _Pruner(NamedTuple):
 
 
 def _worktrees_with_guests(old_ids: set[str], ledger: Ledger) -> set[str]:
-    """Return the ids of the worktrees in which a recent or running job was dispatched."""
+    """Return the ids of the worktrees in which a job was dispatched that still needs them."""
     root = paths.state_path("worktrees")
     in_use = set()
     for job in ledger.jobs.newest(str(root)):
-        if job.id not in old_ids or not ledger.current(job).settled:
+        if job.id not in old_ids or job.open_worktree or not ledger.current(job).settled:
             in_use.add(Path(job.folder).relative_to(root).parts[0])
     return in_use
 
@@ -92,13 +93,21 @@ def _worktrees_with_guests(old_ids: set[str], ledger: Ledger) -> set[str]:
 def _holds_work(job: Job, turns: list[TurnRecord]) -> bool:
     if not all(turn.settled for turn in turns):
         return True
-    return job.open_worktree is not None and unsaved_work.holds_work(job.open_worktree)
+    worktree = job.worktree
+    if not worktree:
+        return False
+    if job.is_finished:
+        return unsaved_work.holds_more_than_backup(worktree)
+    if rebasing.was_interrupted(worktree) or ignored_work.folder_for(worktree.id).exists():
+        return True
+    return unsaved_work.holds_work(worktree)
 
 
 def _remove_job(job: Job, turns: list[TurnRecord], ledger: Ledger) -> None:
     if job.workspace:
         with suppress(ForemanError):
             checker.remove_workspace(job.workspace)
+        trees.remove(ignored_work.folder_for(job.workspace.id))
     with ledger.transaction():
         ledger.turns.delete_job(job.id)
         ledger.jobs.delete(job.id)

@@ -39,7 +39,7 @@ def head():
 
 
 def test_a_merge_reports_its_commit_and_checks_and_leaves_only_a_backup():
-    job = delivered(WORK | {"local.log": ""}, check=["test -f new.txt"])
+    job = delivered(check=["test -f new.txt"])
     result = merge()
     assert result.message == f"a is merged into main, as {head()[:10]}."
     assert result.commit == head()
@@ -130,11 +130,6 @@ def test_an_edit_during_the_checks_is_neither_landed_nor_lost():
     assert "Its files changed during the checks." in result.message
     assert late.exists()
     assert not os.path.exists("new.txt")
-
-
-def test_the_ignored_files_of_a_job_with_a_set_up_are_not_taken_for_its_work():
-    delivered({"local.built": ""}, setup="touch local.built")
-    assert merge().merged
 
 
 def test_a_job_without_checks_runs_no_set_up_to_be_merged():
