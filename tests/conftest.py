@@ -24,6 +24,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Parts of the ids of tests that take seconds each.
 SLOW_TESTS = (
     "test_a_long_batch",
+    "test_accidents.py",
     "test_install.py",
     "test_ecosystems.py",
     "python_projects.py",

@@ -27,7 +27,7 @@ jobs:
           sudo apt-get install -y bubblewrap ffmpeg git-crypt git-lfs openssh-server tmux
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'macOS'
-        run: brew install ffmpeg tmux
+        run: brew install ffmpeg git-crypt tmux
       - uses: mamba-org/setup-micromamba@v2
       - uses: actions/setup-go@v5
         with:
