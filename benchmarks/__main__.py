@@ -17,6 +17,8 @@ GROUPS = {
     "confinement": folders.confinement,
     "start": folders.start_up,
     "git": landing.repositories,
+    "chains": landing.chains,
+    "saving": landing.large_changes,
     "backlog": backlog.queues,
     "history": backlog.histories,
     "mcp": serving.servers,

@@ -1,11 +1,13 @@
 """What checks, worktrees, diffs and merges cost beyond the git commands that they need."""
 
+import json
 import statistics
 import time
 from functools import partial
+from pathlib import Path
 
 import foreman
-from benchmarks.timing import Figure, Figures, command, execute, milliseconds, scratch_agy
+from benchmarks.timing import Figure, Figures, command, execute, milliseconds, prose, scratch_agy
 
 
 def fix_rounds(repeats: int) -> Figures:
@@ -75,3 +77,50 @@ def repositories(repeats: int) -> Figures:
             yield Figure(
                 f"`foreman.{verb}()` adds to git, {size}", library[verb] - git[verb], target=200
             )
+
+
+def _chain_milliseconds(length: int) -> float:
+    with scratch_agy(script=[["date +%N > new-$$-$(date +%N)"]]) as agy:
+        lines = [{"task": prose(100), "name": "t0"}]
+        for number in range(1, length):
+            lines.append({"task": prose(100), "name": f"t{number}", "after": [f"t{number - 1}"]})
+        path = agy.root / "chain.jsonl"
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        return milliseconds(lambda: list(foreman.batch(path, worktree=True)))
+
+
+def chains(repeats: int) -> Figures:
+    short, long = (
+        statistics.median(_chain_milliseconds(length) for _ in range(min(repeats, 3)))
+        for length in (4, 40)
+    )
+    yield Figure("A chain of 40 `after` lines, over a chain of 4", long / short, "×", 12)
+
+
+def _job_with_many_files(name: str, files: int) -> None:
+    """Leave a job that rewrote this many files, and made as many that git ignores."""
+    worktree = Path(foreman.run("Work", name=name, worktree=True).details["worktree"]["path"])
+    (worktree / "out").mkdir()
+    for number, path in enumerate(sorted(worktree.glob("src/*/*.py"))[:files]):
+        path.write_text(prose(400))
+        (worktree / "out" / str(number)).write_text(prose(400))
+    foreman.diff(name, stat=True)  # as the end of a turn would, this stores the new files
+
+
+def large_changes(repeats: int) -> Figures:
+    for files in (50, 5_000):
+        with scratch_agy(5_000):
+            Path(".git/info/exclude").write_text("out/\n")
+            taken: dict[str, list[float]] = {}
+            for number in range(min(repeats, 3)):
+                calls = {
+                    "`merge`": command("merge", f"job{number}-0"),
+                    "`foreman.merge()`": partial(foreman.merge, f"job{number}-1"),
+                    "`discard`": command("discard", f"job{number}-2"),
+                }
+                for position, (label, call) in enumerate(calls.items()):
+                    _job_with_many_files(f"job{number}-{position}", files)
+                    taken.setdefault(label, []).append(milliseconds(call))
+        for label, samples in taken.items():
+            what = f"{label}, {files:,} changed and {files:,} ignored files"
+            yield Figure(what, statistics.median(samples))

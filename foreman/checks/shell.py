@@ -18,7 +18,7 @@ exit $status
 
 # With these, a signal may be the way in which a background job reports a failure.
 _KILL_OR_WAIT = r"\b(?:kill|wait)\b"
-_KILL_GROUP = r"\bkill(?: +-(?:s +)?(?:SIG)?(?:TERM|15))?(?: +--)? +(?:0|-\$\$)(?![\w.])"
+_KILL_GROUP = r"\bkill(?: +-(?:s +)?(?:SIG)?(?:TERM|15))?(?: +--)? +0(?![\w.])"
 _EXIT_TRAP = r"""\btrap +(?:-- +)?(?:'[^']*'|"[^"]*")(?: +\w+)*? +(?:EXIT|0)\b"""
 # The shell runs this once its current program has ended, with that program's status.
 _OUTLAST_SIGNAL = "trap 'foreman_status=$?; [ $foreman_status = 0 ] || exit $foreman_status' TERM; "

@@ -13,7 +13,7 @@ Following it, from any process:
     orphans, recover                 notice and settle a turn whose owner died
 
 Ending it:
-    diffs, merging, discarding, prune, with `locks`, `worktrees` and `commit_messages`
+    diffs, merging, discarding, prune, with `removal`, `locks`, `worktrees` and `commit_messages`
 
 A job's states are in `foreman.model.job`, and its moves are the methods of `foreman.ledger.jobs`.
 """

@@ -39,7 +39,7 @@ def test_a_command_that_kills_the_shell_around_it_has_failed(context):
     [
         ("trap 'kill 0' EXIT; sleep 300 & true", True),
         ("trap 'kill 0' EXIT; sleep 300 & false", False),
-        ('trap "kill -- -$$" INT TERM EXIT; sleep 300 & true', True),
+        ('trap "kill -- 0" INT TERM EXIT; sleep 300 & true', True),
         ("trap 'status=$?; kill -TERM 0; exit $status' 0; false", False),
         ("sh cleans-up true && sh cleans-up true", True),
         ("sh cleans-up true && false", False),
