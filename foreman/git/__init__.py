@@ -4,8 +4,8 @@ The modules follow the life of a job:
 
 - Start. `starting_points` chooses the base, with `earlier_jobs`, and `job_setup` makes the
   worktree. The worktree has a git directory of its own (`job_repository`) that borrows the user's
-  objects (`lending`, `gc_protection`). `worktree_include` copies ignored files in, and `access`
-  lists what the sandbox must allow.
+  objects (`lending`, `gc_protection`). `worktree_include` copies ignored files in, `setup_files`
+  adds the set-up's to the base, and `access` lists what the sandbox must allow.
 - Read the work. `snapshots` turns a folder into a tree, and `changes` compares that with the base,
   allowing for the worker's own git (`workers_index`, `upstream`). `patterns` and `ignored` find the
   protected files, and `conflicts` any markers. `checkouts` makes clean copies for checks.

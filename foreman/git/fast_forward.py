@@ -20,7 +20,8 @@ from foreman.system.waiting import poll
 
 # Each flag overrules what a branch's mergeOptions may say.
 _FLAGS = ("--ff-only", "--no-squash", "--quiet", "--no-overwrite-ignore", "--no-autostash")
-_NO_MONITOR = "core.fsmonitor=false"
+# A file monitor may be a worker's script, and the journal's links change each file's ctime.
+_SETTINGS = ("core.fsmonitor=false", "core.trustCtime=false")
 _NO_HOOKS = "core.hooksPath=/dev/null"
 _FOLDER = "landings"
 
@@ -45,7 +46,7 @@ def move(repository: str, tip: Tip, commit: str, *, run_hooks: bool) -> str | No
 
     Git itself refuses to overwrite anything of the user's.
     """
-    settings = [_NO_MONITOR]
+    settings = list(_SETTINGS)
     if not run_hooks:
         settings.append(_NO_HOOKS)
     journal = _journal_of(repository)

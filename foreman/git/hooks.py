@@ -16,6 +16,7 @@ _MANAGERS_FILES = {
     "overcommit": r"\.overcommit\.yml",
     "husky": r"\.huskyrc.*|husky\.config\.\w+|post-merge",
 }
+_SCRIPT_SUFFIXES = ("", ".sh", ".bash", ".zsh", ".yml", ".yaml")
 _WORD = r"[\w.@+/-]+"
 _COMMENT_LINE = r"(?m)^\s*#(?!!).*"
 
@@ -79,9 +80,15 @@ def _files_used_by(hooks: list[str], top: str, project_files: Collection[str]) -
         for name in _names_in(script, by_name):
             named.update(by_name[name])
         named |= _inside(top, [os.path.join(top, path) for path in named])
-        unread += [os.path.join(top, path) for path in named - used]
+        newly_named = [os.path.join(top, path) for path in named - used]
+        unread += [path for path in newly_named if _may_run_others(path)]
         used |= named
     return used
+
+
+def _may_run_others(path: str) -> bool:
+    """Tell a script from a file such as package.json, whose names would cover the whole project."""
+    return Path(path).suffix in _SCRIPT_SUFFIXES or os.access(path, os.X_OK)
 
 
 def _names_in(script: str, known: Collection[str]) -> set[str]:

@@ -6,7 +6,6 @@ back needs no disk space and none of git's filters, which are the usual reasons 
 
 import json
 import os
-import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -102,11 +101,9 @@ def remove_files(top: str, paths: Sequence[str]) -> None:
 
 
 def _stamp_of(top: str, path: str) -> Stamp:
-    if not trees.holds(top, path):
+    if not trees.holds_file(top, path):
         return []
     status = os.lstat(Path(top, path))
-    if stat.S_ISDIR(status.st_mode):
-        return []
     return [status.st_ino, status.st_size, status.st_mtime_ns]
 
 

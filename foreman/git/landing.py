@@ -72,9 +72,22 @@ def move_branch(tip: Tip, workspace: Worktree, commit: str, *, run_hooks: bool) 
         raise _refusal(f'git says: "{complaint}"', advice)
 
 
-def has_landed(workspace: Worktree) -> bool:
-    """Return whether an earlier merge moved the branch before it was interrupted."""
-    if not workspace.landing:
+def with_intent(tip: Tip, workspace: Worktree, change: Change, commit: str | None) -> Worktree:
+    """Return the workspace as it must be stored before the branch moves to the commit."""
+    git = Git(workspace.repository)
+    landings = {}
+    for earlier, tree in workspace.landings.items():
+        if git.is_ancestor(earlier, of=tip.commit):
+            landings[earlier] = tree
+    if commit:
+        landings[commit] = change.tree
+    last = next(reversed(landings), None)
+    return workspace._replace(landing=last, landings=landings, final_base=change.base)
+
+
+def has_landed(workspace: Worktree, change: Change) -> bool:
+    """Return whether an interrupted merge has put the job's files, as they are, on the branch."""
+    if not workspace.landing or workspace.landings.get(workspace.landing) != change.tree:
         return False
     return Git(workspace.repository).is_ancestor(workspace.landing, of="HEAD")
 

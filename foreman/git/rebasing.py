@@ -5,7 +5,7 @@ the files back, and if after that, the rest is finished.
 """
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ from foreman.git.formats import DiffEntry
 from foreman.git.job_repository import JobRepository
 from foreman.git.journal import Journal
 from foreman.model.details import NOTHING
-from foreman.model.workspace import Worktree
+from foreman.model.workspace import SaveWorktree, Worktree
 from foreman.system import paths, trees
 
 _CONFLICT_NOTE = """<<<<<<< {tip}
@@ -40,8 +40,6 @@ This job's version, if it has one: git show {job}:{path}
 Settle {path}, and then delete this note.
 >>>>>>>
 """
-
-Save = Callable[[Worktree], None]  # stores a job's workspace, and waits for the disk
 
 
 class _Intent(NamedTuple):
@@ -55,7 +53,9 @@ class _Intent(NamedTuple):
     moved_submodules: list[str]
 
 
-def rebase(workspace: Worktree, change: Change, installed: Collection[str], save: Save) -> Worktree:
+def rebase(
+    workspace: Worktree, change: Change, installed: Collection[str], save: SaveWorktree
+) -> Worktree:
     """Put the job's change on the user's checkout, and return its new workspace."""
     rebased, intent = _plan(workspace, change, installed)
     git = Git(workspace.repository)
@@ -81,7 +81,7 @@ def was_interrupted(workspace: Worktree) -> bool:
     return _journal_of(workspace).is_open
 
 
-def repair(workspace: Worktree, save: Save) -> Worktree:
+def repair(workspace: Worktree, save: SaveWorktree) -> Worktree:
     """Finish or undo a rebase that was interrupted. `workspace` must be as it is stored now."""
     record = _journal_of(workspace)
     if not record.is_open:

@@ -176,7 +176,7 @@ class Scanner(NamedTuple):
 
         removed = list(tracking.untracked)
         modified = []
-        new = [path for path in tracking.added if trees.holds(git.folder, path)]
+        new = [path for path in tracking.added if trees.holds_file(git.folder, path)]
         for entry in entries:
             if entry.state == formats.DELETED:
                 if entry.path not in tracking.hidden:

@@ -2,25 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from foreman.errors import ForemanError, usage_error
 from foreman.git import (
-    changes,
     earlier_jobs,
     fast_forward,
-    gc_protection,
-    ignored_work,
     merging,
-    workers_index,
     workspaces,
 )
-from foreman.git.bases import SETUP_SUBJECT, UNCOMMITTED_SUBJECT
-from foreman.git.changes import Change
+from foreman.git.bases import UNCOMMITTED_SUBJECT
 from foreman.git.command import Git, checked_out_branch, submodules_of
 from foreman.git.earlier_jobs import EarlierJob
-from foreman.git.job_repository import JobRepository
 from foreman.git.snapshots import Scanner
 from foreman.model.workspace import InPlace, Workspace, Worktree
 from foreman.system import paths
@@ -167,33 +161,3 @@ def choose_base(
         users_branch=checked_out_branch(workspace.repository),
     )
     return chosen, start.nested
-
-
-def add_setup_to_base(
-    workspace: Worktree, before: Change | None, save: Callable[[Worktree], None]
-) -> Worktree:
-    """Count what the set-up left as part of the base. `before` is the job's change until then."""
-    change = changes.current_change(workspace)
-    if before:
-        submodules = workspace.submodules
-        tree = merging.overlay(
-            workspace,
-            onto=workspace.base,
-            before=before.tree,
-            after=change.tree,
-            skip=set(before.paths),
-        )
-    else:
-        submodules = change.snapshot.submodules
-        tree = change.tree
-        ignored_work.record_provided(workspace, change.snapshot.left_out)
-
-    git = Git(workspace.repository)
-    if not git.changed_paths(workspace.base, tree):
-        return workspace
-    base = git.snapshot_commit(tree, SETUP_SUBJECT, workspace.base)
-    workspace = workspace._replace(base=base, before_setup=workspace.base, submodules=submodules)
-    gc_protection.keep_base(workspace)
-    save(workspace)
-    JobRepository(workspace).reset(base, workers_index.build(workspace, change.tree))
-    return workspace

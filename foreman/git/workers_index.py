@@ -90,7 +90,7 @@ def _read_index(workspace: Worktree, git_dir: Path) -> WorkersIndex:
             added.append(entry.path)
         elif entry.status == formats.UNMERGED:
             unmerged.append(entry.path)
-        elif entry.status == formats.DELETED and _is_file_in(workspace, entry.path):
+        elif entry.status == formats.DELETED and trees.holds_file(workspace.path, entry.path):
             still_there.append(entry.path)
     tracking = Tracking(added=[*added, *unmerged], untracked=git.ignored_among(still_there))
 
@@ -100,14 +100,6 @@ def _read_index(workspace: Worktree, git_dir: Path) -> WorkersIndex:
         _fetch_blobs(workspace, hidden_changes)
         tracking = tracking._replace(hidden=hidden, hidden_changes=hidden_changes)
     return WorkersIndex(tracking, unmerged)
-
-
-def _is_file_in(workspace: Worktree, path: str) -> bool:
-    """Return whether the worktree has a file or a link there, as opposed to a folder."""
-    if not trees.holds(workspace.path, path):
-        return False
-    place = Path(workspace.path, path)
-    return place.is_symlink() or not place.is_dir()
 
 
 def _hidden_files(workspace: Worktree, git: Git) -> set[str]:

@@ -133,7 +133,7 @@ class _Merge:
             with files.Lock(Path(worktree.repository), wait=True):  # one merge at a time
                 fast_forward.repair(worktree.repository)
                 change = changes.current_change(worktree)
-                if _has_wholly_landed(worktree, change):
+                if landing.has_landed(worktree, change):
                     backups.back_up(worktree, change)
                 else:
                     self._refuse_unready(worktree)
@@ -180,12 +180,7 @@ class _Merge:
         backups.back_up(worktree, change)
 
         # The intent is on disk before the branch moves, so a second attempt can tell that it did.
-        worktree = worktree._replace(final_base=change.base)
-        if commit:
-            landings = {**worktree.landings, commit: change.tree}
-            worktree = worktree._replace(landing=commit, landings=landings)
-        elif not landing.has_landed(worktree):
-            worktree = worktree._replace(landing=None)
+        worktree = landing.with_intent(tip, worktree, change, commit)
         worktrees.saver_for(self._job.id, self._ledger)(worktree)
         if commit:
             run_hooks = self._may_run_hooks(tip, worktree, commit)
@@ -245,13 +240,6 @@ class _Merge:
         return commit_messages.commit_message(
             task, body=_report_text(turn), job=self._job.name, model=turn.selection
         )
-
-
-def _has_wholly_landed(worktree: Worktree, change: Change) -> bool:
-    """Whether an interrupted merge has put the job's files, as they are now, on the branch."""
-    if not worktree.landing or worktree.landings.get(worktree.landing) != change.tree:
-        return False
-    return landing.has_landed(worktree)
 
 
 def _spec_for_merge(turn: TurnRecord, worktree: Worktree) -> CheckSpec:

@@ -16,6 +16,7 @@ from foreman.git import (
     job_branch,
     job_setup,
     rebasing,
+    setup_files,
     starting_points,
     workspaces,
 )
@@ -178,11 +179,7 @@ class FolderPreparation(TurnPreparation):
             raise ForemanError(
                 "setup_failed", f"The set-up {verdict.describe_with_output(outcome)}"
             )
-        return self._with_setup_in_base(worktree, before=None)
-
-    def _with_setup_in_base(self, worktree: Worktree, before: changes.Change | None) -> Worktree:
-        """Count what the set-up left as part of the base, and not as the worker's change."""
-        return starting_points.add_setup_to_base(worktree, before, self._save)
+        return setup_files.after_first_run(worktree, self._save)
 
     def _reenter(self, plan: LaunchPlan) -> Worktree:
         record = self._owner.record
@@ -219,12 +216,12 @@ class FolderPreparation(TurnPreparation):
         return worktree
 
     def _set_up_again(self, worktree: Worktree) -> Worktree:
-        before = changes.current_change(worktree)
+        setup_files.before_running_again(worktree)
         checker = self._checks.checker(self._owner, worktree)
         outcome = checker.set_up(worktree, checking.runner_for(self._owner))
         if outcome["exit"] != 0:  # a conflict may be the cause, and the worker comes to fix it
             self._owner.emit("warning", f"the set-up {verdict.describe_exit(outcome)}")
-        return self._with_setup_in_base(worktree, before)
+        return setup_files.after_running_again(worktree, self._save)
 
 
 def _with_access(plan: LaunchPlan, needed: WorkerAccess) -> LaunchPlan:

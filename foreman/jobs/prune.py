@@ -10,8 +10,8 @@ from typing import NamedTuple
 from foreman.checks import checker, installs
 from foreman.errors import ForemanError
 from foreman.files import Lock
-from foreman.git import ignored_work, rebasing, unsaved_work
-from foreman.jobs import batch_summary, locks
+from foreman.git import ignored_work, unsaved_work
+from foreman.jobs import batch_summary, locks, worktrees
 from foreman.ledger.store import Ledger
 from foreman.model import values
 from foreman.model.job import Job
@@ -98,7 +98,7 @@ def _holds_work(job: Job, turns: list[TurnRecord]) -> bool:
         return False
     if job.is_finished:
         return unsaved_work.holds_more_than_backup(worktree)
-    if rebasing.was_interrupted(worktree) or ignored_work.folder_for(worktree.id).exists():
+    if worktrees.needs_repair(worktree) or ignored_work.folder_for(worktree.id).exists():
         return True
     return unsaved_work.holds_work(worktree)
 

@@ -1,6 +1,6 @@
 """Where a job works: in the user's own checkout, or in a worktree."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from foreman.model.details import NOTHING
@@ -52,3 +52,4 @@ class Worktree(NamedTuple):
 
 
 Workspace = Worktree | InPlace
+SaveWorktree = Callable[[Worktree], None]  # stores it as its job's workspace

@@ -105,6 +105,12 @@ def holds(folder: str | Path, name: str) -> bool:
     return os.path.lexists(os.path.join(folder, name)) and not is_behind_link(folder, name)
 
 
+def holds_file(folder: str | Path, name: str) -> bool:
+    """Do as `holds` does, for a file or a link as opposed to a folder."""
+    place = Path(folder, name)
+    return holds(folder, name) and (place.is_symlink() or not place.is_dir())
+
+
 def make_room(folder: str | Path, name: str) -> Path:
     """Free a relative path for a new entry, replacing any link or file that is on the way to it."""
     place = Path(folder)

@@ -8,7 +8,7 @@ import pytest
 from support.helpers import make_repository, write
 
 from foreman.errors import CAUSES
-from foreman.git import starting_points
+from foreman.git import setup_files
 
 USUAL_ADVICE = CAUSES["check_failed"].next_step
 NO_NETWORK = "echo Network is unreachable"
@@ -90,7 +90,7 @@ def test_each_review_starts_without_what_the_set_up_or_a_check_left(open_job, le
     make_repository()
     job = open_job("mkdir ~/left", setup="mkdir made && touch made/file", mechanism=lenient)
     job.checker.set_up(job.workspace, job.runner)
-    job.workspace = starting_points.add_setup_to_base(job.workspace, None, save=lambda _: None)
+    job.workspace = setup_files.after_first_run(job.workspace, save=lambda _: None)
     edit(job)
     assert job.judge().fault is None
     assert job.judge().fault is None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.helpers import commit_all, git, make_repository, write
-from support.worktrees import collect_garbage, shell, worktree_after
+from support.worktrees import collect_garbage, shell, wait_until_git_can_tell, worktree_after
 
 from foreman.git import changes, job_repository, job_setup, starting_points
 from foreman.model.workspace import InPlace
@@ -74,14 +74,24 @@ def test_a_tracked_file_that_was_gone_for_a_while_is_no_change_although_it_is_ig
     assert changed(worktree) == []
 
 
+@pytest.mark.parametrize(
+    ("then_instead", "paths"),
+    [("mv e f; ln -s f e", ["e", "f/x"]), ("rm e/x; mkdir e/x; touch e/x/y", ["e/x/y"])],
+)
+@pytest.mark.parametrize("staging", ["true", "git add -A"])
+def test_a_new_file_may_give_way_to_a_link_or_a_folder(staging, then_instead, paths):
+    worktree = worktree_after(f"mkdir e; touch e/x; {staging}")
+    assert changed(worktree) == ["e/x"]
+    then(worktree, then_instead)
+    assert changed(worktree) == paths
+
+
 @pytest.mark.parametrize("setting", ["core.ignoreStat true", "core.trustCtime false"])
 def test_no_setting_of_the_users_hides_an_edit(setting):
     shell(f"git config {setting}")
     worktree = worktree_after("touch -t 202001010000 old.txt")
     assert changed(worktree) == []
-    stamp = Path(worktree.path, "old.txt").stat().st_ctime
-    # git compares whole seconds.
-    shell(f"until [ $(date +%s) -gt {int(stamp)} ]; do sleep 0.05; done; sleep 0.02")
+    wait_until_git_can_tell(Path(worktree.path, "old.txt"))
     then(worktree, "echo new > old.txt; touch -t 202001010000 old.txt")
     assert changed(worktree) == ["old.txt"]
 

@@ -168,6 +168,13 @@ def test_removing_a_job_leaves_nothing_but_a_branch_that_the_user_took(users_ste
     assert our_folders(worktree) == []
 
 
+def test_removing_a_linked_worktree_leaves_a_branch_that_the_user_has_moved():
+    worktree = linked_worktree_after("git switch -qd")
+    commit_on_the_jobs_branch()
+    job_setup.remove(worktree)
+    assert subjects()[0] == "Mine"
+
+
 def test_a_job_can_be_removed_after_its_repository(agy):
     worktree = worktree_after()
     os.chdir(agy.root)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.helpers import commit_all, git, make_repository, refusal, write
-from support.worktrees import planned_worktree, shell, worktree_after
+from support.worktrees import planned_worktree, shell, wait_until_git_can_tell, worktree_after
 
 from foreman.git import (
     backups,
@@ -241,6 +241,18 @@ def test_an_edit_made_during_the_checks_is_not_stashed_whatever_the_users_settin
     error = refusal(move_branch, worktree, commit)
     assert error.code == "merge_refused"
     assert Path("old.txt").read_text() == "mine"
+
+
+def test_a_file_that_git_assumes_unchanged_is_merged_unless_the_user_has_edited_it():
+    shell("touch -t 202001010000 old.txt; git status; git config core.ignoreStat true")
+    git("update-index", "--assume-unchanged", "old.txt")
+    worktree = worktree_after("echo theirs > old.txt")
+    wait_until_git_can_tell("old.txt")
+    merge(worktree)
+    assert Path("old.txt").read_text() == "theirs\n"
+    shell("git reset -q --hard HEAD^; echo mine > old.txt")
+    assert refusal(merge, worktree).code == "merge_refused"
+    assert Path("old.txt").read_text() == "mine\n"
 
 
 @pytest.mark.parametrize("option", ["--no-ff", "--squash"])

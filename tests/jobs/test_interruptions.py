@@ -222,6 +222,18 @@ def test_markers_from_the_workers_own_merge_do_not_land(jobs, conflicting, then)
     assert "b/added" not in foreman.diff("a")
 
 
+def test_what_a_set_up_left_when_its_rebase_was_killed_does_not_land(agy, jobs):
+    setup = f"touch made; test ! -e hang || {{ rm hang; {sleeper(agy)}; }}"
+    jobs.run("a", "touch new.txt", setup=setup)
+    write("hang", "")
+    commit_all()
+    with start("run", "--resume", "a", "--rebase") as rebase:
+        until(lambda: sleepers(agy))
+        rebase.kill()
+    assert foreman.merge("a")[0].merged
+    assert git("diff", "--name-only", "HEAD^").split() == ["new.txt"]
+
+
 def test_a_job_may_write_about_conflict_markers(jobs):
     jobs.run("a", "printf '<<<<<<< HEAD\\n=======\\n>>>>>>> main\\n' > guide.md")
     assert foreman.merge("a")[0].merged
