@@ -37,8 +37,13 @@ written_files = st.lists(st.sampled_from(FILES + IGNORED_FILES), min_size=1, max
 picks = st.integers(0, 3)
 
 
-def kills(moments):
-    return st.one_of(st.none(), st.just(HALFWAY), st.sampled_from(range(moments)))
+def kills(moments, *critical):
+    """Choose no kill, any moment, or one of the critical ones, which would else be rare."""
+    anywhere = st.sampled_from(range(moments))
+    return st.one_of(st.none(), anywhere, st.sampled_from([HALFWAY, *critical]))
+
+
+merge_kills = kills(90, "merge")
 
 
 @dataclass
@@ -88,6 +93,8 @@ class Accidents(RuleBasedStateMachine):
         def doomed():
             if kill == HALFWAY:
                 self.fragile.kill_git_and_this_process()
+            elif isinstance(kill, str):
+                die_at_git(after=kill)
             else:
                 die_at_git(moment=kill)
             with suppress(foreman.ForemanError):  # a refusal loses nothing
@@ -109,10 +116,13 @@ class Accidents(RuleBasedStateMachine):
 
     # What agy-foreman is asked to do
 
-    @initialize(first=written_files, second=written_files)
-    def start(self, first, second):
-        for names in (first, second):
-            self.run(names, HABITS[0], check=None, kill=None)
+    @initialize(names=written_files)
+    def start(self, names):
+        """Begin with a job that fits the user's branch, and one that conflicts with it."""
+        self.run(FILES[:1], HABITS[0], check=None, kill=None)
+        self.edit(FILES[0], commits=True)
+        self.edit("fragile.txt", commits=True)
+        self.run([*FILES[:3], *names], HABITS[0], check=None, kill=None)
 
     @rule(
         names=written_files,
@@ -131,7 +141,20 @@ class Accidents(RuleBasedStateMachine):
         job.rewritten |= "merge" in habit
         self.take_turn(job, kill, names, after=[habit], resume=job.name)
 
-    @rule(pick=picks, settles=st.booleans(), kill=kills(120))
+    @rule(pick=picks, settles=st.booleans(), kill=kills(120, "checkout-index"))
+    def rebase_and_merge(self, pick, settles, kill):
+        self.rebase(pick, settles, kill)
+        self.nothing_is_lost()
+        self.merge(pick, kill=None)
+
+    @rule(pick=picks, names=written_files, kill=merge_kills)
+    def merge_and_follow_up_and_merge(self, pick, names, kill):
+        self.merge(pick, kill)
+        self.nothing_is_lost()
+        self.follow_up(pick, names, HABITS[0], kill=None)
+        self.merge(pick, kill=None)
+
+    @rule(pick=picks, settles=st.booleans(), kill=kills(120, "checkout-index"))
     def rebase(self, pick, settles, kill):
         job = self.pick(pick)
         job.rewritten = True
@@ -142,7 +165,7 @@ class Accidents(RuleBasedStateMachine):
     def diff(self, pick, kill):
         self.attempt(kill, foreman.diff, self.pick(pick).name)
 
-    @rule(pick=picks, kill=kills(110))
+    @rule(pick=picks, kill=merge_kills)
     def merge(self, pick, kill):
         job = self.pick(pick)
         before = self.stored(job)
@@ -150,12 +173,14 @@ class Accidents(RuleBasedStateMachine):
         has_ended = self.attempt(kill, foreman.merge, job.name, force=True)
         landed = git("diff", "--name-only", tip, "main").split()
         assert set(landed) <= set(job.latest) - set(IGNORED_FILES)
-        if not before or not before.open_worktree or self.stored(job).state != "merged":
+        if not before or not before.open_worktree:
             return
-        event("a job was merged")
         if has_ended:
             status = git("status", "--porcelain", "-uall").splitlines()
             assert {line[3:] for line in status} == self.uncommitted
+        if self.stored(job).state != "merged":
+            return
+        event("a job was merged")
         for name, text in job.latest.items():
             if name in FILES and not job.rewritten:
                 assert git("log", "--format=%h", "-S", text, "main"), f"{text} has not landed"
@@ -256,8 +281,8 @@ def in_history(git_dir):
 
 TestAccidents = Accidents.TestCase
 TestAccidents.settings = settings(
-    max_examples=int(os.environ.get("ACCIDENT_RUNS", "6")),
-    stateful_step_count=20,
+    max_examples=int(os.environ.get("ACCIDENT_RUNS", "12")),
+    stateful_step_count=int(os.environ.get("ACCIDENT_STEPS", "8")),
     phases=[Phase.generate],  # each step starts processes, so shrinking would take hours
     suppress_health_check=list(HealthCheck),
 )

@@ -1,7 +1,5 @@
 """Nothing of a worktree is removed before it is saved, and no ref that is not ours is touched."""
 
-import os
-import shlex
 from pathlib import Path
 
 import pytest
@@ -143,9 +141,8 @@ def test_a_restored_branch_is_the_users_whatever_follows(jobs, then):
 def test_a_check_that_switches_branch_moves_none_of_the_users(jobs, allow):
     git("branch", "precious")
     before = git("rev-parse", "precious")
-    check = shlex.join(["sh", "-c", "git checkout -q precious; test -f second"])
-    jobs.run("a", "touch first", check=check, check_allow=allow, fixes=0)
-    jobs.follow_up("a", "touch second")
-    foreman.merge("a", force=True)
+    check = "git switch -q precious && git commit -q --allow-empty -m Check"
+    assert jobs.run("a", "touch first", check=check, check_allow=allow).delivered
+    assert jobs.follow_up("a", "touch second").delivered
+    assert foreman.merge("a")[0].merged
     assert git("rev-parse", "precious") == before
-    assert os.path.exists(".git/refs/heads/precious")
