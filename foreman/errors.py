@@ -37,6 +37,11 @@ CAUSES = {
     "dependency_failed": Cause(
         1, "a line that this one comes after was not accepted", "Fix it, and resume the batch."
     ),
+    "job_discarded": Cause(
+        1,
+        "this very work was sent before, and its job was discarded",
+        "To send it again, change the task or give it another name.",
+    ),
     "output_too_large": Cause(1, "agy printed more than the limit", "Ask for a shorter reply."),
     "herdr_failed": Cause(1, "Herdr is unreachable or refused", "Check that Herdr is running."),
     "integration_missing": Cause(

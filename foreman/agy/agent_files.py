@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from foreman import files
-from foreman.agy.settings import root_of
 from foreman.antigravity_native import agent_config
 from foreman.system import paths
 
@@ -128,7 +127,7 @@ def _files_run_by(config: Path, *, folder: str, top: str) -> Iterator[Path]:
 
 def _notes_folder(folder: str) -> Path:
     """Return the folder in which the authors are recorded for this folder's repository."""
-    return paths.state_path("agent-files", _sha256(root_of(folder)))
+    return paths.state_path("agent-files", _sha256(paths.root_of(folder)))
 
 
 def _sha256(text: str) -> str:

@@ -4,6 +4,7 @@ Storing a batch:
     reading     turns JSON Lines or a Markdown checklist into raw lines
     lines       checks them all, and gives each its defaults and a key that survives edits
     identity    finds the earlier batch and the earlier jobs that they continue
+    checklists  recognises a Markdown item that was saved in another way, or gained a note
     storing     makes each line a job in the ledger, queued if it has work left
     follow_ups  says which ended lines have work left, and what to send them
 

@@ -1,6 +1,7 @@
 """Starting or resuming a batch."""
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from foreman import files
-from foreman.batches import identity, lines, reading, storing
+from foreman.batches import checklists, identity, lines, reading, storing
 from foreman.batches.identity import Origin
+from foreman.batches.lines import Line
 from foreman.batches.reading import LineErrors, RawLine
 from foreman.batches.run import LineListener, results_path, run_batch
 from foreman.errors import ForemanError, usage_error
@@ -109,21 +111,33 @@ def _run_stored(id: str, controls: Controls) -> Iterator[Result]:
 
 def lease_stored(id: str) -> LeasedBatch:
     """Lease a batch just as it is stored."""
-    with Ledger() as ledger:
+    with _lock_batches(), Ledger() as ledger:
         stored = identity.stored_batch(id, ledger)
-    return LeasedBatch(stored, _take_lease(stored), names={})
+        return LeasedBatch(stored, _take_lease(stored), names={})
 
 
 def enqueue(work: Work | Piped | None, options: Mapping[str, Any]) -> LeasedBatch:
     """Check every line and store the batch. Nothing starts yet."""
     arguments = _sort_arguments(options)
-    with Ledger() as ledger:
+    folder = arguments.defaults.directory() if arguments.defaults.cwd else None
+    with Ledger(folder) as ledger:
         settle_orphans(ledger)
         if work is not None:
             return _enqueue_lines(_read(work), arguments, ledger)
         if not arguments.resume:
             raise usage_error("There is nothing to run.", "Give a file, or --resume NAME.")
-        return _enqueue_stored(identity.stored_batch(arguments.resume, ledger), arguments, ledger)
+        with _lock_batches():
+            stored = identity.stored_batch(arguments.resume, ledger)
+            return _enqueue_stored(stored, arguments, ledger)
+
+
+def _lock_batches() -> files.Lock:
+    """Take the lock for the time from looking for a batch until it is stored and leased.
+
+    A new batch has no lease before it has an id. Without this, two calls with one file would each
+    find no batch, and each store one.
+    """
+    return files.Lock(paths.state_folder("batches"), wait=True)
 
 
 def _sort_arguments(options: Mapping[str, Any]) -> _Arguments:
@@ -174,24 +188,37 @@ def _enqueue_lines(source: _Source, arguments: _Arguments, ledger: Ledger) -> Le
         resume=arguments.resume,
         fresh=arguments.fresh,
         chose_folder=bool(arguments.defaults.cwd),
+        items=checklists.items_among(source.lines),
     )
     prepared = lines.prepare(source.lines, arguments.defaults, source.errors)
+    with _lock_batches():
+        batch = _batch_for(origin, prepared, arguments, ledger)
+        with _leased(batch) as lease:
+            builder = storing.JobBuilder(batch, origin, ledger)
+            jobs = builder.jobs_for(prepared, source.errors)
+            source.errors.raise_any()
+            if not jobs:
+                detail = "\n".join(["The batch has no task.", *builder.notes])
+                raise usage_error(detail, "In Markdown, a task is a `- [ ]` item.")
+            storing.store(batch, jobs, ledger)
+    return LeasedBatch(batch, lease, _names_by_line(jobs), builder.notes)
+
+
+def _batch_for(
+    origin: Origin, prepared: Sequence[Line], arguments: _Arguments, ledger: Ledger
+) -> BatchRecord:
+    """Return the batch that these lines continue or begin, as it is to be stored."""
     batch = identity.continued_batch(origin, prepared, ledger)
+    is_renamed = batch is None or batch.name != origin.name
+    if origin.name and is_renamed:
+        storing.refuse_taken_name(origin.name, origin.folder, ledger)
     if batch is None:
-        batch = storing.new_batch(origin, ledger)
-    batch = batch._replace(
+        batch = storing.new_batch(origin)
+    return batch._replace(
         name=origin.name or batch.name,
         source=origin.stored_source(prepared),
         settings=_settings(batch, arguments),
     )
-    with _leased(batch) as lease:
-        builder = storing.JobBuilder(batch, origin, ledger)
-        jobs = builder.jobs_for(prepared, source.errors)
-        source.errors.raise_any()
-        if not jobs:
-            raise usage_error("The batch has no task.", "In Markdown, a task is a `- [ ]` item.")
-        storing.store(batch, jobs, ledger)
-    return LeasedBatch(batch, lease, _names_by_line(jobs), builder.notes)
 
 
 def _enqueue_stored(batch: BatchRecord, arguments: _Arguments, ledger: Ledger) -> LeasedBatch:
@@ -224,11 +251,21 @@ def _names_by_line(jobs: Sequence[Job]) -> dict[int, str]:
     return {job.line or 0: job.name for job in jobs}
 
 
+def reference_to(batch: BatchRecord) -> str:
+    """Return the word for a batch in a command that is typed in the working directory."""
+    try:
+        with Ledger() as ledger:
+            return shlex.quote(ledger.reference_to(batch))
+    except ForemanError:  # advice is no reason to lose a result
+        return batch.id
+
+
 def _take_lease(batch: BatchRecord) -> Lease:
     try:
         lease = Lease(leases.batch_folder(batch.id))
     except BlockingIOError:
-        advice = f"Use `agy-foreman wait {batch.name}` or `agy-foreman cancel {batch.name}`."
+        reference = reference_to(batch)
+        advice = f"Use `agy-foreman wait {reference}` or `agy-foreman cancel {reference}`."
         raise ForemanError("conversation_busy", f"Batch {batch.name} is running.", advice) from None
     lease.listen()
     return lease

@@ -1,14 +1,17 @@
 """Telling which earlier batch a file continues, and which earlier job each of its lines is."""
 
 import os
+import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from foreman import files
+from foreman.batches import checklists
+from foreman.batches.checklists import Item
 from foreman.batches.lines import Line
-from foreman.batches.reading import STDIN, is_markdown, unticked
+from foreman.batches.reading import STDIN
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import NO_OPTIONS
@@ -28,6 +31,7 @@ class Origin(NamedTuple):
     resume: str | None = None
     fresh: bool = False
     chose_folder: bool = False  # --cwd was given, so another folder is no slip
+    items: Sequence[Item] = ()  # all of a Markdown checklist's
 
     def stored_source(self, lines: Sequence[Line]) -> str:
         """Return the source to store. Piped lines have no path, so their content stands for it."""
@@ -37,8 +41,38 @@ class Origin(NamedTuple):
         return f"{STDIN}:{files.sha256(keys.encode())[:16]}"
 
 
+class EarlierJobs:
+    """The jobs that a batch has had, those of lines that were taken out included."""
+
+    def __init__(
+        self, batch: BatchRecord, origin: Origin, lines: Sequence[Line], ledger: Ledger
+    ) -> None:
+        self._ledger = ledger
+        current = ledger.jobs.of_batch(batch.id)
+        dispatched = ledger.jobs.with_key_prefix(_name_prefix(batch))
+        jobs = [job for job in dispatched if job.batch != batch.id] + current
+        self.count = len(current)
+        self.names = {job.key for job in jobs}
+        self.sent_with_parent = checklists.sent_with_parent(origin.items, jobs, self.was_sent)
+        self.by_key = {job.line_key: job for job in jobs}  # by the key of the line that each is now
+        self.by_key.update(checklists.resaved_items(origin.items, jobs, self.was_sent).items())
+        self._add_restored(lines, batch, jobs)
+
+    def was_sent(self, job: Job) -> bool:
+        return bool(self._ledger.current(job).sent)
+
+    def _add_restored(self, lines: Sequence[Line], batch: BatchRecord, jobs: Sequence[Job]) -> None:
+        """Add the jobs of lines that are again as they were at first, as without a later note."""
+        claimed = {self.by_key[line.key].id for line in lines if line.key in self.by_key}
+        by_name = {job.key: job for job in jobs if job.id not in claimed}
+        for line in lines:
+            job = by_name.get(dispatch_name(line, batch))
+            if job and not line.options.name:
+                self.by_key.setdefault(line.key, job)
+
+
 def stored_batch(reference: str, ledger: Ledger) -> BatchRecord:
-    batch = ledger.batches.called(reference)
+    batch = ledger.find_batch(reference)
     if not batch:
         raise ForemanError("not_found", f"No batch is called {reference!r}.")
     return batch
@@ -50,13 +84,14 @@ def continued_batch(origin: Origin, lines: Sequence[Line], ledger: Ledger) -> Ba
         return _resumed_batch(origin.resume, origin.folder, ledger)
     source = origin.stored_source(lines)
     if origin.name:
-        namesake = ledger.batches.called(origin.name)
+        namesake = ledger.names.batch_in(origin.folder, origin.name)
         if namesake:
             _refuse_other_batch(namesake, origin, source)
             return namesake
     if origin.fresh or source == LISTED:
         return None
-    nearby = [batch for batch in ledger.batches.all() if _shares_project(batch, origin.folder)]
+    batches = ledger.batches.all()
+    nearby = [batch for batch in batches if _shares_project(batch, origin.folder, ledger)]
     for batch in nearby:
         if not _has_origin(batch, source, origin.folder):
             continue
@@ -81,14 +116,16 @@ def _has_origin(batch: BatchRecord, source: str, folder: str) -> bool:
 
 def _refuse_other_batch(namesake: BatchRecord, origin: Origin, source: str) -> None:
     if origin.fresh or not _has_origin(namesake, source, origin.folder):
-        advice = f"Choose another --name, or add --resume {namesake.name} to go on with it."
+        name = shlex.quote(namesake.name)
+        advice = f"Choose another --name, or add --resume {name} to go on with it."
         raise ForemanError("name_conflict", f"There is a batch {namesake.name} already.", advice)
 
 
-def _shares_project(batch: BatchRecord, folder: str) -> bool:
-    if paths.is_within(folder, batch.folder) or paths.is_within(batch.folder, folder):
-        return paths.checkout_of(folder) == paths.checkout_of(batch.folder)
-    return paths.project_of(folder) == paths.project_of(batch.folder)
+def _shares_project(batch: BatchRecord, folder: str, ledger: Ledger) -> bool:
+    is_nested = paths.is_within(folder, batch.folder) or paths.is_within(batch.folder, folder)
+    if is_nested and paths.checkout_of(folder) == paths.checkout_of(batch.folder):
+        return True
+    return ledger.names.share_repository(folder, batch.folder)
 
 
 def _refuse_to_repeat(
@@ -96,54 +133,59 @@ def _refuse_to_repeat(
 ) -> None:
     """Raise if these lines look like a moved or copied form of a batch that has sent some."""
     is_elsewhere = batch.folder != origin.folder
-    if is_elsewhere and origin.chose_folder:
+    if batch.source == LISTED or (is_elsewhere and origin.chose_folder):
         return
-    jobs = ledger.jobs.of_batch(batch.id)
-    is_same_file = batch.source == source
-    has_same_lines = {line.key for line in lines} == {job.line_key for job in jobs}
-    is_copy = has_same_lines and batch.source != LISTED
-    file_is_gone = os.path.isabs(batch.source) and not os.path.exists(batch.source)
-    may_be_renamed = file_is_gone and origin.source != STDIN
-    if not (is_same_file or is_copy or may_be_renamed):
+    earlier = EarlierJobs(batch, origin, lines, ledger)
+    if batch.source != source and not _is_copy(batch, origin, lines, earlier):
         return
-    unnamed_keys = {line.key for line in lines if not line.options.name}
-    sent = sum(ledger.current(job).sent for job in jobs if job.line_key in unnamed_keys)
+    sent = len(earlier.sent_with_parent)
+    for line in lines:
+        job = earlier.by_key.get(line.key)
+        if job and not _keeps_its_name(line, job, ledger) and earlier.was_sent(job):
+            sent += 1
     if not sent:
         return
     detail = f"{sent} of these lines were sent as batch {batch.name}, in {batch.folder}."
-    how = f"add --resume {batch.name}"
+    reference = shlex.quote(batch.name)
+    if len(ledger.names.everywhere(batch.name)) > 1:
+        reference = shlex.quote(ledger.reference_to(batch))
+    how = f"add --resume {reference}"
     if is_elsewhere:
-        how = f"run `agy-foreman batch --resume {batch.name}`"
+        how = f"run `agy-foreman batch --resume {reference}`"
     raise usage_error(detail, f"To go on with it, {how}. To send them all again, add --fresh.")
 
 
-def annotated_items(lines: Sequence[Line], jobs: Iterable[Job], source: str) -> dict[str, Job]:
-    """Find the jobs of Markdown items that only gained a note since they were sent, by line key."""
-    if not is_markdown(source):
-        return {}
-    keys = {line.key for line in lines}
-    unmatched = {}
-    for job in jobs:
-        if job.line_key not in keys and not job.is_idle_line:
-            unmatched[_title(job.options.task or "")] = job
-    found = {}
-    for line in lines:
-        title = _title(line.task)
-        if title not in unmatched:
-            continue
-        task_as_sent = unticked(unmatched[title].options.task or "")
-        if unticked(line.task).startswith(f"{task_as_sent}\n"):
-            found[line.key] = unmatched.pop(title)
-    return found
+def _keeps_its_name(line: Line, job: Job, ledger: Ledger) -> bool:
+    """Whether a line's name will lead to this job in any batch, so that it is not sent again."""
+    if not line.options.name:
+        return False
+    return not line.options.cwd or ledger.names.share_repository(str(line.options.cwd), job.home)
 
 
-def _title(task: str) -> str:
-    return task.partition("\n")[0]
+def _is_copy(
+    batch: BatchRecord, origin: Origin, lines: Sequence[Line], earlier: EarlierJobs
+) -> bool:
+    """Whether lines from another source are a batch's, perhaps edited, and not just like a few."""
+    keys = {line.key for line in lines} | {item.key for item in origin.items}
+    shared = len(keys & earlier.by_key.keys())
+    file_is_gone = os.path.isabs(batch.source) and not os.path.exists(batch.source)
+    if origin.source != STDIN:
+        return file_is_gone or 2 * shared >= min(len(keys), earlier.count)
+    # Programs pipe in lists that overlap, so these must have all of the batch's lines.
+    if shared < earlier.count:
+        return False
+    if shared == len(keys):
+        return True
+    return not file_is_gone and not origin.name
 
 
 def dispatch_name(line: Line, batch: BatchRecord) -> str:
     """Return the name under which a line is dispatched, so that it is never sent twice."""
-    return line.options.name or f"batch-{batch.id}-{line.key}"
+    return line.options.name or f"{_name_prefix(batch)}{line.key}"
+
+
+def _name_prefix(batch: BatchRecord) -> str:
+    return f"batch-{batch.id}-"
 
 
 def names_in_format_1(lines: Sequence[Line], source: str) -> dict[str, str]:

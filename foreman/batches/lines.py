@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
@@ -46,12 +46,9 @@ class _Shared(NamedTuple):
 
 def prepare(raw_lines: Iterable[RawLine], defaults: Assignment, errors: LineErrors) -> list[Line]:
     """Check each line, fill in the defaults, and give it its key."""
-    repeats: Counter[str] = Counter()
     checked: dict[str, _Shared] = {}
     lines = []
-    for raw in raw_lines:
-        identity = _identity(raw.options)
-        repeats[identity] += 1
+    for raw, key in with_keys(raw_lines):
         if raw.done:
             continue
         try:
@@ -60,11 +57,20 @@ def prepare(raw_lines: Iterable[RawLine], defaults: Assignment, errors: LineErro
         except ForemanError as error:
             errors.add(raw.number, error)
             continue
-        digest = files.sha256(f"{identity}\0{repeats[identity]}".encode())
-        lines.append(Line(raw.number, digest[:16], options, shared.own_model))
+        lines.append(Line(raw.number, key, options, shared.own_model))
     refuse_too_many(len(lines))
     _check_order(lines, errors)
     return lines
+
+
+def with_keys(raw_lines: Iterable[RawLine]) -> Iterator[tuple[RawLine, str]]:
+    """Pair each line with its key. Equal lines are told apart by their order."""
+    repeats: Counter[str] = Counter()
+    for raw in raw_lines:
+        identity = _identity(raw.options)
+        repeats[identity] += 1
+        digest = files.sha256(f"{identity}\0{repeats[identity]}".encode())
+        yield raw, digest[:16]
 
 
 def common_part(options: Assignment) -> Assignment:

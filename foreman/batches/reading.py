@@ -1,7 +1,7 @@
 """Reading a batch's lines from JSON Lines or from a Markdown checklist."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from foreman import files
@@ -25,7 +25,17 @@ class RawLine(NamedTuple):
 
     number: int
     options: Mapping[str, Any]
-    done: bool = False  # a ticked item, which only keeps equal items apart
+    # The rest is set for a Markdown item only.
+    done: bool = False  # it is ticked, and only keeps equal items apart
+    text: str = ""  # its task, without the context
+    parents: Sequence[str] = ()  # the titles of the ticked items around it, outermost first
+
+
+class _Ticked(NamedTuple):
+    """A ticked item, whose own items are lines."""
+
+    title: str
+    end: int  # the row after it
 
 
 class LineErrors:
@@ -63,6 +73,14 @@ def unticked(task: str) -> str:
     return _TICK.sub(r"\1[ ]", task)
 
 
+def context_for(parents: Sequence[str]) -> str:
+    """Write what follows the task of an item under ticked ones, which may make no sense alone."""
+    if not parents:
+        return ""
+    titles = " > ".join(" ".join(title.split()) for title in parents)
+    return f"\n\nThis is a step that is left of a larger task, which is ticked as done: {titles}"
+
+
 def parse(text: str, source: str, errors: LineErrors) -> list[RawLine]:
     """Read Markdown if the name says so, or if piped text does not start as JSON does."""
     text = text.removeprefix("\ufeff")
@@ -88,11 +106,15 @@ def _json_lines(text: str, errors: LineErrors) -> list[RawLine]:
 
 
 def _checklist_items(text: str) -> Iterator[RawLine]:
-    """Yield each `- [ ]` item with all that is indented under it, outside fences and quotes."""
+    """Yield each `- [ ]` item with all that is indented under it, outside fences and quotes.
+
+    The items under a ticked one are yielded by themselves.
+    """
     refuse_too_many(text.count("[ ]") // _BOXES_TO_A_LINE)
     rows = _without_comments(text)
     tokens = block_parser().parse("\n".join(rows))
     next_free_row = 0
+    around: list[_Ticked] = []
     for position, token in enumerate(tokens):
         if not token.map or token.map[0] < next_free_row:
             continue
@@ -103,11 +125,18 @@ def _checklist_items(text: str) -> Iterator[RawLine]:
             continue
         content = tokens[position + _TOKENS_TO_TEXT].content
         box = _BOX.match(content)
-        if box:
+        if not box:
+            continue
+        paragraph = content[box.end() :]
+        item = _item_text(paragraph.partition("\n")[0], rows[start:end])
+        around = [ticked for ticked in around if start < ticked.end]
+        parents = [ticked.title for ticked in around]
+        done = bool(box[1].strip())
+        yield RawLine(start + 1, {"task": item + context_for(parents)}, done, item, parents)
+        if done:
+            around.append(_Ticked(paragraph, end))
+        else:
             next_free_row = end
-            title = content[box.end() :].partition("\n")[0]
-            task = _item_text(title, rows[start:end])
-            yield RawLine(start + 1, {"task": task}, done=bool(box[1].strip()))
 
 
 def _item_text(title: str, rows: list[str]) -> str:

@@ -58,7 +58,10 @@ def run_batch(
     """Yield each line's result as it ends. Leaving the loop early cancels the rest."""
     _raise_open_file_limit(_DESCRIPTORS_FOR_BATCH + _DESCRIPTORS_FOR_JOB * batch.settings.jobs)
     try:
-        with Ledger() as ledger, results_path(batch).open("wb", buffering=0) as results_file:
+        with (
+            Ledger(batch.folder) as ledger,
+            results_path(batch).open("wb", buffering=0) as results_file,
+        ):
             run = _BatchRun(batch, lease, ledger, listener, cancel)
             for result in run.results():
                 with suppress(OSError):  # the ledger has it too
@@ -98,7 +101,9 @@ class _BatchRun:
         self._ended: deque[_Ended] = deque()  # whose results have not been yielded
         self._blocked: list[Job] = []  # lines that need a person, and that others come after
         self._followed_up: list[Path] = []  # the folders of the turns that continue those
-        self._queue = self._load_queue()
+        lines = ledger.jobs.of_batch(batch.id)
+        self._ids = {job.key: job.id for job in lines}  # of the lines, by the names in `after`
+        self._queue = self._load_queue(lines)
 
     def results(self) -> Iterator[Result]:
         with ThreadPoolExecutor(self._settings.jobs) as pool:
@@ -127,9 +132,9 @@ class _BatchRun:
     def _controls_for(self, line: int | None) -> Controls:
         return Controls(partial(self._listener, line), self._stop)
 
-    def _load_queue(self) -> LineQueue:
+    def _load_queue(self, lines: list[Job]) -> LineQueue:
         unfinished = []
-        for job in self._ledger.jobs.of_batch(self._batch.id):
+        for job in lines:
             if job.state == "queued":
                 unfinished.append(job)
                 continue
@@ -182,8 +187,11 @@ class _BatchRun:
         return None
 
     def _start(self, job: Job, lane: Lane, pool: ThreadPoolExecutor) -> None:
+        # By id: the lines may be in several repositories, where a name may mean other work.
+        after = [self._ids.get(name, name) for name in job.options.after]
+        to_run = job._replace(options=replace(job.options, after=after))
         try:
-            future = pool.submit(_run_line, job, self._controls_for(job.line))
+            future = pool.submit(_run_line, to_run, self._controls_for(job.line))
         except RuntimeError as error:  # the system has no thread for it
             self._stop.cancel()
             raise as_error(error) from None
@@ -195,7 +203,8 @@ class _BatchRun:
         """Keep a blocked line's dependants while anything else goes on: it may be approved."""
         self._followed_up = []
         for job in list(self._blocked):
-            result = status.current_result(job.key or job.name, self._ledger)
+            working = self._ledger.find_job(job.id)  # the line may follow up another job
+            result = status.current_result(self._ledger.current(working).id, self._ledger)
             if result.pending:
                 self._followed_up.append(leases.turn_folder(result.id or job.id))
                 continue
@@ -267,7 +276,8 @@ class _BatchRun:
         return not result.sent or "resume" in result.details
 
     def _hold_back_for(self, pause: Pause, jobs: list[Job]) -> None:
-        advice = f"Go on with `agy-foreman batch --resume {self._batch.name}`."
+        # By id, since this is stored, and may be read in any repository.
+        advice = f"Go on with `agy-foreman batch --resume {self._batch.id}`."
         self._hold_back(jobs, pause.code, f"Not started: {pause.reason}. {advice}")
 
     def _hold_back(self, jobs: list[Job], code: str, message: str) -> None:
@@ -283,7 +293,7 @@ class _BatchRun:
 
     def _conclude(self, ended: _Ended) -> Result:
         job = ended.job
-        result = batch_summary.with_line_number(ended.result, job, self._batch)
+        result = batch_summary.as_line(ended.result, job, self._batch)
         if result.status == "blocked" and self._queue.has_dependants(job.key or ""):
             self._blocked.append(job)
         else:
@@ -314,7 +324,7 @@ def _run_line(job: Job, controls: Controls) -> Result:
         requested = job.options
         if latest and latest.sent:
             requested = follow_up_to(latest, job.options)
-        result = dispatch("run", requested, controls)
+        result = dispatch("run", requested, controls, folder=job.folder)
         return steering.wait_through_steering(result, controls.cancel)
     except Exception as error:
         return replace(Result.refusal(logs.to_error(error)), name=job.key)

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from foreman.batches import follow_ups, identity
-from foreman.batches.identity import Origin
+from foreman.batches import checklists, follow_ups, identity
+from foreman.batches.identity import EarlierJobs, Origin
 from foreman.batches.lines import Line, common_part
 from foreman.batches.reading import LineErrors
 from foreman.errors import ForemanError, usage_error
+from foreman.jobs.planning.history import followed_job
 from foreman.jobs.planning.resolve import resolve_intent
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import NO_OPTIONS, Assignment, new_id
@@ -20,15 +21,19 @@ from foreman.turns.planning import request
 from foreman.turns.planning.intent import job_name, summary_of
 
 
-def new_batch(origin: Origin, ledger: Ledger) -> BatchRecord:
+def new_batch(origin: Origin) -> BatchRecord:
     id = new_id()
-    if not origin.name:
-        name = job_name(f"batch {Path(origin.source).stem}", id)
-    elif ledger.jobs.called(origin.name) or ledger.turns.last_named(origin.name):
-        raise ForemanError("name_conflict", f"A job is called {origin.name} already.")
-    else:
-        name = origin.name
+    name = origin.name or job_name(f"batch {Path(origin.source).stem}", id)
     return BatchRecord(id=id, name=name, source="", folder=origin.folder, created=time.time())
+
+
+def refuse_taken_name(name: str, folder: str, ledger: Ledger) -> None:
+    """Raise if a batch would hide other work of its repository by taking this name."""
+    if ledger.names.batch_in(folder, name):
+        raise ForemanError("name_conflict", f"There is a batch {name} already.")
+    namesake = ledger.names.job_in(folder, name)
+    if namesake and namesake.state != "discarded":
+        raise ForemanError("name_conflict", f"A job is called {name} already.")
 
 
 class JobBuilder:
@@ -44,56 +49,115 @@ class JobBuilder:
         self.notes: list[str] = []
 
     def jobs_for(self, lines: Sequence[Line], errors: LineErrors) -> list[Job]:
-        earlier_jobs = self._jobs_by_line_key(lines)
+        earlier = EarlierJobs(self._batch, self._origin, lines, self._ledger)
+        by_key = self._jobs_of_format_1(lines) | earlier.by_key
+        sent_with_parent = {item.key for item in earlier.sent_with_parent}
         jobs = []
         for line in lines:
-            known = self._ledger.jobs.keyed(identity.dispatch_name(line, self._batch))
-            if not known and not line.options.name:
-                known = earlier_jobs.get(line.key)
+            if line.key in sent_with_parent and line.key not in by_key:
+                reason = "it was sent as a part of the ticked item above it"
+                self._add_note(f"line {line.number} is left out: {reason}")
+                continue
             try:
-                jobs.append(self._job_for(line, known))
+                if line.options.name:
+                    jobs.append(self._named_job(line, line.options.name))
+                else:
+                    jobs.append(self._unnamed_job(line, by_key.get(line.key), earlier))
             except ForemanError as error:
                 errors.add(line.number, error)
         return jobs
 
-    def _jobs_by_line_key(self, lines: Sequence[Line]) -> dict[str | None, Job]:
-        """Find the jobs that unnamed lines have had so far. The later sources outrank."""
-        own = self._ledger.jobs.of_batch(self._batch.id)
+    def _jobs_of_format_1(self, lines: Sequence[Line]) -> dict[str | None, Job]:
         found: dict[str | None, Job] = {}
-        if not self._origin.fresh and self._ledger.jobs.has_lines_of_format_1():
-            for key, name in identity.names_in_format_1(lines, self._origin.source).items():
-                job = self._ledger.jobs.keyed(name)
-                if job and not job.batch:
-                    found[key] = job
-        found.update(identity.annotated_items(lines, own, self._origin.source).items())
-        found.update((job.line_key, job) for job in own)
+        if self._origin.fresh or not self._ledger.jobs.has_lines_of_format_1():
+            return found
+        for key, name in identity.names_in_format_1(lines, self._origin.source).items():
+            namesakes = self._ledger.jobs.keyed(name)
+            if namesakes and not namesakes[0].batch:
+                found[key] = namesakes[0]
         return found
 
-    def _job_for(self, line: Line, known: Job | None) -> Job:
-        if known and known.batch != self._batch.id:
-            self._take_over(known)
-        job = known or self._new_job(line)
-        key = job.key or identity.dispatch_name(line, self._batch)
-        job = job._replace(
-            batch=self._batch.id,
-            line=line.number,
-            line_key=line.key,
-            options=replace(line.options, name=key),
-            code=None,
-            message=None,
-        )
-        holder = None
-        if known or line.options.name:
-            holder = self._ledger.turns.holding_name(key)
+    def _unnamed_job(self, line: Line, known: Job | None, earlier: EarlierJobs) -> Job:
+        if known is None:
+            job = self._new_job(line)
+            if job.key in earlier.names:  # by a job whose line has gained a note since
+                job = job._replace(key=f"{job.key}-{job.id}")
+            return self._as_unsent(self._as_line(job, line), line)
+        job = self._as_line(known, line)
+        latest = self._ledger.latest_turn(known)
+        if latest is None or not latest.is_or_may_be_sent:
+            return self._as_unsent(job, line)
+        if self._origin.items:  # later notes and later items are told from the task as it was sent
+            job = job._replace(options=replace(job.options, task=known.options.task or line.task))
+        return self._as_sent(job)
+
+    def _named_job(self, line: Line, name: str) -> Job:
+        folder = self._folder_of(line)
+        namesakes = self._ledger.names.jobs_in(folder, name)
+        repeated = self._repeated_turn(line, name, folder)
+        if repeated:
+            known = [job for job in namesakes if _has_sent(job, repeated)]
+        else:
+            known = [job for job in namesakes if _is_left_for(job, line)]
+        job = known[0] if known else self._new_job(line)
+        job = self._as_line(job, line)
+        if not repeated:
+            return self._as_unsent(job, line)
+        if not known:
+            job = job._replace(folder=folder, summary=repeated.summary, updated=self._now)
+        return self._as_sent(job._replace(fingerprint=repeated.fingerprint))
+
+    def _repeated_turn(self, line: Line, name: str, folder: str) -> TurnRecord | None:
+        """Find the turn that sent a named line. Raises if different work holds the name."""
+        turns = self._ledger.names.turns_in(folder, name)
+        if not turns:
+            return None
+        holder = self._ledger.names.holder_in(folder, name)
+        if holder and (_has_same_brief(holder, line) or _is_same_work(holder, line)):
+            return holder
+        for turn in self._ledger.names.discarded_in(folder, name):
+            if _is_same_work(turn, line) or self._has_unchanged_brief(turn, line):
+                return turn
         if holder:
-            return self._as_sent(job, line, holder)
-        return self._as_unsent(job, line)
+            detail = f'The name "{name}" belongs to {holder.id}, which is different work.'
+            raise ForemanError("name_conflict", detail)
+        return None
+
+    def _has_unchanged_brief(self, turn: TurnRecord, line: Line) -> bool:
+        """Whether a line's brief has the words that it had when the batch was last stored."""
+        if not _has_same_brief(turn, line):
+            return False
+        stored_task = self._ledger.job_of(turn).options.task or ""
+        return checklists.wording(stored_task) == checklists.wording(line.task)
+
+    def _folder_of(self, line: Line) -> str:
+        """Return a line's folder. One that follows up a job is in that job's repository."""
+        folder = str(line.options.cwd or self._batch.folder)
+        try:
+            followed = followed_job(line.options, self._ledger)
+        except ForemanError:  # validating the line says so, if it is yet to be sent
+            return folder
+        if followed and not self._ledger.names.share_repository(followed.home, folder):
+            return followed.home
+        return folder
 
     def _new_job(self, line: Line) -> Job:
         id = new_id()
         name = line.options.name or job_name(line.task, id)
         key = identity.dispatch_name(line, self._batch)
-        return Job(id=id, name=name, key=key, created=self._now)
+        return Job(id=id, name=name, key=key, created=self._now, batch=self._batch.id)
+
+    def _as_line(self, job: Job, line: Line) -> Job:
+        if job.batch != self._batch.id:
+            self._take_over(job)
+        return job._replace(
+            batch=self._batch.id,
+            line=line.number,
+            line_key=line.key,
+            options=replace(line.options, name=job.key),
+            code=None,
+            message=None,
+        )
 
     def _take_over(self, job: Job) -> None:
         """Make a named job of an earlier batch or run one of these lines."""
@@ -104,14 +168,7 @@ class JobBuilder:
         if earlier:
             self._add_note(f"lines that batch {earlier.name} also had now belong to this one")
 
-    def _as_sent(self, job: Job, line: Line, holder: TurnRecord) -> Job:
-        if line.options.name:
-            _refuse_other_work(holder, line)
-        job = job._replace(
-            summary=holder.summary,
-            folder=job.folder or holder.cwd,
-            updated=job.updated or self._now,
-        )
+    def _as_sent(self, job: Job) -> Job:
         return requeued(job.after("release"), self._batch, self._ledger)
 
     def _as_unsent(self, job: Job, line: Line) -> Job:
@@ -120,7 +177,7 @@ class JobBuilder:
         if line.options.name:
             fingerprint = job.options.fingerprint()
         return job.after("enqueue")._replace(
-            folder=str(line.options.cwd or self._batch.folder),
+            folder=self._folder_of(line),
             summary=summary_of(line.options),
             updated=self._now,
             fingerprint=fingerprint,
@@ -168,18 +225,31 @@ def _has_work_left(job: Job, batch: BatchRecord, ledger: Ledger) -> bool:
     return latest.settled and follow_ups.should_continue(latest, job.options, batch.settings)
 
 
-def _refuse_other_work(holder: TurnRecord, line: Line) -> None:
-    """Refuse a named line that is not the work that was sent. Defaults and briefs may change."""
-    options = line.options
-    if options.brief and options.brief == holder.options.brief:
-        return
-    candidates = [options]
-    if not options.resume:
-        candidates.append(line.with_default_model(holder.options))
+def _has_sent(job: Job, turn: TurnRecord) -> bool:
+    """Whether a turn is this line's. One that follows up another job has its turn there."""
+    if job.options.resume:
+        return job.fingerprint in (None, turn.fingerprint)
+    return job.id == turn.job
+
+
+def _is_left_for(job: Job, line: Line) -> bool:
+    """Whether a job that sent nothing is this line's. Once discarded, it takes no other work."""
+    if job.state != "discarded":
+        return True
+    return job.fingerprint == line.options.fingerprint()
+
+
+def _has_same_brief(turn: TurnRecord, line: Line) -> bool:
+    return bool(line.options.brief) and line.options.brief == turn.options.brief
+
+
+def _is_same_work(turn: TurnRecord, line: Line) -> bool:
+    """Whether a named line is the work that a turn sent. The default model may have changed."""
+    candidates = [line.options]
+    if not line.options.resume:
+        candidates.append(line.with_default_model(turn.options))
         candidates.append(line.with_default_model(NO_OPTIONS))
-    if all(candidate.fingerprint() != holder.fingerprint for candidate in candidates):
-        detail = f'The name "{holder.name}" belongs to {holder.id}, which is different work.'
-        raise ForemanError("name_conflict", detail)
+    return any(candidate.fingerprint() == turn.fingerprint for candidate in candidates)
 
 
 def store(batch: BatchRecord, jobs: Sequence[Job], ledger: Ledger) -> None:

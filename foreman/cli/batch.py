@@ -1,6 +1,5 @@
 """`batch`."""
 
-import shlex
 from typing import Any
 
 import click
@@ -72,6 +71,6 @@ def _detach(leased: LeasedBatch, as_json: bool) -> int:
         output.emit({"id": batch.id, "name": batch.name, "pid": pid, "results": results})
     else:
         show(results)
-    name = shlex.quote(batch.name)
-    say(f"Batch {name} has begun. `agy-foreman status`, `wait` and `cancel` take that name.")
+    reference = api.reference_to(batch)
+    say(f"Batch {reference} has begun. `agy-foreman status`, `wait` and `cancel` take that name.")
     return 0

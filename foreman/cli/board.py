@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
-from foreman.batches.api import LeasedBatch
+from foreman.batches.api import LeasedBatch, reference_to
 from foreman.batches.run import results_path
 from foreman.cli import output, tables
 from foreman.jobs.batch_summary import format_counts
@@ -88,8 +88,8 @@ class Board:
 
     def conclude(self) -> None:
         """Say how it ended, and what to do next."""
-        name = shlex.quote(self._batch.name)
-        say(f"Batch {name}: {self._summary()}")
+        name = reference_to(self._batch)
+        say(f"Batch {shlex.quote(self._batch.name)}: {self._summary()}")
         ended_now = [result for result in self.results if not result.details.get("earlier")]
         if not ended_now:
             say("Nothing was sent: every line had ended before. --fresh starts a new batch.")

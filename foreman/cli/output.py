@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from foreman.cli.progress import styled
 from foreman.cli.tables import COLOURS
+from foreman.errors import ForemanError
 from foreman.history.trace import subagent_line
 from foreman.history.usage_log import usage_line
+from foreman.ledger.store import Ledger
 from foreman.model.details import CheckOutcome, Details, describe_leftovers
 from foreman.model.result import DryRun, Result
 from foreman.system import logs
@@ -76,8 +78,21 @@ def _show_id(result: Result) -> None:
     if result.code:
         say(result.message)
         return
-    name = shlex.quote(result.details.get("job") or result.id or "")
-    say(f"{result.status}; collect it with `agy-foreman wait {name}`")
+    say(f"{result.status}; collect it with `agy-foreman wait {_reference_to(result)}`")
+
+
+def _reference_to(result: Result) -> str:
+    """Return a job's name for a command, or the turn's id where the name would lead elsewhere."""
+    id = result.id or ""
+    try:
+        with Ledger() as ledger:
+            job = ledger.find_job(id)
+            reference = ledger.reference_to(job)
+    except ForemanError:  # advice is no reason to lose a result
+        return id
+    if reference != job.name:
+        return id
+    return shlex.quote(reference)
 
 
 def _show_work(result: Result) -> None:
@@ -126,7 +141,7 @@ def say_outcome(result: Result) -> None:
         say(line, styled(dim=True))
     say(_ending_text(result), styled(fg=COLOURS.get(result.status, "yellow")))
     if can_be_merged(result) and result.details.get("changed"):
-        name = shlex.quote(result.details.get("job", ""))
+        name = _reference_to(result)
         say(f"Next: `agy-foreman diff {name}`, then `agy-foreman merge {name}`.")
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import foreman
-from foreman.agy.settings import root_of
 from foreman.cli import console, options, output, progress
 from foreman.jobs import projects
 from foreman.model.assignment import Assignment
@@ -87,7 +86,7 @@ def project(clear: bool, as_json: bool, **chosen: Any) -> int:
     Flags outrank them, except that --allow, --pass-env, --check-allow and --protect add to them.
     """
     defaults = projects.project(clear=clear, **options.given(chosen))
-    root = root_of(paths.absolute())
+    root = paths.root_of(paths.absolute())
     if as_json:
         output.emit({"project": root, "defaults": defaults})
     elif defaults:

@@ -41,7 +41,21 @@ def _carry_out(task: SupervisorTask, cancel: CancelToken) -> None:
     elif task.kind == "batch":
         _run_batch(task.ids[0], cancel)
     else:
-        report(supervise(task.kind, task.assignment, Controls(report, cancel)))
+        controls = Controls(_Reporter(task.lock), cancel)
+        report(supervise(task.kind, task.assignment, controls, task.folder))
+
+
+class _Reporter:
+    """Passes events to the caller, and lets go of its lock once the ledger has the turn."""
+
+    def __init__(self, lock: int | None) -> None:
+        self._lock = lock
+
+    def __call__(self, event: Event) -> None:
+        if event.id and self._lock is not None:
+            os.close(self._lock)  # not unlocked: a caller that lives still holds it
+            self._lock = None
+        report(event)
 
 
 def _run_batch(id: str, cancel: CancelToken) -> None:

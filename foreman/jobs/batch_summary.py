@@ -1,5 +1,6 @@
 """The results of a batch and of its lines, as any process can read them from the ledger."""
 
+import shlex
 from collections import Counter
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from foreman.ledger.store import Ledger
 from foreman.model.batch import BatchRecord
 from foreman.model.details import Details
 from foreman.model.job import Job
-from foreman.model.result import BatchResult, Result, result_of
+from foreman.model.result import BatchResult, Result, result_of, unless_discarded
 from foreman.model.turn import Status
 from foreman.system import durations
 from foreman.turns import leases
@@ -29,33 +30,35 @@ def is_running(batch: BatchRecord) -> bool:
     return leases.is_attended(leases.batch_folder(batch.id))
 
 
-def describe_activity(batch: BatchRecord) -> str:
+def describe_activity(batch: BatchRecord, ledger: Ledger) -> str:
     """Say what a batch with queued lines is doing, in words that follow "It is"."""
     if not is_running(batch):
-        return f"stopped; `agy-foreman batch --resume {batch.name}` goes on"
+        reference = shlex.quote(ledger.reference_to(batch))
+        return f"stopped; `agy-foreman batch --resume {reference}` goes on"
     if batch.asleep_until:
         return f"sleeping until {durations.format_time(batch.asleep_until)}, as {batch.asleep_for}"
     return "running"
 
 
-def queued_message(batch: BatchRecord) -> str:
+def queued_message(batch: BatchRecord, ledger: Ledger) -> str:
     """Write the message of a line that is queued in this batch."""
-    return f"Batch {batch.name} is {describe_activity(batch)}."
+    return f"Batch {batch.name} is {describe_activity(batch, ledger)}."
 
 
-def with_line_number(result: Result, job: Job, batch: BatchRecord) -> Result:
-    return result.with_details(batch=batch.name, line=job.line or 0)
+def as_line(result: Result, job: Job, batch: BatchRecord) -> Result:
+    """Turn a job's result into that of its line."""
+    return unless_discarded(result).with_details(batch=batch.name, line=job.line or 0)
 
 
 def line_results(batch: BatchRecord, ledger: Ledger) -> list[Result]:
     """List each line's result, in the file's order."""
-    message = queued_message(batch)
+    message = queued_message(batch, ledger)
     results = []
     for job in ledger.jobs.of_batch(batch.id):
         result = result_of(ledger.current(job))
         if result.status == "queued":
             result = replace(result, message=message)
-        results.append(with_line_number(result, job, batch))
+        results.append(as_line(result, job, batch))
     return results
 
 
@@ -80,7 +83,8 @@ def summarise(batch: BatchRecord, ledger: Ledger) -> BatchResult:
         result = replace(result, status=worst.status, code=worst.code)
     if not result.pending:
         return result
-    result = replace(result, message=f"{result.message} It is {describe_activity(batch)}.")
+    activity = describe_activity(batch, ledger)
+    result = replace(result, message=f"{result.message} It is {activity}.")
     if not is_running(batch):
         return result
     if batch.asleep_until:

@@ -36,7 +36,9 @@ def cancel(id: str) -> Result:
                 raise ForemanError("timed_out", detail, "It will cancel when it runs again.")
             leases.wake(owners_folder)
             leases.wait_for_release([owners_folder], NO_LIMIT.within(_REPEAT_SECONDS))
-    return status.status(id)
+        if not batch:
+            return status.current_result(id, ledger)
+    return status.status(batch.id)
 
 
 def _ask_batch_to_stop(batch: BatchRecord, ledger: Ledger) -> Path | None:

@@ -40,6 +40,8 @@ class SupervisorTask(NamedTuple):
     assignment: Assignment = NO_OPTIONS
     ids: Sequence[str] = ()
     verbose: bool = False  # the caller wants the lines of the log
+    folder: str | None = None  # where the assignment's names are looked up first
+    lock: int | None = None  # a descriptor to inherit, and to close once the turn is reserved
 
     def to_json(self) -> str:
         return json.dumps(self._asdict() | {"assignment": self.assignment.to_dict()})
@@ -108,7 +110,7 @@ def spawn(task: SupervisorTask, cancel: CancelToken | None = None) -> Iterator[M
     Yields None once, when `cancel` is set.
     """
     task = task._replace(verbose=logs.is_echoed())
-    with _start_process() as process:
+    with _start_process(task.lock) as process:
         assert process.stdin
         assert process.stdout
         with suppress(BrokenPipeError), process.stdin:  # if it has died, it says nothing below
@@ -137,7 +139,8 @@ def describe_death(before: str) -> str:
     return f"The supervisor died before {before}. {logs.errors_path()} may say why."
 
 
-def _start_process() -> "subprocess.Popen[bytes]":
+def _start_process(lock: int | None) -> "subprocess.Popen[bytes]":
+    inherited = [] if lock is None else [lock]
     try:
         stderr = logs.open_errors()
     except OSError:  # the work matters more than its log
@@ -150,6 +153,7 @@ def _start_process() -> "subprocess.Popen[bytes]":
             stderr=stderr,
             env=os.environ | OWN_MARK,
             start_new_session=True,
+            pass_fds=inherited,
         )
     finally:
         os.close(stderr)

@@ -3,18 +3,19 @@
 from dataclasses import replace
 
 from foreman.errors import ForemanError
+from foreman.files import Lock
 from foreman.jobs import cancelling, detach, watching
 from foreman.jobs.detach import SupervisorTask
 from foreman.jobs.orphans import settle_orphans
 from foreman.jobs.planning.folder import plan_job_turn
-from foreman.jobs.planning.history import refuse_different_work
+from foreman.jobs.planning.history import refuse_different_work, repeated_turn
 from foreman.jobs.planning.resolve import resolve_intent
 from foreman.jobs.runner import run_job
 from foreman.jobs.status import status
 from foreman.ledger.store import Ledger, NameTaken
 from foreman.model.assignment import Assignment, Command
 from foreman.model.events import Controls, Event
-from foreman.model.result import Result
+from foreman.model.result import Result, unless_discarded
 from foreman.model.turn import TurnRecord
 from foreman.panes import kinds
 from foreman.system import logs
@@ -24,30 +25,46 @@ from foreman.turns.interactive.driver import PaneDriver
 from foreman.turns.planning.planner import machine_for
 
 
-def dispatch(command: Command, requested: Assignment, controls: Controls) -> Result:
-    """Carry out an assignment that has been checked and has its task."""
+def dispatch(
+    command: Command,
+    requested: Assignment,
+    controls: Controls,
+    *,
+    folder: str | None = None,
+    lock: Lock | None = None,
+) -> Result:
+    """Carry out an assignment that has been checked and has its task.
+
+    Args:
+        folder: Where its names are looked up first, if not in the working directory.
+        lock: One that must stay held until the turn is reserved, even if the caller is killed.
+    """
     # Where a person can answer, the supervisor must outlast a caller that returns "blocked".
     pane = requested.pane or kinds.default_kind()
     is_attended = command == "run" and kinds.outlives_us(pane)
-    if requested.detach or is_attended:
-        return _Handoff(command, requested, controls).run()
-    return supervise(command, requested, controls)
+    if not requested.detach and not is_attended:
+        return supervise(command, requested, controls, folder)
+    task = SupervisorTask(command, replace(requested, detach=True), folder=folder)
+    if lock:
+        task = task._replace(lock=lock.fileno())
+    return _Handoff(task, requested, controls).run()
 
 
 @logs.collecting()
-def supervise(command: Command, requested: Assignment, controls: Controls) -> Result:
+def supervise(
+    command: Command, requested: Assignment, controls: Controls, folder: str | None = None
+) -> Result:
     """Carry an assignment out on this thread. A name that was dispatched before sends nothing."""
-    with Ledger() as ledger:
+    with Ledger(folder) as ledger:
         settle_orphans(ledger)
-        holder = None
-        if requested.name:
-            holder = ledger.turns.holding_name(requested.name)
-        if holder:
-            return _result_of_repeat(holder, command, requested, controls)
+        repeated = repeated_turn(requested, command, ledger)
+        if repeated:
+            return _result_of_repeat(repeated, requested, controls)
         try:
             return _start_job(command, requested, ledger, controls)
         except NameTaken as taken:  # by a dispatch at the same moment
-            return _result_of_repeat(taken.holder, command, requested, controls)
+            refuse_different_work(taken.holder, requested, command)
+            return _result_of_repeat(taken.holder, requested, controls)
 
 
 def _start_job(
@@ -63,12 +80,9 @@ def _start_job(
     return run_job(plan, PaneDriver(), ledger, controls)
 
 
-def _result_of_repeat(
-    holder: TurnRecord, command: Command, requested: Assignment, controls: Controls
-) -> Result:
-    refuse_different_work(holder, requested, command)
+def _result_of_repeat(holder: TurnRecord, requested: Assignment, controls: Controls) -> Result:
     controls.emit(holder.id, "repeated", f"this name was dispatched before, as {holder.id}")
-    return _await_result(holder.id, requested, controls)
+    return unless_discarded(_await_result(holder.id, requested, controls))
 
 
 def _await_result(id: str, requested: Assignment, controls: Controls) -> Result:
@@ -81,8 +95,8 @@ def _await_result(id: str, requested: Assignment, controls: Controls) -> Result:
 class _Handoff:
     """Starts a supervisor, and follows it for as long as the caller has to."""
 
-    def __init__(self, command: Command, requested: Assignment, controls: Controls) -> None:
-        self._task = SupervisorTask(command, replace(requested, detach=True))
+    def __init__(self, task: SupervisorTask, requested: Assignment, controls: Controls) -> None:
+        self._task = task
         self._requested = requested
         self._controls = controls
         self._turn_id: str | None = None

@@ -61,5 +61,6 @@ def batch_rows(ledger: Ledger, folder: str | None) -> list[BatchRow]:
         if not batch:
             continue
         if folder is None or is_within(batch.folder, folder):
-            rows.append(BatchRow(batch.name, queued, batch_summary.describe_activity(batch)))
+            activity = batch_summary.describe_activity(batch, ledger)
+            rows.append(BatchRow(batch.name, queued, activity))
     return rows

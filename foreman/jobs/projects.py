@@ -9,7 +9,6 @@ from typing import Any, Unpack
 
 from foreman import files
 from foreman.agy import agent_files
-from foreman.agy.settings import root_of
 from foreman.errors import ForemanError, usage_error
 from foreman.model.assignment import NO_OPTIONS, Assignment
 from foreman.model.options import ProjectOptions
@@ -47,7 +46,7 @@ def defaults_for(folder: str) -> Assignment:
     """Read the defaults of the repository that holds `folder`."""
     if not store_path().exists():
         return NO_OPTIONS
-    root = root_of(folder)
+    root = paths.root_of(folder)
     saved = _read_store()["projects"].get(root, {})
     options = {name.replace("-", "_"): value for name, value in saved.items()}
     try:
@@ -134,7 +133,7 @@ def _checked(options: Mapping[str, Any]) -> Assignment:
 def _save(folder: str, changes: Assignment, clear: bool) -> dict[str, Any]:
     import tomli_w  # only saving needs it
 
-    root = root_of(folder)
+    root = paths.root_of(folder)
     if not root.isprintable():
         raise usage_error(f"{root!r} can't be stored as text.", "Rename the folder.")
     paths.config_dir().mkdir(parents=True, exist_ok=True)

@@ -55,7 +55,7 @@ def current_result(reference: str, ledger: Ledger) -> Result:
     if isinstance(found, IdleLine) and found.status == "queued":
         batch = ledger.batch_of(found.job)
         if batch:
-            return replace(result, message=batch_summary.queued_message(batch))
+            return replace(result, message=batch_summary.queued_message(batch, ledger))
     return result
 
 

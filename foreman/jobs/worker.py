@@ -7,14 +7,14 @@ from foreman.agy.machine import Machine
 from foreman.errors import usage_error
 from foreman.jobs.orphans import settle_orphans
 from foreman.jobs.planning.folder import plan_job_turn
-from foreman.jobs.planning.history import refuse_different_work
+from foreman.jobs.planning.history import refuse_different_work, repeated_turn
 from foreman.jobs.planning.resolve import resolve_intent
 from foreman.jobs.runner import run_job
 from foreman.ledger.store import Ledger, NameTaken
 from foreman.model.assignment import Assignment, new_id
 from foreman.model.events import Controls, Listener
 from foreman.model.options import AssignOptions, WorkerOptions
-from foreman.model.result import Result, TurnResult
+from foreman.model.result import Result, TurnResult, unless_discarded
 from foreman.system import logs
 from foreman.system.waiting import CancelToken, Limit
 from foreman.turns.interactive.driver import PaneDriver
@@ -143,6 +143,9 @@ class Worker:
     def _run(self, plan: LaunchPlan) -> Result:
         with Ledger() as ledger:
             settle_orphans(ledger)
+            repeated = repeated_turn(plan.intent.requested, "run", ledger)
+            if repeated:
+                return unless_discarded(TurnResult.of(repeated))
             try:
                 result = run_job(plan, self._driver, ledger, self._controls, keep_open=True)
             except NameTaken as taken:

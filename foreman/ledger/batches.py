@@ -41,12 +41,16 @@ class Batches:
     def delete(self, id: str) -> None:
         self._database.execute("DELETE FROM batches WHERE id = ?", id)
 
-    def called(self, reference: str) -> BatchRecord | None:
-        """Find a batch by its id or its name."""
-        found = self._select("id = ?1 OR name = ?1", reference)
+    def called(self, id: str) -> BatchRecord | None:
+        """Find a batch by its id."""
+        found = self._select("id = ?", id)
         if not found:
             return None
         return found[0]
+
+    def named(self, name: str) -> list[BatchRecord]:
+        """List the batches that have a name, in all repositories."""
+        return self._select("name = ?", name)
 
     def all(self) -> list[BatchRecord]:
         return self._select("1")

@@ -176,13 +176,17 @@ class Jobs:
     def get(self, id: str) -> Job | None:
         return self._first("id = ?", id)
 
-    def keyed(self, key: str) -> Job | None:
-        """Find the newest job that was dispatched under a name."""
-        return self._first("key = ? ORDER BY sequence DESC", key)
+    def keyed(self, key: str) -> list[Job]:
+        """List the jobs that were dispatched under a name, in all repositories, newest first."""
+        return self._select("key = ? ORDER BY sequence DESC", key)
 
-    def called(self, name: str) -> Job | None:
-        """Find a job by the name that people see, or else by its key."""
-        return self._first("name = ? ORDER BY sequence DESC", name) or self.keyed(name)
+    def with_key_prefix(self, prefix: str) -> list[Job]:
+        """List the jobs whose keys are `prefix` and then a hexadecimal digit, oldest first."""
+        return self._select("key > ?1 AND key < ?1 || 'g' ORDER BY +sequence", prefix)
+
+    def named(self, name: str) -> list[Job]:
+        """List the jobs that people see under a name, in all repositories, newest first."""
+        return self._select("name = ? ORDER BY sequence DESC", name)
 
     def newest(self, folder: str | None, limit: int | None = None) -> list[Job]:
         """List the jobs in or under `folder` that are not queued, the latest to change first."""

@@ -1,6 +1,9 @@
 """The ledger as a whole: its tables, and what a name or an id stands for."""
 
+import os
 import time
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from foreman.errors import ForemanError, usage_error
 from foreman.ledger.batches import Batches
@@ -12,6 +15,9 @@ from foreman.model import values
 from foreman.model.batch import BatchRecord
 from foreman.model.job import IdleLine, Job
 from foreman.model.turn import TurnRecord
+from foreman.system import paths
+
+_MOST_LISTED = 20
 
 
 class NameTaken(Exception):
@@ -21,22 +27,154 @@ class NameTaken(Exception):
         self.holder = holder
 
 
-class Ledger(Database):
-    """A connection to the ledger. Use it as a context manager, on one thread."""
+class Named(NamedTuple):
+    """What a name stands for in one repository."""
 
-    def __init__(self) -> None:
+    repository: str
+    job: Job | None = None
+    batch: BatchRecord | None = None
+
+
+class Names:
+    """Finds what bears a name. Each repository has its own names, as has a folder in none.
+
+    A row's repository is not stored but read from its folder, so it is right for the rows of every
+    release, and after a `git init`. Few rows share a name.
+    """
+
+    def __init__(self, turns: Turns, jobs: Jobs, batches: Batches) -> None:
+        self._turns = turns
+        self._jobs = jobs
+        self._batches = batches
+        self._repositories: dict[str, str] = {}  # by folder
+        self._chosen: dict[tuple[str, str | None], str] = {}  # by name and folder
+
+    def repository_of(self, folder: str) -> str:
+        if folder not in self._repositories:
+            self._repositories[folder] = paths.repository_of(os.path.realpath(folder))
+        return self._repositories[folder]
+
+    def share_repository(self, folder: str, other: str) -> bool:
+        return folder == other or self.repository_of(folder) == self.repository_of(other)
+
+    def turns_in(self, folder: str, name: str) -> list[TurnRecord]:
+        """List the turns that were dispatched under a name in a repository, newest first."""
+        turns = []
+        for turn in self._turns.named(name):
+            job = self._jobs.get(turn.job)
+            if job and self.share_repository(job.home, folder):
+                turns.append(turn)
+        return turns
+
+    def jobs_in(self, folder: str, key: str) -> list[Job]:
+        """List the jobs that were dispatched under a name in a repository, newest first."""
+        return [job for job in self._jobs.keyed(key) if self.share_repository(job.home, folder)]
+
+    def batch_in(self, folder: str, name: str) -> BatchRecord | None:
+        for batch in self._batches.named(name):
+            if self.share_repository(batch.folder, folder):
+                return batch
+        return None
+
+    def job_in(self, folder: str, name: str) -> Job | None:
+        """Find the job that a name stands for in a repository."""
+        return self._jobs_by_repository(name).get(self.repository_of(folder))
+
+    def holder_in(self, folder: str, name: str) -> TurnRecord | None:
+        """Find the turn that keeps a name from other work. An unsent or discarded one doesn't."""
+        for turn in self.turns_in(folder, name):
+            if turn.is_or_may_be_sent and not turn.is_discarded:
+                return turn
+        return None
+
+    def discarded_in(self, folder: str, name: str) -> list[TurnRecord]:
+        """List the turns that were sent under a name, and whose jobs have been discarded."""
+        return [turn for turn in self.turns_in(folder, name) if turn.sent and turn.is_discarded]
+
+    def everywhere(self, name: str) -> list[Named]:
+        """List what a name stands for in each repository that has it."""
+        found = {}
+        for repository, job in self._jobs_by_repository(name).items():
+            found[repository] = Named(repository, job)
+        for batch in reversed(self._batches.named(name)):
+            repository = self.repository_of(batch.folder)
+            found[repository] = found.get(repository, Named(repository))._replace(batch=batch)
+        return list(found.values())
+
+    def _jobs_by_repository(self, name: str) -> dict[str, Job]:
+        of_turns = [self._jobs.get(turn.job) for turn in self._turns.named(name)]
+        jobs = [job for job in of_turns if job] + self._jobs.named(name) + self._jobs.keyed(name)
+        jobs.sort(key=lambda job: job.state == "discarded")  # other work may have taken the name
+        found: dict[str, Job] = {}
+        for job in jobs:
+            found.setdefault(self.repository_of(job.home), job)
+        return found
+
+    def look_up(self, name: str, folder: str | None) -> Named | None:
+        """Find a name in the repository of `folder`, or else in the only one that has it.
+
+        The choice stands for as long as the connection does, so that a command which waits is not
+        led to other work that takes the name meanwhile.
+        """
+        candidates = self.everywhere(name)
+        chosen_before = self._chosen.get((name, folder))
+        if chosen_before:
+            candidates = [named for named in candidates if named.repository == chosen_before]
+        chosen = self.choose(name, candidates, folder)
+        if chosen:
+            self._chosen[name, folder] = chosen.repository
+        return chosen
+
+    def choose(self, name: str, candidates: Sequence[Named], folder: str | None) -> Named | None:
+        """Pick the candidate of this repository, or else the only one. Raises if it can't tell."""
+        if not candidates:
+            return None
+        for named in candidates:
+            if folder and named.repository == self.repository_of(folder):
+                return named
+        if len(candidates) == 1:
+            return candidates[0]
+        rows = [f"{name!r} is no name of this repository, and {len(candidates)} others have it:"]
+        for named in candidates[:_MOST_LISTED]:
+            rows.append(f"  {_id_of(named)}  in {named.repository}")
+        raise usage_error("\n".join(rows), "Give the id, or run the command in that repository.")
+
+
+def _id_of(named: Named) -> str:
+    bearer = named.batch or named.job
+    assert bearer
+    return bearer.id
+
+
+def _working_directory() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # ids and unique names must work in a folder that was removed
+        return None
+
+
+class Ledger(Database):
+    """A connection to the ledger. Use it as a context manager, on one thread.
+
+    Args:
+        folder: Names are looked up in its repository first. Default: the working directory.
+    """
+
+    def __init__(self, folder: str | None = None) -> None:
         super().__init__()
+        self.folder = folder or _working_directory()
         self.turns = Turns(self)
         self.jobs = Jobs(self)
         self.batches = Batches(self)
         self.quota = Quota(self)
+        self.names = Names(self.turns, self.jobs, self.batches)
 
     def reserve(self, turn: TurnRecord, job: Job) -> TurnRecord:
         """Add a turn, and its job if that is new. Returns the turn as it is stored."""
         now = time.time()
         with self.transaction():
             if turn.name:
-                holder = self.turns.holding_name(turn.name)
+                holder = self.names.holder_in(job.home, turn.name)
                 if holder:
                     raise NameTaken(holder)
             self._start_job(job._replace(created=now, updated=now), turn)
@@ -58,8 +196,8 @@ class Ledger(Database):
             raise ForemanError("cancelled", f"{job.name} was taken out of its batch.", "")
         self.jobs.start(job)
 
-    def find(self, reference: str) -> TurnRecord | IdleLine:
-        """Look up what a name or an id stands for now.
+    def find(self, reference: str, folder: str | None = None) -> TurnRecord | IdleLine:
+        """Look up what a name or an id stands for now, as seen from `folder` if that is given.
 
         A name stands for whatever speaks for its job. An id, or the start of one, stands for that
         turn and the fix rounds that it started by itself.
@@ -67,16 +205,25 @@ class Ledger(Database):
         turn = self.turns.get(values.any_text("id", reference))
         if turn:
             return self.turns.last_round(turn)
-        job = self._job_called(reference)
+        job = self._job_called(reference, folder)
         if job:
             return self.current(job)
         return self.turns.last_round(self._turn_with_prefix(reference))
 
-    def _job_called(self, name: str) -> Job | None:
-        turn = self.turns.last_named(name)
-        if turn:
-            return self.jobs.get(turn.job)
-        return self.jobs.called(name) or self.jobs.get(name)
+    def _job_called(self, reference: str, folder: str | None = None) -> Job | None:
+        job = self.jobs.get(reference)
+        if job:
+            return job
+        named = self.names.look_up(reference, folder or self.folder)
+        if named is None:
+            return None
+        return named.job
+
+    def is_id(self, reference: str) -> bool:
+        """Whether this is the whole id of a turn, a job or a batch. That outranks any name."""
+        if self.turns.get(values.any_text("id", reference)):
+            return True
+        return bool(self.jobs.get(reference) or self.batches.called(reference))
 
     def _turn_with_prefix(self, reference: str) -> TurnRecord:
         matches = self.turns.with_id_prefix(reference)
@@ -85,7 +232,7 @@ class Ledger(Database):
         if matches:
             detail = f"{reference!r} matches {', '.join(turn.id for turn in matches)}."
             raise usage_error(detail, "Give more of the id.")
-        if self.batches.called(reference):
+        if self.find_batch(reference):
             advice = f"Name one of its jobs; `agy-foreman status {reference}` lists them."
             raise usage_error(f"{reference} is a batch.", advice)
         raise ForemanError("not_found", f"No job matches {reference!r}.")
@@ -99,14 +246,48 @@ class Ledger(Database):
             return found.earlier_turn
         raise ForemanError("not_found", f"{reference} has had no turn: it is {found.status}.")
 
-    def find_job(self, reference: str) -> Job:
-        found = self.find(reference)
+    def find_job(self, reference: str, folder: str | None = None) -> Job:
+        found = self.find(reference, folder)
         if isinstance(found, IdleLine):
             return found.job
         return self.job_of(found)
 
     def find_batch(self, reference: str) -> BatchRecord | None:
-        return self.batches.called(values.any_text("id", reference))
+        if self.is_id(reference):
+            return self.batches.called(reference)
+        named = self.names.look_up(reference, self.folder)
+        if named is None:
+            return None
+        return named.batch
+
+    def find_own(self, reference: str) -> Job | BatchRecord:
+        """Look up a job or a batch that is to be merged or discarded.
+
+        That changes a repository, so a name of another one is refused. An id works anywhere.
+        """
+        found = self.find_batch(reference) or self.find_job(reference)
+        if self.is_id(reference):
+            return found
+        named = self.names.look_up(reference, self.folder)
+        if named is None:  # the start of an id
+            return found
+        if self.folder and named.repository == self.names.repository_of(self.folder):
+            return found
+        detail = f"{reference!r} is no name of this repository, but of {named.repository}."
+        advice = f"Run the command there, or give the id {found.id}."
+        raise ForemanError("not_found", detail, advice)
+
+    def reference_to(self, work: Job | BatchRecord) -> str:
+        """Return what to type here for this work: its name if that is safe, or else its id."""
+        if self.folder is None:
+            return work.id
+        bearer = self.names.batch_in(self.folder, work.name)
+        if bearer and bearer.id == work.id:
+            return work.name
+        job = self.names.job_in(self.folder, work.name)
+        if not bearer and job and job.id == work.id:
+            return work.name
+        return work.id
 
     def turns_called(self, reference: str) -> list[TurnRecord]:
         """List all that a reference covers: a job's turns, or a turn and its fix rounds."""
@@ -138,7 +319,13 @@ class Ledger(Database):
         own = self.turns.latest_of_job(job.id)
         if own or not job.key:
             return own
-        return self.turns.last_named(job.key)
+        turns = self.names.turns_in(job.home, job.key)
+        if not turns and job.state == "open" and job.options.resume:
+            # Earlier releases did not store such a line in the repository of the job it follows.
+            turns = self.turns.named(job.key)
+        same_work = [turn for turn in turns if job.fingerprint in (None, turn.fingerprint)]
+        undiscarded = [turn for turn in turns if not turn.is_discarded]
+        return next(iter(same_work or undiscarded), None)
 
     def current(self, job: Job) -> TurnRecord | IdleLine:
         """Return what speaks for a job: its latest turn, unless it waits as a batch line."""

@@ -181,13 +181,9 @@ class Turns:
         # Ids are hexadecimal, so "g" sorts after any way to continue one.
         return self._select("turn.id > ?1 AND turn.id < ?1 || 'g' LIMIT 5", prefix)
 
-    def last_named(self, name: str) -> TurnRecord | None:
-        """Find the latest turn that was dispatched under a name."""
-        return self._first(f"turn.name = ? {_NEWEST_FIRST}", name)
-
-    def holding_name(self, name: str) -> TurnRecord | None:
-        """Find the turn that holds a name. One that ended unsent frees it for a retry."""
-        return self._first(f"turn.name = ? AND {_IS_OR_MAY_BE_SENT} {_NEWEST_FIRST}", name)
+    def named(self, name: str) -> list[TurnRecord]:
+        """List the turns that were dispatched under a name, in all repositories, newest first."""
+        return self._select(f"turn.name = ? {_NEWEST_FIRST}", name)
 
     def last_round(self, turn: TurnRecord) -> TurnRecord:
         """Follow a turn to the last fix round that it started by itself."""

@@ -85,6 +85,13 @@ class Job(NamedTuple):
         return None
 
     @property
+    def home(self) -> str:
+        """A folder of the repository that has its name. Its own may be gone with a checkout."""
+        if self.worktree:
+            return self.worktree.repository
+        return self.folder
+
+    @property
     def open_worktree(self) -> Worktree | None:
         """Its worktree, until that is merged or discarded."""
         if self.is_finished:

@@ -227,6 +227,19 @@ def result_of(current: TurnRecord | IdleLine) -> TurnResult | LineResult:
     return TurnResult.of(current)
 
 
+def unless_discarded(result: Result) -> Result:
+    """Answer a repeated dispatch or a batch's line. Work that was discarded is not delivered."""
+    if result.details.get("fate") != "discarded":
+        return result
+    detail = f"{result.details['job']} was discarded, and is not sent again."
+    error = ForemanError("job_discarded", detail)
+    details = result.details.copy()
+    # Nothing can continue it.
+    details.pop("resume", None)
+    details.pop("grant", None)
+    return replace(result, status="refused", code=error.code, message=str(error), details=details)
+
+
 def _details_of(turn: TurnRecord) -> Details:
     details: Details = {**turn.details}
     details.pop("activity", None)

@@ -153,6 +153,11 @@ class TurnRecord(NamedTuple):
         return CheckSpec.of(self.options, self.oracle)
 
     @property
+    def is_discarded(self) -> bool:
+        """Whether its job has been discarded."""
+        return self.job_fate == "discarded"
+
+    @property
     def is_or_may_be_sent(self) -> bool:
         """False only for a turn that ended unsent, which is as if it had never been asked for."""
         return bool(self.sent) or not self.settled

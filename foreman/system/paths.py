@@ -1,13 +1,16 @@
 """Where our files, agy's and the host foreman's are. HOME and the XDG variables move them all."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from foreman.errors import usage_error
+from foreman import files
+from foreman.errors import ForemanError, usage_error
 
 EXAMPLE_PROFILE = Path(__file__).parents[1] / "antigravity.example.json"
 _OWNER_ONLY = 0o700
 _GROUP_AND_OTHERS = 0o077
+_GIT_LINK = "gitdir: "
 
 
 def absolute(path: str | Path = ".") -> str:
@@ -102,6 +105,56 @@ def checkout_of(folder: str) -> str | None:
 def project_of(folder: str) -> str:
     """Return the checkout that holds `folder`, or else the folder itself."""
     return checkout_of(folder) or folder
+
+
+def root_of(folder: str) -> str:
+    """Return the project that a folder belongs to. A repository's worktrees are one project."""
+    top = project_of(folder)
+    return str(main_checkout(Path(top)) or top)
+
+
+def repository_of(folder: str) -> str:
+    """Return the path that all the folders of one repository, and of no other, have in common."""
+    root = root_of(folder)
+    if os.path.lexists(os.path.join(root, ".git")):
+        return root
+    # A bare repository has no main checkout, and the folder around it may hold others.
+    return str(_linked_repository(Path(project_of(folder))) or root)
+
+
+def main_checkout(top: Path) -> Path | None:
+    """Find the repository of which `top` is a job's worktree, or a linked one."""
+    if top.parent == state_path("worktrees"):
+        with suppress(ForemanError):
+            return Path(_read_path(state_path("workspaces", top.name, "checkout")))
+    repository = _linked_repository(top)
+    if repository is None:
+        return None
+    return repository.parent
+
+
+def _linked_repository(top: Path) -> Path | None:
+    """Find the git directory of the repository that has `top` as a linked worktree."""
+    git_file = top / ".git"
+    try:
+        link = _read_path(git_file).partition("\n")[0]
+        if not link.startswith(_GIT_LINK):
+            return None
+        git_dir = (top / link.removeprefix(_GIT_LINK)).resolve()  # MAIN/.git/worktrees/NAME
+        if git_dir.parent.name != "worktrees":
+            return None
+        link_back = git_dir / _read_path(git_dir / "gitdir").strip()
+    except ForemanError:  # as when .git is a folder, or missing
+        return None
+    # Any folder can claim to be a worktree; only the repository can say that it is one.
+    if link_back.resolve() != git_file.resolve():
+        return None
+    return git_dir.parents[1]
+
+
+def _read_path(file: Path) -> str:
+    """Read a file that holds a path, which need not be UTF-8."""
+    return os.fsdecode(files.read_bytes(file))
 
 
 def state_path(*parts: str) -> Path:

@@ -1,12 +1,11 @@
 """What a batch stores when its lines have been seen before. Nothing here starts agy."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support.batches import backlog
-from support.helpers import FLASH, SONNET, as_lines, refusal, write
+from support.batches import backlog, deliver, enqueue, jobs_of, run, states
+from support.helpers import FLASH, SONNET, as_lines, git, make_repository, refusal, write
 from support.stored_turns import add_job, add_turn
 
 from foreman.batches import api, identity, lines, storing
@@ -15,40 +14,9 @@ from foreman.jobs.planning.history import read_history
 from foreman.ledger.store import Ledger
 from foreman.model.assignment import NO_OPTIONS, Assignment
 from foreman.model.batch import BatchRecord, BatchSettings
-from foreman.model.turn import TurnRecord
 
 pytestmark = pytest.mark.usefixtures("agy")
 NAMED = {"name": "n", "task": "a"}
-
-
-def enqueue(work, **options):
-    leased = api.enqueue(work, options)
-    leased.lease.release()
-    return leased
-
-
-def jobs_of(leased):
-    with Ledger() as ledger:
-        return ledger.jobs.of_batch(leased.batch.id)
-
-
-def states(leased):
-    return [job.state for job in jobs_of(leased)]
-
-
-def deliver(job, **in_effect):
-    turn = TurnRecord(job.id, "run", "delivered", job=job.id, name=job.key, sent=True)
-    options = replace(job.options, **in_effect)
-    with Ledger() as ledger:
-        ledger.reserve(turn._replace(fingerprint=job.options.fingerprint(), options=options), job)
-
-
-def run(work, **options):
-    """Store a batch, and record all of its lines as delivered."""
-    leased = enqueue(work, **options)
-    for job in jobs_of(leased):
-        deliver(job)
-    return leased
 
 
 def piped(*tasks):
@@ -141,8 +109,41 @@ def test_a_file_that_was_renamed_and_edited_is_stopped_but_piped_lines_are_not()
 
 
 def test_a_file_that_only_shares_a_line_with_another_is_new_work():
-    run(backlog("a"))
-    assert states(enqueue(backlog("a", "b", name="../new.jsonl"))) == ["queued", "queued"]
+    run(backlog("a", "b", "c"))
+    assert states(enqueue(backlog("a", "d", "e", name="../new.jsonl"))) == ["queued"] * 3
+
+
+@pytest.mark.parametrize("tasks", ["abc", "cab", "ac", "a"])
+def test_an_edited_copy_is_stopped_and_can_be_resumed_or_sent_afresh(tasks):
+    first = run(backlog("a", "b"), name="first")
+    copy = backlog(*tasks, name="../copy.jsonl")
+    advice = refusal(enqueue, copy).next_step
+    assert "add --resume first" in advice
+    assert "add --fresh" in advice
+    resumed = enqueue(copy, resume="first")
+    assert resumed.batch.id == first.batch.id
+    assert states(resumed) == ["queued" if task == "c" else "open" for task in tasks]
+    assert set(states(enqueue(copy, fresh=True))) == {"queued"}
+
+
+def test_piped_lines_that_extend_a_batch_are_stopped_unless_they_have_a_name():
+    run(piped("a", "b"))
+    assert "2 of these lines" in refusal(enqueue, piped("a", "b", "c")).detail
+    assert states(enqueue(piped("a", "b", "c"), name="again")) == ["queued"] * 3
+
+
+def test_named_lines_are_not_sent_again_from_a_subfolder_outside_git(agy):
+    run(path := backlog(NAMED).resolve())
+    enter(agy.workspace / "sub")
+    assert "1 of these lines" in refusal(enqueue, path).detail
+
+
+def test_a_checked_in_file_is_not_sent_again_from_a_linked_worktree(agy):
+    make_repository({"todo.md": "- [ ] A\n"})
+    run("todo.md")
+    git("worktree", "add", "-q", agy.root / "linked")
+    enter(agy.root / "linked")
+    assert "1 of these lines" in refusal(enqueue, "todo.md").detail
 
 
 def test_a_file_is_no_copy_of_tasks_from_a_program():

@@ -201,3 +201,17 @@ def test_install_prints_an_entry_for_each_client(agy):
     assert json.loads(entries["pi"])["mcpServers"]["agy"] == server | {"exposure": "direct"}
     assert server["command"] in entries["claude-code"]
     assert server["command"] in entries["cursor"]
+
+
+@asynchronous
+async def test_a_name_is_looked_up_among_the_servers_folders_alone(agy):
+    second, outside = agy.root / "second", agy.root / "outside"
+    for folder in (".", second, outside):
+        make_repository(folder=folder)
+    inside = foreman.run("x", name="job", cwd=second, trust=True)
+    foreman.run("y", name="job", cwd=outside, trust=True)
+    async with serving("--dir", ".", "--dir", str(second)) as call:
+        assert (await call("status", id="job"))["id"] == inside.id
+        first = foreman.run("z", name="job")
+        assert (await call("wait", id="job"))["id"] == first.id
+        assert set((await call("status"))["jobs"]) == {first.id, inside.id}

@@ -1,5 +1,7 @@
 """What a dispatch may build on, and which names it may take."""
 
+import os
+
 import pytest
 from support.helpers import refusal
 from support.stored_turns import add_job, add_turn
@@ -20,7 +22,7 @@ def history(**options):
 
 def test_a_job_cannot_take_a_batchs_name():
     with Ledger() as ledger:
-        ledger.batches.save(BatchRecord("id", "night", "list", "/"))
+        ledger.batches.save(BatchRecord("id", "night", "list", os.getcwd()))
     assert refusal(history, name="night").code == "name_conflict"
 
 

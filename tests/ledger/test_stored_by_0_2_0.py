@@ -5,11 +5,11 @@ ended unconfirmed, and a batch `night` that never began, with its line `third` t
 """
 
 import sqlite3
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 
 import pytest
-from support.helpers import cli
+from support.helpers import cli, refusal
 
 import foreman
 from foreman.ledger.store import Ledger
@@ -43,6 +43,16 @@ def test_the_migration_changes_no_stored_value(table):
 
 def test_turns_are_in_the_order_in_which_they_ran_whatever_the_clock_said():
     assert foreman.status("lexer").status == "unconfirmed"
+
+
+def test_a_stored_name_is_found_from_anywhere_and_is_free_in_another_repository():
+    stored = foreman.status("parser").id
+    assert foreman.status("night").status == "queued"
+    new = foreman.run("Other work", name="parser")
+    assert foreman.status("parser").id == new.id != stored
+    with chdir("/usr"):  # where it was dispatched
+        assert foreman.status("parser").id == stored
+        assert refusal(foreman.run, "Other work", name="parser").code == "name_conflict"
 
 
 def test_a_task_that_was_sent_inline_can_be_read_back():

@@ -64,7 +64,7 @@ def store(job, **turn):
 
 def stored_job(name):
     with Ledger() as ledger:
-        return ledger.jobs.called(name)
+        return next(iter(ledger.jobs.named(name)), None)
 
 
 @contextmanager

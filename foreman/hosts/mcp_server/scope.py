@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from foreman.errors import ForemanError, usage_error
@@ -43,13 +44,32 @@ class Scope(NamedTuple):
             raise usage_error(f"{path} is outside this server's folders.", advice)
         return path
 
-    def check_job(self, name: str) -> None:
-        """Refuse a name or id unless it is that of a job in one of the folders."""
+    def find_job(self, reference: str) -> str:
+        """Return the id that a name or an id stands for. Only jobs in the folders count."""
         with Ledger() as ledger:
-            folder = ledger.find_job(name).folder
-            is_batch = ledger.batches.called(name) is not None
-        if is_batch or not self._allows_jobs_in(folder):
-            raise ForemanError("not_found", f"No job in this server's folders is {name!r}.", "")
+            id = self._id_of(reference, ledger)
+            if id and self._allows_jobs_in(ledger.find_job(id).folder):
+                return id
+        raise ForemanError("not_found", f"No job in this server's folders is {reference!r}.", "")
+
+    def job_to_resume(self, reference: str) -> str:
+        """Do as `find_job` does, but keep a name that is safe: a repeated call must not differ."""
+        id = self.find_job(reference)
+        with suppress(ForemanError), Ledger() as ledger:
+            if ledger.find(reference).id == id:
+                return reference
+        return id
+
+    def _id_of(self, reference: str, ledger: Ledger) -> str | None:
+        bearers = ledger.names.everywhere(reference)
+        if ledger.is_id(reference) or not bearers:
+            return ledger.find(reference).id
+        # Work elsewhere must neither make a name ambiguous, nor be named in an error.
+        allowed = [one for one in bearers if one.job and self._allows_jobs_in(one.job.folder)]
+        named = ledger.names.choose(reference, allowed, ledger.folder)
+        if named is None or named.job is None:
+            return None
+        return ledger.current(named.job).id
 
     def _allows_jobs_in(self, folder: str) -> bool:
         # Questions are asked from the working directory, even when no folder is open.

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import shlex
 import time
+from collections import Counter
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -101,7 +102,7 @@ class Ask(Tool):
         options["dirs"] = [scope.resolve_path(folder) for folder in self.dirs]
         options["files"] = [scope.resolve_path(file) for file in self.files]
         if self.resume:
-            scope.check_job(self.resume)
+            options["resume"] = scope.job_to_resume(self.resume)
         options |= scope.question_options(os.getcwd())
         if self.resume:
             # A follow-up inherits trust. Given again, that would cover the worker's own hooks.
@@ -133,8 +134,7 @@ class Wait(_JobTool):
     """Wait up to 45 s for work to end. If it is still running, call again."""
 
     def perform(self, call: ToolContext) -> Reply:
-        call.scope.check_job(self.id)
-        return call.wait_for(self.id)
+        return call.wait_for(call.scope.find_job(self.id))
 
 
 class Status(Tool):
@@ -144,15 +144,18 @@ class Status(Tool):
 
     def perform(self, call: ToolContext) -> Reply:
         if self.id:
-            call.scope.check_job(self.id)
-            return replies.from_result(foreman.status(self.id))
-        rows = []
+            return replies.from_result(foreman.status(call.scope.find_job(self.id)))
+        rows = {}  # by job, since one folder may hold another
         with Ledger() as ledger:
             for folder in call.scope.folders:
-                rows += job_rows(ledger, folder, NEWEST)
+                for row in job_rows(ledger, folder, NEWEST):
+                    rows[row.job.id] = row
+        names = Counter(row.job.name for row in rows.values())
         statuses = {}
-        for row in rows:
-            statuses[row.job.name] = row.state
+        for row in rows.values():
+            is_unique = names[row.job.name] == 1
+            reference = row.job.name if is_unique else row.current.id
+            statuses[reference] = row.state
         return Reply({"jobs": statuses})
 
 
@@ -163,8 +166,7 @@ class Steer(_JobTool):
     text: str
 
     def perform(self, call: ToolContext) -> Reply:
-        call.scope.check_job(self.id)
-        result = foreman.steer(self.id, self.text, progress=call.progress)
+        result = foreman.steer(call.scope.find_job(self.id), self.text, progress=call.progress)
         return replies.from_result(result)
 
 
@@ -174,8 +176,7 @@ class Cancel(_JobTool):
     effect = "changes work"
 
     def perform(self, call: ToolContext) -> Reply:
-        call.scope.check_job(self.id)
-        reply = replies.from_result(foreman.cancel(self.id))
+        reply = replies.from_result(foreman.cancel(call.scope.find_job(self.id)))
         return reply._replace(is_error=False)  # a cancelled job is what the caller wanted
 
 
@@ -185,9 +186,9 @@ class Diff(_JobTool):
     stat: bool = False
 
     def perform(self, call: ToolContext) -> Reply:
-        call.scope.check_job(self.id)
-        patch = foreman.diff(self.id, stat=self.stat)
-        command = shlex.join(["agy-foreman", "diff", self.id])
+        id = call.scope.find_job(self.id)
+        patch = foreman.diff(id, stat=self.stat)
+        command = shlex.join(["agy-foreman", "diff", id])
         return Reply({"diff": replies.truncate(patch, command)})
 
 
@@ -212,8 +213,7 @@ class Approve(_JobTool):
     effect = "changes work"
 
     def consent_request(self, scope: Scope) -> ConsentRequest:
-        scope.check_job(self.id)
-        result = foreman.status(self.id)
+        result = foreman.status(scope.find_job(self.id))
         grant = result.details.get("grant")
         if not grant:
             raise usage_error(f"{self.id} waits for no grant that a narrow rule covers.")
@@ -224,7 +224,7 @@ class Approve(_JobTool):
         )
 
     def perform(self, call: ToolContext) -> Reply:
-        result = foreman.approve(self.id, progress=call.progress)
+        result = foreman.approve(call.scope.find_job(self.id), progress=call.progress)
         return replies.from_result(result)
 
 
@@ -234,17 +234,17 @@ class Merge(_JobTool):
     effect = "changes work"
 
     def consent_request(self, scope: Scope) -> ConsentRequest:
-        scope.check_job(self.id)
-        result = foreman.status(self.id)
+        id = scope.find_job(self.id)
+        result = foreman.status(id)
         job = result.details.get("job")
-        diffstat = foreman.diff(self.id, stat=True)[-_DIFFSTAT_TAIL_CHARS:]
+        diffstat = foreman.diff(id, stat=True)[-_DIFFSTAT_TAIL_CHARS:]
         return ConsentRequest(
             question=f"Merge the agy job {job}? (turn {result.id})\n{diffstat}",
             command=f"agy-foreman merge {result.id}",
         )
 
     def perform(self, call: ToolContext) -> Reply:
-        results = foreman.merge(self.id, cancel=call.cancel)
+        results = foreman.merge(call.scope.find_job(self.id), cancel=call.cancel)
         return replies.from_result(results[0])
 
 

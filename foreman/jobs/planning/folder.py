@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from foreman.agy.machine import Machine
-from foreman.agy.settings import main_checkout
 from foreman.antigravity_native import rules
 from foreman.checks import toolchains
 from foreman.errors import ForemanError
@@ -49,7 +48,7 @@ def _workspace_of(intent: Intent) -> Workspace | None:
     inside = os.path.relpath(intent.cwd, top)
     if not intent.options.worktree:
         return InPlace(id=intent.id, repository=top, inside=inside)
-    main = main_checkout(Path(top))
+    main = paths.main_checkout(Path(top))
     return Worktree(
         id=intent.id,
         repository=top,

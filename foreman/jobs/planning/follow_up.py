@@ -21,10 +21,10 @@ _LONGEST_REPORT = 20_000
 
 
 def find_earlier(
-    reference: str, command: Command, ledger: Ledger
+    reference: str, command: Command, ledger: Ledger, folder: str | None = None
 ) -> tuple[EarlierConversation, Job | None]:
     """Find the conversation that a name, an id or agy's own UUID stands for, and its job."""
-    conversation = _conversation_of(reference, ledger)
+    conversation = _conversation_of(reference, ledger, folder)
     in_conversation = ledger.turns.in_conversation(conversation)
     if not in_conversation:  # something else began it
         return EarlierConversation(conversation, _model_label_of(conversation)), None
@@ -52,10 +52,10 @@ def _working_turns(turns: Sequence[TurnRecord]) -> list[TurnRecord]:
     return [turn for turn in turns if turn.sent and not turn.side]
 
 
-def _conversation_of(reference: str, ledger: Ledger) -> str:
+def _conversation_of(reference: str, ledger: Ledger, folder: str | None) -> str:
     if is_uuid(reference.lower()):
         return reference.lower()
-    found = ledger.find(reference)
+    found = ledger.find(reference, folder)
     turn = found.earlier_turn if isinstance(found, IdleLine) else found
     if turn and turn.conversation:
         return turn.conversation

@@ -87,7 +87,7 @@ class Intent(NamedTuple):
         if self.options.report:
             report = str(self.options.report)
         fingerprint = ""
-        if self.requested.name:
+        if self.requested.name or self.requested.resume:  # either may be repeated
             fingerprint = self.requested.fingerprint()
         return TurnRecord(
             id=self.id,
