@@ -36,8 +36,10 @@ SECTIONS = {
         ),
         "wait": _Entry("follow", "Collect results, with run's output and exit status."),
         "peek": _Entry("peek", "Show a worker's screen, or read a saved one."),
-        "steer": _Entry("run", "Stop a job's running turn, and send it a new instruction."),
-        "approve": _Entry("run", "Continue a blocked job with the narrow grant that it asked for."),
+        "steer": _Entry("steer", "Stop a job's running turn, and send it a new instruction."),
+        "approve": _Entry(
+            "steer", "Continue a blocked job with the narrow grant that it asked for."
+        ),
         "cancel": _Entry("follow", "Stop a job or a batch, and all its processes."),
         "recover": _Entry("follow", "Settle work whose supervisor died."),
         "prune": _Entry("follow", "Delete old, settled jobs with their default reports."),

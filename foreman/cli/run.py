@@ -1,4 +1,4 @@
-"""`run`, and the commands that go on with a job or save its options."""
+"""`run`, and `project`, which saves its options."""
 
 from dataclasses import replace
 from typing import Any
@@ -46,33 +46,6 @@ def run(task: tuple[str, ...], as_json: bool, dry_run: bool, **chosen: Any) -> i
     listener = progress.printer(quiet=as_json)
     result = foreman.run(requested, progress=listener, cancel=console.cancel_on_signals())
     return output.report_result(result, as_json, detached=bool(requested.detach))
-
-
-@click.command()
-@click.argument("name")
-@click.argument("text", nargs=-1)
-@options.verbose
-@options.as_json
-def steer(name: str, text: tuple[str, ...], as_json: bool) -> int:
-    """Stop a job's running turn, and send it a new instruction.
-
-    It returns once agy has accepted TEXT. The job keeps its conversation, grants and checks.
-    """
-    instruction = options.task_from(text) or ""
-    listener = progress.printer(quiet=True)
-    result = foreman.steer(name, instruction, progress=listener, cancel=console.cancel_on_signals())
-    return output.report_result(result, as_json, detached=True)
-
-
-@click.command()
-@click.argument("name")
-@options.verbose
-@options.as_json
-def approve(name: str, as_json: bool) -> int:
-    """Continue a blocked job with the narrow grant that it asked for."""
-    listener = progress.printer(quiet=True)
-    result = foreman.approve(name, progress=listener, cancel=console.cancel_on_signals())
-    return output.report_result(result, as_json, detached=True)
 
 
 @click.command()

@@ -44,7 +44,7 @@ def test_steering_waits_for_a_turn_that_is_starting(monkeypatch):
         ledger.turns.save(steps.pop(0) if steps else done)
 
     monkeypatch.setattr(steering, "settle_orphans", take_a_step)
-    monkeypatch.setattr(steering, "dispatch", lambda command, follow_up, controls: follow_up)
+    monkeypatch.setattr(steering, "dispatch", lambda command, follow_up, *_, **__: follow_up)
     assert foreman.steer("aa", "x").resume == "aa"
     assert not stored_turn("aa").cancel_asked
 
