@@ -5,6 +5,7 @@ item that was saved in another way is found by comparing its words with those of
 """
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +16,8 @@ from foreman.batches.reading import RawLine, context_for, unticked
 from foreman.model.job import Job
 
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[-*+]|\d+[.)])(?=[ \t])")
+# Curly quotes and dashes, which some editors put in place of the plain ones.
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 class Item(NamedTuple):
@@ -36,8 +39,10 @@ def items_among(raw_lines: Iterable[RawLine]) -> list[Item]:
 
 
 def wording(text: str) -> str:
-    """Reduce Markdown to what an editor or a formatter keeps: no spacing, bullet style or tick."""
-    return " ".join(_BULLET.sub("-", unticked(text)).split())
+    """Reduce Markdown to what every editor and formatter keeps, and clear its ticks."""
+    plain = unicodedata.normalize("NFC", text).translate(_PLAIN_PUNCTUATION)
+    with_one_bullet = _BULLET.sub("-", unticked(plain))
+    return " ".join(with_one_bullet.split())
 
 
 def resaved_items(

@@ -14,6 +14,8 @@ STDIN = "stdin"  # the source of lines that have no path
 _MOST_ERRORS = 20
 _BOX = re.compile(r"\[([ xX]?)\]\s+(?=\S)")
 _TICK = re.compile(r"(?m)^(\s*(?:[-*+]|\d+[.)])\s+)\[[xX]\]")
+# An item's bullet and box, which have no-break spaces if they were copied from a web page.
+_OPENING = re.compile(r"(?m)^[ \t\xa0]*(?:[-*+]|\d+[.)])[ \xa0]+\[[ \xa0xX]?\]")
 # Boxes inside an item are no lines, so only a file with far too many is refused unparsed.
 _BOXES_TO_A_LINE = 10
 # markdown-it opens the item, then a paragraph, and then has the paragraph's text.
@@ -111,6 +113,7 @@ def _checklist_items(text: str) -> Iterator[RawLine]:
     The items under a ticked one are yielded by themselves.
     """
     refuse_too_many(text.count("[ ]") // _BOXES_TO_A_LINE)
+    text = _OPENING.sub(lambda opening: opening[0].replace("\xa0", " "), text)
     rows = _without_comments(text)
     tokens = block_parser().parse("\n".join(rows))
     next_free_row = 0

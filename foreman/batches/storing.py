@@ -109,13 +109,10 @@ class JobBuilder:
 
     def _repeated_turn(self, line: Line, name: str, folder: str) -> TurnRecord | None:
         """Find the turn that sent a named line. Raises if different work holds the name."""
-        turns = self._ledger.names.turns_in(folder, name)
-        if not turns:
-            return None
-        holder = self._ledger.names.holder_in(folder, name)
+        holder, discarded = self._ledger.names.use_of(folder, name)
         if holder and (_has_same_brief(holder, line) or _is_same_work(holder, line)):
             return holder
-        for turn in self._ledger.names.discarded_in(folder, name):
+        for turn in discarded:
             if _is_same_work(turn, line) or self._has_unchanged_brief(turn, line):
                 return turn
         if holder:

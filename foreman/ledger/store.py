@@ -35,6 +35,13 @@ class Named(NamedTuple):
     batch: BatchRecord | None = None
 
 
+class NameUse(NamedTuple):
+    """The turns that were sent under a name in one repository."""
+
+    holder: TurnRecord | None  # the one that keeps other work from having the name
+    discarded: Sequence[TurnRecord]  # those whose jobs gave the name up, newest first
+
+
 class Names:
     """Finds what bears a name. Each repository has its own names, as has a folder in none.
 
@@ -80,16 +87,18 @@ class Names:
         """Find the job that a name stands for in a repository."""
         return self._jobs_by_repository(name).get(self.repository_of(folder))
 
-    def holder_in(self, folder: str, name: str) -> TurnRecord | None:
-        """Find the turn that keeps a name from other work. An unsent or discarded one doesn't."""
+    def use_of(self, folder: str, name: str) -> NameUse:
+        """Find what was sent under a name in a repository. A turn that ended unsent is left out."""
+        holder = None
+        discarded = []
         for turn in self.turns_in(folder, name):
-            if turn.is_or_may_be_sent and not turn.is_discarded:
-                return turn
-        return None
-
-    def discarded_in(self, folder: str, name: str) -> list[TurnRecord]:
-        """List the turns that were sent under a name, and whose jobs have been discarded."""
-        return [turn for turn in self.turns_in(folder, name) if turn.sent and turn.is_discarded]
+            if not turn.is_or_may_be_sent:
+                continue
+            if turn.is_discarded:
+                discarded.append(turn)
+            elif holder is None:
+                holder = turn
+        return NameUse(holder, discarded)
 
     def everywhere(self, name: str) -> list[Named]:
         """List what a name stands for in each repository that has it."""
@@ -174,7 +183,7 @@ class Ledger(Database):
         now = time.time()
         with self.transaction():
             if turn.name:
-                holder = self.names.holder_in(job.home, turn.name)
+                holder = self.names.use_of(job.home, turn.name).holder
                 if holder:
                     raise NameTaken(holder)
             self._start_job(job._replace(created=now, updated=now), turn)

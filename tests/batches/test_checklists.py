@@ -17,6 +17,7 @@ RESAVED = {
     "blank lines": PLAN.replace("\n  -", "\n\n  -") + "\n\n",
     "joined": PLAN.replace("that\n  it", "that it"),
     "wrapped": PLAN.replace("lexer so", "lexer\n  so"),
+    "no-break spaces": PLAN.replace("- [ ] Fix the", "-\xa0[\xa0]\xa0Fix\xa0the"),
     "two spaces": PLAN.replace("the lexer", "the  lexer"),
 }
 
@@ -38,6 +39,11 @@ def test_an_item_that_is_saved_in_another_way_is_not_sent_again(form, direction)
         again = enqueue(plan(text))
         assert [job.id for job in jobs_of(again)] == sent
         assert states(again) == ["open", "open"]
+
+
+def test_an_item_is_known_when_an_editor_curls_its_quotes_and_splits_its_accents():
+    run(plan('- [ ] Spell "caf\u00e9" right\n'))
+    assert states(enqueue(plan("- [ ] Spell \u201ccafe\u0301\u201d\u00a0right\n"))) == ["open"]
 
 
 def test_the_key_that_earlier_releases_stored_for_a_trailing_space_is_still_the_items():

@@ -2,10 +2,12 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from subprocess import DEVNULL, PIPE, Popen
 
 import pytest
 from support.batches import backlog
-from support.helpers import as_lines, cli
+from support.helpers import COMMAND, as_lines
 
 import foreman
 from foreman import files
@@ -66,11 +68,18 @@ def test_two_library_calls_store_one_batch_and_send_each_line_once(agy, in_step,
 
 @pytest.mark.parametrize("flags", [[], ["--detach"]])
 def test_several_commands_send_each_line_once(agy, flags):
-    path = backlog("a", "b")
-    with ThreadPoolExecutor() as pool:
-        ran = list(pool.map(lambda _: cli("batch", path, *flags), range(4)))
-    assert any(one.status == 0 for one in ran)
-    assert all(one.status == 0 or "is running" in one.err for one in ran)
+    argv = [*COMMAND, "batch", "-", *flags]
+    streams = {"stdin": PIPE, "stdout": DEVNULL, "stderr": PIPE, "text": True}
+    with ExitStack() as stack:
+        commands = [stack.enter_context(Popen(argv, **streams)) for _ in range(4)]
+        for command in commands:  # more than a pipe holds, so each is reading when this returns
+            command.stdin.write(PIPED + " " * 200_000)
+            command.stdin.flush()
+        for command in commands:
+            command.stdin.close()
+        refusals = [command.stderr.read() for command in commands if command.wait(60) != 0]
+    assert len(refusals) < len(commands)
+    assert all("is running" in refusal for refusal in refusals)
     with Ledger() as ledger:
         (batch,) = ledger.batches.all()
     assert [result.status for result in foreman.wait(batch.id)] == ["delivered"] * 2

@@ -148,7 +148,8 @@ def test_a_job_that_was_discarded_before_it_was_sent_can_be_dispatched_again(oth
     assert foreman.run("x", name="job", worktree=True, setup="false").code == "setup_failed"
     with Ledger() as ledger:
         ledger.jobs.mark_discarded(ledger.find_job("job").id)
-    assert foreman.run("x", name="job", worktree=True).delivered
+    again = foreman.run("x", name="job", worktree=True)
+    assert (again.status, job_of(again).state) == ("delivered", "open")
 
 
 @pytest.mark.parametrize("line", ["x", {"name": "job", "task": "x"}])

@@ -95,13 +95,13 @@ def repeated_turn(requested: Assignment, command: Command, ledger: Ledger) -> Tu
         return None
     followed = followed_job(requested, ledger)
     folder = followed.home if followed else requested.directory()
-    holder = ledger.names.holder_in(folder, requested.name)
+    holder, discarded = ledger.names.use_of(folder, requested.name)
     conflict = None
     if holder:
         conflict = _conflict_with(holder, requested, command)
         if conflict is None:
             return holder
-    for turn in ledger.names.discarded_in(folder, requested.name):
+    for turn in discarded:
         # --resume may name the job that has taken the discarded one's name.
         is_same_job = followed is None or followed.id == turn.job
         if is_same_job and _conflict_with(turn, requested, command) is None:
