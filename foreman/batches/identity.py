@@ -52,6 +52,8 @@ class EarlierJobs:
         dispatched = ledger.jobs.with_key_prefix(_name_prefix(batch))
         jobs = [job for job in dispatched if job.batch != batch.id] + current
         self.count = len(current)
+        # Those of the file as it is now, ticked items included.
+        self.line_keys = {line.key for line in lines} | {item.key for item in origin.items}
         self.names = {job.key for job in jobs}
         self.sent_with_parent = checklists.sent_with_parent(origin.items, jobs, self.was_sent)
         self.by_key = {job.line_key: job for job in jobs}  # by the key of the line that each is now
@@ -63,7 +65,7 @@ class EarlierJobs:
 
     def _add_restored(self, lines: Sequence[Line], batch: BatchRecord, jobs: Sequence[Job]) -> None:
         """Add the jobs of lines that are again as they were at first, as without a later note."""
-        claimed = {self.by_key[line.key].id for line in lines if line.key in self.by_key}
+        claimed = {job.id for key, job in self.by_key.items() if key in self.line_keys}
         by_name = {job.key: job for job in jobs if job.id not in claimed}
         for line in lines:
             job = by_name.get(dispatch_name(line, batch))
@@ -136,7 +138,7 @@ def _refuse_to_repeat(
     if batch.source == LISTED or (is_elsewhere and origin.chose_folder):
         return
     earlier = EarlierJobs(batch, origin, lines, ledger)
-    if batch.source != source and not _is_copy(batch, origin, lines, earlier):
+    if batch.source != source and not _is_copy(batch, origin, earlier):
         return
     sent = len(earlier.sent_with_parent)
     for line in lines:
@@ -162,11 +164,9 @@ def _keeps_its_name(line: Line, job: Job, ledger: Ledger) -> bool:
     return not line.options.cwd or ledger.names.share_repository(str(line.options.cwd), job.home)
 
 
-def _is_copy(
-    batch: BatchRecord, origin: Origin, lines: Sequence[Line], earlier: EarlierJobs
-) -> bool:
+def _is_copy(batch: BatchRecord, origin: Origin, earlier: EarlierJobs) -> bool:
     """Whether lines from another source are a batch's, perhaps edited, and not just like a few."""
-    keys = {line.key for line in lines} | {item.key for item in origin.items}
+    keys = earlier.line_keys
     shared = len(keys & earlier.by_key.keys())
     file_is_gone = os.path.isabs(batch.source) and not os.path.exists(batch.source)
     if origin.source != STDIN:

@@ -63,6 +63,12 @@ def test_a_new_item_does_not_take_the_job_of_an_equal_one_that_was_ticked_and_ti
     assert queued_tasks(enqueue(plan("- [x] A b\n- [ ] A  b\n"))) == ["A  b"]
 
 
+def test_a_new_item_does_not_take_the_job_of_one_that_gained_a_note_and_a_tick():
+    run(plan("- [ ] A\n"))
+    enqueue(plan("- [ ] A\n  note\n"))
+    assert queued_tasks(enqueue(plan("- [x] A\n  note\n- [ ] A\n"))) == ["A"]
+
+
 def test_a_new_item_does_not_take_the_job_of_one_that_has_gained_a_note():
     run(plan("- [ ] A\n"))
     enqueue(plan("- [ ] A\n  note\n"))
