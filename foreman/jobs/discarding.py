@@ -20,14 +20,19 @@ def discard(*names: str) -> list[DiscardResult]:
     Ignored files that a worker made or edited are kept in the folder `details["saved"]`.
 
     Args:
-        names: Jobs' names or ids.
+        names: Jobs' names in the current repository, or ids.
     """
     with Ledger() as ledger:
         settle_orphans(ledger)
-        jobs = [ledger.find_job(name) for name in names]
+        jobs = [_own_job(name, ledger) for name in names]
         for job in jobs:  # a wrong name must stop all of it
             worktrees.require_worktree(job)
         return [_discard(job, ledger) for job in jobs]
+
+
+def _own_job(name: str, ledger: Ledger) -> Job:
+    work = ledger.find_own(name)
+    return ledger.find_job(work.id)  # refuses a batch
 
 
 def _discard(job: Job, ledger: Ledger) -> DiscardResult:

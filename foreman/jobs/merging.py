@@ -46,7 +46,8 @@ def merge(
     code `merge_refused`, and changes nothing; the others go on.
 
     Args:
-        names: Jobs' names or ids. A batch's name stands for its accepted jobs.
+        names: Jobs' names or ids. A batch's name stands for its accepted jobs. A name must be
+            one of the current repository.
         force: Also take a job that is not `delivered`. Its checks must still pass.
         progress: Called with each Event.
         cancel: Stops the checks.
@@ -57,11 +58,11 @@ def merge(
         settle_orphans(ledger)
         jobs = []
         for name in names:
-            batch = ledger.find_batch(name)
-            if batch:
-                jobs += _accepted_jobs(batch, ledger)
+            work = ledger.find_own(name)
+            if isinstance(work, BatchRecord):
+                jobs += _accepted_jobs(work, ledger)
             else:
-                jobs.append(ledger.find_job(name))
+                jobs.append(work)
         return [_Merge(job, force, ledger, controls).attempt() for job in jobs]
 
 
@@ -112,10 +113,10 @@ class _Merge:
         return MergeResult.about(result_of(current)).with_details(**self._details)
 
     def _refusal(self, error: ForemanError) -> MergeResult:
-        name = self._job.name
-        message = f"{name}: {error}"
+        message = f"{self._job.name}: {error}"
         if isinstance(error, landing.NeedsRebase):
-            command = shlex.join(["agy-foreman", "run", "--resume", name, "--rebase"])
+            reference = self._ledger.reference_to(self._job)
+            command = shlex.join(["agy-foreman", "run", "--resume", reference, "--rebase"])
             self._details["resume"] = command
             message += f"\nTo have the worker fix it: {command}"
         code = "cancelled" if error.code == "cancelled" else "merge_refused"

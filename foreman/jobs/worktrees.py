@@ -22,7 +22,7 @@ def require_repository(workspace: Workspace) -> None:
 
 def require_worktree(job: Job) -> Worktree:
     if not job.workspace and job.is_idle_line:
-        raise usage_error(f"{job.name} has not started.", f"See `agy-foreman status {job.name}`.")
+        raise usage_error(f"{job.name} has not started.", f"See `agy-foreman status {job.id}`.")
     if not job.worktree:
         detail = f"{job.name} has no worktree: whatever it changed is in {job.folder} already."
         raise usage_error(detail, "Use git there.")

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.helpers import commit_all, git, is_alive, make_repository, write
+from support.helpers import commit_all, git, is_alive, make_repository, refusal, write
 from support.stored_jobs import at_work, make_worktree, new_job, store, stored_job
 
 import foreman
@@ -49,9 +49,21 @@ def test_a_merge_reports_its_commit_and_checks_and_leaves_only_a_backup():
 
 
 def test_a_merge_from_elsewhere_names_the_repository(agy, monkeypatch):
-    delivered()
+    job = delivered()
     monkeypatch.chdir(agy.home)
-    assert f"into main in {agy.workspace}, as " in merge().message
+    assert f"into main in {agy.workspace}, as " in foreman.merge(job.id)[0].message
+
+
+@pytest.mark.parametrize("command", [foreman.merge, foreman.discard])
+def test_a_name_from_another_repository_is_refused_with_the_id(agy, monkeypatch, command):
+    job = delivered()
+    before = head()
+    make_repository(folder=agy.root / "other")
+    with monkeypatch.context() as patch:
+        patch.chdir(agy.root / "other")
+        assert f"give the id {job.id}" in str(refusal(command, "a"))
+    assert head() == before
+    assert os.path.exists(job.worktree.path)
 
 
 def test_a_change_that_the_branch_has_already_is_merged_without_a_commit_or_a_check():

@@ -187,7 +187,7 @@ class Diff(_JobTool):
 
     def perform(self, call: ToolContext) -> Reply:
         id = call.scope.find_job(self.id)
-        patch = foreman.diff(id, stat=self.stat)
+        patch = foreman.diff(id, stat=self.stat, binary=False)
         command = shlex.join(["agy-foreman", "diff", id])
         return Reply({"diff": replies.truncate(patch, command)})
 
