@@ -99,6 +99,16 @@ async def test_a_long_call_sends_progress_and_returns_an_id_to_wait_on(agy):
 
 
 @asynchronous
+async def test_a_diff_names_a_binary_file_without_its_content(agy):
+    make_repository()
+    agy.configure(script=[["printf 'a\\0b' > picture.png"]])
+    foreman.run("Draw", name="job", worktree=True)
+    async with serving() as call:
+        patch = (await call("diff", id="job"))["diff"]
+    assert "Binary files /dev/null and b/picture.png differ" in patch
+
+
+@asynchronous
 async def test_a_job_outlives_the_server_and_a_question_does_not(agy):
     make_repository()
     async with serving("--wait", "0.5") as call:
