@@ -65,8 +65,10 @@ def size_of(workspace: Worktree, work: Sequence[str]) -> int:
 
 def save(workspace: Worktree, work: Sequence[str]) -> None:
     """Save these files under their own paths, in `folder_for`."""
+    if not work:
+        return
+    folder = paths.state_folder("saved", workspace.id)
     for path in work:
-        folder = paths.state_folder("saved", workspace.id)
         trees.link_or_copy(Path(workspace.path, path), trees.make_room(folder, path))
 
 
