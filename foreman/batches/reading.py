@@ -20,6 +20,7 @@ _OPENING = re.compile(r"(?m)^[ \t\xa0]*(?:[-*+]|\d+[.)])[ \xa0]+\[[ \xa0xX]?\]")
 _BOXES_TO_A_LINE = 10
 # markdown-it opens the item, then a paragraph, and then has the paragraph's text.
 _TOKENS_TO_TEXT = 2
+_CONTEXT_OPENING = "\n\nThis is a step that is left of a larger task, which is ticked as done: "
 
 
 class RawLine(NamedTuple):
@@ -80,7 +81,11 @@ def context_for(parents: Sequence[str]) -> str:
     if not parents:
         return ""
     titles = " > ".join(" ".join(title.split()) for title in parents)
-    return f"\n\nThis is a step that is left of a larger task, which is ticked as done: {titles}"
+    return _CONTEXT_OPENING + titles
+
+
+def without_context(task: str) -> str:
+    return task.partition(_CONTEXT_OPENING)[0]
 
 
 def parse(text: str, source: str, errors: LineErrors) -> list[RawLine]:

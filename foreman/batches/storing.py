@@ -8,7 +8,7 @@ from pathlib import Path
 from foreman.batches import checklists, follow_ups, identity
 from foreman.batches.identity import EarlierJobs, Origin
 from foreman.batches.lines import Line, common_part
-from foreman.batches.reading import LineErrors
+from foreman.batches.reading import LineErrors, without_context
 from foreman.errors import ForemanError, usage_error
 from foreman.jobs.planning.history import followed_job
 from foreman.jobs.planning.resolve import resolve_intent
@@ -140,7 +140,7 @@ class JobBuilder:
 
     def _new_job(self, line: Line) -> Job:
         id = new_id()
-        name = line.options.name or job_name(line.task, id)
+        name = line.options.name or job_name(without_context(line.task), id)
         key = identity.dispatch_name(line, self._batch)
         return Job(id=id, name=name, key=key, created=self._now, batch=self._batch.id)
 

@@ -102,6 +102,11 @@ def test_an_open_item_under_ticked_ones_is_a_task_that_names_them():
     assert following == "Next"
 
 
+def test_an_item_under_a_ticked_one_is_named_by_its_own_words():
+    (job,) = jobs_of(enqueue(plan("- [x] Port the lexer\n  - [ ] Numbers\n")))
+    assert job.name == f"numbers-{job.id[:6]}"
+
+
 def test_equal_items_under_different_ticked_ones_are_different_work():
     run(plan("- [x] B\n  - [ ] Test it\n"))
     (task,) = queued_tasks(enqueue(plan("- [x] A\n  - [ ] Test it\n- [x] B\n  - [ ] Test it\n")))
