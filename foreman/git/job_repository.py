@@ -254,13 +254,20 @@ class JobRepository:
 
     def reached_by_reset(self) -> set[str]:
         """Return the commits to which HEAD first came by `git reset`, which may change no file."""
+        return self._first_reached_by("reset:")
+
+    def committed_by_worker(self) -> set[str]:
+        """Return the commits that the worker made with `git commit`."""
+        return self._first_reached_by("commit")
+
+    def _first_reached_by(self, kind: str) -> set[str]:
         first_actions: dict[str, str] = {}
         for line in self._read("logs/HEAD").split("\n"):
             ids, _, action = line.partition("\t")
             _previous, _, rest = ids.partition(" ")
             commit, _, _ = rest.partition(" ")
             first_actions.setdefault(commit, action)
-        return {commit for commit, action in first_actions.items() if action.startswith("reset:")}
+        return {commit for commit, action in first_actions.items() if action.startswith(kind)}
 
     def workers_tips(self) -> list[str]:
         """List the tips of the worker's own branches, tags and stashes."""

@@ -3,10 +3,10 @@
 They are the user's work and not the job's, so they join the base that its change is counted from.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from foreman.git import merging
+from foreman.git import job_branch, merging
 from foreman.git.bases import AFTER_SUBJECT
 from foreman.git.command import Git
 from foreman.git.job_repository import JobRepository
@@ -31,8 +31,7 @@ def find(workspace: Worktree, head: str | None, tree: str) -> Upstream | None:
     if not tips:
         return None
 
-    branch = git.commit_of(workspace.users_branch or "HEAD") or "HEAD"
-    commit = git.attempt("merge-base", branch, *tips).out.strip()
+    commit = _last_from_users_branch(workspace, tips)
     if not commit:
         return None
     taken = git.run("rev-list", commit, "--not", workspace.base, "--").split()
@@ -43,6 +42,28 @@ def find(workspace: Worktree, head: str | None, tree: str) -> Upstream | None:
     # `git reset --soft main` claims the commits without taking their files. That must not read as
     # a job that undoes them.
     return Upstream(commit, lacking=set(git.changed_paths(commit, tree)))
+
+
+def _last_from_users_branch(workspace: Worktree, tips: Sequence[str]) -> str:
+    """Return the newest commit of the user's branch that the tips hold, or "" if there is none.
+
+    The user may have amended or dropped it since, and then only the branch's reflog has it.
+    """
+    git = Git(workspace.repository)
+    ref = workspace.users_branch or "HEAD"
+    shared = git.attempt("merge-base", git.commit_of(ref) or "HEAD", *tips).out.strip()
+    former = git.attempt("merge-base", "--fork-point", ref, tips[-1]).out.strip()
+    if not shared or not former or former == shared:
+        return shared
+
+    dropped = git.run("rev-list", former, "--not", shared, workspace.base, "--").split()
+    # The user may also have tried the job's own work on their branch, and taken it back.
+    published = git.attempt("rev-list", "--walk-reflogs", job_branch.ref_of(workspace), "--").out
+    jobs_own = {*published.split(), *workspace.landings}
+    jobs_own |= JobRepository(workspace).committed_by_worker()
+    if dropped and jobs_own.isdisjoint(dropped):
+        return former
+    return shared
 
 
 def add_to(start: str, upstream: Upstream, workspace: Worktree) -> str:

@@ -8,7 +8,7 @@ import pytest
 from support.helpers import commit_all, git, make_repository, write
 from support.worktrees import collect_garbage, shell, wait_until_git_can_tell, worktree_after
 
-from foreman.git import changes, job_repository, job_setup, starting_points
+from foreman.git import changes, job_repository, job_setup, publishing, starting_points
 from foreman.model.workspace import InPlace
 
 LINES = "".join(f"{number}\n" for number in range(20))
@@ -196,6 +196,25 @@ def test_commits_that_the_worker_takes_from_the_users_branch_are_not_its_change(
     change = changes.current_change(worktree)
     assert (change.paths, list(change.committed)) == (["src/code.py"], ["src/code.py"])
     assert content(worktree, "tests/test.py") == "stricter\n"
+
+
+@pytest.mark.parametrize("rewriting", ["git reset -q --hard HEAD^", "git commit -q --amend -m New"])
+def test_those_commits_stay_the_users_once_they_are_dropped_or_rewritten(rewriting):
+    worktree = worktree_after("echo work > src/code.py; git commit -qam Work")
+    users_commit()
+    then(worktree, "git merge -q --no-edit main")
+    shell(rewriting)
+    assert changed(worktree) == ["src/code.py"]
+
+
+@pytest.mark.parametrize("committing", ["true", "git commit -qam Work"])
+def test_the_jobs_work_stays_its_own_after_the_user_has_tried_it_on_their_branch(committing):
+    worktree = worktree_after(f"echo work > src/code.py; {committing}")
+    publishing.publish(worktree, changes.current_change(worktree), "Work")
+    git("merge", "-q", "--ff-only", worktree.branch)
+    then(worktree, "git reset -q --hard main")
+    git("reset", "-q", "--hard", "HEAD^")
+    assert changed(worktree) == ["src/code.py"]
 
 
 def test_what_the_worker_does_to_those_commits_is_its_change():
