@@ -11,6 +11,7 @@ from foreman.checks.run_summary import RunSummary
 from foreman.errors import ForemanError
 from foreman.model.details import CheckOutcome, Confinement
 
+_ENDED_BY_SIGTERM = 143  # as a shell reports it
 _SHOWN_CHARACTERS = 2000
 # A change can bring these about, by editing a script that a check calls or a file that it builds.
 _CAUSES_OPEN_TO_A_CHANGE = (StartCause.INNER_PROGRAM, StartCause.IGNORED_FILE)
@@ -43,7 +44,10 @@ def describe_exit(outcome: CheckOutcome) -> str:
     """Describe a command's end, as in "`make test` exited 2"."""
     if outcome["exit"] is None:
         return f"`{outcome['command']}` ran out of time"
-    return f"`{outcome['command']}` exited {outcome['exit']}"
+    description = f"`{outcome['command']}` exited {outcome['exit']}"
+    if outcome["exit"] == _ENDED_BY_SIGTERM:
+        description += " (SIGTERM, which its own `kill 0` may have sent)"
+    return description
 
 
 def describe_with_output(outcome: CheckOutcome) -> str:

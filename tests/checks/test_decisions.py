@@ -33,7 +33,13 @@ def code_of(decision):
 
 
 @pytest.mark.parametrize(
-    ("status", "words"), [(None, "ran out of time"), (1, "exited 1"), (-9, "exited -9")]
+    ("status", "words"),
+    [
+        (None, "ran out of time"),
+        (1, "exited 1"),
+        (-9, "exited -9"),
+        (143, "exited 143 (SIGTERM, which its own `kill 0` may have sent)"),
+    ],
 )
 def test_a_check_that_did_not_exit_with_zero_rejects_the_change(status, words):
     fault = decide(ran(0, command="lint"), ran(status, "12 passed")).fault
