@@ -5,6 +5,7 @@ They are saved in the state folder before the worktree goes. They may hold secre
 
 import json
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -72,12 +73,49 @@ def save(workspace: Worktree, work: Sequence[str]) -> None:
         trees.link_or_copy(Path(workspace.path, path), trees.make_room(folder, path))
 
 
+def set_aside(workspace: Worktree, change: Change) -> None:
+    """Copy the worker's ignored files before a command that may write into them."""
+    trees.remove(_copies_folder(workspace))
+    work = find(workspace, change)
+    for path in work:
+        copy = trees.make_room(_copies_folder(workspace), path)
+        shutil.copy2(Path(workspace.path, path), copy, follow_symlinks=False)
+    files.replace(_copies_list(workspace), json.dumps(work))
+
+
+def save_overwritten(workspace: Worktree) -> None:
+    """Save the copies whose files have changed since `set_aside`, and drop the others."""
+    if not _copies_list(workspace).exists():
+        return
+    for path in json.loads(_copies_list(workspace).read_bytes()):
+        copy = Path(_copies_folder(workspace), path)
+        if trees.holds(workspace.path, path) and _stamp_of(workspace, path) == _stamp_at(copy):
+            continue
+        folder = paths.state_folder("saved", workspace.id)
+        name = f"{path}.before-rebase-{workspace.rebases}"  # the file itself is saved at the end
+        trees.link_or_copy(copy, trees.make_room(folder, name))
+    _copies_list(workspace).unlink()
+    trees.remove(_copies_folder(workspace))
+
+
+def _copies_folder(workspace: Worktree) -> Path:
+    return paths.state_path("workspaces", workspace.id, "set-aside")
+
+
+def _copies_list(workspace: Worktree) -> Path:
+    return paths.state_path("workspaces", workspace.id, "set-aside.json")
+
+
 def _provided_file(workspace: Worktree) -> Path:
     return workspaces.folder_of(workspace) / "provided.json"
 
 
 def _stamp_of(workspace: Worktree, path: str) -> list[int]:
-    status = os.lstat(Path(workspace.path, path))
+    return _stamp_at(Path(workspace.path, path))
+
+
+def _stamp_at(place: Path) -> list[int]:
+    status = os.lstat(place)
     return [status.st_size, status.st_mtime_ns]
 
 
@@ -94,6 +132,13 @@ def _is_copy_of_users(workspace: Worktree, path: str) -> bool:
 
 
 def _files_in(workspace: Worktree, entries: Iterable[str]) -> Iterator[str]:
+    """Yield the files of `.worktreeinclude`, which may be anywhere, and those at these paths."""
+    included = workspaces.included_in(workspace)
+    present = [path for path in included if trees.holds_file(workspace.path, path)]
+    yield from dict.fromkeys([*present, *_without_caches(workspace, entries)])
+
+
+def _without_caches(workspace: Worktree, entries: Iterable[str]) -> Iterator[str]:
     """Yield the files and links at or under these paths, without dependencies and caches."""
     dependencies = set(workspaces.dependencies_in(workspace))
     is_rebuilt: dict[str, bool] = {"": False}

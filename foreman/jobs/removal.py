@@ -86,7 +86,8 @@ def _save(worktree: Worktree, backed_up: Change | None) -> Removal:
     work = ignored_work.find(worktree, change)
     if ignored_work.size_of(worktree, work) > ignored_work.MAX_SAVED_BYTES:
         detail = f"It has over 1 GB of ignored files that the worker made, such as {some_of(work)}."
-        raise usage_error(detail, "Move or delete them, and run `discard` to remove the rest.")
+        command = f"agy-foreman discard {worktree.id}"  # other work may take its name
+        raise usage_error(detail, f"Move or delete them, and run `{command}` to remove the rest.")
     ignored_work.save(worktree, work)
     return Removal(later_backup=later_backup)
 

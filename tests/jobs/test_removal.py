@@ -79,6 +79,15 @@ def test_prune_keeps_a_worktree_whose_only_work_is_an_edit_to_an_included_file(j
     assert not saved.exists()
 
 
+@pytest.mark.parametrize("work", ["true", "echo KEY=2 > out/.gradle/settings"])
+def test_an_included_file_in_a_folder_of_caches_is_work_once_it_is_edited(jobs, work):
+    write(".worktreeinclude", "out/.gradle/settings\n")
+    commit_all()
+    write("out/.gradle/settings", "KEY=1\n")
+    jobs.run("a", work)
+    assert bool(foreman.prune(0)) == (work == "true")
+
+
 @pytest.mark.parametrize("end", ENDINGS)
 def test_a_worktree_with_too_much_to_save_stays_until_that_is_gone(jobs, monkeypatch, end):
     monkeypatch.setattr(ignored_work, "MAX_SAVED_BYTES", 4)
@@ -88,7 +97,8 @@ def test_a_worktree_with_too_much_to_save_stays_until_that_is_gone(jobs, monkeyp
     assert f"stays in {worktree}" in result.message
     assert foreman.prune(0) == []
     (worktree / "local.bin").unlink()
-    foreman.discard("a")
+    assert f"`agy-foreman discard {result.id}`" in result.message  # its name may be taken again
+    foreman.discard(result.id)
     assert not worktree.exists()
 
 
