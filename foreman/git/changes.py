@@ -70,9 +70,9 @@ def work_missing_from(commit: str, workspace: Worktree, change: Change) -> OwnWo
     work = without_setup(workspace, change)
     git = Git(workspace.repository)
     for landing, landed_tree in reversed(list(workspace.landings.items())):
-        if not git.is_ancestor(landing, of=commit):
+        if not git.has_change_of(landing, on=commit):
             continue
-        if git.is_ancestor(landing, of=change.base):  # the worker has taken it from the branch
+        if git.has_change_of(landing, on=change.base):  # the worker has taken it from the branch
             break
         landed = without_setup(workspace, change._replace(tree=landed_tree))
         return work._replace(base=git.snapshot_commit(landed.tree, "What has landed", work.base))

@@ -184,6 +184,12 @@ class Git(NamedTuple):
     def is_ancestor(self, ancestor: str, *, of: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", ancestor, of).succeeded
 
+    def has_change_of(self, commit: str, *, on: str) -> bool:
+        """Return whether a history holds a commit, or a reworded or rebased copy of it."""
+        if self.is_ancestor(commit, of=on):
+            return True
+        return self.attempt("cherry", on, commit, f"{commit}^").out.startswith("-")
+
     def is_enabled(self, setting: str) -> bool:
         """Return whether a boolean setting of git's config is true."""
         return self.attempt("config", "--bool", setting).out.strip() == "true"

@@ -97,13 +97,17 @@ def _names_in(script: str, known: Collection[str]) -> set[str]:
         text = re.sub(_COMMENT_LINE, "", files.read_leniently(Path(script)))
     except OSError:
         return set()
-    names = set()
+    own_name = os.path.basename(script)
+    possible = {f"{own_name}.d/", f"{own_name}/"}  # a dispatcher finds these through `$0`
     for word in re.findall(_WORD, text):
         name = os.path.basename(word.rstrip("/"))
-        if word.endswith("/") and name:
-            name += "/"
-        if name in known:
-            names.add(name)
+        if not word.endswith("/"):
+            possible.add(name)
+        # A plain word that is also a folder's name, as "docs" is, mostly stands in a message.
+        may_be_folder = "/" in word or word.endswith(".d")
+        if name and may_be_folder:
+            possible.add(f"{name}/")
+    names = {name for name in possible if name in known}
     for manager, pattern in _MANAGERS_FILES.items():
         if manager in text.lower():
             names.update(name for name in known if re.fullmatch(pattern, name))

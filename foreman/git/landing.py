@@ -1,5 +1,6 @@
 """Landing a job's change on the user's branch."""
 
+import shlex
 from collections.abc import Sequence
 
 from foreman.errors import ForemanError
@@ -7,6 +8,7 @@ from foreman.git import (
     changes,
     conflicts,
     fast_forward,
+    filters,
     formats,
     ignored_work,
     merging,
@@ -17,6 +19,8 @@ from foreman.git.command import Git
 from foreman.git.fast_forward import Tip
 from foreman.model.workspace import Worktree
 from foreman.system.text import some_of
+
+_SHORT_COMMIT = 10
 
 
 class NeedsRebase(ForemanError):
@@ -55,6 +59,7 @@ def commit_on(tip: Tip, workspace: Worktree, change: Change, message: str) -> st
         raise NeedsRebase("merge_refused", detail, "")
     if merged.tree == git.tree_of(tip.commit):
         return None
+    _refuse_filter_scripts(workspace, git.changed_paths(tip.commit, merged.tree))
 
     signing = "--no-gpg-sign"
     if git.is_enabled("commit.gpgSign"):
@@ -77,7 +82,7 @@ def with_intent(tip: Tip, workspace: Worktree, change: Change, commit: str | Non
     git = Git(workspace.repository)
     landings = {}
     for earlier, tree in workspace.landings.items():
-        if git.is_ancestor(earlier, of=tip.commit):
+        if git.has_change_of(earlier, on=tip.commit):
             landings[earlier] = tree
     if commit:
         landings[commit] = change.tree
@@ -89,7 +94,20 @@ def has_landed(workspace: Worktree, change: Change) -> bool:
     """Return whether an interrupted merge has put the job's files, as they are, on the branch."""
     if not workspace.landing or workspace.landings.get(workspace.landing) != change.tree:
         return False
-    return Git(workspace.repository).is_ancestor(workspace.landing, of="HEAD")
+    return is_on_users_branch(workspace)
+
+
+def is_on_users_branch(workspace: Worktree) -> bool:
+    """Return whether the commit that a merge last set out to land is on the current branch."""
+    if not workspace.landing:
+        return False
+    return Git(workspace.repository).has_change_of(workspace.landing, on="HEAD")
+
+
+def short_commit(workspace: Worktree) -> str:
+    """Return the landed commit as a message shows it."""
+    assert workspace.landing
+    return workspace.landing[:_SHORT_COMMIT]
 
 
 def uncommitted_base_files(workspace: Worktree) -> list[str]:
@@ -108,6 +126,18 @@ def _refuse_unmergeable(workspace: Worktree, change: Change) -> None:
     marked = conflicts.unresolved(workspace, change)
     if marked:
         raise NeedsRebase("merge_refused", f"Conflict markers remain in {some_of(marked)}.", "")
+
+
+def _refuse_filter_scripts(workspace: Worktree, changed: Sequence[str]) -> None:
+    """Git would run the worker's script, with all the user's rights, as it wrote the files."""
+    scripts = filters.scripts_among(workspace.repository, changed)
+    if not scripts:
+        return
+    taking = shlex.join(["git", "restore", "-SW", f"--source={workspace.branch}", "--", *scripts])
+    committing = shlex.join(["git", "commit", "-m", "Change a git filter", "--", *scripts])
+    detail = f"The job changed {some_of(scripts)}, which one of your git filters runs unconfined."
+    advice = f"Read that, take it with `{taking} && {committing}`, and merge again."
+    raise _refusal(detail, advice)
 
 
 def _refuse_overlap(workspace: Worktree, changed: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import os
 import shlex
 from dataclasses import replace
 
-from foreman.git import backups, changes, fast_forward, job_branch, unsaved_work
+from foreman.git import backups, changes, fast_forward, job_branch, landing, unsaved_work
 from foreman.git.changes import Change
 from foreman.jobs import locks, removal, worktrees
 from foreman.jobs.orphans import settle_orphans
@@ -51,6 +51,9 @@ def _discard(job: Job, ledger: Ledger) -> DiscardResult:
     branch = job_branch.choose_name(worktree.repository, job.name, worktree.id)
     command = shlex.join(["git", "-C", worktree.repository, "branch", branch, backup])
     message = f"{job.name} is {job.state}.{removed.describe(worktree)}"
+    if job.state == "discarded" and landing.is_on_users_branch(worktree):
+        commit = landing.short_commit(worktree)
+        message += f" An interrupted merge had landed it as {commit}, which stays on your branch."
     message += f" To get its work back: {command}"
     result = DiscardResult.about(result_of(ledger.current(job)))
     result = result.with_details(**removed.details(worktree)).with_details(backup=backup)

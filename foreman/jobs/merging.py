@@ -31,8 +31,6 @@ from foreman.system.processes import ProcessTree
 from foreman.system.text import some_of
 from foreman.system.waiting import CancelToken
 
-_SHORT_COMMIT = 10
-
 
 def merge(
     *names: str,
@@ -147,7 +145,7 @@ class _Merge:
 
         if worktree.landing:
             self._details["commit"] = worktree.landing
-            message = f"{job.name} is merged {place}, as {worktree.landing[:_SHORT_COMMIT]}."
+            message = f"{job.name} is merged {place}, as {landing.short_commit(worktree)}."
         else:
             message = f"{job.name} is merged: it changed nothing that the branch lacks."
         return message + self._skipped_hooks + removed.describe(worktree)

@@ -39,6 +39,13 @@ HOOKS_AND_THEIR_FILES = {
     "a link": ("ln -s ../../tools/hook .git/hooks/post-merge", "tools/hook"),
     "a script": ("echo 'sh tools/outer' > .git/hooks/post-merge", "tools/hook"),
     "a folder": ("echo 'for x in hooks.d/*; do $x; done' > .git/hooks/post-merge", "hooks.d/new"),
+    "run-parts": ("echo 'run-parts tools/hooks' > .git/hooks/post-merge", "tools/hooks/new"),
+    "a .d folder": ("echo 'run-parts hooks.d' > .git/hooks/post-merge", "hooks.d/new"),
+    "its own folder": (
+        "mkdir h; git config core.hooksPath h; echo 'run-parts $0.d' | tee h/post-merge"
+        " > .git/hooks/post-merge; chmod +x h/post-merge",
+        "h/post-merge.d/new",
+    ),
     "husky": ("echo '. ../h # husky' > .git/hooks/post-merge", ".husky/post-merge"),
     "lefthook": ("echo 'lefthook run post-merge' > .git/hooks/post-merge", "lefthook.yml"),
 }
@@ -95,3 +102,28 @@ def test_a_filter_runs_the_users_script_and_not_the_workers_copy(jobs, ran, comm
     jobs.run("a", "echo work > new.up", writes_script("tools/upper", ran))
     assert "+WORK" in foreman.diff("a")
     assert not Path(ran).exists()
+
+
+@pytest.mark.parametrize("command", ["tools/copy", "sh copy", "sh {top}/tools/copy"])
+def test_a_merge_that_would_run_a_workers_filter_waits_for_the_user(jobs, ran, command):
+    path = command.removeprefix("sh ").removeprefix("{top}/")
+    script(path, "cat")
+    write(".gitattributes", "*.up filter=copy\n")
+    commit_all()
+    git("config", "filter.copy.smudge", command.format(top=os.getcwd()))
+    jobs.run("a", "echo work > z.up", writes_script(path, ran), f"echo cat >> {path}")
+    (refused,) = foreman.merge("a", force=True)
+    assert (refused.merged, ran.exists()) == (False, False)
+    shell(refused.message.split("`")[-2])
+    assert foreman.merge("a")[0].merged
+    assert Path("z.up").read_text() == "work\n"
+
+
+def test_a_filters_subcommand_is_not_taken_for_a_script_of_that_name(jobs):
+    write("clean", "rm -r build\n")
+    write(".gitattributes", "*.up filter=word\n")
+    commit_all()
+    git("config", "filter.word.clean", "echo clean")
+    jobs.run("a", "echo work > z.up; echo '# more' >> clean")
+    assert foreman.merge("a")[0].merged
+    assert git("cat-file", "blob", "HEAD:z.up") == "clean\n"
