@@ -1,9 +1,11 @@
 """Finding the conflict markers that a rebase of ours, or the worker's own git, has left."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from foreman import files
+from foreman.git import workers_index
 from foreman.git.changes import Change
 from foreman.git.command import Git
 from foreman.model.workspace import Worktree
@@ -18,15 +20,27 @@ def unresolved(workspace: Worktree, change: Change) -> list[str]:
     Tests and manuals may show markers on purpose, so only files that met a conflict are searched.
     After a conflict of ours that is every changed file, since the worker may have moved one.
     """
-    patterns = {}
+    conflicted = left_by_worker(workspace, change)
     if workspace.conflicts:
-        patterns = dict.fromkeys([*workspace.conflicts, *change.paths], _OUR_MARKER)
-    for path in set(change.merged_by_worker).intersection(change.paths):
-        patterns[path] = _ANY_MARKER
+        candidates = dict.fromkeys([*workspace.conflicts, *change.paths])
+        conflicted += _with_new_markers(workspace, change, candidates, _OUR_MARKER)
+    return list(dict.fromkeys(conflicted))
 
+
+def left_by_worker(workspace: Worktree, change: Change) -> list[str]:
+    """List the files that hold markers from the worker's own merge, cherry-pick or stash."""
+    met_conflict = {*change.merged_by_worker, *workspace.workers_conflicts}
+    met_conflict |= workers_index.once_unmerged(workspace)
+    candidates = [path for path in change.paths if path in met_conflict]
+    return _with_new_markers(workspace, change, candidates, _ANY_MARKER)
+
+
+def _with_new_markers(
+    workspace: Worktree, change: Change, candidates: Iterable[str], pattern: str
+) -> list[str]:
     git = Git(workspace.repository)
     conflicted = []
-    for path, pattern in patterns.items():
+    for path in candidates:
         markers = _markers_in(workspace, path, pattern)
         if not markers:
             continue

@@ -5,6 +5,7 @@ the files back, and if after that, the rest is finished.
 """
 
 import os
+import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from foreman import files
 from foreman.git import (
     changes,
     conflicts,
+    filters,
     formats,
     gc_protection,
     ignored_work,
@@ -35,8 +37,8 @@ from foreman.system import paths, trees
 
 _CONFLICT_NOTE = """<<<<<<< {tip}
 The project and this job both changed {path}, in a way that can't be marked in the file.
-The project's version, if it has one: git show {tip}:{path}
-This job's version, if it has one: git show {job}:{path}
+The project's version, if it has one: git cat-file --filters {tip}:{quoted_path}
+This job's version, if it has one: git cat-file --filters {job}:{quoted_path}
 Settle {path}, and then delete this note.
 >>>>>>>
 """
@@ -136,6 +138,7 @@ def _plan(
         submodules=submodules,
         latest=merged.tree,
         conflicts=tuple(dict.fromkeys(may_hold_markers)),
+        workers_conflicts=tuple(conflicts.left_by_worker(workspace, change)),  # its git is reset
         users_branch=checked_out_branch(workspace.repository),
         landing=None,
         landings=NOTHING,
@@ -201,8 +204,10 @@ def _finish(workspace: Worktree, intent: _Intent) -> None:
             repository.reset(repository.base, scanner.index_file(submodule))
         index = workers_index.build(workspace, intent.new_tree)
         JobRepository(workspace).reset(workspace.base, index)
+    filtered = filters.filtered_among(scanner.git(), intent.conflicts)
     for path in intent.conflicts:
-        if not conflicts.has_our_markers(workspace, path):
+        # In a file of Git LFS, the markers are around the pointers and not the content.
+        if path in filtered or not conflicts.has_our_markers(workspace, path):
             _write_conflict_note(workspace, intent, path)
     publishing.restart(workspace)
     _journal_of(workspace).close()
@@ -215,11 +220,13 @@ def _places_for_note(path: str) -> tuple[str, str]:
 
 
 def _write_conflict_note(workspace: Worktree, intent: _Intent, path: str) -> None:
-    """Write a note on a binary or deleted file, which can hold no markers."""
+    """Write a note on a binary, filtered or deleted file, for which markers are of no use."""
     name, at_the_top = _places_for_note(path)
     if not _can_make_folders_of(workspace, name):
         name = at_the_top
-    text = _CONFLICT_NOTE.format(tip=intent.base, job=intent.old_tree, path=path)
+    text = _CONFLICT_NOTE.format(
+        tip=intent.base, job=intent.old_tree, path=path, quoted_path=shlex.quote(path)
+    )
     note = Path(workspace.path, name)
     note.parent.mkdir(parents=True, exist_ok=True)
     note.unlink(missing_ok=True)

@@ -23,7 +23,9 @@ def after_first_run(workspace: Worktree, save: SaveWorktree) -> Worktree:
 
 def before_running_again(workspace: Worktree) -> None:
     """Record the job's files, so that the set-up's can be told apart even if it is interrupted."""
-    files.replace(_record_file(workspace), changes.current_change(workspace).tree)
+    change = changes.current_change(workspace)
+    ignored_work.set_aside(workspace, change)
+    files.replace(_record_file(workspace), change.tree)
 
 
 def is_running_again(workspace: Worktree) -> bool:
@@ -33,6 +35,7 @@ def is_running_again(workspace: Worktree) -> bool:
 
 def after_running_again(workspace: Worktree, save: SaveWorktree) -> Worktree:
     """Put in the base what has changed since, apart from the files of the job's own change."""
+    ignored_work.save_overwritten(workspace)
     git = Git(workspace.repository)
     before = _record_file(workspace).read_text()
     after = changes.current_change(workspace).tree

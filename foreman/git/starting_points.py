@@ -6,12 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from foreman.errors import ForemanError, usage_error
-from foreman.git import (
-    earlier_jobs,
-    fast_forward,
-    merging,
-    workspaces,
-)
+from foreman.git import earlier_jobs, merging, workspaces
 from foreman.git.bases import UNCOMMITTED_SUBJECT
 from foreman.git.command import Git, checked_out_branch, submodules_of
 from foreman.git.earlier_jobs import EarlierJob
@@ -60,7 +55,6 @@ def begin_in_place(workspace: InPlace) -> InPlace:
 
     What others changed since the job's last turn joins the base: it is not the job's change.
     """
-    fast_forward.repair(workspace.repository)
     is_first_turn = not workspace.base
     if is_first_turn:
         workspace = workspace._replace(submodules=_submodule_heads(workspace.repository))
@@ -88,7 +82,6 @@ def snapshot_users_checkout(workspace: Workspace, installed: Collection[str]) ->
     The `installed` folders are left out, also where no .gitignore names them.
     """
     repository = workspace.repository
-    fast_forward.repair(repository)
     git = Git(repository)
     head = git.commit_of("HEAD")
     if not head:

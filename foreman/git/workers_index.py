@@ -42,6 +42,14 @@ def read(workspace: Worktree, head: str | None) -> WorkersIndex:
     return WorkersIndex(tracking)
 
 
+def once_unmerged(workspace: Worktree) -> set[str]:
+    """Return the conflicts that the worker has settled with `git add`, as its index recalls."""
+    index = _git_dir_of(workspace) / "index"
+    git = workspaces.scanner_of(workspace).git().with_index(index)
+    entries = git.attempt("ls-files", "-z", "--resolve-undo").out.split("\0")
+    return {entry.partition("\t")[2] for entry in entries if entry}
+
+
 def build(workspace: Worktree, tree: str) -> Path:
     """Write an index for the worker that holds the base, so that its files still read as `tree`."""
     index = workspaces.build_index(workspace, workspace.base)

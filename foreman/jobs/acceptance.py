@@ -7,7 +7,7 @@ from pathlib import Path
 from foreman import files
 from foreman.checks import checker, review
 from foreman.errors import ForemanError, cancellation
-from foreman.git import changes, gc_protection, ignored, publishing
+from foreman.git import changes, conflicts, gc_protection, ignored, publishing
 from foreman.git.changes import Change
 from foreman.jobs import checking, commit_messages
 from foreman.jobs.checking import JobChecks
@@ -58,9 +58,9 @@ class _Acceptance:
             except (ForemanError, OSError):
                 if must_check:
                     raise
-        if change and change.merged_by_worker and not turn.outcome.fault:
-            must_check = True  # for conflict markers
-        if must_check:
+        if turn.outcome.fault:
+            return
+        if must_check or _has_workers_markers(workspace, change):
             self._check(workspace, change)
 
     def _record_change(self, workspace: Workspace) -> Change:
@@ -137,6 +137,12 @@ class _Acceptance:
         with suppress(ForemanError):
             checker.remove_workspace(workspace)
             self._owner.ledger.jobs.forget_workspace(record.job)
+
+
+def _has_workers_markers(workspace: Workspace | None, change: Change | None) -> bool:
+    if not change or not isinstance(workspace, Worktree):
+        return False
+    return bool(conflicts.left_by_worker(workspace, change))
 
 
 def _facts_of(worktree: Worktree, diffstat: str | None = None) -> WorktreeFacts:

@@ -11,6 +11,7 @@ from foreman.git import (
     bases,
     changes,
     conflicts,
+    fast_forward,
     ignored,
     ignored_work,
     job_branch,
@@ -43,6 +44,8 @@ class FolderPreparation(TurnPreparation):
             return plan
         if not plan.intent.is_fix_round:
             self._check_concurrent_jobs()
+            if plan.workspace:
+                fast_forward.repair(plan.workspace.repository)
         if isinstance(plan.workspace, Worktree):
             return self._prepare_worktree(plan, plan.workspace)
         if plan.options.check:
@@ -199,6 +202,9 @@ class FolderPreparation(TurnPreparation):
             worktree = self._rebase(worktree)
             if plan.options.setup:
                 worktree = self._set_up_again(worktree)
+            saved = ignored_work.folder_for(worktree.id)
+            if saved.exists():
+                self._owner.emit("note", f"ignored files that were in the way are saved in {saved}")
             return worktree
 
     def _rebase(self, worktree: Worktree) -> Worktree:
@@ -210,9 +216,6 @@ class FolderPreparation(TurnPreparation):
         marked = [path for path in worktree.conflicts if conflicts.has_our_markers(worktree, path)]
         if marked:
             self._owner.emit("note", f"the worker has conflicts to settle in {some_of(marked)}")
-        saved = ignored_work.folder_for(worktree.id)
-        if saved.exists():
-            self._owner.emit("note", f"ignored files that were in the way are saved in {saved}")
         return worktree
 
     def _set_up_again(self, worktree: Worktree) -> Worktree:

@@ -35,6 +35,7 @@ class Worktree(NamedTuple):
     latest: str | None = None  # the tree as its last turn left it
     after: tuple[str, ...] = ()  # the jobs whose changes it started from
     conflicts: tuple[str, ...] = ()  # the files in which `--rebase` left markers
+    workers_conflicts: tuple[str, ...] = ()  # those with the worker's own, from before a rebase
     before_setup: str | None = None  # the base without what `--setup` left, if it left anything
     main: str | None = None  # the repository's main checkout, if `repository` is a linked one
     landing: str | None = None  # the commit to which a merge set out to move the user's branch

@@ -17,13 +17,27 @@ SETUPS = {
 }
 
 
-@pytest.mark.parametrize("tool", SETUPS)
-def test_the_worker_its_checks_and_the_user_see_content_and_git_stores_none(job, tool):
+@pytest.fixture(params=SETUPS, autouse=True)
+def filtered_file(job, request):
+    tool = request.param
     if not shutil.which(tool) and not os.environ.get("CI"):
         pytest.skip(f"needs {tool}")
     shell(SETUPS[tool])
     write("a.dat", "FIRST\n")
     commit_all()
+
+
+def test_the_note_on_a_conflict_gives_the_worker_both_contents(job):
+    job("echo JOB > a.dat")
+    write("a.dat", "USER\n")
+    commit_all()
+    settling = "grep -o 'git cat-file.*' a.dat.CONFLICT | sh > both; mv both a.dat; rm *.CONFLICT"
+    assert job(settling, rebase=True).delivered
+    assert foreman.merge("a")[0].merged
+    assert Path("a.dat").read_text() == "USER\nJOB\n"
+
+
+def test_the_worker_its_checks_and_the_user_see_content_and_git_stores_none(job):
     work = ["echo SECOND >> a.dat; git status; git commit -qam Work", "echo THIRD > b.dat"]
     result = job(*work, check="grep -q FIRST a.dat && grep -q THIRD b.dat", fixes=0)
     assert (result.status, failures(result)) == ("delivered", [])

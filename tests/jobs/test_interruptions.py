@@ -85,14 +85,21 @@ def test_a_branch_that_cannot_be_moved_leaves_the_index_as_it_was_too(jobs, frag
 
 @pytest.mark.parametrize(
     "next_step",
-    [foreman.recover, lambda: foreman.discard("a"), lambda: foreman.run("x", worktree=True)],
-    ids=["recover", "discard", "run"],
+    [
+        foreman.recover,
+        lambda: foreman.discard("a"),
+        lambda: foreman.run("x"),
+        lambda: foreman.run("x", worktree=True),
+        lambda: foreman.run("x", worktree=True, base="HEAD"),
+        lambda: foreman.run("x", resume="a"),
+    ],
+    ids=["recover", "discard", "in place", "worktree", "base", "follow-up"],
 )
 def test_a_merge_that_was_killed_halfway_is_undone_by_the_next_command(
     agy, jobs, fragile, next_step
 ):
     jobs.run("a", WORK)
-    agy.configure(script=[[]])
+    agy.configure(script=[[], []])
     before = checkout()
     kill_halfway(fragile, foreman.merge, "a")
     assert checkout() != before
@@ -137,13 +144,22 @@ def test_a_refused_merge_does_not_take_an_empty_file_of_the_users_for_its_own(jo
 # A merge that died after the branch had moved
 
 
+@pytest.mark.parametrize("then", ["true", "git commit -q --amend -m Reworded"])
 @pytest.mark.parametrize("rebase", [None, True])
-def test_a_follow_up_after_a_merge_died_is_merged_too(jobs, rebase):
+def test_a_follow_up_after_a_merge_died_is_merged_too(jobs, rebase, then):
     jobs.run("a", "echo first > old.txt; touch dropped")
     kill_after("merge", foreman.merge, "a")
+    shell(then)
     assert jobs.follow_up("a", "echo second > old.txt; rm dropped", rebase=rebase).delivered
     assert foreman.merge("a")[0].merged
     assert (Path("old.txt").read_text(), os.path.exists("dropped")) == ("second\n", False)
+
+
+def test_discard_says_what_a_merge_that_died_has_landed(jobs):
+    jobs.run("a", "touch first")
+    kill_after("merge", foreman.merge, "a")
+    commit = git("rev-parse", "--short=10", "HEAD").strip()
+    assert f"had landed it as {commit}" in foreman.discard("a")[0].message
 
 
 def test_all_of_the_job_lands_if_the_user_took_the_first_merge_back(jobs):
@@ -220,6 +236,39 @@ def test_markers_from_the_workers_own_merge_do_not_land(jobs, conflicting, then)
     assert subjects("main")[:2] == ["Do a", "Mine"]
     assert git("diff", "--name-only", "HEAD^").split() == ["a.txt", "local.kept"]
     assert "b/added" not in foreman.diff("a")
+
+
+def test_a_rebase_does_not_hide_the_markers_of_the_workers_own_merge(jobs, conflicting):
+    jobs.follow_up("a", "git commit -qam Work", "git merge main", "git commit -qam Merged")
+    for _ in range(2):
+        assert jobs.follow_up("a", rebase=True).code == "check_failed"
+    assert not foreman.merge("a", force=True)[0].merged
+    assert jobs.follow_up("a", "echo both > a.txt").delivered
+
+
+@pytest.mark.parametrize("then", ["git add -A", "git commit -qam Settled"])
+@pytest.mark.parametrize(
+    ("putting_aside", "taking_back"),
+    [
+        ("git stash -q", "git stash pop"),
+        ("git commit -qam One; git tag one; git reset -q --hard HEAD^", "git cherry-pick one"),
+    ],
+    ids=["stash", "cherry-pick"],
+)
+def test_markers_that_the_worker_staged_do_not_land(jobs, putting_aside, taking_back, then):
+    other_work = "echo two > old.txt; git commit -qam Two"
+    work = ["echo one > old.txt", putting_aside, other_work, taking_back, then]
+    assert jobs.run("a", *work, fixes=0).code == "check_failed"
+    assert not foreman.merge("a", force=True)[0].merged
+
+
+def test_an_ignored_file_that_the_set_up_overwrites_after_a_rebase_is_saved(jobs):
+    work = "touch new.txt; echo workers > local.env; echo kept > local.log"
+    jobs.run("a", work, setup="echo example > local.env")
+    jobs.follow_up("a", rebase=True)
+    saved = Path(foreman.merge("a")[0].details["saved"])
+    assert (saved / "local.env.before-rebase-1").read_text() == "workers\n"
+    assert [path.name for path in saved.glob("local.log*")] == ["local.log"]
 
 
 def test_what_a_set_up_left_when_its_rebase_was_killed_does_not_land(agy, jobs):
