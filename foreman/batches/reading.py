@@ -21,6 +21,7 @@ _BOXES_TO_A_LINE = 10
 # markdown-it opens the item, then a paragraph, and then has the paragraph's text.
 _TOKENS_TO_TEXT = 2
 _CONTEXT_OPENING = "\n\nThis is a step that is left of a larger task, which is ticked as done: "
+_BETWEEN_PARENTS = " > "
 
 
 class RawLine(NamedTuple):
@@ -80,12 +81,20 @@ def context_for(parents: Sequence[str]) -> str:
     """Write what follows the task of an item under ticked ones, which may make no sense alone."""
     if not parents:
         return ""
-    titles = " > ".join(" ".join(title.split()) for title in parents)
+    titles = _BETWEEN_PARENTS.join(" ".join(title.split()) for title in parents)
     return _CONTEXT_OPENING + titles
 
 
 def without_context(task: str) -> str:
     return task.partition(_CONTEXT_OPENING)[0]
+
+
+def split_context(task: str) -> tuple[str, list[str]]:
+    """Return a task's own text, and the titles of the ticked items around it."""
+    text, _, titles = task.partition(_CONTEXT_OPENING)
+    if not titles:
+        return text, []
+    return text, titles.split(_BETWEEN_PARENTS)
 
 
 def parse(text: str, source: str, errors: LineErrors) -> list[RawLine]:
