@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from foreman import files
-from foreman.batches import checklists
-from foreman.batches.checklists import Item
+from foreman.batches.checklists import Comparison, Item
 from foreman.batches.lines import Line
 from foreman.batches.reading import STDIN
 from foreman.errors import ForemanError, usage_error
@@ -55,9 +54,9 @@ class EarlierJobs:
         # Those of the file as it is now, ticked items included.
         self.line_keys = {line.key for line in lines} | {item.key for item in origin.items}
         self.names = {job.key for job in jobs}
-        self.sent_with_parent = checklists.sent_with_parent(origin.items, jobs, self.was_sent)
+        self.checklist = Comparison(origin.items, jobs, self.was_sent)
         self.by_key = {job.line_key: job for job in jobs}  # by the key of the line that each is now
-        self.by_key.update(checklists.resaved_items(origin.items, jobs, self.was_sent).items())
+        self.by_key.update(self.checklist.edited.items())
         self._add_restored(lines, batch, jobs)
 
     def was_sent(self, job: Job) -> bool:
@@ -140,7 +139,7 @@ def _refuse_to_repeat(
     earlier = EarlierJobs(batch, origin, lines, ledger)
     if batch.source != source and not _is_copy(batch, origin, earlier):
         return
-    sent = len(earlier.sent_with_parent)
+    sent = len(earlier.checklist.sent_with_parent)
     for line in lines:
         job = earlier.by_key.get(line.key)
         if job and not _keeps_its_name(line, job, ledger) and earlier.was_sent(job):

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from foreman.batches import checklists, follow_ups, identity
+from foreman.batches import follow_ups, identity
 from foreman.batches.identity import EarlierJobs, Origin
 from foreman.batches.lines import Line, common_part
+from foreman.batches.outlines import wording
 from foreman.batches.reading import LineErrors, without_context
 from foreman.errors import ForemanError, usage_error
 from foreman.jobs.planning.history import followed_job
@@ -46,17 +47,19 @@ class JobBuilder:
         self._now = time.time()
         self._validated: set[str] = set()
         self._reports: set[str] = set()
-        self.notes: list[str] = []
+        self._notes: dict[str, None] = {}  # a set that keeps its order
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._notes)
 
     def jobs_for(self, lines: Sequence[Line], errors: LineErrors) -> list[Job]:
         earlier = EarlierJobs(self._batch, self._origin, lines, self._ledger)
         by_key = self._jobs_of_format_1(lines) | earlier.by_key
-        sent_with_parent = {item.key for item in earlier.sent_with_parent}
         jobs = []
         for line in lines:
-            if line.key in sent_with_parent and line.key not in by_key:
-                reason = "it was sent as a part of the ticked item above it"
-                self._add_note(f"line {line.number} is left out: {reason}")
+            if line.key in earlier.checklist.sent_with_parent and line.key not in by_key:
+                self._add_note(earlier.checklist.note_on_left_out(line.key))
                 continue
             try:
                 if line.options.name:
@@ -79,6 +82,8 @@ class JobBuilder:
 
     def _unnamed_job(self, line: Line, known: Job | None, earlier: EarlierJobs) -> Job:
         if known is None:
+            if self._origin.items:
+                self._add_notes(earlier.checklist.notes_on_new(line.key))
             job = self._new_job(line)
             if job.key in earlier.names:  # by a job whose line has gained a note since
                 job = job._replace(key=f"{job.key}-{job.id}")
@@ -89,6 +94,7 @@ class JobBuilder:
             return self._as_unsent(job, line)
         if self._origin.items:  # later notes and later items are told from the task as it was sent
             job = job._replace(options=replace(job.options, task=known.options.task or line.task))
+            self._add_notes(earlier.checklist.notes_on_sent(line.key, job))
         return self._as_sent(job)
 
     def _named_job(self, line: Line, name: str) -> Job:
@@ -125,7 +131,7 @@ class JobBuilder:
         if not _has_same_brief(turn, line):
             return False
         stored_task = self._ledger.job_of(turn).options.task or ""
-        return checklists.wording(stored_task) == checklists.wording(line.task)
+        return wording(stored_task) == wording(line.task)
 
     def _folder_of(self, line: Line) -> str:
         """Return a line's folder. One that follows up a job is in that job's repository."""
@@ -184,8 +190,7 @@ class JobBuilder:
         common = common_part(options)
         cache_key = repr(common)
         if cache_key not in self._validated:
-            for note in resolve_intent("run", common, self._ledger).notes:
-                self._add_note(note)
+            self._add_notes(resolve_intent("run", common, self._ledger).notes)
             self._validated.add(cache_key)
         report = request.report_for(options)
         if report in self._reports:
@@ -194,8 +199,11 @@ class JobBuilder:
             self._reports.add(report)
 
     def _add_note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
+        self._notes[note] = None
+
+    def _add_notes(self, notes: Sequence[str]) -> None:
+        for note in notes:
+            self._add_note(note)
 
 
 def overridden(job: Job, overrides: Assignment) -> Job:

@@ -120,12 +120,13 @@ def test_an_item_under_a_ticked_one_is_known_when_it_is_tidied_or_gains_a_note()
 
 def test_ticking_an_item_does_not_send_its_own_items_again_but_sends_later_ones():
     run(plan("- [ ] A\n  - [ ] b\n"))
-    enqueue(plan("- [ ] A\n  - [ ] b\n  - [ ] c\n"))  # that counts as a note, and sends nothing
+    enqueue(plan("- [ ] A\n  - [ ] b\n  - [ ] c\n"))  # that sends nothing
     ticked = plan("- [x] A\n  - [ ] b\n  - [ ] c\n")
     leased = enqueue(ticked)
     (job,) = jobs_of(leased)
     assert (job.line, job.state) == (3, "queued")
-    assert leased.notes == ["line 2 is left out: it was sent as a part of the ticked item above it"]
+    (note,) = leased.notes
+    assert note.startswith("line 2 is left out: it was sent as a part of the ticked item above it")
     deliver(job)
     assert states(enqueue(ticked)) == ["open"]
 
