@@ -9,6 +9,7 @@ from foreman.git import workers_index
 from foreman.git.changes import Change
 from foreman.git.command import Git
 from foreman.model.workspace import Worktree
+from foreman.system import trees
 
 _OUR_MARKER = r"(?m)^(?:<{7}|>{7}) [0-9a-f]{40}"
 _ANY_MARKER = r"(?m)^(?:<{7}|>{7}) \S+"
@@ -29,9 +30,12 @@ def unresolved(workspace: Worktree, change: Change) -> list[str]:
 
 def left_by_worker(workspace: Worktree, change: Change) -> list[str]:
     """List the files that hold markers from the worker's own merge, cherry-pick or stash."""
-    met_conflict = {*change.merged_by_worker, *workspace.workers_conflicts}
-    met_conflict |= workers_index.once_unmerged(workspace)
-    candidates = [path for path in change.paths if path in met_conflict]
+    met_conflict = workers_index.once_unmerged(workspace).union(workspace.workers_conflicts)
+    suspects = met_conflict.union(change.merged_by_worker)
+    candidates = [path for path in change.paths if path in suspects]
+    may_have_moved = any(not trees.holds(workspace.path, path) for path in met_conflict)
+    if may_have_moved:
+        candidates = change.paths
     return _with_new_markers(workspace, change, candidates, _ANY_MARKER)
 
 

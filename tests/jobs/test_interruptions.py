@@ -246,7 +246,9 @@ def test_a_rebase_does_not_hide_the_markers_of_the_workers_own_merge(jobs, confl
     assert jobs.follow_up("a", "echo both > a.txt").delivered
 
 
-@pytest.mark.parametrize("then", ["git add -A", "git commit -qam Settled"])
+@pytest.mark.parametrize(
+    "then", ["git add -A", "git commit -qam Settled", "mv old.txt moved.txt; git add -A"]
+)
 @pytest.mark.parametrize(
     ("putting_aside", "taking_back"),
     [
