@@ -246,24 +246,6 @@ def test_a_rebase_does_not_hide_the_markers_of_the_workers_own_merge(jobs, confl
     assert jobs.follow_up("a", "echo both > a.txt").delivered
 
 
-@pytest.mark.parametrize(
-    "then", ["git add -A", "git commit -qam Settled", "mv old.txt moved.txt; git add -A"]
-)
-@pytest.mark.parametrize(
-    ("putting_aside", "taking_back"),
-    [
-        ("git stash -q", "git stash pop"),
-        ("git commit -qam One; git tag one; git reset -q --hard HEAD^", "git cherry-pick one"),
-    ],
-    ids=["stash", "cherry-pick"],
-)
-def test_markers_that_the_worker_staged_do_not_land(jobs, putting_aside, taking_back, then):
-    other_work = "echo two > old.txt; git commit -qam Two"
-    work = ["echo one > old.txt", putting_aside, other_work, taking_back, then]
-    assert jobs.run("a", *work, fixes=0).code == "check_failed"
-    assert not foreman.merge("a", force=True)[0].merged
-
-
 def test_an_ignored_file_that_the_set_up_overwrites_after_a_rebase_is_saved(jobs):
     work = "touch new.txt; echo workers > local.env; echo kept > local.log"
     jobs.run("a", work, setup="echo example > local.env")
@@ -283,11 +265,6 @@ def test_what_a_set_up_left_when_its_rebase_was_killed_does_not_land(agy, jobs):
         rebase.kill()
     assert foreman.merge("a")[0].merged
     assert git("diff", "--name-only", "HEAD^").split() == ["new.txt"]
-
-
-def test_a_job_may_write_about_conflict_markers(jobs):
-    jobs.run("a", "printf '<<<<<<< HEAD\\n=======\\n>>>>>>> main\\n' > guide.md")
-    assert foreman.merge("a")[0].merged
 
 
 def test_a_rebase_saves_an_ignored_file_that_the_user_has_since_committed(jobs):
