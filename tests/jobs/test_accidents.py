@@ -51,6 +51,8 @@ class Job:
     name: str
     latest: dict = field(default_factory=dict)  # by path, the last text that its worker wrote
     rewritten: bool = False  # a conflict may have been settled in its files since
+    borrowed: set = field(default_factory=set)  # the user's uncommitted files that it was given
+    may_settle: set = field(default_factory=set)  # those that its own merge may have marked
 
 
 class Accidents(RuleBasedStateMachine):
@@ -131,14 +133,16 @@ class Accidents(RuleBasedStateMachine):
         kill=kills(110),
     )
     def run(self, names, habit, check, kill):
-        job = Job(f"job{next(self.numbers)}")
+        job = Job(f"job{next(self.numbers)}", borrowed=set(self.uncommitted))
         self.jobs.append(job)
         self.take_turn(job, kill, names, after=[habit], name=job.name, worktree=True, check=check)
 
     @rule(pick=picks, names=written_files, habit=st.sampled_from(HABITS), kill=kills(70))
     def follow_up(self, pick, names, habit, kill):
         job = self.pick(pick)
-        job.rewritten |= "merge" in habit
+        if "merge" in habit:
+            job.rewritten = True
+            job.may_settle |= job.borrowed
         self.take_turn(job, kill, names, after=[habit], resume=job.name)
 
     @rule(pick=picks, settles=st.booleans(), kill=kills(120, "checkout-index"))
@@ -158,6 +162,7 @@ class Accidents(RuleBasedStateMachine):
     def rebase(self, pick, settles, kill):
         job = self.pick(pick)
         job.rewritten = True
+        job.borrowed |= self.uncommitted
         work = SETTLE_CONFLICTS if settles else "true"
         self.take_turn(job, kill, [], before=[work], resume=job.name, rebase=True)
 
@@ -172,7 +177,7 @@ class Accidents(RuleBasedStateMachine):
         tip = git("rev-parse", "main").strip()
         has_ended = self.attempt(kill, foreman.merge, job.name, force=True)
         landed = git("diff", "--name-only", tip, "main").split()
-        assert set(landed) <= set(job.latest) - set(IGNORED_FILES)
+        assert set(landed) <= job.may_settle.union(job.latest) - set(IGNORED_FILES)
         if not before or not before.open_worktree:
             return
         if has_ended:
