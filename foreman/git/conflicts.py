@@ -7,12 +7,20 @@ from pathlib import Path
 from foreman import files
 from foreman.git import workers_index
 from foreman.git.changes import Change
-from foreman.git.command import Git
+from foreman.git.command import Git, one_per_line
+from foreman.git.job_repository import JobRepository
 from foreman.model.workspace import Worktree
 from foreman.system import trees
 
 _OUR_MARKER = r"(?m)^(?:<{7}|>{7}) [0-9a-f]{40}"
 _ANY_MARKER = r"(?m)^(?:<{7}|>{7}) \S+"
+_STASH_MARKER = r"(?m)^>{7} Stashed changes"
+# How the reflog names a commit that ends a conflict.
+_END_OF_CONFLICT = r"commit \((?:merge|cherry-pick|rebase)\):|[^:]*\(continue\):"
+# A file that such a commit adds had no conflict.
+_FILES_WITH_MARKERS = (
+    "diff-tree --stdin -r -z --no-commit-id --name-only -M --diff-filter=MR -G^[<>]{7}"
+).split()
 
 
 def unresolved(workspace: Worktree, change: Change) -> list[str]:
@@ -30,13 +38,31 @@ def unresolved(workspace: Worktree, change: Change) -> list[str]:
 
 def left_by_worker(workspace: Worktree, change: Change) -> list[str]:
     """List the files that hold markers from the worker's own merge, cherry-pick or stash."""
-    met_conflict = workers_index.once_unmerged(workspace).union(workspace.workers_conflicts)
+    repository = JobRepository(workspace)
+    met_conflict = workers_index.once_unmerged(workspace)
+    met_conflict.update(_committed_with_markers(repository), workspace.workers_conflicts)
     suspects = met_conflict.union(change.merged_by_worker)
     candidates = [path for path in change.paths if path in suspects]
     may_have_moved = any(not trees.holds(workspace.path, path) for path in met_conflict)
     if may_have_moved:
         candidates = change.paths
-    return _with_new_markers(workspace, change, candidates, _ANY_MARKER)
+    marked = _with_new_markers(workspace, change, candidates, _ANY_MARKER)
+    if repository.has_stash():  # git keeps one that met a conflict
+        marked += _with_new_markers(workspace, change, change.paths, _STASH_MARKER)
+    return list(dict.fromkeys(marked))
+
+
+def _committed_with_markers(repository: JobRepository) -> set[str]:
+    """Return the conflicts that the worker committed as they were. Its index soon forgets them."""
+    pairs = []
+    for entry in repository.reflog():
+        if re.match(_END_OF_CONFLICT, entry.action):
+            pairs.append(f"{entry.commit} {entry.previous}")
+    if not pairs:
+        return set()
+    git = repository.users_git._replace(extra_objects=repository.git_dir / "objects")
+    output = git.attempt(*_FILES_WITH_MARKERS, stdin=one_per_line(pairs)).out
+    return {path for path in output.split("\0") if path}
 
 
 def _with_new_markers(

@@ -10,6 +10,7 @@ import re
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from foreman import files
 from foreman.errors import ForemanError
@@ -57,6 +58,14 @@ while read -r _ commit _; do
     fi
 done
 """
+
+
+class ReflogEntry(NamedTuple):
+    """One move of HEAD."""
+
+    previous: str
+    commit: str
+    action: str  # such as "commit (merge): Merge branch 'main'"
 
 
 def folder_of(id: str) -> Path:
@@ -262,12 +271,23 @@ class JobRepository:
 
     def _first_reached_by(self, kind: str) -> set[str]:
         first_actions: dict[str, str] = {}
+        for entry in self.reflog():
+            first_actions.setdefault(entry.commit, entry.action)
+        return {commit for commit, action in first_actions.items() if action.startswith(kind)}
+
+    def reflog(self) -> list[ReflogEntry]:
+        """List the moves of the worker's HEAD, oldest first."""
+        entries = []
         for line in self._read("logs/HEAD").split("\n"):
             ids, _, action = line.partition("\t")
-            _previous, _, rest = ids.partition(" ")
+            previous, _, rest = ids.partition(" ")
             commit, _, _ = rest.partition(" ")
-            first_actions.setdefault(commit, action)
-        return {commit for commit, action in first_actions.items() if action.startswith(kind)}
+            if _is_object_id(previous) and _is_object_id(commit):
+                entries.append(ReflogEntry(previous, commit, action))
+        return entries
+
+    def has_stash(self) -> bool:
+        return bool(self._read("logs/refs/stash"))
 
     def workers_tips(self) -> list[str]:
         """List the tips of the worker's own branches, tags and stashes."""
