@@ -1,14 +1,15 @@
 """Keeping a job's work under a ref, before its worktree is removed or rewritten."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from foreman.errors import usage_error
 from foreman.git import (
     job_branch,
+    job_repository,
     merging,
 )
 from foreman.git.changes import Change, OwnWork
-from foreman.git.command import Git
+from foreman.git.command import Git, one_per_line
 from foreman.git.job_repository import JobRepository
 from foreman.model.workspace import Worktree
 
@@ -25,14 +26,27 @@ def _backup_message(workspace: Worktree) -> str:
 
 
 def ref_for_stage(workspace: Worktree, change: Change) -> str:
-    """Return a ref for the job's files as they are now, which no other backup will replace."""
+    """Return a ref for the job's files as they are now, apart from the job's own backup."""
     return f"{backup_ref(workspace)}-{change.tree[:_SHORT_TREE]}"
 
 
 def holds(workspace: Worktree, change: Change) -> bool:
-    """Return whether the job's backup has its files as they are now."""
-    query = ("rev-parse", "-q", "--verify", f"{backup_ref(workspace)}^{{tree}}")
-    return Git(workspace.repository).attempt(*query).out.strip() == change.tree
+    """Return whether the job's backup has its files, commits and stashes as they are now."""
+    ref = backup_ref(workspace)
+    query = ("rev-parse", "-q", "--verify", f"{ref}^{{tree}}")
+    if Git(workspace.repository).attempt(*query).out.strip() != change.tree:
+        return False
+    repositories = job_repository.all_of(workspace)
+    return all(_has_workers_commits(ref, repository) for repository in repositories)
+
+
+def _has_workers_commits(ref: str, repository: JobRepository) -> bool:
+    commits = repository.fetch_workers_commits()
+    if not commits:
+        return True
+    revisions = one_per_line([*commits, f"^{ref}"])
+    lacking = repository.users_git.attempt("rev-list", "-1", "--stdin", stdin=revisions)
+    return lacking.succeeded and not lacking.out
 
 
 def work_in_backup(workspace: Worktree) -> OwnWork:
@@ -58,8 +72,7 @@ def back_up(workspace: Worktree, change: Change, ref: str | None = None) -> None
         parents.append(branch_tip)
     parents += JobRepository(workspace).fetch_workers_commits()
 
-    commit = git.snapshot_commit(change.tree, _backup_message(workspace), *dict.fromkeys(parents))
-    git.run("update-ref", ref, commit)
+    _store(git, ref, change.tree, _backup_message(workspace), parents)
     _back_up_submodules(workspace, change.snapshot.submodules, ref)
 
 
@@ -80,9 +93,8 @@ def back_up_branch(workspace: Worktree) -> None:
         tree = merged.tree
 
     parents = [tip, last_seen, *JobRepository(workspace).fetch_workers_commits()]
-    commit = git.snapshot_commit(tree, message, *dict.fromkeys(parents))
     ref = backup_ref(workspace)
-    git.run("update-ref", ref, commit)
+    _store(git, ref, tree, message, parents)
     _back_up_submodules(workspace, {}, ref)
 
 
@@ -91,9 +103,15 @@ def _back_up_submodules(workspace: Worktree, snapshots: Mapping[str, str], ref: 
         repository = JobRepository(workspace, submodule)
         git = repository.users_git
         commit = snapshots.get(submodule, repository.base)
-        workers_commits = repository.fetch_workers_commits()
-        if workers_commits:
-            tree = git.tree_of(commit)
-            commit = git.snapshot_commit(tree, _backup_message(workspace), commit, *workers_commits)
-        if commit != repository.base:
-            git.run("update-ref", ref, commit)
+        parents = [commit, *repository.fetch_workers_commits()]
+        if parents != [repository.base]:
+            _store(git, ref, git.tree_of(commit), _backup_message(workspace), parents)
+
+
+def _store(git: Git, ref: str, tree: str, message: str, parents: Sequence[str]) -> None:
+    """Commit a backup that includes the ref's last one, whose commits may be nowhere else."""
+    earlier = git.commit_of(ref)
+    if earlier:
+        parents = [*parents, earlier]
+    commit = git.snapshot_commit(tree, message, *dict.fromkeys(parents))
+    git.run("update-ref", ref, commit)

@@ -120,6 +120,32 @@ def test_a_backup_under_another_ref_leaves_the_jobs_own_alone():
     assert git("for-each-ref", BACKUP) == ""
 
 
+@pytest.mark.parametrize("is_gone", [False, True])
+@pytest.mark.parametrize("folder", [".", "lib"])
+def test_a_backup_keeps_the_one_whose_ref_it_takes(folder, is_gone):
+    add_submodule()
+    commit = f"git -C {folder} commit -q --allow-empty"
+    worktree = worktree_after(f"{commit} -m First")
+    back_up(worktree)
+    shell(f"{commit} --amend -m Second", cwd=worktree.path)
+    if is_gone:
+        shutil.rmtree(worktree.path)
+        backups.back_up_branch(worktree)
+    else:
+        back_up(worktree)
+    assert set(subjects(BACKUP, cwd=folder)) >= {"First", "Second"}
+
+
+@pytest.mark.parametrize("folder", [".", "lib"])
+def test_a_stash_that_came_after_the_backup_is_unsaved_work(folder):
+    add_submodule()
+    worktree = worktree_after(COMMITS_BRANCH_AND_STASH)
+    back_up(worktree)
+    assert not unsaved_work.holds_more_than_backup(worktree)
+    shell(f"cd {folder}; echo later > later.txt; git stash -qu -- later.txt", cwd=worktree.path)
+    assert unsaved_work.holds_more_than_backup(worktree)
+
+
 def test_a_submodule_is_backed_up_only_once_it_has_work_even_if_the_worktree_is_gone():
     add_submodule()
     worktree = worktree_after()

@@ -246,6 +246,14 @@ def test_a_rebase_does_not_hide_the_markers_of_the_workers_own_merge(jobs, confl
     assert jobs.follow_up("a", "echo both > a.txt").delivered
 
 
+def test_a_second_rebase_of_the_same_files_keeps_the_commits_from_before_the_first(jobs):
+    jobs.run("a", "echo draft > new.txt; git add -A; git commit -qm Draft", "echo final > new.txt")
+    for _ in range(2):
+        jobs.follow_up("a", rebase=True)
+    foreman.discard("a")
+    assert "Draft" in git("log", "--all", "--format=%s").splitlines()
+
+
 def test_an_ignored_file_that_the_set_up_overwrites_after_a_rebase_is_saved(jobs):
     work = "touch new.txt; echo workers > local.env; echo kept > local.log"
     jobs.run("a", work, setup="echo example > local.env")
