@@ -14,12 +14,15 @@ from foreman.system import trees
 
 _OUR_MARKER = r"(?m)^(?:<{7}|>{7}) [0-9a-f]{40}"
 _ANY_MARKER = r"(?m)^(?:<{7}|>{7}) \S+"
-_STASH_MARKER = r"(?m)^>{7} Stashed changes"
-# How the reflog names a commit that ends a conflict.
-_END_OF_CONFLICT = r"commit \((?:merge|cherry-pick|rebase)\):|[^:]*\(continue\):"
-# A file that such a commit adds had no conflict.
-_FILES_WITH_MARKERS = (
-    "diff-tree --stdin -r -z --no-commit-id --name-only -M --diff-filter=MR -G^[<>]{7}"
+# How the reflog names a commit that ends a conflict, and the marker that git would have left.
+# A picked commit may bring a manual's markers along, but git's own name that commit.
+_ENDS_OF_CONFLICTS = {
+    r"commit \(merge\):": r"^[<>]{7}",
+    r"commit \((?:cherry-pick|rebase)\):|[^:]*\(continue\):": r"^>{7} [0-9a-f]{4,} \(",
+}
+# `-c` leaves out what one side of a merge had already. A new file is more likely a manual.
+_EDITED_FILES = (
+    "diff-tree --stdin -r -c -z --no-commit-id --name-only --text -M --diff-filter=MR"
 ).split()
 
 
@@ -37,32 +40,36 @@ def unresolved(workspace: Worktree, change: Change) -> list[str]:
 
 
 def left_by_worker(workspace: Worktree, change: Change) -> list[str]:
-    """List the files that hold markers from the worker's own merge, cherry-pick or stash."""
-    repository = JobRepository(workspace)
-    met_conflict = workers_index.once_unmerged(workspace)
-    met_conflict.update(_committed_with_markers(repository), workspace.workers_conflicts)
+    """List the files that hold markers from a conflict in the worker's own git."""
+    met_conflict = _conflicts_of_worker(workspace)
     suspects = met_conflict.union(change.merged_by_worker)
     candidates = [path for path in change.paths if path in suspects]
     may_have_moved = any(not trees.holds(workspace.path, path) for path in met_conflict)
     if may_have_moved:
         candidates = change.paths
-    marked = _with_new_markers(workspace, change, candidates, _ANY_MARKER)
-    if repository.has_stash():  # git keeps one that met a conflict
-        marked += _with_new_markers(workspace, change, change.paths, _STASH_MARKER)
-    return list(dict.fromkeys(marked))
+    return _with_new_markers(workspace, change, candidates, _ANY_MARKER)
+
+
+def _conflicts_of_worker(workspace: Worktree) -> set[str]:
+    repository = JobRepository(workspace)
+    if repository.logs_conflicts:
+        earlier = repository.logged_conflicts()
+    else:
+        earlier = _committed_with_markers(repository)
+    return earlier.union(workers_index.once_unmerged(workspace), workspace.workers_conflicts)
 
 
 def _committed_with_markers(repository: JobRepository) -> set[str]:
-    """Return the conflicts that the worker committed as they were. Its index soon forgets them."""
-    pairs = []
-    for entry in repository.reflog():
-        if re.match(_END_OF_CONFLICT, entry.action):
-            pairs.append(f"{entry.commit} {entry.previous}")
-    if not pairs:
-        return set()
+    """Return the conflicts that the worker committed as they were, as far as its reflog shows."""
     git = repository.users_git._replace(extra_objects=repository.git_dir / "objects")
-    output = git.attempt(*_FILES_WITH_MARKERS, stdin=one_per_line(pairs)).out
-    return {path for path in output.split("\0") if path}
+    reflog = repository.reflog()
+    found: set[str] = set()
+    for action, marker in _ENDS_OF_CONFLICTS.items():
+        commits = [entry.commit for entry in reflog if re.match(action, entry.action)]
+        if commits:
+            output = git.attempt(*_EDITED_FILES, f"-G{marker}", stdin=one_per_line(commits)).out
+            found.update(path for path in output.split("\0") if path)
+    return found
 
 
 def _with_new_markers(

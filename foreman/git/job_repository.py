@@ -58,12 +58,18 @@ while read -r _ commit _; do
     fi
 done
 """
+# The index soon forgets a conflict. The argument is 1 where git has also written to the files.
+_CONFLICT_LOG = "agy-foreman-conflicts"
+_POST_INDEX_CHANGE_HOOK = f"""#!/bin/sh
+if [ "$1" = 1 ]; then
+    git ls-files -z --unmerged 2>/dev/null >> "${{0%/hooks/*}}/{_CONFLICT_LOG}"
+fi
+"""
 
 
 class ReflogEntry(NamedTuple):
     """One move of HEAD."""
 
-    previous: str
     commit: str
     action: str  # such as "commit (merge): Merge branch 'main'"
 
@@ -122,6 +128,10 @@ class JobRepository:
     def _write(self, name: str, content: str | bytes) -> None:
         self._make_room(name).write_bytes(os.fsencode(content))
 
+    def _write_hook(self, name: str, script: str) -> None:
+        self._write(f"hooks/{name}", script)
+        (self.git_dir / "hooks" / name).chmod(0o755)
+
     def _make_room(self, name: str) -> Path:
         """Delete an entry of the git directory and any link on the way to it. Return its path."""
         from_root = os.path.relpath(self.git_dir / name, self._root)
@@ -134,8 +144,8 @@ class JobRepository:
         self._write("config", format_settings(settings) + object_format_config(self.base))
         self._make_room("hooks").mkdir()
         self._make_room("refs").mkdir()
-        self._write("hooks/pre-push", _PRE_PUSH_HOOK)
-        (self.git_dir / "hooks" / "pre-push").chmod(0o755)
+        self._write_hook("pre-push", _PRE_PUSH_HOOK)
+        self._write_hook("post-index-change", _POST_INDEX_CHANGE_HOOK)
         self._copy_from(lender)
         self._write_dot_git()
         self.reset(head, index, branch)
@@ -152,6 +162,8 @@ class JobRepository:
         original = index.stat()
         os.utime(self.git_dir / "index", ns=(original.st_atime_ns, original.st_mtime_ns))
         self._make_room("MERGE_HEAD")  # ends a merge that is under way
+        if self.logs_conflicts:
+            self._write(_CONFLICT_LOG, "")
 
         if not branch:
             branch = self._job_branch
@@ -280,14 +292,28 @@ class JobRepository:
         entries = []
         for line in self._read("logs/HEAD").split("\n"):
             ids, _, action = line.partition("\t")
-            previous, _, rest = ids.partition(" ")
+            _previous, _, rest = ids.partition(" ")
             commit, _, _ = rest.partition(" ")
-            if _is_object_id(previous) and _is_object_id(commit):
-                entries.append(ReflogEntry(previous, commit, action))
+            if _is_object_id(commit):
+                entries.append(ReflogEntry(commit, action))
         return entries
 
-    def has_stash(self) -> bool:
-        return bool(self._read("logs/refs/stash"))
+    @property
+    def logs_conflicts(self) -> bool:
+        """Whether git has run our hook, which it does not under `core.hooksPath`."""
+        return os.path.lexists(self.git_dir / _CONFLICT_LOG)
+
+    def logged_conflicts(self) -> set[str]:
+        """Return the files to which the worker's git has written markers, since the last reset."""
+        ours = set()
+        theirs = set()
+        for entry in self._read(_CONFLICT_LOG).split("\0"):
+            mode_blob_and_stage, _, path = entry.partition("\t")
+            if mode_blob_and_stage.endswith(" 2"):
+                ours.add(path)
+            elif mode_blob_and_stage.endswith(" 3"):
+                theirs.add(path)
+        return ours & theirs  # a file that one side deleted gets none
 
     def workers_tips(self) -> list[str]:
         """List the tips of the worker's own branches, tags and stashes."""

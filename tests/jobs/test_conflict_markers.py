@@ -1,12 +1,21 @@
 """Markers that the worker's own git left do not land, and those that it wrote on purpose do."""
 
 import pytest
-from support.helpers import commit_all, write
+from support.helpers import commit_all, git, write
 
 import foreman
 
 ON_A_SIDE_BRANCH = "git commit -qam One; git branch side; git reset -q --hard HEAD^"
 WRITE_ABOUT_MARKERS = "printf '<<<<<<< HEAD\\n=======\\n>>>>>>> main\\n' > guide.md"
+CONTINUE = "git add -A; GIT_EDITOR=true git {} --continue"
+OTHER_WORK = "echo two > old.txt; git commit -qam Two"
+
+
+@pytest.fixture(params=["no hooks", "core.hooksPath"])
+def any_hooks(request, jobs):
+    """Where the project has its own folder of hooks, git runs none of ours."""
+    if request.param == "core.hooksPath":
+        git("config", "core.hooksPath", ".githooks")
 
 
 @pytest.mark.parametrize(
@@ -21,31 +30,52 @@ WRITE_ABOUT_MARKERS = "printf '<<<<<<< HEAD\\n=======\\n>>>>>>> main\\n' > guide
     ids=["stash", "cherry-pick"],
 )
 def test_markers_that_the_worker_staged_do_not_land(jobs, putting_aside, taking_back, then):
-    other_work = "echo two > old.txt; git commit -qam Two"
-    work = ["echo one > old.txt", putting_aside, other_work, taking_back, then]
+    work = ["echo one > old.txt", putting_aside, OTHER_WORK, taking_back, then]
     assert jobs.run("a", *work, fixes=0).code == "check_failed"
     assert not foreman.merge("a", force=True)[0].merged
 
 
 @pytest.mark.parametrize("then", ["true", "git mv old.txt moved.txt"])
-@pytest.mark.parametrize(
-    ("putting_aside", "taking_back"),
-    [
-        ("git stash -q", "git stash pop; git commit -qam Settled"),
-        (ON_A_SIDE_BRANCH, "git merge side; git commit -qam Settled"),
-        (ON_A_SIDE_BRANCH, "git cherry-pick side; git commit -qam Settled"),
-        (ON_A_SIDE_BRANCH, "git rebase side; git add -A; GIT_EDITOR=true git rebase --continue"),
-    ],
-    ids=["stash", "merge", "cherry-pick", "rebase"],
-)
+@pytest.mark.parametrize("command", ["merge", "cherry-pick", "rebase"])
 def test_markers_do_not_land_once_the_workers_index_has_forgotten_the_conflict(
-    jobs, putting_aside, taking_back, then
+    jobs, any_hooks, command, then
 ):
-    other_work = "echo two > old.txt; git commit -qam Two"
-    work = ["echo one > old.txt", putting_aside, other_work, taking_back, "git reset --hard", then]
+    write(".gitattributes", "old.txt -diff\n")
+    commit_all()
+    conflict = f"git {command} side; {CONTINUE.format(command)}"
+    work = ["echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, conflict, "git reset --hard", then]
     assert jobs.run("a", *work, fixes=0).code == "check_failed"
     assert "Conflict markers remain" in foreman.merge("a", force=True)[0].message
     assert jobs.follow_up("a", "rm -f moved.txt; echo both > old.txt").delivered
+
+
+@pytest.mark.parametrize(
+    ("putting_aside", "taking_back"),
+    [
+        ("git stash -q", "git stash pop; git commit -qam Settled; git stash drop"),
+        (ON_A_SIDE_BRANCH, "git merge --squash side; git commit -qam Settled"),
+        (ON_A_SIDE_BRANCH, "git cherry-pick -n side; git commit -qam Settled"),
+        (ON_A_SIDE_BRANCH, f"git revert side; {CONTINUE.format('revert')}"),
+        (ON_A_SIDE_BRANCH, "git rebase side; git commit -qam Settled; git rebase --continue"),
+        (ON_A_SIDE_BRANCH, "git merge side; git add -A; git stash; git stash pop; git commit -amS"),
+    ],
+    ids=["dropped stash", "squash", "cherry-pick -n", "revert", "commit in rebase", "stashed"],
+)
+def test_markers_do_not_land_from_a_conflict_that_leaves_no_trace_in_the_history(
+    jobs, putting_aside, taking_back
+):
+    work = ["echo one > old.txt", putting_aside, OTHER_WORK, taking_back, "git reset --hard"]
+    assert jobs.run("a", *work, fixes=0).code == "check_failed"
+    assert "Conflict markers remain in old.txt" in foreman.merge("a", force=True)[0].message
+
+
+def test_markers_do_not_land_in_a_file_that_the_other_side_renamed(jobs):
+    write("old.txt", "a\nb\nc\nd\ne\n")
+    commit_all()
+    renaming = f"git mv old.txt new.txt; sed -i s/c/one/ new.txt; {ON_A_SIDE_BRANCH}"
+    editing = "sed -i s/c/two/ old.txt; git commit -qam Two"
+    jobs.run("a", renaming, editing, "git merge side; git commit -qam M; git reset --hard", fixes=0)
+    assert "Conflict markers remain in new.txt" in foreman.merge("a", force=True)[0].message
 
 
 def test_markers_do_not_land_from_a_merge_of_what_the_user_had_not_committed_at_first(jobs):
@@ -64,19 +94,61 @@ def test_a_job_may_write_about_conflict_markers(jobs):
     assert foreman.merge("a")[0].merged
 
 
-def test_a_job_may_write_about_conflict_markers_while_it_settles_a_conflict(jobs):
-    conflict = "echo two > old.txt; git commit -qam Two; git merge side"
+def test_a_job_may_write_about_conflict_markers_while_it_settles_a_conflict(jobs, any_hooks):
+    conflict = f"{OTHER_WORK}; git merge side"
     settling = f"{WRITE_ABOUT_MARKERS}; echo both > old.txt; git add -A; git commit -qm Settled"
     stashing = "echo idea > old.txt; git stash -q"
     jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, conflict, settling, stashing)
     assert foreman.merge("a")[0].merged
 
 
-def test_a_job_may_add_markers_to_a_guide_after_it_has_settled_a_conflict(jobs):
+def test_a_job_may_add_markers_to_a_guide_after_it_has_settled_a_conflict(jobs, any_hooks):
     write("guide.md", "")
     commit_all()
     on_the_side = f"echo side > guide.md; echo one > old.txt; {ON_A_SIDE_BRANCH}"
-    conflict = "echo two > old.txt; git commit -qam Two; git merge side"
+    conflict = f"{OTHER_WORK}; git merge side"
     settling = "echo both > old.txt; git commit -qam Settled"
     jobs.run("a", on_the_side, conflict, settling, f"{WRITE_ABOUT_MARKERS}; git commit -qam Guide")
+    assert foreman.merge("a")[0].merged
+
+
+@pytest.mark.parametrize("command", ["merge", "cherry-pick", "rebase"])
+@pytest.mark.parametrize("guide_is_on_side", [True, False])
+def test_a_guide_may_come_through_a_conflict_in_another_file(
+    jobs, any_hooks, command, guide_is_on_side
+):
+    write("guide.md", "")
+    commit_all()
+    work = ["echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK]
+    work.insert(0 if guide_is_on_side else 2, WRITE_ABOUT_MARKERS)
+    settling = f"git {command} side; echo both > old.txt; {CONTINUE.format(command)}"
+    jobs.run("a", *work, settling, fixes=0)
+    assert foreman.merge("a")[0].merged
+    assert "<<<<<<<" in git("show", "HEAD:guide.md")
+
+
+def test_a_job_may_add_markers_to_a_guide_in_the_commit_that_settles_a_conflict(jobs):
+    write("guide.md", "")
+    commit_all()
+    settling = f"git merge side; {WRITE_ABOUT_MARKERS}; echo both > old.txt; git commit -qam M"
+    jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, settling, fixes=0)
+    assert foreman.merge("a")[0].merged
+
+
+def test_a_job_that_keeps_a_stash_may_write_about_stashes(jobs):
+    guide = WRITE_ABOUT_MARKERS.replace("main", "Stashed changes")
+    jobs.run("a", "echo idea > old.txt; git stash -q", guide, fixes=0)
+    assert foreman.merge("a")[0].merged
+
+
+def test_a_job_may_write_about_markers_after_a_conflict_over_a_file_that_it_deleted(jobs):
+    deleting = "git rm -q old.txt; git commit -qm Gone; git merge side; git merge --abort"
+    jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, deleting, WRITE_ABOUT_MARKERS, fixes=0)
+    assert foreman.merge("a")[0].merged
+
+
+def test_a_rebase_lets_a_job_write_markers_in_a_file_whose_conflict_it_had_settled(jobs):
+    settling = "git merge side; echo both > old.txt; git commit -qam Settled"
+    jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, settling)
+    jobs.follow_up("a", WRITE_ABOUT_MARKERS.replace("guide.md", "old.txt"), rebase=True)
     assert foreman.merge("a")[0].merged
