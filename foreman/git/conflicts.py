@@ -12,13 +12,14 @@ from foreman.git.job_repository import JobRepository
 from foreman.model.workspace import Worktree
 from foreman.system import trees
 
-_OUR_MARKER = r"(?m)^(?:<{7}|>{7}) [0-9a-f]{40}"
-_ANY_MARKER = r"(?m)^(?:<{7}|>{7}) \S+"
+# Markers are longer after two renames, or with the attribute `conflict-marker-size`.
+_OUR_MARKER = r"(?m)^(?:<{7,}|>{7,}) [0-9a-f]{40}"
+_ANY_MARKER = r"(?m)^(?:<{7,}|>{7,}) \S+"
 # How the reflog names a commit that ends a conflict, and the marker that git would have left.
 # A picked commit may bring a manual's markers along, but git's own name that commit.
 _ENDS_OF_CONFLICTS = {
     r"commit \(merge\):": r"^[<>]{7}",
-    r"commit \((?:cherry-pick|rebase)\):|[^:]*\(continue\):": r"^>{7} [0-9a-f]{4,} \(",
+    r"commit \((?:cherry-pick|rebase)\):|[^:]*\(continue\):": r"^>{7,} [0-9a-f]{4,} \(",
 }
 # `-c` leaves out what one side of a merge had already. A new file is more likely a manual.
 _EDITED_FILES = (
@@ -41,27 +42,60 @@ def unresolved(workspace: Worktree, change: Change) -> list[str]:
 
 def left_by_worker(workspace: Worktree, change: Change) -> list[str]:
     """List the files that hold markers from a conflict in the worker's own git."""
-    met_conflict = _conflicts_of_worker(workspace)
-    suspects = met_conflict.union(change.merged_by_worker)
+    repository = JobRepository(workspace)
+    logged = repository.logged_conflicts()
+    unlogged = workers_index.once_unmerged(workspace).difference(logged)
+    unlogged.update(workspace.workers_conflicts)
+    if not repository.has_logged_conflicts():
+        unlogged.update(_committed_with_markers(repository))
+
+    # Only the log says what a conflict looked like. Without it, any file may be the moved one.
+    if any(not trees.holds(workspace.path, path) for path in unlogged):
+        return _with_new_markers(workspace, change, change.paths, _ANY_MARKER)
+
+    suspects = unlogged.union(logged, change.merged_by_worker)
+    if logged:
+        suspects.update(_with_disputed_lines(workspace, change, logged.values()))
     candidates = [path for path in change.paths if path in suspects]
-    may_have_moved = any(not trees.holds(workspace.path, path) for path in met_conflict)
-    if may_have_moved:
-        candidates = change.paths
     return _with_new_markers(workspace, change, candidates, _ANY_MARKER)
 
 
-def _conflicts_of_worker(workspace: Worktree) -> set[str]:
-    repository = JobRepository(workspace)
-    if repository.logs_conflicts:
-        earlier = repository.logged_conflicts()
-    else:
-        earlier = _committed_with_markers(repository)
-    return earlier.union(workers_index.once_unmerged(workspace), workspace.workers_conflicts)
+def _with_disputed_lines(
+    workspace: Worktree, change: Change, conflicts: Iterable[set[str]]
+) -> list[str]:
+    """List the files to which one of these conflicts has been moved or copied."""
+    marked = {}
+    for path in change.paths:
+        lines = _lines_between_markers(_text_of(workspace, path))
+        if lines:
+            marked[path] = lines
+    if not marked:
+        return []
+
+    git = _git_with_workers_objects(JobRepository(workspace))
+    disputed: set[str] = set()
+    for blobs in conflicts:
+        sides = [set(git.attempt("cat-file", "blob", blob).out.splitlines()) for blob in blobs]
+        disputed.update(set.union(*sides) - set.intersection(*sides))
+    return [path for path, lines in marked.items() if lines & disputed]
+
+
+def _lines_between_markers(text: str) -> set[str]:
+    lines: set[str] = set()
+    _before, *sections = re.split(r"(?m)^<{7,} ", text)
+    for section in sections:
+        inside, _, _ = section.partition("\n>>>>>>>")
+        lines.update(line for line in inside.splitlines() if line.strip())
+    return lines
+
+
+def _git_with_workers_objects(repository: JobRepository) -> Git:
+    return repository.users_git._replace(extra_objects=repository.git_dir / "objects")
 
 
 def _committed_with_markers(repository: JobRepository) -> set[str]:
     """Return the conflicts that the worker committed as they were, as far as its reflog shows."""
-    git = repository.users_git._replace(extra_objects=repository.git_dir / "objects")
+    git = _git_with_workers_objects(repository)
     reflog = repository.reflog()
     found: set[str] = set()
     for action, marker in _ENDS_OF_CONFLICTS.items():
@@ -92,10 +126,14 @@ def has_our_markers(workspace: Worktree, path: str) -> bool:
 
 
 def _markers_in(workspace: Worktree, path: str, pattern: str) -> set[str]:
+    return set(re.findall(pattern, _text_of(workspace, path)))
+
+
+def _text_of(workspace: Worktree, path: str) -> str:
     place = Path(workspace.path, path)
     if place.is_symlink():
-        return set()
+        return ""
     try:
-        return set(re.findall(pattern, files.read_leniently(place)))
+        return files.read_leniently(place)
     except OSError:
-        return set()
+        return ""

@@ -43,6 +43,7 @@ _OWN_SETTINGS = (
     ("maintenance.auto", "false"),
 )
 _OBJECT_ID = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"  # SHA-1 or SHA-256
+_SIDE_OF_CONFLICT = rf"(?s)\d+ (?P<blob>{_OBJECT_ID}) [23]\t(?P<path>.+)"  # stage 1 is the base
 _FETCH_COMMAND = (
     "-c protocol.file.allow=always -c protocol.version=2 "
     "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --stdin"
@@ -58,11 +59,14 @@ while read -r _ commit _; do
     fi
 done
 """
-# The index soon forgets a conflict. The argument is 1 where git has also written to the files.
 _CONFLICT_LOG = "agy-foreman-conflicts"
+# The index soon forgets a conflict, so this copies each one to the log.
 _POST_INDEX_CHANGE_HOOK = f"""#!/bin/sh
-if [ "$1" = 1 ]; then
-    git ls-files -z --unmerged 2>/dev/null >> "${{0%/hooks/*}}/{_CONFLICT_LOG}"
+exec 2>/dev/null
+log="${{0%/hooks/*}}/{_CONFLICT_LOG}"
+git ls-files -z --unmerged >> "$log"
+if [ -s "$log" ]; then
+    LC_ALL=C sort -zu -o "$log" "$log"
 fi
 """
 
@@ -162,8 +166,8 @@ class JobRepository:
         original = index.stat()
         os.utime(self.git_dir / "index", ns=(original.st_atime_ns, original.st_mtime_ns))
         self._make_room("MERGE_HEAD")  # ends a merge that is under way
-        if self.logs_conflicts:
-            self._write(_CONFLICT_LOG, "")
+        if self.has_logged_conflicts():
+            self._write(_CONFLICT_LOG, "\0")  # an empty entry, to show that the hook has worked
 
         if not branch:
             branch = self._job_branch
@@ -298,22 +302,18 @@ class JobRepository:
                 entries.append(ReflogEntry(commit, action))
         return entries
 
-    @property
-    def logs_conflicts(self) -> bool:
-        """Whether git has run our hook, which it does not under `core.hooksPath`."""
-        return os.path.lexists(self.git_dir / _CONFLICT_LOG)
+    def has_logged_conflicts(self) -> bool:
+        """Return whether our hook has ever seen one. git skips it under `core.hooksPath`."""
+        return bool(self._read(_CONFLICT_LOG))
 
-    def logged_conflicts(self) -> set[str]:
-        """Return the files to which the worker's git has written markers, since the last reset."""
-        ours = set()
-        theirs = set()
+    def logged_conflicts(self) -> dict[str, set[str]]:
+        """Return the blobs of the sides of each conflict since the last reset, by path."""
+        sides: dict[str, set[str]] = {}
         for entry in self._read(_CONFLICT_LOG).split("\0"):
-            mode_blob_and_stage, _, path = entry.partition("\t")
-            if mode_blob_and_stage.endswith(" 2"):
-                ours.add(path)
-            elif mode_blob_and_stage.endswith(" 3"):
-                theirs.add(path)
-        return ours & theirs  # a file that one side deleted gets none
+            side = re.fullmatch(_SIDE_OF_CONFLICT, entry)
+            if side:
+                sides.setdefault(side["path"], set()).add(side["blob"])
+        return sides
 
     def workers_tips(self) -> list[str]:
         """List the tips of the worker's own branches, tags and stashes."""

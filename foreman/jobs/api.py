@@ -19,7 +19,7 @@ from foreman.system.waiting import CancelToken
 _AFTER_HANDOVER = "Finish the task."
 _AFTER_REBASE = (
     "Your work now sits on the project's current tip. Settle each conflict that "
-    "`git grep --untracked -l '^<<<<<<< '` lists, keeping the intent of both sides, and make the "
+    "`git grep --untracked -l '^<<<<<<<'` lists, keeping the intent of both sides, and make the "
     "checks pass."
 )
 

@@ -27,7 +27,7 @@ from foreman.testing import Sandbox
 FILES = ["a.txt", "folder/b.txt", "fragile.txt", "z.txt"]
 IGNORED_FILES = ["local.cfg", "out/data"]
 SETTLE_CONFLICTS = (
-    "git grep --untracked -lz '^<<<<<<< ' | xargs -0 sed -i.orig '/^[<=>]\\{7\\}/d'; "
+    "git grep --untracked -lz '^<<<<<<<' | xargs -0 sed -i.orig '/^[<=>]\\{7\\}/d'; "
     "find . -name '*.orig' -delete -o -name '*.CONFLICT' -delete"
 )
 HABITS = ["true", "git add -A; git commit -qm Work", "git add -A; git commit -qm W; git merge main"]

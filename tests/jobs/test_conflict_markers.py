@@ -58,14 +58,22 @@ def test_markers_do_not_land_once_the_workers_index_has_forgotten_the_conflict(
         (ON_A_SIDE_BRANCH, f"git revert side; {CONTINUE.format('revert')}"),
         (ON_A_SIDE_BRANCH, "git rebase side; git commit -qam Settled; git rebase --continue"),
         (ON_A_SIDE_BRANCH, "git merge side; git add -A; git stash; git stash pop; git commit -amS"),
+        (ON_A_SIDE_BRANCH, "git show side | git apply -3; git commit -qam Settled"),
     ],
-    ids=["dropped stash", "squash", "cherry-pick -n", "revert", "commit in rebase", "stashed"],
+    ids=["dropped stash", "squash", "cherry-pick -n", "revert", "in rebase", "stashed", "apply"],
 )
 def test_markers_do_not_land_from_a_conflict_that_leaves_no_trace_in_the_history(
     jobs, putting_aside, taking_back
 ):
     work = ["echo one > old.txt", putting_aside, OTHER_WORK, taking_back, "git reset --hard"]
     assert jobs.run("a", *work, fixes=0).code == "check_failed"
+    assert "Conflict markers remain in old.txt" in foreman.merge("a", force=True)[0].message
+
+
+def test_markers_do_not_land_from_a_merge_that_the_worker_ran_without_hooks(jobs):
+    without_hooks = "git -c core.hooksPath=/dev/null"
+    merging = f"{without_hooks} merge side; {without_hooks} commit -qam M; git reset --hard"
+    jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, merging, fixes=0)
     assert "Conflict markers remain in old.txt" in foreman.merge("a", force=True)[0].message
 
 
@@ -132,6 +140,7 @@ def test_a_job_may_add_markers_to_a_guide_in_the_commit_that_settles_a_conflict(
     commit_all()
     settling = f"git merge side; {WRITE_ABOUT_MARKERS}; echo both > old.txt; git commit -qam M"
     jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, settling, fixes=0)
+    jobs.follow_up("a", rebase=True)
     assert foreman.merge("a")[0].merged
 
 
@@ -152,3 +161,39 @@ def test_a_rebase_lets_a_job_write_markers_in_a_file_whose_conflict_it_had_settl
     jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, settling)
     jobs.follow_up("a", WRITE_ABOUT_MARKERS.replace("guide.md", "old.txt"), rebase=True)
     assert foreman.merge("a")[0].merged
+
+
+def test_a_job_may_write_about_markers_after_it_gave_up_a_merge_and_deleted_the_file(jobs):
+    giving_up = "git merge side; git merge --abort; git rm -q old.txt"
+    work = ["echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, giving_up, WRITE_ABOUT_MARKERS]
+    jobs.run("a", *work, fixes=0)
+    assert foreman.merge("a")[0].merged
+
+
+def test_markers_do_not_land_from_a_copy_of_a_file_that_was_settled(jobs):
+    copying = "git merge side; cp old.txt copy.txt; echo both > old.txt; git commit -qam Settled"
+    jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, copying, fixes=0)
+    assert "Conflict markers remain in copy.txt." in foreman.merge("a", force=True)[0].message
+
+
+def test_markers_do_not_land_from_a_file_that_both_sides_renamed(jobs):
+    write("old.txt", "".join(f"line {number}\n" for number in range(10)))
+    commit_all()
+    renaming = "git mv old.txt {0}.txt; sed -i s/5/{0}/ {0}.txt"
+    work = [renaming.format("one"), ON_A_SIDE_BRANCH, renaming.format("two"), "git commit -qam Two"]
+    jobs.run("a", *work, "git merge side; git commit -qam M; git reset --hard", fixes=0)
+    assert "Conflict markers remain in one.txt" in foreman.merge("a", force=True)[0].message
+
+
+@pytest.mark.parametrize("by_worker", [True, False])
+def test_markers_of_another_size_do_not_land(jobs, by_worker):
+    write(".gitattributes", "old.txt conflict-marker-size=32\n")
+    commit_all()
+    jobs.run("a", OTHER_WORK)
+    write("old.txt", "mine\n")
+    commit_all("Mine")
+    if by_worker:
+        jobs.follow_up("a", "git merge main; git commit -qam Merged")
+    else:
+        jobs.follow_up("a", rebase=True)
+    assert "Conflict markers remain in old.txt.\n" in foreman.merge("a", force=True)[0].message

@@ -223,7 +223,7 @@ def test_a_conflict_that_the_worker_leaves_is_not_delivered(agy, job, users):
     job("a", "echo theirs > old.txt")
     execute(["sh", "-c", users])
     commit_all()
-    result = rebased(agy, "git grep --untracked -l '^<<<<<<< '")
+    result = rebased(agy, "git grep --untracked -l '^<<<<<<<'")
     assert result.code == "check_failed"
     assert "failed_commands" not in result.details
     assert foreman.merge("a", force=True)[0].code
