@@ -43,19 +43,19 @@ def unresolved(workspace: Worktree, change: Change) -> list[str]:
 def left_by_worker(workspace: Worktree, change: Change) -> list[str]:
     """List the files that hold markers from a conflict in the worker's own git."""
     repository = JobRepository(workspace)
-    logged = repository.logged_conflicts()
-    unlogged = workers_index.once_unmerged(workspace).difference(logged)
+    log = repository.conflict_log()
+    unlogged = workers_index.once_unmerged(workspace).difference(log.sides)
     unlogged.update(workspace.workers_conflicts)
-    if not repository.has_logged_conflicts():
+    if not log.has_seen_any:
         unlogged.update(_committed_with_markers(repository))
 
     # Only the log says what a conflict looked like. Without it, any file may be the moved one.
     if any(not trees.holds(workspace.path, path) for path in unlogged):
         return _with_new_markers(workspace, change, change.paths, _ANY_MARKER)
 
-    suspects = unlogged.union(logged, change.merged_by_worker)
-    if logged:
-        suspects.update(_with_disputed_lines(workspace, change, logged.values()))
+    suspects = unlogged.union(log.sides, change.merged_by_worker)
+    if log.sides:
+        suspects.update(_with_disputed_lines(workspace, change, log.sides.values()))
     candidates = [path for path in change.paths if path in suspects]
     return _with_new_markers(workspace, change, candidates, _ANY_MARKER)
 

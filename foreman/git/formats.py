@@ -17,6 +17,7 @@ IGNORED = "!"
 
 GITLINK_MODE = "160000"  # a submodule's mode in a tree or an index
 SYMLINK_MODE = "120000"
+OBJECT_ID = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"  # SHA-1 or SHA-256
 
 
 class StatusEntry(NamedTuple):

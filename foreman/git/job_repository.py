@@ -14,10 +14,8 @@ from typing import NamedTuple
 
 from foreman import files
 from foreman.errors import ForemanError
-from foreman.git import filters
-from foreman.git.bases import UNCOMMITTED_SUBJECT
+from foreman.git import filters, formats, job_hooks
 from foreman.git.command import (
-    SNAPSHOT_AUTHOR,
     Git,
     common_dir_of,
     file_name_for,
@@ -42,33 +40,10 @@ _OWN_SETTINGS = (
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
 )
-_OBJECT_ID = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"  # SHA-1 or SHA-256
-_SIDE_OF_CONFLICT = rf"(?s)\d+ (?P<blob>{_OBJECT_ID}) [23]\t(?P<path>.+)"  # stage 1 is the base
 _FETCH_COMMAND = (
     "-c protocol.file.allow=always -c protocol.version=2 "
     "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-gc --stdin"
 ).split()
-# The worker's own history may begin with the user's uncommitted files.
-_PRE_PUSH_HOOK = f"""#!/bin/sh
-while read -r _ commit _; do
-    found=$(git log -1 --format=%H -F --author={SNAPSHOT_AUTHOR} --grep='{UNCOMMITTED_SUBJECT}' \\
-        "$commit" -- 2>/dev/null)
-    if [ -n "$found" ]; then
-        echo "This would push files that the user has not committed. Leave the push to them." >&2
-        exit 1
-    fi
-done
-"""
-_CONFLICT_LOG = "agy-foreman-conflicts"
-# The index soon forgets a conflict, so this copies each one to the log.
-_POST_INDEX_CHANGE_HOOK = f"""#!/bin/sh
-exec 2>/dev/null
-log="${{0%/hooks/*}}/{_CONFLICT_LOG}"
-git ls-files -z --unmerged >> "$log"
-if [ -s "$log" ]; then
-    LC_ALL=C sort -zu -o "$log" "$log"
-fi
-"""
 
 
 class ReflogEntry(NamedTuple):
@@ -132,10 +107,6 @@ class JobRepository:
     def _write(self, name: str, content: str | bytes) -> None:
         self._make_room(name).write_bytes(os.fsencode(content))
 
-    def _write_hook(self, name: str, script: str) -> None:
-        self._write(f"hooks/{name}", script)
-        (self.git_dir / "hooks" / name).chmod(0o755)
-
     def _make_room(self, name: str) -> Path:
         """Delete an entry of the git directory and any link on the way to it. Return its path."""
         from_root = os.path.relpath(self.git_dir / name, self._root)
@@ -148,8 +119,9 @@ class JobRepository:
         self._write("config", format_settings(settings) + object_format_config(self.base))
         self._make_room("hooks").mkdir()
         self._make_room("refs").mkdir()
-        self._write_hook("pre-push", _PRE_PUSH_HOOK)
-        self._write_hook("post-index-change", _POST_INDEX_CHANGE_HOOK)
+        for name, script in job_hooks.SCRIPTS.items():
+            self._write(f"hooks/{name}", script)
+            (self.git_dir / "hooks" / name).chmod(0o755)
         self._copy_from(lender)
         self._write_dot_git()
         self.reset(head, index, branch)
@@ -166,8 +138,8 @@ class JobRepository:
         original = index.stat()
         os.utime(self.git_dir / "index", ns=(original.st_atime_ns, original.st_mtime_ns))
         self._make_room("MERGE_HEAD")  # ends a merge that is under way
-        if self.has_logged_conflicts():
-            self._write(_CONFLICT_LOG, "\0")  # an empty entry, to show that the hook has worked
+        if self.conflict_log().has_seen_any:
+            self._write(job_hooks.CONFLICT_LOG, job_hooks.CLEARED_LOG)
 
         if not branch:
             branch = self._job_branch
@@ -302,18 +274,9 @@ class JobRepository:
                 entries.append(ReflogEntry(commit, action))
         return entries
 
-    def has_logged_conflicts(self) -> bool:
-        """Return whether our hook has ever seen one. git skips it under `core.hooksPath`."""
-        return bool(self._read(_CONFLICT_LOG))
-
-    def logged_conflicts(self) -> dict[str, set[str]]:
-        """Return the blobs of the sides of each conflict since the last reset, by path."""
-        sides: dict[str, set[str]] = {}
-        for entry in self._read(_CONFLICT_LOG).split("\0"):
-            side = re.fullmatch(_SIDE_OF_CONFLICT, entry)
-            if side:
-                sides.setdefault(side["path"], set()).add(side["blob"])
-        return sides
+    def conflict_log(self) -> job_hooks.ConflictLog:
+        """Return the conflicts that the worker's git has met since the last reset."""
+        return job_hooks.parse_conflict_log(self._read(job_hooks.CONFLICT_LOG))
 
     def workers_tips(self) -> list[str]:
         """List the tips of the worker's own branches, tags and stashes."""
@@ -370,7 +333,7 @@ class JobRepository:
 
 
 def _is_object_id(text: str) -> bool:
-    return re.fullmatch(_OBJECT_ID, text) is not None
+    return re.fullmatch(formats.OBJECT_ID, text) is not None
 
 
 def _parse_refs(text: str) -> dict[str, str]:
