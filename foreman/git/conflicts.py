@@ -16,7 +16,7 @@ from foreman.system import trees
 _OUR_MARKER = r"(?m)^(?:<{7,}|>{7,}) [0-9a-f]{40}"
 _ANY_MARKER = r"(?m)^(?:<{7,}|>{7,}) \S+"
 # How the reflog names a commit that ends a conflict, and the marker that git would have left.
-# A picked commit may bring a manual's markers along, but git's own name that commit.
+# A picked commit may add example markers. Only those that git writes end with a commit id.
 _ENDS_OF_CONFLICTS = {
     r"commit \(merge\):": r"^[<>]{7}",
     r"commit \((?:cherry-pick|rebase)\):|[^:]*\(continue\):": r"^>{7,} [0-9a-f]{4,} \(",
@@ -55,17 +55,18 @@ def left_by_worker(workspace: Worktree, change: Change) -> list[str]:
 
     suspects = unlogged.union(log.sides, change.merged_by_worker)
     if log.sides:
-        suspects.update(_with_disputed_lines(workspace, change, log.sides.values()))
+        others = [path for path in change.paths if path not in suspects]
+        suspects.update(_copies_of_conflicts(workspace, others, log.sides.values()))
     candidates = [path for path in change.paths if path in suspects]
     return _with_new_markers(workspace, change, candidates, _ANY_MARKER)
 
 
-def _with_disputed_lines(
-    workspace: Worktree, change: Change, conflicts: Iterable[set[str]]
+def _copies_of_conflicts(
+    workspace: Worktree, paths: Iterable[str], conflicts: Iterable[set[str]]
 ) -> list[str]:
-    """List the files to which one of these conflicts has been moved or copied."""
+    """List the files whose markers enclose a line in which the sides of a conflict differ."""
     marked = {}
-    for path in change.paths:
+    for path in paths:
         lines = _lines_between_markers(_text_of(workspace, path))
         if lines:
             marked[path] = lines
