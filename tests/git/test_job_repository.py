@@ -5,8 +5,10 @@ import os
 import pytest
 from support.helpers import commit_all, git, launches, make_repository, write
 from support.job_repositories import failures, subjects, worktree_of
+from support.worktrees import worktree_after
 
 import foreman
+from foreman.git.job_repository import JobRepository
 
 
 def test_the_worker_commits_branches_and_stashes_and_sees_the_history(job):
@@ -193,3 +195,11 @@ def test_a_job_in_a_jobs_worktree_is_trusted_and_can_use_git(agy, job):
     agy.configure(script=[["git add -A; git commit -qm Guest"]])
     assert failures(foreman.run("x", cwd=host)) == []
     assert failures(foreman.ask("Run `git log`", resume="a")) == []
+
+
+def test_a_line_of_the_reflog_that_names_no_commit_is_left_out(agy):
+    make_repository()
+    repository = JobRepository(worktree_after("git commit -q --allow-empty -m Mine"))
+    with open(repository.git_dir / "logs" / "HEAD", "a") as reflog:
+        reflog.write("cut short\tcommit (merge): Merged\n")
+    assert repository.reflog() == [(repository.head(), "commit: Mine")]

@@ -146,6 +146,14 @@ def test_a_stash_that_came_after_the_backup_is_unsaved_work(folder):
     assert unsaved_work.holds_more_than_backup(worktree)
 
 
+def test_a_late_stash_is_unsaved_work_in_a_submodule_that_needed_no_backup():
+    add_submodule()
+    worktree = worktree_after("echo work > old.txt")
+    back_up(worktree)
+    shell("echo later > lib/later.txt; git -C lib stash -qu", cwd=worktree.path)
+    assert unsaved_work.holds_more_than_backup(worktree)
+
+
 def test_a_submodule_is_backed_up_only_once_it_has_work_even_if_the_worktree_is_gone():
     add_submodule()
     worktree = worktree_after()

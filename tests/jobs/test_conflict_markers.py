@@ -1,7 +1,9 @@
 """Markers that the worker's own git left do not land, and those that it wrote on purpose do."""
 
+import re
+
 import pytest
-from support.helpers import commit_all, git, write
+from support.helpers import commit_all, execute, git, write
 
 import foreman
 
@@ -9,9 +11,10 @@ ON_A_SIDE_BRANCH = "git commit -qam One; git branch side; git reset -q --hard HE
 WRITE_ABOUT_MARKERS = "printf '<<<<<<< HEAD\\n=======\\n>>>>>>> main\\n' > guide.md"
 CONTINUE = "git add -A; GIT_EDITOR=true git {} --continue"
 OTHER_WORK = "echo two > old.txt; git commit -qam Two"
+TEN_LINES = "".join(f"This is line {number}.\n" for number in range(10))
 
 
-@pytest.fixture(params=["no hooks", "core.hooksPath"])
+@pytest.fixture(params=["our hooks", "core.hooksPath"])
 def any_hooks(request, jobs):
     """Where the project has its own folder of hooks, git runs none of ours."""
     if request.param == "core.hooksPath":
@@ -77,11 +80,11 @@ def test_markers_do_not_land_from_a_merge_that_the_worker_ran_without_hooks(jobs
     assert "Conflict markers remain in old.txt" in foreman.merge("a", force=True)[0].message
 
 
-def test_markers_do_not_land_in_a_file_that_the_other_side_renamed(jobs):
-    write("old.txt", "a\nb\nc\nd\ne\n")
+def test_markers_do_not_land_in_a_file_that_the_other_side_renamed(jobs, any_hooks):
+    write("old.txt", TEN_LINES)
     commit_all()
-    renaming = f"git mv old.txt new.txt; sed -i s/c/one/ new.txt; {ON_A_SIDE_BRANCH}"
-    editing = "sed -i s/c/two/ old.txt; git commit -qam Two"
+    renaming = f"git mv old.txt new.txt; sed -i s/5/one/ new.txt; {ON_A_SIDE_BRANCH}"
+    editing = "sed -i s/5/two/ old.txt; git commit -qam Two"
     jobs.run("a", renaming, editing, "git merge side; git commit -qam M; git reset --hard", fixes=0)
     assert "Conflict markers remain in new.txt" in foreman.merge("a", force=True)[0].message
 
@@ -170,6 +173,29 @@ def test_a_job_may_write_about_markers_after_it_gave_up_a_merge_and_deleted_the_
     assert foreman.merge("a")[0].merged
 
 
+def test_a_job_may_write_about_markers_after_it_settled_a_conflict_and_deleted_the_file(jobs):
+    settling = "git merge side; echo both > old.txt; git add -A; git commit -qm M; rm old.txt"
+    work = ["echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, settling, WRITE_ABOUT_MARKERS]
+    jobs.run("a", *work, fixes=0)
+    assert foreman.merge("a")[0].merged
+
+
+@pytest.mark.parametrize(
+    ("inside", "after"),
+    [("same", ""), ("", ""), ("base", ""), ("example", "one")],
+    ids=["on both sides", "blank", "only in the base", "outside the markers"],
+)
+def test_a_guide_that_shares_a_line_with_a_conflict_is_not_taken_for_a_copy(jobs, inside, after):
+    write("old.txt", "same\nbase\n")
+    commit_all()
+    first_side = f"printf 'same\\none\\n\\n' > old.txt; {ON_A_SIDE_BRANCH}"
+    second_side = "printf 'same\\ntwo\\n' > old.txt; git commit -qam Two"
+    settling = "git merge side; echo both > old.txt; git commit -qam Settled"
+    guide = f"printf '<<<<<<< HEAD\\n{inside}\\n=======\\n>>>>>>> main\\n{after}\\n' > guide.md"
+    jobs.run("a", first_side, second_side, settling, guide, fixes=0)
+    assert foreman.merge("a")[0].merged
+
+
 def test_markers_do_not_land_from_a_copy_of_a_file_that_was_settled(jobs):
     copying = "git merge side; cp old.txt copy.txt; echo both > old.txt; git commit -qam Settled"
     jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, copying, fixes=0)
@@ -177,7 +203,7 @@ def test_markers_do_not_land_from_a_copy_of_a_file_that_was_settled(jobs):
 
 
 def test_markers_do_not_land_from_a_file_that_both_sides_renamed(jobs):
-    write("old.txt", "".join(f"line {number}\n" for number in range(10)))
+    write("old.txt", TEN_LINES)
     commit_all()
     renaming = "git mv old.txt {0}.txt; sed -i s/5/{0}/ {0}.txt"
     work = [renaming.format("one"), ON_A_SIDE_BRANCH, renaming.format("two"), "git commit -qam Two"]
@@ -197,3 +223,23 @@ def test_markers_of_another_size_do_not_land(jobs, by_worker):
     else:
         jobs.follow_up("a", rebase=True)
     assert "Conflict markers remain in old.txt.\n" in foreman.merge("a", force=True)[0].message
+
+
+def test_markers_of_another_size_do_not_land_from_a_cherry_pick(jobs, any_hooks):
+    write(".gitattributes", "old.txt conflict-marker-size=32\n")
+    commit_all()
+    picking = f"git cherry-pick side; {CONTINUE.format('cherry-pick')}; git reset --hard"
+    jobs.run("a", "echo one > old.txt", ON_A_SIDE_BRANCH, OTHER_WORK, picking, fixes=0)
+    assert "Conflict markers remain in old.txt" in foreman.merge("a", force=True)[0].message
+
+
+def test_the_search_that_a_rebase_asks_for_finds_markers_of_another_size(agy, jobs):
+    write(".gitattributes", "old.txt conflict-marker-size=32\n")
+    commit_all()
+    worktree = jobs.run("a", OTHER_WORK).details["worktree"]
+    write("old.txt", "mine\n")
+    commit_all("Mine")
+    agy.configure(script=[[], []])
+    foreman.run(resume="a", rebase=True, fixes=0)
+    search = re.search(r"`(git grep .*?)`", agy.prompts[-1])[1]
+    assert execute(["sh", "-c", search], cwd=worktree["path"]).out == "old.txt\n"
