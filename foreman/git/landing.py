@@ -49,7 +49,7 @@ def tip_of(workspace: Worktree) -> Tip:
 
 def commit_on(tip: Tip, workspace: Worktree, change: Change, message: str) -> str | None:
     """Commit the change on the user's tip, in no checkout. Return None if it is there already."""
-    _refuse_unmergeable(workspace, change)
+    refuse_unmergeable(workspace, change)
     git = Git(workspace.repository)
     work = changes.work_missing_from(tip.commit, workspace, change)
     _refuse_overlap(workspace, git.changed_paths(work.base, work.tree))
@@ -116,7 +116,8 @@ def uncommitted_base_files(workspace: Worktree) -> list[str]:
     return sorted(_uncommitted_paths(workspace).intersection(differing))
 
 
-def _refuse_unmergeable(workspace: Worktree, change: Change) -> None:
+def refuse_unmergeable(workspace: Worktree, change: Change) -> None:
+    """Refuse a change to a nested repository, or one that holds conflict markers."""
     repositories = [path for path in change.paths if path in workspace.submodules]
     repositories += unsaved_work.uncommittable_folders(workspace, change)
     if repositories:

@@ -135,7 +135,7 @@ class _Merge:
                 if landing.has_landed(worktree, change):
                     backups.back_up(worktree, change)
                 else:
-                    self._refuse_unready(worktree)
+                    self._refuse_unready(worktree, change)
                     tip = landing.tip_of(worktree)
                     worktree = self._move_branch(tip, worktree, change)
                     place = self._describe_place(tip, worktree)
@@ -155,11 +155,12 @@ class _Merge:
             return f"into {tip.branch}"
         return f"into {tip.branch} in {worktree.repository}"
 
-    def _refuse_unready(self, worktree: Worktree) -> None:
+    def _refuse_unready(self, worktree: Worktree, change: Change) -> None:
         if self._force:
             return
         status = self._ledger.current(self._job).status
         if status != "delivered":
+            _refuse_beyond_force(worktree, change)
             raise usage_error(f"It is {status}, not delivered.", "Follow up, or add --force.")
         for id in worktree.after:
             earlier = self._ledger.jobs.get(id)
@@ -203,6 +204,7 @@ class _Merge:
         """Look at the files again, since they may have been edited after the job was accepted."""
         objection = review.precheck(change, worktree, CheckSpec(protected=spec.protected))
         if objection and not self._force:
+            _refuse_beyond_force(worktree, change)
             raise usage_error(objection.detail, "Undo that, or add --force.")
         landing.refuse_ignored_work(worktree, change)
 
@@ -239,6 +241,12 @@ class _Merge:
         return commit_messages.commit_message(
             task, body=_report_text(turn), job=self._job.name, model=turn.selection
         )
+
+
+def _refuse_beyond_force(worktree: Worktree, change: Change) -> None:
+    """Name what `--force` can't override, so that it is not advised in vain."""
+    landing.refuse_ignored_work(worktree, change)
+    landing.refuse_unmergeable(worktree, change)
 
 
 def _spec_for_merge(turn: TurnRecord, worktree: Worktree) -> CheckSpec:

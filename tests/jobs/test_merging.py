@@ -183,3 +183,32 @@ def test_what_the_project_has_opened_since_counts_unless_the_job_declined_its_de
     foreman.project(check_allow="env:SHOP_TOKEN")
     merge()
     assert stored_job("a").state == state
+
+
+@pytest.mark.parametrize(
+    ("work", "obstacle"),
+    [
+        (
+            "echo one > old.txt; git stash -q; echo two > old.txt; git commit -qam Two;"
+            " git stash pop",
+            "Conflict markers remain in old.txt",
+        ),
+        ("touch new.txt; git init -q tool; touch tool/work", "a repository of its own"),
+        ("touch local.html", "only files that git ignores"),
+    ],
+    ids=["markers", "nested repository", "ignored files"],
+)
+def test_force_is_not_advised_where_it_would_be_refused_too(jobs, work, obstacle):
+    assert not jobs.run("a", work, check="false", fixes=0).delivered
+    (refused,) = foreman.merge("a")
+    assert obstacle in refused.message
+    assert refused.message == foreman.merge("a", force=True)[0].message
+
+
+def test_force_is_not_advised_for_a_protected_file_beside_a_nested_repository(jobs):
+    job = jobs.run("a", "touch new.txt", protect="old.txt")
+    folder = job.details["worktree"]["path"]
+    write(Path(folder, "old.txt"), "edited")
+    git("init", "-q", Path(folder, "tool"))
+    write(Path(folder, "tool", "work"), "work")
+    assert "a repository of its own" in foreman.merge("a")[0].message
