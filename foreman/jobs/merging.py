@@ -160,7 +160,7 @@ class _Merge:
             return
         status = self._ledger.current(self._job).status
         if status != "delivered":
-            _refuse_beyond_force(worktree, change)
+            _refuse_what_force_cannot_override(worktree, change)
             raise usage_error(f"It is {status}, not delivered.", "Follow up, or add --force.")
         for id in worktree.after:
             earlier = self._ledger.jobs.get(id)
@@ -204,7 +204,7 @@ class _Merge:
         """Look at the files again, since they may have been edited after the job was accepted."""
         objection = review.precheck(change, worktree, CheckSpec(protected=spec.protected))
         if objection and not self._force:
-            _refuse_beyond_force(worktree, change)
+            _refuse_what_force_cannot_override(worktree, change)
             raise usage_error(objection.detail, "Undo that, or add --force.")
         landing.refuse_ignored_work(worktree, change)
 
@@ -243,8 +243,8 @@ class _Merge:
         )
 
 
-def _refuse_beyond_force(worktree: Worktree, change: Change) -> None:
-    """Name what `--force` can't override, so that it is not advised in vain."""
+def _refuse_what_force_cannot_override(worktree: Worktree, change: Change) -> None:
+    """Call this before advising `--force`, so that the user gets these reasons first."""
     landing.refuse_ignored_work(worktree, change)
     landing.refuse_unmergeable(worktree, change)
 

@@ -200,15 +200,14 @@ def test_what_the_project_has_opened_since_counts_unless_the_job_declined_its_de
 )
 def test_force_is_not_advised_where_it_would_be_refused_too(jobs, work, obstacle):
     assert not jobs.run("a", work, check="false", fixes=0).delivered
-    (refused,) = foreman.merge("a")
+    refused = merge()
     assert obstacle in refused.message
-    assert refused.message == foreman.merge("a", force=True)[0].message
+    assert refused.message == merge(force=True).message
 
 
-def test_force_is_not_advised_for_a_protected_file_beside_a_nested_repository(jobs):
-    job = jobs.run("a", "touch new.txt", protect="old.txt")
-    folder = job.details["worktree"]["path"]
+def test_force_is_not_advised_for_a_protected_file_beside_a_nested_repository():
+    folder = delivered(protect=["old.txt"]).worktree.path
     write(Path(folder, "old.txt"), "edited")
     git("init", "-q", Path(folder, "tool"))
     write(Path(folder, "tool", "work"), "work")
-    assert "a repository of its own" in foreman.merge("a")[0].message
+    assert "a repository of its own" in merge().message
