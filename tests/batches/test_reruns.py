@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.batches import backlog, deliver, enqueue, jobs_of, run, states
 from support.helpers import FLASH, SONNET, as_lines, git, make_repository, refusal, write
+from support.real_projects import require
 from support.stored_turns import add_job, add_turn
 
 from foreman.batches import api, identity, lines, storing
@@ -288,6 +289,7 @@ def test_resuming_leaves_a_finished_line_and_one_at_work_as_they_are():
 
 
 def test_a_batch_says_which_check_it_detected():
+    require("go")
     write("go.mod", "module example\n")
     (note,) = enqueue(backlog("a", "b"), check=["auto"]).notes
     assert note.startswith("the check is `go ")
